@@ -1,0 +1,1 @@
+halocline_add_subdirectories()

@@ -1,0 +1,42 @@
+// What this build can use. The CMake target defines these macros; a bare compiler line may leave them
+// to be found from the include path.
+#pragma once
+
+#define HALOCLINE_VERSION_MAJOR 1
+#define HALOCLINE_VERSION_MINOR 0
+#define HALOCLINE_VERSION_PATCH 0
+/// The version as one number: 10203 is 1.2.3.
+#define HALOCLINE_VERSION \
+  (HALOCLINE_VERSION_MAJOR * 10000 + HALOCLINE_VERSION_MINOR * 100 + HALOCLINE_VERSION_PATCH)
+
+#ifndef HALOCLINE_HAS_CUDA
+#if __has_include(<cuda_runtime_api.h>)
+#define HALOCLINE_HAS_CUDA 1
+#else
+#define HALOCLINE_HAS_CUDA 0
+#endif
+#endif
+
+#ifndef HALOCLINE_HAS_NCCL
+#if HALOCLINE_HAS_CUDA && __has_include(<nccl.h>)
+#define HALOCLINE_HAS_NCCL 1
+#else
+#define HALOCLINE_HAS_NCCL 0
+#endif
+#endif
+
+/// Marks a function or lambda that runs on both the CPU and the GPU.
+#ifdef __CUDACC__
+#define HALOCLINE_HOST_DEVICE __host__ __device__
+#else
+#define HALOCLINE_HOST_DEVICE
+#endif
+
+namespace halocline::detail {
+
+// One bit for each combination of the macros above that some file of this program was compiled with.
+inline unsigned configurations_seen = 0;
+[[maybe_unused]] static const unsigned this_configuration =
+    configurations_seen |= 1U << (HALOCLINE_HAS_CUDA + 2 * HALOCLINE_HAS_NCCL);
+
+}  // namespace halocline::detail

@@ -1,0 +1,74 @@
+// The exceptions that the library throws.
+#pragma once
+
+#include <halocline/core/config.hpp>
+#include <halocline/core/text.hpp>
+
+#include <cstdint>
+#include <stdexcept>
+
+namespace halocline {
+
+/// Base of every exception that the library throws.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A call was wrong in a way that this process could see alone.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A collective set-up failed. Every rank throws it, with the same text, and may go on afterwards.
+class SetupError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Host or GPU memory ran out.
+class MemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A CUDA call failed.
+class CudaError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An MPI call failed.
+class MpiError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An NCCL call failed.
+class NcclError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The watchdog gave up on another rank. No communication is possible afterwards.
+class TimeoutError : public Error {
+ public:
+  using Error::Error;
+};
+
+namespace detail {
+
+template <class... Pieces>
+[[noreturn]] void misuse(const Pieces&... pieces) {
+  throw UsageError(cat(pieces...));
+}
+
+inline std::int64_t checked_product(std::int64_t a, std::int64_t b) {
+  std::int64_t product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) misuse("the size ", a, " x ", b, " does not fit in 64 bits");
+  return product;
+}
+
+}  // namespace detail
+}  // namespace halocline
