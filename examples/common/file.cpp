@@ -1,0 +1,106 @@
+#include "common/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <halocline/core/error.hpp>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+namespace halocline::examples {
+namespace {
+
+[[noreturn]] void fail(const char* action, const std::string& name, const char* cause = nullptr) {
+  throw Error(
+      detail::cat("cannot ", action, " ", name, ": ", cause != nullptr ? cause : std::strerror(errno)));
+}
+
+const char* why_irregular(const struct stat& status) {
+  return S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file";
+}
+
+// A rename would replace a symbolic link, or a device, instead of writing to it.
+std::string rename_target(const std::string& path) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) return path;
+  if (!S_ISREG(status.st_mode)) fail("write", path, why_irregular(status));
+  if (access(path.c_str(), W_OK) != 0) fail("write", path);
+  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr), &std::free);
+  return real ? real.get() : path;
+}
+
+}  // namespace
+
+File::File(const std::string& path, Mode mode, const std::string& name) : name_(name.empty() ? path : name) {
+  const char* action = mode == Mode::read ? "read" : "write";
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) fail(action, name_);
+  if (!S_ISREG(status.st_mode)) fail(action, name_, why_irregular(status));
+  size_ = status.st_size;
+  descriptor_ = open(path.c_str(), (mode == Mode::read ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
+  if (descriptor_ < 0) fail(action, name_);
+}
+
+File::~File() { close(descriptor_); }
+
+void File::read(std::int64_t offset, void* data, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count =
+        pread(descriptor_, static_cast<char*>(data) + done, bytes - done, offset + static_cast<off_t>(done));
+    if (count == 0) fail("read", name_, "it ends too early");
+    if (count < 0 && errno != EINTR) fail("read", name_);
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+}
+
+void File::write(std::int64_t offset, const void* data, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t count = pwrite(descriptor_, static_cast<const char*>(data) + done, bytes - done,
+                                 offset + static_cast<off_t>(done));
+    if (count < 0 && errno != EINTR) fail("write", name_);
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+}
+
+void File::flush() const {
+  if (fsync(descriptor_) != 0 && errno != EINVAL) fail("write", name_);
+}
+
+AtomicFile::AtomicFile(const std::string& path) : name_(path), target_(rename_target(path)) {
+  // Not mkstemp, whose files ignore the umask.
+  for (int attempt = 0;; ++attempt) {
+    temporary_ = detail::cat(target_, ".", getpid(), "-", attempt, ".part");
+    const int descriptor = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (descriptor >= 0) {
+      close(descriptor);
+      return;
+    }
+    if (errno != EEXIST) fail("write", name_);
+  }
+}
+
+AtomicFile::~AtomicFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void AtomicFile::commit() {
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", name_);
+  temporary_.clear();
+}
+
+void check_writable(const std::string& path) {
+  if (!path.empty()) const AtomicFile trial(path);
+}
+
+void write_file(const std::string& path, std::string_view contents) {
+  AtomicFile output(path);
+  const File file(output.temporary_path(), File::Mode::write, path);
+  file.write(0, contents.data(), contents.size());
+  file.flush();
+  output.commit();
+}
+
+}  // namespace halocline::examples

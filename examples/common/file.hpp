@@ -1,0 +1,58 @@
+// Reading and writing at an offset, and files that appear whole or not at all.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace halocline::examples {
+
+/// An open regular file. Every failure throws Error with the file's name and the cause.
+class File {
+ public:
+  enum class Mode : std::uint8_t { read, write };
+
+  /// Opens a file that exists. Messages call it `name`, or by its path if that is empty.
+  File(const std::string& path, Mode mode, const std::string& name = "");
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  void read(std::int64_t offset, void* data, std::size_t bytes) const;
+  void write(std::int64_t offset, const void* data, std::size_t bytes) const;
+  /// Network file systems report a full disk only here.
+  void flush() const;
+
+ private:
+  std::string name_;
+  int descriptor_ = -1;
+  std::int64_t size_ = 0;
+};
+
+/// An empty temporary file beside `path` that commit() renames to it. Otherwise it is removed.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::string& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  [[nodiscard]] const std::string& temporary_path() const { return temporary_; }
+  void commit();
+
+ private:
+  std::string name_;
+  std::string target_;
+  std::string temporary_;
+};
+
+/// Throws now what writing `path` would throw after a long run. An empty path passes.
+void check_writable(const std::string& path);
+
+/// Replaces `path` with `contents`, whole or not at all.
+void write_file(const std::string& path, std::string_view contents);
+
+}  // namespace halocline::examples
