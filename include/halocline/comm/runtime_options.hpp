@@ -1,0 +1,45 @@
+// How a Runtime chooses this process's devices.
+#pragma once
+
+#include <halocline/core/settings.hpp>
+
+namespace halocline {
+
+/// What a Runtime is asked for. Processes may ask for different things.
+struct RuntimeOptions {
+  /// `automatic` reads HALOCLINE_DEVICE, and then takes a GPU if there is one. `gpu` fails without one.
+  DeviceKind device = DeviceKind::automatic;
+  /// How many ranks this process owns. They share GPUs if there are too few; without a GPU all are on the
+  /// CPU.
+  int gpus_per_process = 1;
+  /// Process 0 of MPI_COMM_WORLD owns one CPU rank and never opens a GPU: the layout of N + 1 processes.
+  bool coordinator = false;
+  /// Makes the GPU current before MPI starts, from the launcher's variables, for an MPI that allocates on the
+  /// GPU in MPI_Init. Also set by HALOCLINE_BIND_BEFORE_MPI=1.
+  bool bind_before_mpi = false;
+  /// Pins the process and its staging buffers to the NUMA node of its first GPU, unless the launcher has
+  /// bound it. Needs hwloc 2 at run time. Also set by HALOCLINE_PIN_TO_NUMA=1.
+  bool pin_to_numa = false;
+  /// Refuses N jobs of one rank, which a launcher of another MPI starts. Cleared by
+  /// HALOCLINE_CHECK_LAUNCHER=0.
+  bool check_launcher = true;
+};
+
+namespace detail {
+
+inline RuntimeOptions with_variables(RuntimeOptions options) {
+  constexpr int most_ranks = 1024;
+  if (options.gpus_per_process < 1 || options.gpus_per_process > most_ranks) {
+    misuse("gpus_per_process is ", options.gpus_per_process, ", but must be from 1 to ", most_ranks);
+  }
+  if (options.device == DeviceKind::automatic) {
+    options.device = env_name<DeviceKind>("HALOCLINE_DEVICE", device_kind_names).value_or(options.device);
+  }
+  options.bind_before_mpi = options.bind_before_mpi || env_flag("HALOCLINE_BIND_BEFORE_MPI").value_or(false);
+  options.pin_to_numa = options.pin_to_numa || env_flag("HALOCLINE_PIN_TO_NUMA").value_or(false);
+  options.check_launcher = options.check_launcher && env_flag("HALOCLINE_CHECK_LAUNCHER").value_or(true);
+  return options;
+}
+
+}  // namespace detail
+}  // namespace halocline
