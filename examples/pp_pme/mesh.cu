@@ -1,0 +1,220 @@
+#include "mesh.hpp"
+
+#include <halocline/core/for_each.hpp>
+
+#include "water.hpp"
+
+namespace md {
+namespace {
+
+constexpr double pi = 3.14159265358979323846;
+constexpr int mesh_terms = 7;  // the energy, then the virial
+
+// The four grid points of one axis that an atom touches.
+struct Spline {
+  int point[spline_order];
+  float weight[spline_order];
+  float slope[spline_order];  // per grid spacing
+};
+
+HALOCLINE_HOST_DEVICE Spline spline_at(const Mesh::Geometry& geometry, Vec3f position, int axis) {
+  const int points = geometry.shape[axis];
+  const double u = position[axis] * geometry.points_per_nm[axis];
+  const double below = std::floor(u);
+  const auto t = static_cast<float>(u - below);
+  const float s = 1 - t;
+  constexpr float sixth = 1.0F / 6;
+  Spline spline{{},
+                {sixth * s * s * s, sixth * (4 + t * t * (3 * t - 6)), sixth * (4 + s * s * (3 * s - 6)),
+                 sixth * t * t * t},
+                {-0.5F * s * s, t * (1.5F * t - 2), s * (2 - 1.5F * s), 0.5F * t * t}};
+  // The bounds keep a coordinate of a run that has blown up, NaN included, from leaving the grid.
+  constexpr double far = 1 << 30;
+  int point = below > -far && below < far ? (static_cast<int>(below) - 1) % points : 0;
+  if (point < 0) point += points;
+  for (int& each : spline.point) {
+    each = point;
+    point = point + 1 == points ? 0 : point + 1;
+  }
+  return spline;
+}
+
+struct Stencil {
+  Spline x, y, z;
+  Vec3i shape;
+
+  HALOCLINE_HOST_DEVICE Stencil(const Mesh::Geometry& geometry, Vec3f position)
+      : x(spline_at(geometry, position, 0)),
+        y(spline_at(geometry, position, 1)),
+        z(spline_at(geometry, position, 2)),
+        shape(geometry.shape) {}
+  HALOCLINE_HOST_DEVICE std::int64_t row(int i, int j) const {
+    return (std::int64_t{x.point[i]} * shape.y + y.point[j]) * shape.z;
+  }
+};
+
+struct Spread {
+  Mesh::Geometry geometry;
+  const Vec3f* coordinates;
+  const float* charges;
+  float* grid;
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t atom) const {
+    const Stencil at(geometry, coordinates[atom]);
+    const float charge = charges[atom];
+    for (int i = 0; i < spline_order; ++i) {
+      for (int j = 0; j < spline_order; ++j) {
+        const float share = charge * at.x.weight[i] * at.y.weight[j];
+        for (int k = 0; k < spline_order; ++k)
+          add_to(grid[at.row(i, j) + at.z.point[k]], share * at.z.weight[k]);
+      }
+    }
+  }
+};
+
+struct Interpolate {
+  Mesh::Geometry geometry;
+  const Vec3f* coordinates;
+  const float* charges;
+  const float* potential;
+  Vec3f* forces;
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t atom) const {
+    const Stencil at(geometry, coordinates[atom]);
+    Vec3f gradient;
+    for (int i = 0; i < spline_order; ++i) {
+      for (int j = 0; j < spline_order; ++j) {
+        float value = 0;
+        float slope = 0;
+        for (int k = 0; k < spline_order; ++k) {
+          const float sample = potential[at.row(i, j) + at.z.point[k]];
+          value += at.z.weight[k] * sample;
+          slope += at.z.slope[k] * sample;
+        }
+        gradient += {at.x.slope[i] * at.y.weight[j] * value, at.x.weight[i] * at.y.slope[j] * value,
+                     at.x.weight[i] * at.y.weight[j] * slope};
+      }
+    }
+    const Vec3f scale = -charges[atom] * geometry.points_per_nm.as<float>();
+    forces[atom] = {scale.x * gradient.x, scale.y * gradient.y, scale.z * gradient.z};
+  }
+};
+
+struct Spectrum {
+  Vec3i shape;
+  const Mode* modes;
+  double prefactor;
+  Complex* values;
+
+  HALOCLINE_HOST_DEVICE Complex& at(std::int64_t i, std::int64_t j, std::int64_t k) const {
+    return values[(i * shape.y + j) * (shape.z / 2 + 1) + k];
+  }
+  // The potential of a unit of charge in this mode, and its wave vector.
+  HALOCLINE_HOST_DEVICE double influence(std::int64_t i, std::int64_t j, std::int64_t k, Vec3d& m) const {
+    const Mode x = modes[i];
+    const Mode y = modes[shape.x + j];
+    const Mode z = modes[shape.x + shape.y + k];
+    m = {x.wave_number, y.wave_number, z.wave_number};
+    return i + j + k == 0 ? 0 : prefactor * x.weight * y.weight * z.weight / dot(m, m);
+  }
+};
+
+struct Convolve {
+  Spectrum spectrum;
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t i, std::int64_t j, std::int64_t k) const {
+    Vec3d m;
+    const auto influence = static_cast<float>(spectrum.influence(i, j, k, m));
+    Complex& value = spectrum.at(i, j, k);
+    value = {influence * value.re, influence * value.im};
+  }
+};
+
+// Sums over this part's planes of x.
+struct SumModes {
+  Spectrum spectrum;
+  double beta;
+  int part;
+  int parts;
+  Tally::Adder tally;
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t j, std::int64_t k) const {
+    // The half spectrum stands for its mirror image too, except on the planes that are their own.
+    const double copies = k == 0 || 2 * k == spectrum.shape.z ? 1 : 2;
+    double sums[mesh_terms] = {};
+    for (std::int64_t i = part; i < spectrum.shape.x; i += parts) {
+      if (i + j + k == 0) continue;
+      Vec3d m;
+      const Complex value = spectrum.at(i, j, k);
+      const double energy =
+          copies / 2 * spectrum.influence(i, j, k, m) * (value.re * value.re + value.im * value.im);
+      const double strain = energy * (1 / dot(m, m) + pi * pi / (beta * beta));
+      const double terms[mesh_terms] = {energy,
+                                        strain * m.x * m.x - energy / 2,
+                                        strain * m.y * m.y - energy / 2,
+                                        strain * m.z * m.z - energy / 2,
+                                        strain * m.x * m.y,
+                                        strain * m.x * m.z,
+                                        strain * m.y * m.z};
+      for (int term = 0; term < mesh_terms; ++term) sums[term] += terms[term];
+    }
+    for (int term = 0; term < mesh_terms; ++term) tally.add(term, j + k * spectrum.shape.y, sums[term]);
+  }
+};
+
+std::size_t volume(int x, int y, int z) { return static_cast<std::size_t>(std::int64_t{x} * y * z); }
+
+}  // namespace
+
+Mesh::Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int parts)
+    : queue_(queue),
+      box_(box),
+      geometry_{shape, {shape.x / box.x, shape.y / box.y, shape.z / box.z}},
+      beta_(ewald_beta(cutoff)),
+      part_(part),
+      parts_(parts),
+      grid_(queue.device, volume(shape.x, shape.y, shape.z)),
+      spectrum_(queue.device, volume(shape.x, shape.y, shape.z / 2 + 1)),
+      modes_(queue.device),
+      fft_(Fft::make(queue, shape, grid_.data(), spectrum_.data())),
+      tally_(queue.device, mesh_terms) {
+  std::vector<Mode> modes;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (const Mode mode : modes_along(shape[axis], box[axis], beta_)) modes.push_back(mode);
+  }
+  modes_.assign(queue.stream, modes);
+}
+
+void Mesh::spread(hc::Stream stream, hc::Span<const Vec3f> coordinates, hc::Span<const float> charges) {
+  hc::for_each(queue_.device, stream, coordinates.size(),
+               Spread{geometry_, coordinates.data(), charges.data(), grid_.data()});
+}
+
+void Mesh::solve(bool energies) {
+  const auto [device, stream] = queue_;
+  const Vec3i shape = geometry_.shape;
+  const Spectrum spectrum{shape, modes_.data(), coulomb_constant / (pi * box_.x * box_.y * box_.z),
+                          spectrum_.data()};
+  fft_->forward();
+  if (energies) {
+    hc::for_each(device, stream, hc::Box<2>{{0, 0}, {shape.y, shape.z / 2 + 1}},
+                 SumModes{spectrum, beta_, part_, parts_, tally_.restart(queue_)});
+    tally_.download(queue_);
+  }
+  hc::for_each(device, stream, hc::Box<3>{{0, 0, 0}, {shape.x, shape.y, shape.z / 2 + 1}},
+               Convolve{spectrum});
+  fft_->backward();
+}
+
+void Mesh::gather(hc::Span<const Vec3f> coordinates, hc::Span<const float> charges, hc::Span<Vec3f> forces) {
+  hc::for_each(queue_.device, queue_.stream, coordinates.size(),
+               Interpolate{geometry_, coordinates.data(), charges.data(), grid_.data(), forces.data()});
+}
+
+MeshSums Mesh::sums() const {
+  MeshSums sums{tally_.sum(0), {}};
+  for (int term = 1; term < mesh_terms; ++term) sums.virial[term - 1] = tally_.sum(term);
+  return sums;
+}
+
+}  // namespace md

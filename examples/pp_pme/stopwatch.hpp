@@ -1,0 +1,87 @@
+// Splits the time of a stream into stages, without making the host wait for the GPU.
+#pragma once
+
+#include <array>
+#include <chrono>
+
+#include "queue.hpp"
+
+namespace md {
+
+enum class Stage : std::uint8_t {
+  integrate,
+  pair_search,
+  short_range,
+  spread,
+  solve,
+  gather,
+  coordinate_halo,
+  force_halo,
+  send_coordinates,
+  receive_forces,
+  receive_coordinates,
+  sum_grid,
+  send_forces,
+  sum_energies,
+  repartition,
+  count
+};
+
+struct StageName {
+  const char* key;
+  const char* text;
+  bool communicates;
+};
+
+inline constexpr auto stage_count = static_cast<std::size_t>(Stage::count);
+inline constexpr std::array<StageName, stage_count> stage_names{{
+    {"integrate", "Integration and constraints", false},
+    {"pair_search", "Cell lists and pair search", false},
+    {"short_range", "Short-range forces", false},
+    {"spread", "PME spread", false},
+    {"solve", "PME FFTs and solve", false},
+    {"gather", "PME gather", false},
+    {"coordinate_halo", "Coordinate halo", true},
+    {"force_halo", "Force halo", true},
+    {"send_coordinates", "Coordinates to PME", true},
+    {"receive_forces", "Wait for PME forces", true},
+    {"receive_coordinates", "Wait for PP coordinates", true},
+    {"sum_grid", "Sum of the PME grid", true},
+    {"send_forces", "Forces to PP", true},
+    {"sum_energies", "Sum of energies", true},
+    {"repartition", "Migration and replanning", true},
+}};
+
+using StageTimes = std::array<double, stage_count>;  // milliseconds
+
+class Stopwatch {
+ public:
+  explicit Stopwatch(Queue queue) : queue_(queue) {}
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch();
+
+  // Forgets all laps and starts the first.
+  void start();
+  // Charges `stage` with the time since the last lap. Does nothing unless started.
+  void lap(Stage stage);
+  // Call when the stream is empty.
+  StageTimes stop();
+
+ private:
+  struct Mark {
+    Stage stage;
+    hc::detail::gpu::EventHandle event;
+  };
+  void mark(Stage stage);
+  void collect_finished();
+
+  Queue queue_;
+  bool running_ = false;
+  StageTimes times_{};
+  std::chrono::steady_clock::time_point last_;
+  std::vector<Mark> marks_;
+  std::vector<hc::detail::gpu::EventHandle> spare_;
+};
+
+}  // namespace md
