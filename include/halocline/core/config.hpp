@@ -36,7 +36,7 @@ namespace halocline::detail {
 
 // One bit for each combination of the macros above that some file of this program was compiled with.
 inline unsigned configurations_seen = 0;
-[[maybe_unused]] static const unsigned this_configuration =
-    configurations_seen |= 1U << (HALOCLINE_HAS_CUDA + 2 * HALOCLINE_HAS_NCCL);
+[[maybe_unused]] static const unsigned this_configuration = configurations_seen |=
+    1U << (HALOCLINE_HAS_CUDA + 2 * HALOCLINE_HAS_NCCL);
 
 }  // namespace halocline::detail

@@ -1,0 +1,39 @@
+// MPI's header, and checked calls into it.
+#pragma once
+
+#include <halocline/core/error.hpp>
+
+// The C++ bindings left the standard long ago, and would need one more library.
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+#include <mpi.h>
+
+#define HALOCLINE_MPI(call) ::halocline::detail::check_mpi((call), #call, __FILE__, __LINE__)
+
+namespace halocline::detail {
+
+[[noreturn, gnu::noinline]] inline void fail_mpi(int status, std::string_view call, const char* file,
+                                                 int line) {
+  char text[MPI_MAX_ERROR_STRING] = "";
+  int length = 0;
+  MPI_Error_string(status, text, &length);
+  throw MpiError(cat(call.substr(0, call.find('(')), " failed: ", text, " at ", file, ":", line));
+}
+
+inline void check_mpi(int status, const char* call, const char* file, int line) {
+  if (status != MPI_SUCCESS) fail_mpi(status, call, file, line);
+}
+
+inline bool mpi_running() {
+  int started = 0;
+  int ended = 0;
+  MPI_Initialized(&started);
+  MPI_Finalized(&ended);
+  return started != 0 && ended == 0;
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,80 @@
+// Work that is recorded once and launched many times.
+#pragma once
+
+#include <halocline/core/retired.hpp>
+#include <halocline/core/stream.hpp>
+
+namespace halocline {
+
+/// A CUDA graph. On the CPU it keeps the function, and launch() calls it.
+class Graph {
+ public:
+  /// Records what `work` queues on `stream`, without running it. The default stream cannot be captured.
+  static Graph capture(Device device, [[maybe_unused]] Stream stream, std::function<void()> work) {
+    Graph graph;
+    graph.device_ = device;
+    if (!device.is_gpu()) {
+      graph.work_ = std::move(work);
+      return graph;
+    }
+    const DeviceGuard guard(device);
+#if HALOCLINE_HAS_CUDA
+    cudaGraph_t recorded = nullptr;
+    HALOCLINE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    try {
+      work();
+    } catch (...) {
+      if (HALOCLINE_CUDA_OK(cudaStreamEndCapture(stream, &recorded))) cudaGraphDestroy(recorded);
+      throw;
+    }
+    HALOCLINE_CUDA(cudaStreamEndCapture(stream, &recorded));
+    const std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> owner(recorded, cudaGraphDestroy);
+    cudaGraphExec_t executable = nullptr;
+    HALOCLINE_CUDA(
+        cudaGraphInstantiateWithFlags(&executable, recorded, cudaGraphInstantiateFlagUseNodePriority));
+    graph.executable_.reset(executable);
+#endif
+    return graph;
+  }
+
+  /// Queues the recorded work on `stream`.
+  void launch([[maybe_unused]] Stream stream) const {
+    if (!device_.is_gpu()) return work_();
+    const DeviceGuard guard(device_);
+    HALOCLINE_CUDA(cudaGraphLaunch(executable_.get(), stream));
+  }
+
+ private:
+  Graph() = default;
+
+  struct Destroy {
+    void operator()([[maybe_unused]] CUgraphExec_st* executable) const {
+      if (!detail::job_failed) HALOCLINE_CUDA_OK(cudaGraphExecDestroy(executable));
+    }
+  };
+  Device device_;
+  std::function<void()> work_;
+  std::unique_ptr<CUgraphExec_st, Destroy> executable_;
+};
+
+namespace detail {
+
+// Keeps `object` alive for as long as the graph that `stream` is capturing, or a copy of it, exists.
+inline void keep_with_graph([[maybe_unused]] Stream stream, [[maybe_unused]] std::shared_ptr<void> object) {
+#if HALOCLINE_HAS_CUDA
+  cudaStreamCaptureStatus status{};
+  cudaGraph_t graph = nullptr;
+  HALOCLINE_CUDA(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph));
+  const auto release = [](void* pointer) {
+    const std::unique_ptr<std::shared_ptr<void>> held(static_cast<std::shared_ptr<void>*>(pointer));
+    Retired::add(std::move(*held));
+  };
+  cudaUserObject_t holder = nullptr;
+  HALOCLINE_CUDA(cudaUserObjectCreate(&holder, new std::shared_ptr<void>(std::move(object)), release, 1,
+                                      cudaUserObjectNoDestructorSync));
+  HALOCLINE_CUDA(cudaGraphRetainUserObject(graph, holder, 1, cudaGraphUserObjectMove));
+#endif
+}
+
+}  // namespace detail
+}  // namespace halocline

@@ -1,0 +1,47 @@
+// Objects whose owner is gone but which a graph or another process may still use. Destructors must not
+// wait for other ranks, so such objects rest here and are freed by a later set-up.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace halocline::detail {
+
+class Retired {
+ public:
+  // Makes no CUDA call, so a graph's destructor callback may use it.
+  static void add(std::shared_ptr<void> object, std::function<bool()> unused = {}) {
+    const std::lock_guard lock(self().mutex_);
+    self().entries_.push_back({std::move(object), std::move(unused)});
+  }
+
+  static void sweep() {
+    std::vector<Entry> entries;
+    {
+      const std::lock_guard lock(self().mutex_);
+      entries.swap(self().entries_);
+    }
+    for (Entry& entry : entries) {
+      if (entry.unused && !entry.unused()) add(std::move(entry.object), std::move(entry.unused));
+    }
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<void> object;
+    std::function<bool()> unused;
+  };
+
+  // Never destroyed: CUDA and MPI are gone by the time static objects are.
+  static Retired& self() {
+    static auto* const retired = new Retired;
+    return *retired;
+  }
+
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+}  // namespace halocline::detail

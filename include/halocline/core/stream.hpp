@@ -1,0 +1,140 @@
+// Streams and events. On the CPU all work is done when its call returns, so these do nothing there.
+#pragma once
+
+#include <halocline/core/device.hpp>
+#include <halocline/core/span.hpp>
+
+#include <cstring>
+#include <memory>
+
+namespace halocline {
+
+/// A CUDA stream that someone else owns. Converts from and to `cudaStream_t`.
+class Stream {
+ public:
+  /// The default stream.
+  constexpr Stream() = default;
+  /// Views `handle`.
+  constexpr Stream(detail::gpu::StreamHandle handle) : handle_(handle) {}
+  /// The `cudaStream_t`.
+  [[nodiscard]] constexpr detail::gpu::StreamHandle get() const { return handle_; }
+  /// The `cudaStream_t`.
+  constexpr operator detail::gpu::StreamHandle() const { return handle_; }
+
+ private:
+  detail::gpu::StreamHandle handle_ = nullptr;
+};
+
+/// Kernels of a high-priority stream get the next free multiprocessors.
+enum class Priority { normal, high };
+
+/// A stream of its own, which does not synchronise with the default stream.
+class OwnedStream {
+ public:
+  /// Creates a stream on `device`.
+  explicit OwnedStream(Device device, [[maybe_unused]] Priority priority = Priority::normal) {
+    if (!device.is_gpu()) return;
+    const DeviceGuard guard(device);
+    [[maybe_unused]] int greatest = 0;
+    detail::gpu::StreamHandle handle = nullptr;
+    HALOCLINE_CUDA(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
+    HALOCLINE_CUDA(cudaStreamCreateWithPriority(&handle, cudaStreamNonBlocking,
+                                                priority == Priority::high ? greatest : 0));
+    handle_.reset(handle);
+  }
+  /// The `cudaStream_t`.
+  [[nodiscard]] detail::gpu::StreamHandle get() const { return handle_.get(); }
+  /// A view of this stream.
+  operator Stream() const { return handle_.get(); }
+  /// The `cudaStream_t`.
+  operator detail::gpu::StreamHandle() const { return handle_.get(); }
+
+ private:
+  struct Destroy {
+    void operator()([[maybe_unused]] CUstream_st* handle) const {
+      HALOCLINE_CUDA_OK(cudaStreamDestroy(handle));
+    }
+  };
+  std::unique_ptr<CUstream_st, Destroy> handle_;
+};
+
+/// A point in a stream that the host or another stream can wait for.
+class Event {
+ public:
+  /// Creates an event for streams of `device`.
+  explicit Event(Device device) : device_(device) {
+    if (!device.is_gpu()) return;
+    const DeviceGuard guard(device);
+    detail::gpu::EventHandle handle = nullptr;
+    HALOCLINE_CUDA(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming));
+    handle_.reset(handle);
+  }
+  /// Marks the work queued on `stream` so far.
+  void record([[maybe_unused]] Stream stream) {
+    if (!handle_) return;
+    const DeviceGuard guard(device_);
+    HALOCLINE_CUDA(cudaEventRecord(get(), stream));
+  }
+  /// Makes later work on `stream` wait for the marked work. The host does not wait.
+  void wait([[maybe_unused]] Stream stream) const {
+    if (!handle_) return;
+    const DeviceGuard guard(device_);
+    HALOCLINE_CUDA(cudaStreamWaitEvent(stream, get(), 0));
+  }
+  /// Whether the marked work has finished.
+  [[nodiscard]] bool ready() const { return !handle_ || detail::gpu::reached(get()); }
+  /// The `cudaEvent_t`.
+  [[nodiscard]] detail::gpu::EventHandle get() const { return handle_.get(); }
+
+ private:
+  struct Destroy {
+    void operator()([[maybe_unused]] CUevent_st* handle) const {
+      HALOCLINE_CUDA_OK(cudaEventDestroy(handle));
+    }
+  };
+  Device device_;
+  std::unique_ptr<CUevent_st, Destroy> handle_;
+};
+
+/// Blocks until `stream` is empty. Communicator::synchronize also throws when another rank has failed.
+inline void synchronize(Device device, [[maybe_unused]] Stream stream) {
+  if (!device.is_gpu()) return;
+  const DeviceGuard guard(device);
+  HALOCLINE_CUDA(cudaStreamSynchronize(stream));
+}
+
+namespace detail {
+
+inline void copy_bytes(Device device, [[maybe_unused]] Stream stream, const void* from, void* to,
+                       std::size_t bytes) {
+  if (bytes == 0 || from == to) return;
+  if (!device.is_gpu()) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+  const DeviceGuard guard(device);
+  HALOCLINE_CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream));
+}
+
+inline void zero_bytes(Device device, [[maybe_unused]] Stream stream, void* to, std::size_t bytes) {
+  if (bytes == 0) return;
+  if (!device.is_gpu()) {
+    std::memset(to, 0, bytes);
+    return;
+  }
+  const DeviceGuard guard(device);
+  HALOCLINE_CUDA(cudaMemsetAsync(to, 0, bytes, stream));
+}
+
+}  // namespace detail
+
+/// Copies between spans or containers of one size, in stream order. Either may be host memory.
+template <detail::Contiguous From, detail::Contiguous To>
+  requires std::same_as<std::remove_const_t<detail::ElementOf<From>>, detail::ElementOf<To>>
+void copy(Device device, Stream stream, const From& from, To&& to) {
+  if (from.size() != to.size()) detail::misuse("cannot copy ", from.size(), " elements to ", to.size());
+  detail::copy_bytes(device, stream, detail::raw(from.data()), detail::raw(to.data()),
+                     from.size() * sizeof(detail::ElementOf<To>));
+}
+
+}  // namespace halocline

@@ -1,0 +1,62 @@
+// Strided access to a box of cells.
+#pragma once
+
+#include <halocline/core/box.hpp>
+
+#include <type_traits>
+
+namespace halocline {
+
+/// Which index is contiguous in memory: the last (C) or the first (Fortran).
+enum class Order { row_major, column_major };
+
+/// An N-dimensional array that someone else owns. Pass it to kernels by value.
+template <class T, int N>
+class View {
+ public:
+  /// No cells.
+  View() = default;
+  /// `data` is the address of the cell `box.begin`. Strides count elements.
+  HALOCLINE_HOST_DEVICE View(T* data, const Box<N>& box, const Index<N>& strides)
+      : data_(data), box_(box), strides_(strides) {}
+  /// A read-only view of a writable one.
+  template <class U>
+    requires std::is_same_v<const U, T>
+  HALOCLINE_HOST_DEVICE View(const View<U, N>& other) : View(other.data(), other.box(), other.strides()) {}
+
+  /// The cell at N indices.
+  template <std::integral... I>
+    requires(sizeof...(I) == N)
+  HALOCLINE_HOST_DEVICE T& operator()(I... indices) const {
+    return (*this)[Index<N>(indices...)];
+  }
+  /// The cell at `cell`.
+  HALOCLINE_HOST_DEVICE T& operator[](const Index<N>& cell) const { return data_[offset(cell)]; }
+  /// The distance from data() to `cell`, in elements.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t offset(const Index<N>& cell) const {
+    std::int64_t elements = 0;
+    for (int axis = 0; axis < N; ++axis) elements += (cell[axis] - box_.begin[axis]) * strides_[axis];
+    return elements;
+  }
+
+  /// The address of the cell `box().begin`: in a field, the first ghost cell.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE T* data() const { return data_; }
+  /// The valid indices.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE const Box<N>& box() const { return box_; }
+  /// Elements between neighbours, on each axis.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE const Index<N>& strides() const { return strides_; }
+  /// The elements from the first cell to the last, padding included.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t span_size() const {
+    if (box_.empty()) return 0;
+    std::int64_t elements = 1;
+    for (int axis = 0; axis < N; ++axis) elements += (box_.extent(axis) - 1) * strides_[axis];
+    return elements;
+  }
+
+ private:
+  T* data_ = nullptr;
+  Box<N> box_{};
+  Index<N> strides_{};
+};
+
+}  // namespace halocline
