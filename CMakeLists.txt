@@ -1,17 +1,27 @@
 cmake_minimum_required(VERSION 3.25)
 project(halocline VERSION 1.0.0 LANGUAGES CXX DESCRIPTION "Halo exchange between GPUs on many nodes")
 
-set(HALOCLINE_CUDA AUTO CACHE STRING "Use CUDA: AUTO, ON or OFF")
-set(HALOCLINE_NCCL AUTO CACHE STRING "Use NCCL: AUTO, ON or OFF")
 option(HALOCLINE_BUILD_PROGRAMS "Build the examples, the benchmark and the doctor" ${PROJECT_IS_TOP_LEVEL})
 option(HALOCLINE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(HALOCLINE_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(HALOCLINE_WERROR "Treat warnings in the programs and tests as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
-include(Library)
+if(PROJECT_IS_TOP_LEVEL)
+  # Where scripts/test and scripts/demo put what the system lacks.
+  list(APPEND CMAKE_PREFIX_PATH "${PROJECT_SOURCE_DIR}/.deps")
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
 
+# By full path, because a parent project's module path comes first.
+include("${PROJECT_SOURCE_DIR}/cmake/Library.cmake")
+if(HALOCLINE_INSTALL)
+  include("${PROJECT_SOURCE_DIR}/cmake/Install.cmake")
+endif()
 if(HALOCLINE_BUILD_PROGRAMS OR HALOCLINE_BUILD_TESTS)
-  include(Programs)
+  include("${PROJECT_SOURCE_DIR}/cmake/Programs.cmake")
 endif()
 if(HALOCLINE_BUILD_PROGRAMS)
   add_subdirectory(examples)

@@ -1,19 +1,29 @@
 # How this project's own programs and tests are compiled.
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 20)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-list(APPEND CMAKE_PREFIX_PATH "${PROJECT_SOURCE_DIR}/.deps")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Nothing here is a module, and the scan would read every file twice.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# MPI, CUDA and NCCL often live outside the loader's path, and an installed program must still find them.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# The tests that drive programs need NumPy, which the first python3 on the PATH may lack.
+function(halocline_has_numpy result python)
+  execute_process(COMMAND "${python}" -c "import numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(HALOCLINE_PYTHON python3 PATHS "${PROJECT_SOURCE_DIR}/.deps/python/bin" VALIDATOR halocline_has_numpy)
 
 # Warnings for TARGET. Without CUDA its .cu files are compiled as C++.
 function(halocline_configure target)
   target_link_libraries(${target} PUBLIC halocline::halocline)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow>
-                         $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda -Xcompiler=-Wall,-Wextra>)
+                         $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${HALOCLINE_WERROR})
   if(NOT HALOCLINE_HAS_CUDA)
     get_target_property(sources ${target} SOURCES)
@@ -29,11 +39,17 @@ add_library(halocline-kernels OBJECT "${PROJECT_SOURCE_DIR}/include/halocline/ke
 halocline_configure(halocline-kernels)
 
 # halocline_add_program(NAME SOURCES file... [LIBRARIES target...])
+# It is installed unless it belongs to the tests.
 function(halocline_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   halocline_configure(${name})
   target_link_libraries(${name} PRIVATE halocline-kernels ${arg_LIBRARIES})
+  set(tests_folder "${PROJECT_SOURCE_DIR}/tests")
+  cmake_path(IS_PREFIX tests_folder "${CMAKE_CURRENT_SOURCE_DIR}" for_tests)
+  if(HALOCLINE_INSTALL AND NOT for_tests)
+    install(TARGETS ${name} RUNTIME COMPONENT programs)
+  endif()
 endfunction()
 
 # Adds every sub-folder that has a CMakeLists.txt.

@@ -4,11 +4,8 @@ if(NOT Catch2_FOUND)
   return()
 endif()
 
-# Lets Open MPI start more ranks than cores, also in a container; other MPIs ignore these.
-set(HALOCLINE_TEST_ENVIRONMENT
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
-    OMPI_MCA_hwloc_base_binding_policy=none HALOCLINE_TIMEOUT=120)
+file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/small-machine.env" HALOCLINE_TEST_ENVIRONMENT REGEX "^[A-Z]")
+list(APPEND HALOCLINE_TEST_ENVIRONMENT HALOCLINE_TIMEOUT=120)
 
 # halocline_add_test(NAME [RANKS n] COMMAND word... [ENVIRONMENT name=value...])
 # With RANKS the command runs under mpiexec. Status 77 means skipped.
