@@ -1,0 +1,23 @@
+# Asks CMake itself which dependencies are missing, and writes their names to the file "missing".
+cmake_minimum_required(VERSION 3.25)
+project(halocline_probe LANGUAGES CXX)
+
+list(APPEND CMAKE_PREFIX_PATH "${PROJECT_SOURCE_DIR}/../../.deps")
+find_package(MPI QUIET COMPONENTS CXX)
+find_package(CLI11 QUIET)
+find_package(nlohmann_json QUIET)
+find_package(Catch2 3 QUIET)
+find_package(benchmark QUIET)
+find_package(PNG QUIET)
+find_path(FFTW_FOUND fftw3.h)
+find_path(hwloc_FOUND hwloc.h)
+if(NOT MPIEXEC_EXECUTABLE)
+  set(MPI_FOUND FALSE)
+endif()
+
+file(WRITE "${PROJECT_BINARY_DIR}/missing" "")
+foreach(name IN ITEMS MPI CLI11 nlohmann_json Catch2 benchmark PNG FFTW hwloc)
+  if(NOT ${name}_FOUND)
+    file(APPEND "${PROJECT_BINARY_DIR}/missing" "${name}\n")
+  endif()
+endforeach()
