@@ -12,13 +12,14 @@ deps=$root/.deps
 build=${HALOCLINE_BUILD:-$root/build}
 export PATH=$PATH:$deps/bin
 
+# Shared C++ libraries from conda-forge need a newer libstdc++ than most systems have; its Catch2 3.5 is static.
 #  name          apt                               conda-forge     upstream
 packages="
    MPI           openmpi-bin,libopenmpi-dev        openmpi         -
    CLI11         libcli11-dev                      cli11           CLIUtils/CLI11@v2.4.2
    nlohmann_json nlohmann-json3-dev                nlohmann_json   nlohmann/json@v3.11.3
-   Catch2        catch2                            catch2>=3       catchorg/Catch2@v3.7.1
-   benchmark     libbenchmark-dev                  benchmark       google/benchmark@v1.9.1
+   Catch2        catch2                            catch2=3.5      catchorg/Catch2@v3.7.1
+   benchmark     libbenchmark-dev                  -               google/benchmark@v1.9.1
    PNG           libpng-dev                        libpng,zlib     -
    FFTW          libfftw3-dev                      fftw            -
    hwloc         libhwloc-dev                      libhwloc        -

@@ -115,21 +115,21 @@ MpiProbe probe_transfers(const ProcessGroup& all, Block& block, int node) {
 // The claims explain the verdict. One process is asked, because opening UCX a second time is slow.
 inline void add_claims(const ProcessGroup& all, bool speaks, MpiProbe& probe) {
   VendorClaim vendor{Answer::no, ""};
-  UcxReport ucx{"", Answer::no};
+  Answer ucx = Answer::no;
   std::string text;
   if (speaks) {
     const auto environment = Environment::of_process();
     vendor = vendor_claim(environment);
-    ucx = ask_ucx();
+    ucx = ucx_handles_cuda();
     text = cat(
         "; ", mpi_library_name(), " says ", to_string(vendor.answer), " (", vendor.source, "); ",
-        ucx.version.empty() ? "UCX is not loaded" : cat("UCX ", ucx.version, " says ", to_string(ucx.cuda)));
+        ucx_version().empty() ? "UCX is not loaded" : cat("UCX ", ucx_version(), " says ", to_string(ucx)));
     const std::string tls = environment.get("UCX_TLS").value_or("");
     if (!ucx_tls_allows_cuda(tls)) text += cat(" (UCX_TLS=", tls, " leaves out cuda_copy)");
   }
   probe.evidence += all.first(text);
   probe.vendor_claim = static_cast<Answer>(all.reduce(static_cast<int>(vendor.answer), MPI_MAX));
-  probe.ucx_claim = static_cast<Answer>(all.reduce(static_cast<int>(ucx.cuda), MPI_MAX));
+  probe.ucx_claim = static_cast<Answer>(all.reduce(static_cast<int>(ucx), MPI_MAX));
 }
 
 // Collective. `node` is equal on the processes of one node.

@@ -43,13 +43,21 @@ struct UcxAttributes {
   std::uint64_t rest[64] = {};
 };
 
-struct UcxReport {
-  std::string version;  // empty: this process has not loaded UCX
-  Answer cuda = Answer::unknown;
-};
+// Null unless the MPI library has loaded it. The handle is kept, so that UCX cannot be unloaded under us.
+inline void* loaded_ucx() { return dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD); }
 
-// Opens a context of our own, which reads the same UCX_* variables as the MPI library's.
-inline Answer ucx_handles_cuda(void* ucp) {
+// Empty if UCX is not loaded.
+inline std::string ucx_version() {
+  void* const ucp = loaded_ucx();
+  const auto version = ucp == nullptr ? nullptr : find_function<const char*()>(ucp, "ucp_get_version_string");
+  return version == nullptr ? "" : version();
+}
+
+// Opens a context of our own, which reads the same UCX_* variables as the MPI library's. A yes does not
+// prove that MPI sends through UCX.
+inline Answer ucx_handles_cuda() {
+  void* const ucp = loaded_ucx();
+  if (ucp == nullptr) return Answer::unknown;
   using Status = signed char;
   const auto version = find_function<void(unsigned*, unsigned*, unsigned*)>(ucp, "ucp_get_version");
   const auto open = find_function<Status(unsigned, unsigned, const UcxParameters*, const void*, void**)>(
@@ -67,16 +75,6 @@ inline Answer ucx_handles_cuda(void* ucp) {
   close(context);
   if (!answered) return Answer::unknown;
   return (attributes.memory_types & UcxAttributes::cuda_memory) != 0 ? Answer::yes : Answer::no;
-}
-
-// That UCX is loaded and handles GPU memory does not prove that MPI sends through it.
-inline UcxReport ask_ucx() {
-  void* const ucp = dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
-  if (ucp == nullptr) return {};
-  const auto version = find_function<const char*()>(ucp, "ucp_get_version_string");
-  UcxReport report{version != nullptr ? version() : "?", ucx_handles_cuda(ucp)};
-  dlclose(ucp);
-  return report;
 }
 
 }  // namespace halocline::detail
