@@ -54,13 +54,15 @@ struct CommandLine::Parser : CLI::App {
   using CLI::App::App;
 };
 
-CommandLine::CommandLine(const std::string& program, const std::string& description)
+CommandLine::CommandLine(const std::string& program, const std::string& description, bool ranks)
     : parser_(std::make_unique<Parser>(description, program)), program_(program) {
   parser_->get_formatter()->column_width(36);
   parser_->set_version_flag("--version", cat(program, " ", HALOCLINE_VERSION_MAJOR, ".",
                                              HALOCLINE_VERSION_MINOR, ".", HALOCLINE_VERSION_PATCH));
-  choice("--device", device_, {"auto", "gpu", "cpu"}, "Where to compute; auto takes a GPU if there is one");
-  choice("--transport", transport_, {"auto", "nccl", "mpi", "staged", "peer"}, "How ranks exchange data");
+  if (ranks) {
+    choice("--device", device_, {"auto", "gpu", "cpu"}, "Where to compute; auto takes a GPU if there is one");
+    choice("--transport", transport_, {"auto", "nccl", "mpi", "staged", "peer"}, "How ranks exchange data");
+  }
   flag("--json", json_, "Print the result as one JSON object");
 }
 

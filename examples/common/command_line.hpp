@@ -19,7 +19,8 @@ struct Limits {
 /// variable given, whose present value is its default.
 class CommandLine {
  public:
-  CommandLine(const std::string& program, const std::string& description);
+  /// A program that does not run on `ranks` has no --device and no --transport.
+  CommandLine(const std::string& program, const std::string& description, bool ranks = true);
   CommandLine(const CommandLine&) = delete;
   CommandLine& operator=(const CommandLine&) = delete;
   ~CommandLine();

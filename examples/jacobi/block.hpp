@@ -1,0 +1,68 @@
+// One rank's part of the arrays, laid out as the kernels need it.
+#pragma once
+
+#include <halocline/core/buffer.hpp>
+#include <halocline/core/view.hpp>
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "jacobi/kernels/pass.hpp"
+#include "jacobi/problem.hpp"
+
+namespace halocline::jacobi {
+
+/// The index of the right-hand side among a block's arrays; 0 and 1 take turns as the old and the new values.
+inline constexpr int source_array = 2;
+
+template <class T>
+void set_to_zero(Device device, Stream stream, Span<T> values) {
+  detail::zero_bytes(device, stream, values.data(), values.size() * sizeof(T));
+}
+
+/// Rows start at a cache line.
+struct Layout {
+  Layout(const Box<2>& owned, const Index<2>& ghosts, int item_bytes);
+
+  Box<2> stored;  ///< local indices of the owned and the ghost cells
+  std::int64_t pitch;
+  std::int64_t origin;  ///< the element of the first owned cell
+  std::int64_t size;
+};
+
+template <class T>
+class Block {
+ public:
+  /// `owned` is in the grid's indices. All values start at zero.
+  Block(const Problem& problem, Device device, const Box<2>& owned, const Index<2>& ghosts);
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] const Box<2>& owned() const { return owned_; }
+  [[nodiscard]] View<T, 2> view(int array);
+
+  /// Copies a box of owned cells, in the grid's indices, from or to the host. Both wait for `stream`.
+  void upload(Stream stream, int array, const Box<2>& box, const T* values);
+  [[nodiscard]] std::vector<T> download(Stream stream, int array, const Box<2>& box);
+
+  /// Queues a plain copy of as many values as the block owns, from array 0 to array 1.
+  void copy_values(Stream stream);
+  void clear_values(Stream stream);
+
+  /// Queues `iterations` iterations from array `from` to the other, over `regions` in local indices.
+  void run_pass(Stream stream, int from, int iterations, std::span<const Box<2>> regions, double* sums);
+
+ private:
+  [[nodiscard]] T* origin(int array) { return arrays_[array].data() + layout_.origin; }
+  [[nodiscard]] T* cell(int array, const Index<2>& index) { return &view(array)[index - owned_.begin]; }
+  void copy_rows(Stream stream, const Box<2>& box, const T* from, std::int64_t from_pitch, T* to,
+                 std::int64_t to_pitch);
+
+  Device device_;
+  Box<2> owned_;
+  Layout layout_;
+  std::array<Buffer<T>, 3> arrays_;
+  Pass<T> pass_;
+};
+
+}  // namespace halocline::jacobi

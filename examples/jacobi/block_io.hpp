@@ -1,0 +1,37 @@
+// Moves one block's values from the problem's definition and to files, a few rows at a time.
+#pragma once
+
+#include <string>
+
+#include "common/file.hpp"
+#include "jacobi/block.hpp"
+
+namespace halocline::jacobi {
+
+/// Sets array 0 to the start: zero, but for the sides of `laplace-strip`.
+template <class T>
+void set_start(const Problem& problem, Block<T>& block, Stream stream);
+
+/// Sets the source to f / diagonal, with f from the file `rhs`, or 2 pi^2 sin(pi x) sin(pi y) if that is
+/// empty.
+template <class T>
+void set_source(const Problem& problem, const std::string& rhs, Block<T>& block, Stream stream);
+
+/// Writes the block's part of the solution, and the periodic images of its rows, to a .npy file.
+template <class T>
+void write_solution(const Problem& problem, Block<T>& block, Stream stream, int array,
+                    const examples::File& file);
+
+/// Evenly spaced cells of the grid, for a plot. Each block fills in its own; the others stay zero.
+struct Samples {
+  explicit Samples(const Problem& problem);
+
+  template <class T>
+  void take_from(Block<T>& block, Stream stream, int array);
+
+  Index<2> cells;
+  Index<2> count;
+  std::vector<double> values;
+};
+
+}  // namespace halocline::jacobi

@@ -1,0 +1,114 @@
+#include "jacobi/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "jacobi/kernels/pass.hpp"
+
+namespace halocline::jacobi {
+namespace {
+
+// A cut between columns costs this much more than one between rows: its cells have to be packed, and a
+// narrow strip leaves most of a warp idle.
+constexpr double column_cut_cost = 4;
+
+// The largest block, which the others wait for.
+class BlockModel {
+ public:
+  BlockModel(const Problem& problem, const Index<2>& ranks, const Processor& processor)
+      : problem_(problem), ranks_(ranks), processor_(processor) {}
+
+  // The cells of the block with `margin` more on each side that has a neighbour.
+  [[nodiscard]] double cells(int margin) const {
+    double count = 1;
+    for (int axis = 0; axis < 2; ++axis) {
+      const bool both = ranks_[axis] > 2 || (axis == 0 && problem_.periodic());
+      const double sides = both ? 2 : static_cast<double>(ranks_[axis] - 1);
+      const double extent =
+          std::ceil(static_cast<double>(problem_.cells()[axis]) / static_cast<double>(ranks_[axis]));
+      count *= std::max(extent + sides * margin, 0.0);
+    }
+    return count;
+  }
+
+  // Without the overhead of the pass.
+  [[nodiscard]] double work(double count, int iterations) const {
+    const double instructions = (problem_.has_source() ? 4.0 / 3 : 1.0) * problem_.item_bytes / sizeof(float);
+    return count * std::max(problem_.arrays() * problem_.item_bytes / processor_.memory_bandwidth,
+                            iterations * instructions / processor_.update_rate);
+  }
+
+ private:
+  const Problem& problem_;
+  Index<2> ranks_;
+  const Processor& processor_;
+};
+
+}  // namespace
+
+Processor Processor::h200() {
+  return {.memory_bandwidth = 4.25e12, .update_rate = 3e12, .pass_overhead = 6e-6};
+}
+
+Processor Processor::cpu_core() {
+  return {.memory_bandwidth = 2e10, .update_rate = 2e9, .pass_overhead = 1e-7};
+}
+
+Index<2> choose_ranks(const Problem& problem, int ranks) {
+  const Index<2> cells = problem.cells();
+  Index<2> best;
+  double least = HUGE_VAL;
+  for (int across = 1; across <= ranks; ++across) {
+    const int down = ranks / across;
+    if (across * down != ranks || down > cells[0] || across > cells[1]) continue;
+    const double cost = static_cast<double>(cells[1]) * (down - 1) +
+                        column_cut_cost * static_cast<double>(cells[0]) * (across - 1);
+    if (cost < least) best = {down, across};
+    least = std::min(least, cost);
+  }
+  if (best[0] == 0) {
+    detail::misuse("a grid of ", problem.nx, " x ", problem.ny, " points is too small for ", ranks, " ranks");
+  }
+  return best;
+}
+
+int depth_limit(const Problem& problem, const Index<2>& ranks) {
+  std::int64_t limit = max_depth;
+  for (int axis = 0; axis < 2; ++axis) {
+    if (has_ghosts(problem, ranks, axis)) limit = std::min(limit, problem.cells()[axis] / ranks[axis]);
+  }
+  return static_cast<int>(limit);
+}
+
+double seconds_per_iteration(const Problem& problem, const Index<2>& ranks, int depth,
+                             const Processor& processor, const Link& link) {
+  const BlockModel block(problem, ranks, processor);
+  const auto count = static_cast<double>(ranks[0] * ranks[1]);
+  const double bytes = (block.cells(depth) - block.cells(0)) * problem.item_bytes;
+  const double exchange = count > 1 ? link.latency + bytes / link.bandwidth : 0;
+
+  double round = 0;
+  for (int done = 0; done < depth; done += max_pass_depth) {
+    const int iterations = std::min(depth - done, max_pass_depth);
+    const double cells = block.cells(depth - done - iterations);
+    // The first pass works on the interior during the exchange, and on the rest after it.
+    const double interior = done == 0 ? block.work(block.cells(-iterations), iterations) : 0;
+    const double exposed = done == 0 ? std::max(exchange - interior, 0.0) : 0;
+    round += processor.pass_overhead + block.work(cells, iterations) + exposed;
+  }
+  return round / depth + link.latency * std::ceil(std::log2(count)) / batch_iterations;
+}
+
+int best_depth(const Problem& problem, const Index<2>& ranks, const Processor& processor, const Link& link) {
+  const auto seconds = [&](int depth) {
+    return seconds_per_iteration(problem, ranks, depth, processor, link);
+  };
+  int best = 1;
+  // A deeper halo takes memory, so it has to gain more than the model's error.
+  for (int depth = 2; depth <= depth_limit(problem, ranks); depth *= 2) {
+    if (seconds(depth) < 0.95 * seconds(best)) best = depth;
+  }
+  return best;
+}
+
+}  // namespace halocline::jacobi

@@ -1,0 +1,64 @@
+#include "jacobi/outcome.hpp"
+
+#include <cstdio>
+
+#include "common/report.hpp"
+
+namespace halocline::jacobi {
+namespace {
+
+using detail::cat;
+
+double ms_per_iteration(const Outcome& outcome) {
+  return 1e3 * outcome.seconds / static_cast<double>(outcome.iterations);
+}
+
+std::string process_grid(const Outcome& outcome) { return cat(outcome.ranks[1], "x", outcome.ranks[0]); }
+
+}  // namespace
+
+void print_set_up(const Options& options, const Outcome& outcome, const std::string& reason) {
+  const ProblemFlags& flags = options.flags;
+  const std::string text =
+      cat(flags.equation, ", ", flags.nx, " x ", flags.ny, " in ", flags.precision, ", on the ",
+          outcome.device == "gpu" ? "GPU" : "CPU", " with ", process_grid(outcome), " ranks, depth ",
+          outcome.depth, "\ntransport ", outcome.transport, ": ", reason, "\n");
+  std::fputs(text.c_str(), stderr);
+}
+
+void print_text(const Options& options, const Outcome& outcome) {
+  const char* const ending = outcome.converged             ? "converged"
+                             : options.stop.tolerance == 0 ? "done"
+                                                           : "not converged (raise --iters)";
+  std::printf(
+      "%s after %lld iterations, norm %.6g\n%.4g ms per iteration; a copy of the grid takes %.4g ms\n",
+      ending, static_cast<long long>(outcome.iterations), outcome.norm, ms_per_iteration(outcome),
+      1e3 * outcome.copy_seconds);
+}
+
+void print_json(const Options& options, const Outcome& outcome) {
+  examples::Report report;
+  report.set("problem", options.flags.equation);
+  report.set("precision", options.flags.precision);
+  report.set("nx", options.flags.nx);
+  report.set("ny", options.flags.ny);
+  report.set("iterations", outcome.iterations);
+  report.set("norm", outcome.norm);
+  report.set("converged", outcome.converged);
+  report.set("ms_per_iteration", ms_per_iteration(outcome));
+  report.set("copy_ms", 1e3 * outcome.copy_seconds);
+  report.set("transport", outcome.transport);
+  report.set("device", outcome.device);
+  report.set("ranks", outcome.ranks[0] * outcome.ranks[1]);
+  report.set("process_grid", process_grid(outcome));
+  report.set("depth", outcome.depth);
+  report.set("graphs", outcome.graphs);
+  report.set("memory_bytes", outcome.memory_bytes);
+  if (outcome.link) {
+    report.set("link_latency_us", 1e6 * outcome.link->latency);
+    report.set("link_gb_per_s", 1e-9 * outcome.link->bandwidth);
+  }
+  report.print();
+}
+
+}  // namespace halocline::jacobi

@@ -1,0 +1,32 @@
+// What a run found, and how it is printed.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jacobi/model.hpp"
+#include "jacobi/options.hpp"
+
+namespace halocline::jacobi {
+
+struct Outcome {
+  std::string device;
+  std::string transport;
+  Index<2> ranks;
+  int depth = 1;
+  bool graphs = false;
+  std::optional<Link> link;  ///< measured if the depth was chosen, with more than one rank
+  std::int64_t iterations = 0;
+  double norm = 0;
+  bool converged = false;
+  double seconds = 0;
+  double copy_seconds = 0;
+  std::int64_t memory_bytes = 0;  ///< the arrays and the exchange's buffers, of all ranks
+};
+
+/// On standard error, before the run.
+void print_set_up(const Options& options, const Outcome& outcome, const std::string& reason);
+void print_text(const Options& options, const Outcome& outcome);
+void print_json(const Options& options, const Outcome& outcome);
+
+}  // namespace halocline::jacobi
