@@ -11,6 +11,7 @@
 #define MPICH_SKIP_MPICXX 1
 #endif
 #include <mpi.h>
+#include <unistd.h>
 
 #define HALOCLINE_MPI(call) ::halocline::detail::check_mpi((call), #call, __FILE__, __LINE__)
 
@@ -26,6 +27,12 @@ namespace halocline::detail {
 
 inline void check_mpi(int status, const char* call, const char* file, int line) {
   if (status != MPI_SUCCESS) fail_mpi(status, call, file, line);
+}
+
+inline std::string host_name() {
+  char name[256] = "";
+  gethostname(name, sizeof name - 1);
+  return name;
 }
 
 inline bool mpi_running() {

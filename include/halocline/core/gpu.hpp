@@ -43,6 +43,17 @@ struct PointerInfo {
   bool plain = false;      // from cudaMalloc, so that any GPU-aware MPI can take it
 };
 
+// As nvidia-smi writes it.
+inline std::string to_text(const Uuid& uuid) {
+  std::string text = "GPU";
+  for (std::size_t i = 0; i < uuid.size(); ++i) {
+    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    text += "0123456789abcdef"[uuid[i] / 16];
+    text += "0123456789abcdef"[uuid[i] % 16];
+  }
+  return text;
+}
+
 #if HALOCLINE_HAS_CUDA
 
 [[noreturn, gnu::noinline]] inline void fail(cudaError_t status, std::string_view call, const char* file,

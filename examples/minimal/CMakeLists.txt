@@ -1,0 +1,16 @@
+# Also a project of its own: cmake -S . -B build -DCMAKE_PREFIX_PATH=<where Halocline is installed>
+cmake_minimum_required(VERSION 3.25)
+project(halocline-minimal LANGUAGES CXX)
+
+if(NOT TARGET halocline::halocline)
+  find_package(halocline 1.0 REQUIRED)
+endif()
+
+if(HALOCLINE_HAS_CUDA)
+  enable_language(CUDA)
+else()
+  set_source_files_properties(minimal.cu PROPERTIES LANGUAGE CXX)
+endif()
+
+add_executable(halocline-minimal minimal.cu)
+target_link_libraries(halocline-minimal PRIVATE halocline::halocline)

@@ -1,0 +1,76 @@
+// Shared memory in which the watchdogs of one node post how far their processes have come. It needs no
+// MPI call, so it still tells who is late when the job hangs.
+#pragma once
+
+#include <halocline/core/text.hpp>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdint>
+#include <ctime>
+
+namespace halocline::detail {
+
+// The same clock in every process of a node.
+inline double seconds_now() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
+
+struct Post {
+  static constexpr std::uint64_t slots = 61;
+  struct Count {
+    std::atomic<std::uint64_t> watch;
+    std::atomic<std::uint64_t> begun;
+  };
+  std::atomic<double> heartbeat;  // 0 when the process has no watchdog on this communicator
+  std::atomic<int> rank;
+  std::atomic<std::uint64_t> stalled_in;  // a watch's number, or 0
+  Count counts[slots];                    // by watch number, modulo slots
+};
+
+class Board {
+ public:
+  Board() = default;
+  ~Board() {
+    if (posts_ == nullptr) return;
+    mine().heartbeat = 0;
+    munmap(posts_, bytes());
+  }
+  Board(const Board&) = delete;
+  Board& operator=(const Board&) = delete;
+
+  // Process 0 of the node opens first. A board that cannot be opened stays empty, and reports say less.
+  void open(const std::string& path, int processes, int me, int rank) {
+    const int file =
+        ::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | (me == 0 ? O_CREAT | O_EXCL : 0), 0600);
+    if (file < 0) return;
+    size_ = processes;
+    me_ = me;
+    void* memory = posix_fallocate(file, 0, static_cast<off_t>(bytes())) == 0
+                       ? mmap(nullptr, bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                       : MAP_FAILED;
+    close(file);
+    if (memory == MAP_FAILED) return;
+    static_cast<Post*>(memory)[me].rank = rank;
+    posts_ = static_cast<Post*>(memory);
+  }
+
+  [[nodiscard]] bool is_open() const { return posts_ != nullptr; }
+  [[nodiscard]] Post& mine() const { return posts_.load()[me_]; }
+  [[nodiscard]] const Post* begin() const { return posts_; }
+  [[nodiscard]] const Post* end() const { return is_open() ? begin() + size_ : nullptr; }
+
+ private:
+  [[nodiscard]] std::size_t bytes() const { return sizeof(Post) * static_cast<std::size_t>(size_); }
+
+  std::atomic<Post*> posts_{nullptr};
+  int size_ = 0;
+  int me_ = 0;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,130 @@
+// Lists of tasks that run in one launch on a GPU, or in a loop on the CPU.
+#pragma once
+
+#include <halocline/core/allocation.hpp>
+#include <halocline/core/tasks.hpp>
+
+#include <algorithm>
+
+#ifdef __CUDACC__
+#include <halocline/core/task_kernels.cuh>
+#endif
+
+namespace halocline::detail {
+
+// Loading a kernel waits for the GPU, so a first launch beside a waiting kernel could block for ever.
+inline void load_kernel(const void* kernel) {
+  if (kernel == nullptr) {
+    misuse(
+        "the library's kernels are not in this program: include <halocline/halocline.hpp> in one .cu file, "
+        "or link the CMake target halocline::kernels");
+  }
+#if HALOCLINE_HAS_CUDA
+  cudaFuncAttributes attributes{};
+  HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+#endif
+}
+
+inline void load_task_kernels(Device device) {
+  if (!device.is_gpu()) return;
+  const DeviceGuard guard(device);
+  for (const void* kernel : {task_kernels.copy, task_kernels.combine, task_kernels.store})
+    load_kernel(kernel);
+}
+
+struct LaunchShape {
+  std::int64_t blocks = 1;
+  std::int64_t rows = 1;
+  unsigned threads = block_threads;
+};
+
+// On the current device.
+template <class... Arguments>
+void launch([[maybe_unused]] const void* kernel, [[maybe_unused]] LaunchShape shape,
+            [[maybe_unused]] Stream stream, const Arguments&... arguments) {
+  [[maybe_unused]] void* pointers[] = {const_cast<Arguments*>(&arguments)...};
+  HALOCLINE_CUDA(
+      cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(shape.blocks), static_cast<unsigned>(shape.rows)),
+                       dim3(shape.threads), pointers, 0, stream));
+}
+
+// The memory traffic of a byte of `copy`, relative to a contiguous one: short runs waste most of each access.
+inline std::int64_t cost_per_byte(const Copy& copy) {
+  constexpr std::uint64_t access = 64;
+  std::uint64_t shortest = access;
+  for (const Region* region : {&copy.from, &copy.to}) {
+    if (region->dims > 0) shortest = std::min(shortest, region->run.value);
+  }
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(access / shortest, 8));
+}
+
+// Cuts `copy` into pieces of `bytes`, a multiple of 16.
+inline void split(const Copy& copy, std::int64_t bytes, std::vector<Copy>& pieces) {
+  for (std::int64_t begin = copy.begin; begin < copy.end; begin += bytes) {
+    Copy& piece = pieces.emplace_back(copy);
+    piece.begin = begin;
+    piece.end = std::min(copy.end, begin + bytes);
+  }
+}
+
+class CopyList {
+ public:
+  void assign(Device device, Stream stream, const std::vector<Copy>& copies) {
+    constexpr std::int64_t least_cost = 16 << 10;
+    constexpr std::int64_t enough_blocks = 4096;
+    device_ = device;
+    std::int64_t total = 0;
+    for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
+    const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_cost);
+    // The CPU cuts its work the same way, so that tests without a GPU cover the cutting.
+    std::vector<Copy> pieces;
+    for (const Copy& copy : copies) split(copy, round_up(cost / cost_per_byte(copy), 16), pieces);
+    count_ = static_cast<std::int64_t>(pieces.size());
+    tasks_ = memory_.upload(device, stream, pieces);
+  }
+
+  void run(Stream stream, const Bases& bases) const {
+    if (count_ == 0) return;
+    if (device_.is_gpu()) {
+      const DeviceGuard guard(device_);
+      return launch(task_kernels.copy, {.blocks = count_}, stream, tasks_, bases);
+    }
+    for (std::int64_t i = 0; i < count_; ++i) run_on_host(tasks_[i], bases);
+  }
+
+ private:
+  Device device_;
+  Scratch memory_;
+  const Copy* tasks_ = nullptr;
+  std::int64_t count_ = 0;
+};
+
+class CombineList {
+ public:
+  void assign(Device device, Stream stream, const std::vector<Combine>& tasks) {
+    constexpr std::int64_t enough_blocks = 4096;
+    device_ = device;
+    shape_ = {.blocks = 1, .rows = static_cast<std::int64_t>(tasks.size())};
+    for (const Combine& task : tasks) {
+      shape_.blocks = std::clamp(divide_up(task.elements, block_threads), shape_.blocks, enough_blocks);
+    }
+    tasks_ = memory_.upload(device, stream, tasks);
+  }
+
+  void run(Stream stream, const Bases& bases, Op op) const {
+    if (shape_.rows == 0) return;
+    if (device_.is_gpu()) {
+      const DeviceGuard guard(device_);
+      return launch(task_kernels.combine, shape_, stream, tasks_, bases, op);
+    }
+    for (std::int64_t i = 0; i < shape_.rows; ++i) combine(tasks_[i], bases, op, 0, 1);
+  }
+
+ private:
+  Device device_;
+  Scratch memory_;
+  const Combine* tasks_ = nullptr;
+  LaunchShape shape_{.rows = 0};
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,97 @@
+// Scattered bytes of an array, read or written as one sequence.
+#pragma once
+
+#include <halocline/core/config.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace halocline::detail {
+
+// The most arrays that one exchange can be given. Their addresses travel as kernel arguments.
+inline constexpr int max_arrays = 32;
+
+// In place of an array's position: the region's offset is an address.
+inline constexpr int fixed_address = -1;
+
+// The arrays of one rank in one exchange.
+struct Bases {
+  std::byte* of[max_arrays];
+
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* address(int array, std::int64_t offset) const {
+    const std::uintptr_t base = array == fixed_address ? 0 : reinterpret_cast<std::uintptr_t>(of[array]);
+    return reinterpret_cast<std::byte*>(base + static_cast<std::uintptr_t>(offset));
+  }
+};
+
+// A GPU has no integer division, and packing needs up to three for each word.
+struct Divisor {
+  std::uint64_t value;
+  std::uint64_t reciprocal;
+
+  static Divisor of(std::int64_t value) {
+    const auto positive = static_cast<std::uint64_t>(value);
+    return {positive, UINT64_MAX / positive};
+  }
+
+  // Returns the quotient, and leaves the remainder in `number`.
+  HALOCLINE_HOST_DEVICE std::uint64_t divide(std::uint64_t& number) const {
+#ifdef __CUDA_ARCH__
+    std::uint64_t quotient = __umul64hi(number, reciprocal);
+#else
+    __extension__ using Wide = unsigned __int128;
+    auto quotient = static_cast<std::uint64_t>((Wide{number} * reciprocal) >> 64U);
+#endif
+    number -= quotient * value;
+    // The rounded reciprocal leaves the quotient at most one short.
+    if (number >= value) {
+      number -= value;
+      ++quotient;
+    }
+    return quotient;
+  }
+};
+
+// Runs of `run` contiguous bytes, which lie on a lattice of `dims` axes, fastest first, or at listed
+// positions. With no axis it is a single run. All lengths are in bytes.
+struct Region {
+  std::int32_t array;
+  std::int32_t dims;
+  std::int64_t offset;
+  const std::int64_t* positions;  // with one axis: run i is at positions[i] * strides[0]
+  Divisor run;
+  Divisor counts[2];  // the slowest axis needs none
+  std::int64_t strides[3];
+
+  static HALOCLINE_HOST_DEVICE Region contiguous(int array, std::int64_t offset) {
+    Region region{};
+    region.array = array;
+    region.offset = offset;
+    return region;
+  }
+  static HALOCLINE_HOST_DEVICE Region at(const void* address) {
+    return contiguous(fixed_address, static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address)));
+  }
+
+  // How far past `offset` the sequence's byte `position` lies.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t locate(std::int64_t position) const {
+    if (dims == 0) return position;
+    auto within = static_cast<std::uint64_t>(position);
+    std::uint64_t row = run.divide(within);
+    auto distance = static_cast<std::int64_t>(within);
+    if (positions != nullptr) return distance + positions[row] * strides[0];
+    if (dims > 1) {
+      std::uint64_t plane = counts[0].divide(row);
+      if (dims > 2) distance += static_cast<std::int64_t>(counts[1].divide(plane)) * strides[2];
+      distance += static_cast<std::int64_t>(plane) * strides[1];
+    }
+    return distance + static_cast<std::int64_t>(row) * strides[0];
+  }
+
+  // Has a bit set wherever some distance or length inside the region has.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint64_t misalignment() const {
+    return run.value | static_cast<std::uint64_t>(strides[0] | strides[1] | strides[2]);
+  }
+};
+
+}  // namespace halocline::detail

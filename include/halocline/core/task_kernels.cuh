@@ -1,0 +1,122 @@
+// The GPU's way of doing the tasks of tasks.hpp. The kernels work on untyped words, so there is one of each.
+#pragma once
+
+#include <halocline/core/tasks.hpp>
+
+namespace halocline::detail {
+// Each file gets kernels of its own, so that nothing is defined twice in a program.
+namespace {
+
+// Brings a task into shared memory with one load for each thread.
+template <class Task>
+__device__ void fetch(Task& shared, const Task& task) {
+  static_assert(sizeof(Task) % 8 == 0 && sizeof(Task) / 8 <= block_threads);
+  __syncthreads();
+  if (threadIdx.x < sizeof(Task) / 8) {
+    std::uint64_t word;
+    memcpy(&word, __builtin_assume_aligned(reinterpret_cast<const char*>(&task) + 8 * threadIdx.x, 8), 8);
+    memcpy(__builtin_assume_aligned(reinterpret_cast<char*>(&shared) + 8 * threadIdx.x, 8), &word, 8);
+  }
+  __syncthreads();
+}
+
+template <class Word>
+__device__ Word read(const Copy& copy, const std::byte* from, std::int64_t position) {
+  const Word word = *reinterpret_cast<const Word*>(from + copy.from.locate(position));
+  if constexpr (sizeof(Word) == 4) {
+    if (copy.shifted == Scalar::float32) return shift_bits<float>(copy, position, word);
+  } else if constexpr (sizeof(Word) == 8) {
+    if (copy.shifted == Scalar::float64) return shift_bits<double>(copy, position, word);
+  }
+  return word;
+}
+
+// The widest word, up to 16 bytes, in which `copy` can be done between these addresses.
+__device__ inline int word_size(const Copy& copy, const std::byte* from, const std::byte* to) {
+  const auto bits =
+      static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(from) | reinterpret_cast<std::uintptr_t>(to) |
+                            copy.from.misalignment() | copy.to.misalignment() | copy.end |
+                            (copy.shifted == Scalar::none ? 16 : size_of(copy.shifted)));
+  return static_cast<int>(bits & (0U - bits));
+}
+
+// Several loads are in flight before the first store, which is what fills the memory bus.
+template <class Word, int in_flight>
+__device__ void copy_words(const Copy& copy, const std::byte* from, std::byte* to) {
+  constexpr std::int64_t step = block_threads * sizeof(Word);
+  const std::int64_t end = copy.end;
+#pragma unroll 1
+  for (std::int64_t first = copy.begin + threadIdx.x * sizeof(Word); first < end; first += in_flight * step) {
+    Word words[in_flight];
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      if (first + i * step < end) words[i] = read<Word>(copy, from, first + i * step);
+    }
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      if (first + i * step < end) *reinterpret_cast<Word*>(to + copy.to.locate(first + i * step)) = words[i];
+    }
+  }
+}
+
+// The common large case, with no index arithmetic.
+__device__ inline void copy_contiguous(const uint4* from, uint4* to, std::int64_t words) {
+  constexpr int in_flight = 8;
+  std::int64_t first = threadIdx.x;
+#pragma unroll 1
+  for (; first < words; first += in_flight * block_threads) {
+    uint4 held[in_flight];
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      if (first + i * block_threads < words) held[i] = from[first + i * block_threads];
+    }
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      if (first + i * block_threads < words) to[first + i * block_threads] = held[i];
+    }
+  }
+}
+
+// Called by a whole block.
+__device__ inline void run_in_block(const Copy& copy, const Bases& bases) {
+  const std::byte* from = bases.address(copy.from.array, copy.from.offset);
+  std::byte* to = bases.address(copy.to.array, copy.to.offset);
+  const int word = word_size(copy, from, to);
+  if (word == 16 && copy.from.dims == 0 && copy.to.dims == 0) {
+    copy_contiguous(reinterpret_cast<const uint4*>(from + copy.begin),
+                    reinterpret_cast<uint4*>(to + copy.begin), (copy.end - copy.begin) / 16);
+  } else if (word == 16) {
+    copy_words<uint4, 4>(copy, from, to);
+  } else if (word == 8) {
+    copy_words<std::uint64_t, 4>(copy, from, to);
+  } else if (word == 4) {
+    copy_words<std::uint32_t, 4>(copy, from, to);
+  } else {
+    copy_words<std::uint8_t, 1>(copy, from, to);
+  }
+}
+
+// A block for each task.
+__global__ void __launch_bounds__(block_threads, 4)
+    copy_kernel(const Copy* tasks, const __grid_constant__ Bases bases) {
+  __shared__ Copy copy;
+  fetch(copy, tasks[blockIdx.x]);
+  run_in_block(copy, bases);
+}
+
+// A row of blocks for each task.
+__global__ void __launch_bounds__(block_threads)
+    combine_kernel(const Combine* tasks, const __grid_constant__ Bases bases, Op op) {
+  const Combine task = tasks[blockIdx.y];
+  combine(task, bases, op, std::int64_t{blockIdx.x} * block_threads + threadIdx.x,
+          std::int64_t{gridDim.x} * block_threads);
+}
+
+__global__ void store_kernel(volatile std::uint32_t* word, std::uint32_t value) { *word = value; }
+
+[[maybe_unused]] const TaskKernels registered_task_kernels =
+    task_kernels = {reinterpret_cast<const void*>(copy_kernel), reinterpret_cast<const void*>(combine_kernel),
+                    reinterpret_cast<const void*>(store_kernel)};
+
+}  // namespace
+}  // namespace halocline::detail

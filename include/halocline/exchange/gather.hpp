@@ -1,0 +1,95 @@
+// Every rank's elements to one.
+#pragma once
+
+#include <halocline/exchange/collective.hpp>
+
+namespace halocline {
+namespace detail {
+
+// Collective. Every rank's count in the root's process, and nothing in the others.
+inline std::vector<std::size_t> gather_counts(const Communicator& comm, const PerRank<std::size_t>& counts,
+                                              int root) {
+  Control& control = context_of(comm)->control;
+  control.require_same("the root of a gather", cat(root));
+  std::vector<Parcel> parcels;
+  control.collectively([&] {
+    expect_root(comm, root);
+    expect_per_rank("a count", counts.size(), comm.local_size());
+    for (int local = 0; local < comm.local_size(); ++local)
+      parcels.emplace_back(Parcel{.from = comm.rank(local), .to = root}).put(counts[local]);
+  });
+  std::vector<std::size_t> all;
+  for (Parcel& parcel : control.exchange(std::move(parcels))) all.push_back(parcel.take<std::size_t>());
+  return all;
+}
+
+inline PlanSpec describe_gather(const Communicator& comm, const PerRank<std::size_t>& counts,
+                                const std::vector<std::size_t>& all, int root, const ElementType& type) {
+  PlanSpec plan;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    RankSpec& spec = plan.ranks.emplace_back();
+    spec.arrays.assign(2, {type});
+    spec.sends.push_back(contiguous_part(root, 0, 0, type.size, 0, static_cast<std::int64_t>(counts[local])));
+    std::int64_t first = 0;
+    for (int peer = 0; comm.rank(local) == root && peer < comm.size(); ++peer) {
+      const auto count = static_cast<std::int64_t>(all[static_cast<std::size_t>(peer)]);
+      spec.receives.push_back(contiguous_part(peer, 0, 1, type.size, first, count));
+      first += count;
+    }
+  }
+  return plan;
+}
+
+}  // namespace detail
+
+/// Lays the elements of all ranks end to end on the rank `root`, in the order of the ranks. Counts may
+/// differ, and may be 0.
+template <Element T>
+class Gather : public Plan {
+ public:
+  /// Collective. Each rank gives its own count.
+  Gather(const Communicator& comm, const PerRank<std::size_t>& count, int root,
+         const PlanOptions& options = {})
+      : Gather(comm, count, root, options, detail::gather_counts(comm, count, root)) {}
+
+  /// The count of every rank. Empty except in the root's process.
+  [[nodiscard]] const std::vector<std::size_t>& counts() const { return counts_; }
+  /// The sum of counts(): the room that the root needs.
+  [[nodiscard]] std::size_t total() const {
+    std::size_t sum = 0;
+    for (const std::size_t count : counts_) sum += count;
+    return sum;
+  }
+
+  /// Gathers from `in` into the root's `out`, in stream order. The other processes leave `out` empty.
+  void run(const Streams& streams, const PerRank<Span<const T>>& in, Span<T> out) {
+    bind_at_root(in, out);
+    engine().run(streams, {});
+  }
+
+  /// Begins run() and returns at once; finish() ends it.
+  void start(const Streams& streams, const PerRank<Span<const T>>& in, Span<T> out) {
+    bind_at_root(in, out);
+    engine().run(streams, {.split = true});
+  }
+
+ private:
+  Gather(const Communicator& comm, const PerRank<std::size_t>& count, int root, const PlanOptions& options,
+         std::vector<std::size_t> all)
+      : Plan(comm, "gather", detail::forward_only(options),
+             [&] { return detail::describe_gather(comm, count, all, root, detail::element_type<T>()); }),
+        counts_(std::move(all)),
+        root_(root) {}
+
+  void bind_at_root(const PerRank<Span<const T>>& in, Span<T> out) {
+    PerRank<Span<T>> outs;
+    for (int local = 0; local < in.size(); ++local)
+      outs.push_back(engine().context()->rank(local) == root_ ? out : Span<T>());
+    bind(in, outs);
+  }
+
+  std::vector<std::size_t> counts_;
+  int root_;
+};
+
+}  // namespace halocline

@@ -1,0 +1,190 @@
+// One direction of a plan, ready to run: a first launch, the messages, and a second launch.
+#pragma once
+
+#include <halocline/exchange/accumulation.hpp>
+#include <halocline/transport/host_collective.hpp>
+#include <halocline/transport/mpi_wire.hpp>
+#include <halocline/transport/nccl_wire.hpp>
+#include <halocline/transport/peer/transport.hpp>
+#include <halocline/transport/staged_wire.hpp>
+
+namespace halocline::detail {
+
+// A checked plan, before a transport is chosen.
+struct Blueprint {
+  PlanSpec spec;
+  std::vector<std::vector<Link>> links;
+  std::vector<std::vector<char>> mpi_can_take;  // by local rank and array
+  std::vector<Bases> bases;                     // the arrays of the set-up
+};
+
+class Schedule {
+ public:
+  Schedule(const Station& station, Direction direction)
+      : station_(station),
+        direction_(direction),
+        ranks_(static_cast<std::size_t>(station.context.local_size())) {}
+
+  // Collective. Building again on the same route keeps the buffers and the connections.
+  void build(const Blueprint& plan, const Route& route) {
+    Context& context = station_.context;
+    if (route != route_) {
+      peer_.reset();
+      wire_.reset();
+    }
+    route_ = route;
+    std::vector<PeerWork> work;
+    std::vector<WireMessage> messages;
+    traffic_ = {.exchanges = 1};
+    context.control.collectively([&] {
+      for (int local = 0; local < context.local_size(); ++local) {
+        Lowered lowered = lower(plan, local);
+        work.push_back(std::move(lowered.before));
+        messages.insert(messages.end(), lowered.messages.begin(), lowered.messages.end());
+        traffic_.messages_sent += lowered.traffic.messages_sent;
+        traffic_.bytes_sent += lowered.traffic.bytes_sent;
+        traffic_.bytes_received += lowered.traffic.bytes_received;
+      }
+    });
+    if (route.peer) {
+      if (!peer_) peer_ = std::make_unique<PeerTransport>(station_);
+      peer_->connect(std::move(work), plan.bases.data());
+    }
+    const bool empty_collective = plan.spec.collective && plan.spec.collective->bytes == 0;
+    if (route.wire == Transport::automatic || empty_collective) return;
+    if (!wire_) wire_ = make_wire(plan.spec.collective);
+    wire_->prepare(in_matching_order(messages));
+    uses_wire_ = !messages.empty() || plan.spec.collective;
+  }
+
+  // Never blocks.
+  void start(const Call& call) {
+    pack(call);
+    if (wire_ && uses_wire_) wire_->start(call);
+  }
+
+  void finish(const Call& call) {
+    if (wire_ && uses_wire_) wire_->finish(call);
+    unpack(call);
+  }
+
+  // On the peer transport this launch also signals, waits and unpacks.
+  void pack(const Call& call) {
+    for (int local = 0; local < call.streams.size(); ++local) {
+      if (peer_ && (*peer_)[local].has_links()) {
+        (*peer_)[local].run(call.streams[local], call.bases[local]);
+      } else {
+        rank(local).before.run(call.streams[local], call.bases[local]);
+      }
+    }
+  }
+
+  void unpack(const Call& call) {
+    for (int local = 0; local < call.streams.size(); ++local) {
+      rank(local).after.run(call.streams[local], call.bases[local]);
+      rank(local).accumulation.run(call.streams[local], call.bases[local], call.op);
+    }
+  }
+
+  [[nodiscard]] const PlanCounters& traffic() const { return traffic_; }
+
+  [[nodiscard]] bool gives_to_mpi(int local, int array) const {
+    const std::vector<int>& arrays = ranks_[static_cast<std::size_t>(local)].arrays_given_to_mpi;
+    return std::count(arrays.begin(), arrays.end(), array) > 0;
+  }
+
+  [[nodiscard]] std::size_t buffer_bytes() const {
+    std::size_t bytes = wire_ ? wire_->buffer_bytes() : 0;
+    int local = 0;
+    for (const Rank& each : ranks_) {
+      bytes += each.buffer.capacity() + each.positions.capacity() + each.accumulation.buffer_bytes();
+      bytes += peer_ ? (*peer_)[local++].buffer_bytes() : 0;
+    }
+    return bytes;
+  }
+
+ private:
+  struct Rank {
+    Scratch buffer;
+    Scratch positions;
+    CopyList before;
+    CopyList after;
+    Accumulation accumulation;
+    std::vector<int> arrays_given_to_mpi;
+  };
+
+  Rank& rank(int local) { return ranks_[static_cast<std::size_t>(local)]; }
+
+  Lowered lower(const Blueprint& plan, int local) {
+    const auto index = static_cast<std::size_t>(local);
+    const Device device = station_.context.device(local);
+    const Stream stream = station_.streams[local];
+    const auto positions = upload_positions(plan.spec.ranks[index], local);
+    const bool wire_does_it = plan.spec.collective && !route_.peer;
+    Lowered lowered = Lowering::run(
+        {station_.context, local, plan.spec, route_, direction_, plan.mpi_can_take[index], positions},
+        wire_does_it ? no_links_ : plan.links[index]);
+    Rank& own = rank(local);
+    lowered.place_buffer(own.buffer.reserve(device, static_cast<std::size_t>(lowered.buffer_bytes)));
+    own.before.assign(device, stream,
+                      lowered.before.links.empty() ? lowered.before.local : std::vector<Copy>());
+    own.after.assign(device, stream, lowered.after);
+    own.accumulation.assign(device, stream, plan.spec.ranks[index], lowered.contributions, own.buffer.data(),
+                            plan.spec.collective.has_value());
+    own.arrays_given_to_mpi = lowered.arrays_given_to_mpi;
+    return lowered;
+  }
+
+  // Copies each index list to the device once, however many parts share it.
+  std::map<const std::int64_t*, const std::int64_t*> upload_positions(const RankSpec& spec, int local) {
+    std::vector<std::int64_t> all;
+    std::map<const std::int64_t*, const std::int64_t*> places;
+    std::vector<const std::vector<std::int64_t>*> lists;
+    for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
+      for (const Part& part : *parts) {
+        if (!part.positions || !places.emplace(part.positions->data(), nullptr).second) continue;
+        lists.push_back(part.positions.get());
+        all.insert(all.end(), part.positions->begin(), part.positions->end());
+      }
+    }
+    const std::int64_t* place =
+        rank(local).positions.upload(station_.context.device(local), station_.streams[local], all);
+    for (const std::vector<std::int64_t>* list : lists) {
+      places[list->data()] = place;
+      place += list->size();
+    }
+    return places;
+  }
+
+  // By sender, then receiver: the order in which the process at the other end lists them too.
+  [[nodiscard]] std::vector<WireMessage> in_matching_order(const std::vector<WireMessage>& messages) const {
+    std::multimap<std::pair<int, int>, const WireMessage*> order;
+    for (const WireMessage& message : messages) {
+      const int own = station_.context.rank(message.local);
+      order.emplace(message.is_send ? std::pair(own, message.peer.rank) : std::pair(message.peer.rank, own),
+                    &message);
+    }
+    std::vector<WireMessage> sorted;
+    for (const auto& [ends, message] : order) sorted.push_back(*message);
+    return sorted;
+  }
+
+  [[nodiscard]] std::unique_ptr<Wire> make_wire(const std::optional<Collective>& collective) const {
+    if (route_.wire == Transport::nccl) return std::make_unique<NcclWire>(station_, collective);
+    if (collective) return std::make_unique<HostCollective>(station_, *collective);
+    if (route_.wire == Transport::mpi) return std::make_unique<MpiWire>(station_);
+    return std::make_unique<StagedWire>(station_);
+  }
+
+  const Station& station_;
+  Direction direction_;
+  Route route_;
+  std::vector<Rank> ranks_;
+  const std::vector<Link> no_links_;
+  std::unique_ptr<PeerTransport> peer_;
+  std::unique_ptr<Wire> wire_;
+  bool uses_wire_ = false;
+  PlanCounters traffic_;
+};
+
+}  // namespace halocline::detail

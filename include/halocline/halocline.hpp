@@ -1,0 +1,13 @@
+// The whole library. In a file that nvcc compiles, it also brings the library's kernels into the program.
+#pragma once
+
+#include <halocline/comm/communicator.hpp>
+#include <halocline/comm/runtime.hpp>
+#include <halocline/core/buffer.hpp>
+#include <halocline/core/for_each.hpp>
+#include <halocline/core/graph.hpp>
+#include <halocline/exchange/all_reduce.hpp>
+#include <halocline/exchange/broadcast.hpp>
+#include <halocline/exchange/gather.hpp>
+#include <halocline/exchange/transfer.hpp>
+#include <halocline/patterns/halo.hpp>

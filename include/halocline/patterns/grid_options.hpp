@@ -1,0 +1,62 @@
+// The description of a structured grid.
+#pragma once
+
+#include <halocline/core/view.hpp>
+
+#include <array>
+
+namespace halocline {
+
+/// The number of ghost cells on each side of a block.
+template <int N>
+struct Widths {
+  Index<N> lower{};  ///< Before the first owned cell, on each axis.
+  Index<N> upper{};  ///< After the last one.
+
+  /// The same on every side.
+  constexpr Widths(std::int64_t width = 1) {
+    for (int axis = 0; axis < N; ++axis) lower[axis] = upper[axis] = width;
+  }
+  /// One for each axis: `{2, 0}`.
+  template <std::integral... I>
+    requires(N > 1 && sizeof...(I) == N)
+  constexpr Widths(I... widths) : lower(widths...), upper(widths...) {}
+  /// One for each side: `{{1, 0}, {2, 1}}` is the lower sides, then the upper ones.
+  constexpr Widths(const Index<N>& lower_sides, const Index<N>& upper_sides)
+      : lower(lower_sides), upper(upper_sides) {}
+};
+
+/// A grid, the same on every rank. Axes are in the order of a field's indices.
+template <int N>
+struct GridOptions {
+  Index<N> cells{};                ///< The whole grid, without ghosts.
+  Widths<N> halo{};                ///< The ghosts around each block.
+  std::array<bool, N> periodic{};  ///< Ghosts beyond an edge that is not periodic are left to the user.
+  bool corners = false;        ///< Whether the ghosts at edges and corners are exchanged too, or only faces.
+  std::array<int, N> ranks{};  ///< Blocks on each axis. Where it is 0 it is chosen, for the least traffic.
+  Order order = Order::row_major;  ///< Which index is contiguous.
+};
+
+namespace detail {
+
+// The axis that is `step` steps from the contiguous one.
+template <int N>
+constexpr int axis_by_speed(Order order, int step) {
+  return order == Order::row_major ? N - 1 - step : step;
+}
+
+template <int N>
+Box<N> with_ghosts(const Box<N>& box, const Widths<N>& halo) {
+  return {box.begin - halo.lower, box.end + halo.upper};
+}
+
+template <int N>
+std::string describe(const GridOptions<N>& options) {
+  return cat("{cells ", to_string(options.cells), ", halo ", to_string(options.halo.lower), " and ",
+             to_string(options.halo.upper), ", periodic (", join(options.periodic), "), ",
+             options.corners ? "corners" : "faces", ", ranks (", join(options.ranks), "), ",
+             options.order == Order::row_major ? "row" : "column", "-major}");
+}
+
+}  // namespace detail
+}  // namespace halocline

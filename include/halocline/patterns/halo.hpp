@@ -1,0 +1,146 @@
+// The exchange of a grid's ghost cells.
+#pragma once
+
+#include <halocline/exchange/plan.hpp>
+#include <halocline/patterns/field.hpp>
+#include <halocline/patterns/halo_parts.hpp>
+
+namespace halocline {
+namespace detail {
+
+template <class T, int N>
+inline constexpr bool is_field = false;
+template <class T, int N>
+inline constexpr bool is_field<Field<T, N>, N> = true;
+
+// What two fields must share to be exchanged by one plan, besides their type.
+struct Layout {
+  std::array<std::int64_t, 9> numbers{};
+
+  template <class T, int N>
+  explicit Layout(const View<T, N>& view) {
+    for (int axis = 0; axis < N; ++axis) {
+      numbers[static_cast<std::size_t>(axis)] = view.box().extent(axis);
+      numbers[static_cast<std::size_t>(axis) + 3] = view.strides()[axis];
+      numbers[static_cast<std::size_t>(axis) + 6] = view.box().begin[axis];
+    }
+  }
+  friend bool operator==(const Layout&, const Layout&) = default;
+
+  [[nodiscard]] std::string text() const {
+    const std::int64_t axes =
+        std::count_if(numbers.begin(), numbers.begin() + 3, [](std::int64_t extent) { return extent > 0; });
+    const auto triple = [&](int first) {
+      return join(std::vector(numbers.begin() + first, numbers.begin() + first + axes));
+    };
+    return cat("(", triple(0), ") cells from (", triple(6), ") with the strides (", triple(3), ")");
+  }
+};
+
+}  // namespace detail
+
+/// Fills the ghosts of one or more fields from their owners, in one round and with one message for each
+/// neighbour. The fields may have different types.
+class Halo : public Plan {
+ public:
+  /// Collective. `arguments` are up to 32 fields, and then optionally PlanOptions. Nothing is exchanged yet.
+  template <int N, class... Arguments>
+    requires(sizeof...(Arguments) > 0 &&
+             ((detail::is_field<Arguments, N> || std::same_as<Arguments, PlanOptions>) && ...))
+  Halo(const Grid<N>& grid, const Arguments&... arguments)
+      : Plan(grid.comm(), "halo", options_among(arguments...), [&] {
+          detail::PlanSpec plan;
+          for (int local = 0; local < grid.comm().local_size(); ++local) {
+            std::vector<detail::FieldArray<N>> arrays;
+            (add_array(grid, local, arguments, arrays), ...);
+            plan.ranks.push_back(
+                detail::halo_parts(detail::decomposition_of(grid), grid.comm().rank(local), arrays));
+          }
+          return plan;
+        }) {
+    for (int local = 0; local < grid.comm().local_size(); ++local) (add_layout(local, arguments), ...);
+  }
+
+  /// Collective. One field, with the options in braces.
+  template <class T, int N>
+  Halo(const Grid<N>& grid, const Field<T, N>& field, PlanOptions&& options)
+      : Halo(grid, field, std::as_const(options)) {}
+
+  /// Fills the ghosts, after the work queued on `streams` and before the work queued next. The fields are
+  /// those of the set-up, or others of the same types and layouts.
+  template <class... T, int N>
+  void exchange(const Streams& streams, Field<T, N>&... fields) {
+    run(streams, {}, fields...);
+  }
+
+  /// Begins an exchange and returns at once. Work queued before finish() runs beside it; it must not touch
+  /// the ghosts of these fields, nor write to their Grid::boundary.
+  template <class... T, int N>
+  void start(const Streams& streams, Field<T, N>&... fields) {
+    run(streams, {.split = true}, fields...);
+  }
+
+  /// The reverse of exchange(): combines each ghost into the cell that it mirrors, in a fixed order, and
+  /// leaves the ghosts as they are. Needs PlanOptions::reverse.
+  template <Reducible... T, int N>
+  void accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
+    run(streams, {detail::Direction::reverse, op}, fields...);
+  }
+
+  /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts of
+  /// these fields, nor touch their Grid::boundary.
+  template <Reducible... T, int N>
+  void start_accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
+    run(streams, {detail::Direction::reverse, op, true}, fields...);
+  }
+
+ private:
+  template <class... Arguments>
+  static PlanOptions options_among(const Arguments&... arguments) {
+    PlanOptions options;
+    const auto take = [&]<class Argument>(const Argument& argument) {
+      if constexpr (std::same_as<Argument, PlanOptions>) options = argument;
+    };
+    (take(arguments), ...);
+    return options;
+  }
+
+  template <int N>
+  static void add_array(const Grid<N>&, int, const PlanOptions&, std::vector<detail::FieldArray<N>>&) {}
+  template <class T, int N>
+  static void add_array(const Grid<N>& grid, int local, const Field<T, N>& field,
+                        std::vector<detail::FieldArray<N>>& arrays) {
+    const View<const T, N> view = field.view(local);
+    if (view.box() != grid.ghosted_box(local)) {
+      detail::misuse("field ", arrays.size(), " belongs to another grid: it has the cells ",
+                     to_string(view.box()), ", not ", to_string(grid.ghosted_box(local)));
+    }
+    if (view.data() == nullptr) detail::misuse("field ", arrays.size(), " is a null pointer");
+    arrays.push_back({detail::array_of(field.span(local)), view.strides()});
+  }
+
+  static void add_layout(int, const PlanOptions&) {}
+  template <class T, int N>
+  void add_layout(int local, const Field<T, N>& field) {
+    layouts_.emplace_back(field.view(local));
+  }
+
+  template <class... T, int N>
+  void run(const Streams& streams, const detail::Request& request, Field<T, N>&... fields) {
+    auto planned = layouts_.begin();
+    for (int local = 0; local < engine().context()->local_size(); ++local) {
+      engine().bind(local, std::array{detail::array_of(fields.span(local))...});
+      for (const detail::Layout& given : {detail::Layout(fields.view(local))...}) {
+        if (given != *planned)
+          detail::misuse("plan '", info().name, "' was made for ", planned->text(), ", but was given ",
+                         given.text());
+        ++planned;
+      }
+    }
+    engine().run(streams, request);
+  }
+
+  std::vector<detail::Layout> layouts_;  // by local rank, then field
+};
+
+}  // namespace halocline

@@ -1,0 +1,86 @@
+// The MPI requests of one exchange, and the watched wait for them.
+#pragma once
+
+#include <halocline/transport/wire.hpp>
+
+namespace halocline::detail {
+
+// Cuts messages into chunks of `chunk_of(bytes)`. Both ends cut alike, since they agree on the sizes.
+inline std::vector<WireMessage> cut(const std::vector<WireMessage>& messages,
+                                    std::int64_t (*chunk_of)(std::int64_t)) {
+  std::vector<WireMessage> chunks;
+  for (const WireMessage& message : messages) {
+    const std::int64_t size = chunk_of(message.bytes);
+    for (std::int64_t done = 0; done < message.bytes; done += size) {
+      WireMessage& chunk = chunks.emplace_back(message);
+      chunk.offset += done;
+      chunk.bytes = std::min(size, message.bytes - done);
+    }
+  }
+  return chunks;
+}
+
+class MpiRequests {
+ public:
+  explicit MpiRequests(const Station& station) : station_(station) {}
+
+  void assign(std::vector<WireMessage> chunks) {
+    chunks_ = std::move(chunks);
+    requests_.assign(chunks_.size(), MPI_REQUEST_NULL);
+    completed_.resize(chunks_.size());
+  }
+
+  [[nodiscard]] const std::vector<WireMessage>& chunks() const { return chunks_; }
+
+  void post(std::size_t i, std::byte* data) {
+    const WireMessage& chunk = chunks_[i];
+    const Control& control = station_.context.control;
+    const int bytes = static_cast<int>(chunk.bytes);
+    const int process = control.process_of(chunk.peer.rank);
+    if (chunk.is_send) {
+      HALOCLINE_MPI(MPI_Isend(data, bytes, MPI_BYTE, process, station_.tag(), control.mpi(), &requests_[i]));
+    } else {
+      HALOCLINE_MPI(MPI_Irecv(data, bytes, MPI_BYTE, process, station_.tag(), control.mpi(), &requests_[i]));
+    }
+  }
+
+  // Returns when every chunk has completed. `poll()` may post more, and `arrived(i)` hears of each receive.
+  template <class Poll, class Arrived>
+  void complete(Poll poll, Arrived arrived) {
+    constexpr unsigned polls_between_notes = 4096;
+    const HostWait wait(station_.watch);
+    std::size_t left = chunks_.size();
+    unsigned polls = 0;
+    spin_until([&] {
+      poll();
+      int count = 0;
+      HALOCLINE_MPI(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                                 completed_.data(), MPI_STATUSES_IGNORE));
+      for (int k = 0; k < count; ++k, --left) {
+        const auto i = static_cast<std::size_t>(completed_[static_cast<std::size_t>(k)]);
+        if (!chunks_[i].is_send) arrived(i);
+      }
+      if (++polls % polls_between_notes == polls_between_notes / 8) note_awaited();
+      return left == 0;
+    });
+  }
+
+ private:
+  [[gnu::noinline]] void note_awaited() {
+    const std::lock_guard lock(station_.watch.mutex);
+    std::vector<int>& awaited = station_.watch.awaited;
+    awaited.clear();
+    for (std::size_t i = 0; i < chunks_.size(); ++i) {
+      const int peer = chunks_[i].peer.rank;
+      if (requests_[i] != MPI_REQUEST_NULL && std::count(awaited.begin(), awaited.end(), peer) == 0)
+        awaited.push_back(peer);
+    }
+  }
+
+  const Station& station_;
+  std::vector<WireMessage> chunks_;
+  std::vector<MPI_Request> requests_;
+  std::vector<int> completed_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,114 @@
+// How a rank cuts its sends into tasks, and lays out its inbox. Nothing here touches a GPU.
+#pragma once
+
+#include <halocline/core/executor.hpp>
+#include <halocline/transport/peer/protocol.hpp>
+#include <halocline/transport/wire.hpp>
+
+namespace halocline::detail {
+
+// The two ends list a link's copies in one order. A send has only its `from`, and a receive only its `to`.
+struct PeerLink {
+  Peer peer;
+  std::vector<Copy> sends;
+  std::vector<Copy> receives;
+};
+
+// All that one rank's kernel does.
+struct PeerWork {
+  std::vector<Copy> local;
+  std::vector<PeerLink> links;
+};
+
+struct PeerTuning {
+  std::int64_t packet_limit = 32 << 10;
+  std::int64_t packet_task = block_threads * packet_payload;
+  std::int64_t least_task = 8 << 10;
+  std::int64_t blocks_per_multiprocessor = 2;
+  std::int64_t waves = 1;
+  std::int64_t most_weight = 2;
+};
+inline PeerTuning peer_tuning;
+
+// A kernel that waits must leave room for the kernels it waits for, so all ranks on a GPU together take half
+// of the blocks that it can hold.
+inline std::int64_t most_peer_blocks(int multiprocessors, int ranks_per_gpu) {
+  return std::max<std::int64_t>(1, peer_tuning.blocks_per_multiprocessor * multiprocessors / ranks_per_gpu);
+}
+
+// Packets save a fence and a round trip, but double the bytes.
+inline bool goes_in_packets(const std::vector<Copy>& copies) {
+  std::int64_t bytes = 0;
+  for (const Copy& copy : copies) bytes += copy.end;
+  return bytes <= peer_tuning.packet_limit;
+}
+
+inline std::int64_t cost_of(const Copy& copy) {
+  return (copy.end - copy.begin) * std::min(cost_per_byte(copy), peer_tuning.most_weight);
+}
+
+// The bytes in each of the equal tasks that `copy` is cut into.
+inline std::int64_t task_bytes(const Copy& copy, std::int64_t task_cost) {
+  const std::int64_t tasks = std::max<std::int64_t>(1, (cost_of(copy) + task_cost / 2) / task_cost);
+  return round_up(divide_up(copy.end, tasks), 128);
+}
+
+// The least cost of a task at which no block gets more than its share of large ones.
+inline std::int64_t choose_task_cost(const PeerWork& work, std::int64_t blocks) {
+  std::vector<Copy> copies = work.local;
+  for (const PeerLink& link : work.links) {
+    if (!goes_in_packets(link.sends)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
+  }
+  const std::int64_t wanted = blocks * peer_tuning.waves;
+  std::int64_t total = 0;
+  for (const Copy& copy : copies) total += cost_of(copy);
+  for (std::int64_t cost = std::max(peer_tuning.least_task, total / wanted);; cost += cost / 32) {
+    std::int64_t large = 0;
+    for (const Copy& copy : copies)
+      large += cost_of(copy) > cost / 4 ? divide_up(copy.end, task_bytes(copy, cost)) : 0;
+    if (large <= wanted) return cost;
+  }
+}
+
+// Where one copy arrives, as the receiver tells the sender. Offsets count from the inbox.
+struct Landing {
+  Delivery delivery = Delivery::buffered;
+  std::int64_t task_bytes = 0;
+  std::int64_t flags = 0;
+  std::int64_t data = 0;
+  std::int64_t odd_offset = 0;
+};
+
+// Each has its own memory sector, so that a store to one does not disturb the polling of the next.
+inline constexpr std::int64_t flag_stride = 32;
+
+// Gives `landing` its place at the end of an inbox of `size` bytes, which grows.
+inline void place(Landing& landing, std::int64_t bytes, std::int64_t& size) {
+  constexpr std::int64_t line = 128;
+  const bool packets = landing.delivery == Delivery::packets;
+  landing.flags = size;
+  if (!packets) size += round_up(divide_up(bytes, landing.task_bytes) * flag_stride, line);
+  landing.data = size;
+  if (landing.delivery == Delivery::direct) return;
+  landing.odd_offset = round_up(packets ? divide_up(bytes, packet_payload) * packet_size : bytes, line);
+  size += 2 * landing.odd_offset;
+}
+
+// Adds the tasks of one end of `copy`. `inbox` is the receiver's, as this rank reaches it.
+inline void add_tasks(const Copy& copy, const Landing& landing, std::byte* inbox, const PeerTask& pattern,
+                      std::vector<PeerTask>& tasks) {
+  std::vector<Copy> pieces;
+  split(copy, landing.task_bytes, pieces);
+  std::byte* flag = inbox + landing.flags;
+  for (const Copy& piece : pieces) {
+    PeerTask& task = tasks.emplace_back(pattern);
+    task.copy = piece;
+    task.inbox = inbox + landing.data;
+    task.odd_offset = landing.odd_offset;
+    task.flag = landing.delivery == Delivery::packets ? nullptr : reinterpret_cast<std::uint32_t*>(flag);
+    task.delivery = landing.delivery;
+    flag += flag_stride;
+  }
+}
+
+}  // namespace halocline::detail

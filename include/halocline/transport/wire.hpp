@@ -1,0 +1,76 @@
+// What the nccl, mpi and staged transports have in common: they move contiguous messages, in stream order.
+#pragma once
+
+#include <halocline/comm/context.hpp>
+#include <halocline/core/tasks.hpp>
+
+namespace halocline::detail {
+
+// The other end of a message.
+struct Peer {
+  int rank = 0;
+  int nccl_rank = 0;
+  int node = 0;
+  bool gpu = false;
+  Label host;
+};
+
+struct WireMessage {
+  int local = 0;
+  Peer peer;
+  bool is_send = false;
+  int array = fixed_address;
+  std::int64_t offset = 0;
+  std::int64_t bytes = 0;  // never 0
+};
+
+// One exchange, with a stream and the arrays of each local rank.
+struct Call {
+  Streams streams;
+  const Bases* bases = nullptr;
+  Op op = Op::sum;
+  bool capturing = false;
+
+  [[nodiscard]] std::byte* address(const WireMessage& message) const {
+    return bases[message.local].address(message.array, message.offset);
+  }
+};
+
+// A reduction of array 0 into array 1, or a broadcast of array 0, over all ranks.
+struct Collective {
+  enum class Kind { all_reduce, broadcast };
+  Kind kind = Kind::all_reduce;
+  std::int64_t bytes = 0;
+  Scalar scalar = Scalar::none;
+  int root = 0;
+};
+
+// What a transport is given to work with.
+struct Station {
+  Context& context;
+  Watch& watch;
+  Streams streams;  // the plan's own, for set-up
+
+  [[nodiscard]] int tag() const {
+    return Control::first_plan_tag +
+           static_cast<int>(watch.number % (Control::last_tag - Control::first_plan_tag));
+  }
+};
+
+class Wire {
+ public:
+  Wire() = default;
+  virtual ~Wire() = default;
+  Wire(const Wire&) = delete;
+  Wire& operator=(const Wire&) = delete;
+
+  // Collective. Both ends list the messages between two processes in one order, and they are matched by it.
+  virtual void prepare(std::vector<WireMessage> messages) = 0;
+  // Never blocks. The streams get no other work until finish().
+  virtual void start(const Call& call) = 0;
+  // Afterwards, work queued on the streams sees what was received.
+  virtual void finish(const Call& call) = 0;
+  [[nodiscard]] virtual std::size_t buffer_bytes() const { return 0; }
+};
+
+}  // namespace halocline::detail
