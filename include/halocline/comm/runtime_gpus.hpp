@@ -1,14 +1,10 @@
 // Asks CUDA and the driver's files about this host's GPUs. Opens none of them until told to.
 #pragma once
 
-#include <halocline/core/config.hpp>
-#include <halocline/core/text.hpp>
+#include <halocline/core/gpu.hpp>
 #include <halocline/placement/environment.hpp>
 #include <halocline/placement/visible.hpp>
 
-#if HALOCLINE_HAS_CUDA
-#include <cuda_runtime_api.h>
-#endif
 #include <dirent.h>
 
 #include <cstdio>
@@ -55,16 +51,6 @@ struct GpuSearch {
 
 #if HALOCLINE_HAS_CUDA
 
-inline std::string uuid_text(const cudaUUID_t& uuid) {
-  std::string text = "GPU";
-  for (int i = 0; i < 16; ++i) {
-    char digits[4];
-    std::snprintf(digits, sizeof digits, "%02x", static_cast<unsigned char>(uuid.bytes[i]));
-    text += cat(i == 0 || i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", +digits);
-  }
-  return text;
-}
-
 inline GpuSearch find_gpus(const Environment& environment) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
@@ -75,10 +61,12 @@ inline GpuSearch find_gpus(const Environment& environment) {
     cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal);
     if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess || mode == cudaComputeModeProhibited)
       continue;
+    gpu::Uuid uuid{};
+    __builtin_memcpy(uuid.data(), &properties.uuid, uuid.size());
     char bus_id[32];
     std::snprintf(bus_id, sizeof bus_id, "%04x:%02x:%02x.0", static_cast<unsigned>(properties.pciDomainID),
                   static_cast<unsigned>(properties.pciBusID), static_cast<unsigned>(properties.pciDeviceID));
-    add_host_numbers(search.gpus.emplace_back(VisibleGpu{ordinal, uuid_text(properties.uuid), bus_id}));
+    add_host_numbers(search.gpus.emplace_back(VisibleGpu{ordinal, gpu::to_text(uuid), bus_id}));
   }
   if (!search.gpus.empty()) return search;
   cudaGetLastError();

@@ -11,12 +11,6 @@
 
 namespace halocline::detail {
 
-inline std::string this_host_name() {
-  char name[256] = "";
-  gethostname(name, sizeof name - 1);
-  return name;
-}
-
 // Owns a private MPI communicator for the length of one set-up step.
 class ProcessGroup {
  public:
@@ -31,7 +25,7 @@ class ProcessGroup {
       HALOCLINE_MPI(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
       if (done != 0) return ProcessGroup(comm);
       if (timeout > 0 && MPI_Wtime() - start > timeout) {
-        throw TimeoutError(cat("timeout on ", this_host_name(), ": after ", timeout,
+        throw TimeoutError(cat("timeout on ", host_name(), ": after ", timeout,
                                " s, some process of MPI_COMM_WORLD has not made its Runtime; all must"));
       }
     }
@@ -87,7 +81,7 @@ class ProcessGroup {
   void agree(const std::string& error) const {
     const int failures = reduce(error.empty() ? 0 : 1, MPI_SUM);
     if (failures == 0) return;
-    const std::string where = cat(" (process ", rank_, " on ", this_host_name(),
+    const std::string where = cat(" (process ", rank_, " on ", host_name(),
                                   failures > 1 ? cat(", and ", failures - 1, " more)") : ")");
     throw SetupError(first(error.empty() ? error : error + where));
   }
