@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# For the tests that drive programs from a shell. Gives them check and summary, $root, and a folder $work that
+# goes away at the end.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# shellcheck source=scripts/one-gpu.sh
+TMPDIR=$work . "$root/scripts/one-gpu.sh"
+
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
+# expect FILE PATTERN...: each extended regular expression matches a line.
+expect() {
+  local pattern
+  for pattern in "${@:2}"; do
+    grep -Eq -- "$pattern" "$1" && continue
+    echo "no line matches: $pattern"
+    cat "$1"
+    return 1
+  done
+}
+
+# eventually SECONDS COMMAND...
+eventually() {
+  local deadline=$((SECONDS + $1))
+  until "${@:2}"; do
+    [ "$SECONDS" -lt "$deadline" ] || { echo "gave up waiting for: ${*:2}" >&2 && return 1; }
+    sleep 0.1
+  done
+}

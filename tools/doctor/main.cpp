@@ -1,0 +1,118 @@
+// halocline-doctor: launched like the application, it says what the job got and what is wrong with it.
+#include <halocline/comm/runtime.hpp>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "common/guarded_main.hpp"
+#include "host.hpp"
+#include "report.hpp"
+#include "trial.hpp"
+
+namespace halocline::doctor {
+namespace {
+
+std::string nccl_version_text() {
+  const int code = detail::nccl_version();
+  return code == 0 ? "" : detail::cat(code / 10000, ".", code / 100 % 100, ".", code % 100);
+}
+
+std::vector<Rank> gather_ranks(const Runtime& runtime, const Communicator& comm, const NcclLog& log) {
+  const std::vector<RankInfo> infos = comm.gather_rank_info();
+  std::vector<Rank> mine;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    const RankInfo& info = infos[comm.rank(local)];
+    mine.push_back({.rank = info.rank,
+                    .process = info.process,
+                    .node = info.node,
+                    .host = info.host,
+                    .ordinal = info.device.ordinal(),
+                    .mps = info.mps,
+                    .placement = runtime.reason(),
+                    .warnings = local == 0 ? runtime.warnings() : std::vector<std::string>(),
+                    .versions = {.nccl = info.device.is_gpu() ? nccl_version_text() : ""},
+                    .nccl_routes = log.routes()});
+    inspect_host(mine.back());
+  }
+  std::vector<Rank> all;
+  detail::context_of(comm)->control.blocking([&] {
+    for (const std::string& text : detail::ProcessGroup::split(comm.mpi(), 0).gather(encode(mine))) {
+      for (Rank& rank : decode(text)) all.push_back(std::move(rank));
+    }
+  });
+  return all;
+}
+
+// Says which ways NCCL took, as far as its log tells.
+void add_nccl_routes(Survey& survey) {
+  std::vector<std::string> routes;
+  for (const Rank& rank : survey.ranks) {
+    for (const std::string& route : rank.nccl_routes) {
+      if (std::find(routes.begin(), routes.end(), route) == routes.end()) routes.push_back(route);
+    }
+  }
+  for (Trial& trial : survey.trials) {
+    if (trial.transport != Transport::nccl || trial.outcome != Outcome::works || routes.empty()) continue;
+    trial.detail = "through " + detail::join(routes, " and ");
+  }
+}
+
+Survey examine(const Runtime& runtime, const NcclLog& log, Transport transport) {
+  const Communicator comm(MPI_COMM_WORLD, CommunicatorOptions{.transport = transport});
+  const MpiProbe& probe = comm.mpi_probe();
+  Survey survey{.mpi = {probe.gpu_aware, probe.vendor_claim, probe.evidence},
+                .demanded = detail::context_of(comm)->settings.transport};
+  std::vector<Transport> chosen{survey.demanded};
+  if (survey.demanded == Transport::automatic)
+    chosen.insert(chosen.begin(), transports.begin(), transports.end());
+  for (const Transport each : chosen) {
+    // If a broken transport takes the job down, this line tells which.
+    if (comm.process() == 0) std::fprintf(stderr, "trying %s\n", to_string(each).c_str());
+    survey.trials.push_back(try_transport(comm, each));
+  }
+  survey.ranks = gather_ranks(runtime, comm, log);
+  add_nccl_routes(survey);
+  return survey;
+}
+
+int run(int argc, char** argv) {
+  examples::CommandLine line(
+      "halocline-doctor",
+      "Shows where each rank runs, tries every transport, and says what to fix. Launch it as "
+      "you launch the application. Its status is 1 if it finds a fault.");
+  // A mismatch is a finding here, and the rest of the report is still of use.
+  RuntimeOptions options{.check_launcher = false};
+  line.option("--gpus-per-process", options.gpus_per_process, "Ranks that each process owns",
+              {1, max_local_ranks});
+  line.flag("--coordinator", options.coordinator, "Process 0 takes no GPU");
+  const detail::Launch launch = detail::find_launch(detail::Environment::of_process());
+  const NcclLog log;
+  const auto start = [&] {
+    options.device = parse_device_kind(line.device());
+    return Runtime(argc, argv, options);
+  };
+  return examples::guarded_main(line, argc, argv, start, [&](const Runtime& runtime) {
+    int process = 0;
+    int processes = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &process);
+    MPI_Comm_size(MPI_COMM_WORLD, &processes);
+    const std::string mismatch = detail::launcher_mismatch(launch, processes, detail::mpi_library_name());
+    // The others would repeat the report, and by failing first could get this one killed.
+    if (!mismatch.empty() && launch.rank > 0) return 0;
+
+    Survey survey = examine(runtime, log, parse_transport(line.transport()));
+    survey.launcher_mismatch = mismatch;
+    survey.cpu_demanded = detail::with_variables(options).device == DeviceKind::cpu;
+    const std::vector<Finding> findings = diagnose(survey);
+    if (process != 0) return 0;
+    std::fputs((line.json() ? as_json(survey, findings) : as_text(survey, findings)).c_str(), stdout);
+    std::fflush(stdout);
+    return !findings.empty() && findings.front().severity == Severity::fault ? 1 : 0;
+  });
+}
+
+}  // namespace
+}  // namespace halocline::doctor
+
+// NOLINTNEXTLINE(bugprone-exception-escape): guarded_main catches all
+int main(int argc, char** argv) { return halocline::doctor::run(argc, argv); }
