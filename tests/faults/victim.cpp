@@ -1,0 +1,73 @@
+// A job in which rank 1 misbehaves.    usage: halocline-test-victim FAULT PLACE WAIT
+//
+//   FAULT  none, kill, stop, skip (one call), leave (return from main), or endless (no fault, for a minute)
+//   PLACE  exchange, reduce or setup: the call before which it happens
+//   WAIT   library, or own for the application's own cudaStreamSynchronize
+#include <halocline/comm/runtime.hpp>
+#include <halocline/halocline.hpp>
+
+#include <csignal>
+#include <cstdio>
+#include <ctime>
+
+#include "doctor/ring.hpp"
+
+namespace {
+
+namespace hc = halocline;
+
+constexpr int victim = 1;
+constexpr std::int64_t bytes = 1 << 16;
+
+void announce(const char* event) {
+  std::printf("%s at %lld\n", event, static_cast<long long>(std::time(nullptr)));
+  std::fflush(stdout);
+}
+
+void keep_exchanging(const hc::Communicator& comm, hc::doctor::Ring& ring) {
+  constexpr int pause_us = 10000;
+  constexpr int exchanges = 6000;
+  for (int i = 0; i < exchanges; ++i) {
+    ring.transfer().exchange(ring.streams());
+    comm.synchronize(ring.streams());
+    usleep(pause_us);
+  }
+}
+
+void run(const std::string& fault, const std::string& place, const std::string& wait) {
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  hc::doctor::Ring ring(comm, hc::Transport::automatic, bytes);
+  hc::Buffer<double> in(comm.device(), 1);
+  hc::Buffer<double> out(comm.device(), 1);
+  hc::AllReduce<double> sum(comm, 1, hc::Op::sum, {.name = "sum"});
+  ring.check(0);
+  ring.check(1);
+  if (comm.rank() == victim) announce("ready");
+  if (fault == "endless") keep_exchanging(comm, ring);
+
+  const bool misbehaves = comm.rank() == victim && fault != "none" && fault != "endless";
+  if (misbehaves && fault == "leave") return;
+  if (misbehaves && fault == "kill") std::raise(SIGKILL);
+  if (misbehaves && fault == "stop") std::raise(SIGSTOP);
+  if (!misbehaves) {
+    if (place == "exchange") ring.transfer().exchange(ring.streams());
+    if (place == "reduce") sum.run(ring.streams(), in.span(), out.span());
+    if (place == "setup") hc::doctor::Ring(comm, hc::Transport::automatic, bytes).check(0);
+    if (wait == "own") hc::synchronize(comm.device(), ring.streams()[0]);
+    if (wait == "library") comm.synchronize(ring.streams());
+  }
+  // The application's own call, which no watchdog sees.
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (comm.rank() == 0) announce("finished");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 4) throw hc::UsageError("usage: halocline-test-victim FAULT PLACE WAIT");
+  const hc::Runtime runtime(argc, argv);
+  run(argv[1], argv[2], argv[3]);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "caught: %s\n", error.what());
+  return 1;
+}
