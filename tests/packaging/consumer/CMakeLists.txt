@@ -1,0 +1,33 @@
+# A user's project. It takes Halocline from GIT_URL, from FOLDER, or else as an installed package.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(halocline GIT_REPOSITORY "${GIT_URL}" GIT_TAG main)
+  FetchContent_MakeAvailable(halocline)
+elseif(FOLDER)
+  add_subdirectory("${FOLDER}" halocline)
+else()
+  find_package(halocline 1.0 REQUIRED)
+endif()
+if(TARGET halocline-jacobi OR TARGET halocline-test-main OR CMAKE_BUILD_TYPE)
+  message(FATAL_ERROR "Halocline has brought its programs, its tests or its build type along")
+endif()
+
+if(NOT WITH_CU_FILES)
+  # This project has not enabled CUDA.
+  add_executable(only-cpp main.cpp)
+  target_link_libraries(only-cpp PRIVATE halocline::kernels)
+  return()
+endif()
+
+if(HALOCLINE_HAS_CUDA)
+  enable_language(CUDA)
+else()
+  set_source_files_properties(second.cu PROPERTIES LANGUAGE CXX)
+endif()
+add_executable(two-units main.cpp second.cu)
+target_compile_definitions(two-units PRIVATE SECOND_UNIT)
+target_link_libraries(two-units PRIVATE halocline::halocline)
+add_subdirectory(minimal)
