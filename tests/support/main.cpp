@@ -12,6 +12,7 @@ int main(int argc, char** argv) try {
   session.configData().runOrder = Catch::TestRunOrder::Declared;
   session.configData().rngSeed = 1;
   session.configData().abortAfter = 1;
+  session.configData().defaultColourMode = Catch::ColourMode::None;
   constexpr int all_skipped = 4;
   constexpr int skipped = 77;
   const int status = session.run(argc, argv);

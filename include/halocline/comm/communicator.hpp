@@ -116,7 +116,7 @@ class Communicator {
     detail::OwnedMpiComm part;
     control().blocking([&] { HALOCLINE_MPI(MPI_Comm_split(mpi(), color, key, part.out())); });
     if (color == MPI_UNDEFINED) return std::nullopt;
-    return Communicator(part.get(), std::move(settings));
+    return of(part.get(), std::move(settings));
   }
 
   /// Collective. The same ranks on the CPU, for plans over host memory.
@@ -125,7 +125,7 @@ class Communicator {
     settings.devices.resize(static_cast<std::size_t>(local_size()));
     settings.transport = Transport::automatic;
     settings.disabled = 0;
-    return {mpi(), std::move(settings)};
+    return of(mpi(), std::move(settings));
   }
 
   /// Collective. Returns when every process has called it. It does not wait for streams.
@@ -147,8 +147,13 @@ class Communicator {
  private:
   friend const std::shared_ptr<detail::Context>& detail::context_of(const Communicator& comm);
 
-  Communicator(MPI_Comm comm, detail::Settings settings)
-      : context_(std::make_shared<detail::Context>(comm, std::move(settings), "")) {}
+  Communicator() = default;
+
+  static Communicator of(MPI_Comm comm, detail::Settings settings) {
+    Communicator result;
+    result.context_ = std::make_shared<detail::Context>(comm, std::move(settings), "");
+    return result;
+  }
 
   [[nodiscard]] detail::Settings inherited() const {
     detail::Settings settings = context_->settings;

@@ -50,7 +50,7 @@ __device__ void copy_words(const Copy& copy, const std::byte* from, std::byte* t
     Word words[in_flight];
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      if (first + i * step < end) words[i] = read<Word>(copy, from, first + i * step);
+      words[i] = first + i * step < end ? read<Word>(copy, from, first + i * step) : Word{};
     }
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
@@ -59,21 +59,23 @@ __device__ void copy_words(const Copy& copy, const std::byte* from, std::byte* t
   }
 }
 
-// The common large case, with no index arithmetic.
-__device__ inline void copy_contiguous(const uint4* from, uint4* to, std::int64_t words) {
+// The common large case, with no index arithmetic. A task is far below 2^31 words.
+__device__ inline void copy_contiguous(const uint4* from, uint4* to, int words) {
   constexpr int in_flight = 8;
-  std::int64_t first = threadIdx.x;
+  from += threadIdx.x;
+  to += threadIdx.x;
 #pragma unroll 1
-  for (; first < words; first += in_flight * block_threads) {
+  for (int left = words - static_cast<int>(threadIdx.x); left > 0; left -= in_flight * block_threads) {
     uint4 held[in_flight];
 #pragma unroll
-    for (int i = 0; i < in_flight; ++i) {
-      if (first + i * block_threads < words) held[i] = from[first + i * block_threads];
-    }
+    for (int i = 0; i < in_flight; ++i)
+      held[i] = i * block_threads < left ? from[i * block_threads] : uint4{};
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      if (first + i * block_threads < words) to[first + i * block_threads] = held[i];
+      if (i * block_threads < left) to[i * block_threads] = held[i];
     }
+    from += in_flight * block_threads;
+    to += in_flight * block_threads;
   }
 }
 
@@ -84,7 +86,8 @@ __device__ inline void run_in_block(const Copy& copy, const Bases& bases) {
   const int word = word_size(copy, from, to);
   if (word == 16 && copy.from.dims == 0 && copy.to.dims == 0) {
     copy_contiguous(reinterpret_cast<const uint4*>(from + copy.begin),
-                    reinterpret_cast<uint4*>(to + copy.begin), (copy.end - copy.begin) / 16);
+                    reinterpret_cast<uint4*>(to + copy.begin),
+                    static_cast<int>((copy.end - copy.begin) / 16));
   } else if (word == 16) {
     copy_words<uint4, 4>(copy, from, to);
   } else if (word == 8) {

@@ -1,0 +1,31 @@
+halocline_add_test_program(
+  halocline-library-tests SOURCES halo_test.cpp geometry_test.cpp transfer_test.cpp collective_test.cpp
+  communicator_test.cpp setup_error_test.cpp stress_test.cpp stress_kernels.cu)
+set(program $<TARGET_FILE:halocline-library-tests>)
+
+halocline_add_test(library.local RANKS 1 COMMAND ${program} "[local]")
+foreach(ranks 1 2 3 4)
+  halocline_add_test(library.${ranks}-ranks RANKS ${ranks} COMMAND ${program} "~[local]~[huge]"
+                     ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=mpi,staged)
+endforeach()
+halocline_add_test(library.huge RANKS 2 COMMAND ${program} "[huge]" ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=mpi,staged)
+# These report themselves as skipped where the transport cannot run.
+foreach(transport nccl peer)
+  halocline_add_test(library.${transport} RANKS 2 COMMAND ${program} "[collective],Random grids*,Messages of any*"
+                     ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=${transport})
+endforeach()
+
+if(HALOCLINE_BUILD_PROGRAMS)
+  halocline_add_test(example.minimal RANKS 3 COMMAND $<TARGET_FILE:halocline-minimal>)
+  halocline_add_test(example.two-by-two RANKS 2 COMMAND $<TARGET_FILE:halocline-two-by-two>)
+endif()
+
+foreach(mistake 0 1 2 3 4)
+  add_test(NAME library.compile.mistake-${mistake}
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake} -DHALOCLINE_HAS_CUDA=0
+                   "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${MPI_CXX_INCLUDE_DIRS}>:-I$<JOIN:${MPI_CXX_INCLUDE_DIRS},;-I>>"
+                   "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/mistakes.cpp" COMMAND_EXPAND_LISTS)
+  if(mistake)
+    set_tests_properties(library.compile.mistake-${mistake} PROPERTIES PASS_REGULAR_EXPRESSION "constraints not satisfied")
+  endif()
+endforeach()

@@ -1,0 +1,99 @@
+#include "halo_case.hpp"
+
+namespace testing {
+
+TEST_CASE("Division by a reciprocal is exact", "[local]") {
+  std::mt19937_64 random(1);
+  for (int i = 0; i < 20'000; ++i) {
+    const std::uint64_t divisor = 1 + (random() >> (2 + random() % 62));
+    const std::uint64_t number = i % 2 == 0 ? random() >> (1 + random() % 63) : divisor * (random() % 3);
+    std::uint64_t rest = number;
+    const std::uint64_t quotient = hc::detail::Divisor::of(static_cast<std::int64_t>(divisor)).divide(rest);
+    if (quotient != number / divisor || rest != number % divisor) FAIL(number << " / " << divisor);
+  }
+  SUCCEED();
+}
+
+TEST_CASE("The process grid has the least traffic", "[local]") {
+  const auto lattice = [](const hc::GridOptions<3>& options, int ranks) {
+    return hc::detail::Decomposition<3>(options, ranks).options().ranks;
+  };
+  CHECK(lattice({.cells = {64, 64, 64}}, 8) == std::array{2, 2, 2});
+  CHECK(lattice({.cells = {8, 8, 1000}}, 6) == std::array{1, 1, 6});
+  CHECK(lattice({.cells = {64, 64, 64}}, 2)[2] == 1);
+  CHECK(lattice({.cells = {64, 64, 64}, .ranks = {1, 0, 3}}, 12) == std::array{1, 4, 3});
+}
+
+TEST_CASE("Interior and boundary cover the block once, and the interior reads no ghost", "[geometry]") {
+  const int thickness = GENERATE(2, 3, 9);
+  const hc::Grid<2> grid(world(), {.cells = {thickness * world().size(), 11},
+                                   .halo = {{1, 2}, {2, 1}},
+                                   .periodic = {false, true},
+                                   .ranks = {0, 1}});
+  std::vector<hc::Box<2>> boxes = grid.boundary();
+  boxes.push_back(grid.interior());
+  std::int64_t cells = 0;
+  for (const hc::Box<2>& box : boxes) cells += box.size();
+  CHECK(cells == grid.local_box().size());
+  each_cell<2>(grid.local_box(), [&](const hc::Index<2>& cell) {
+    REQUIRE(std::count_if(boxes.begin(), boxes.end(),
+                          [&](const hc::Box<2>& box) { return box.contains(cell); }) == 1);
+  });
+  each_cell<2>(grid.interior(), [&](const hc::Index<2>& cell) {
+    for (const hc::Index<2>& step :
+         {hc::Index<2>(-1, 0), hc::Index<2>(2, 0), hc::Index<2>(0, -2), hc::Index<2>(0, 1)}) {
+      REQUIRE((grid.local_box().contains(cell + step) || mirrored(grid, grid.owned(), cell + step) < 0));
+    }
+  });
+}
+
+TEST_CASE("A deep halo shrinks to the owned cells, and stops at physical edges", "[geometry]") {
+  const hc::Grid<2> grid(world(), {.cells = {8 * world().size(), 7},
+                                   .halo = 6,
+                                   .periodic = {false, true},
+                                   .corners = true,
+                                   .ranks = {0, 1}});
+  REQUIRE(grid.depth(2) == 3);
+  const bool first = world().rank() == 0;
+  const bool last = world().rank() == world().size() - 1;
+  CHECK(grid.valid(0, 2) == hc::Box<2>{{first ? 0 : -4, -4}, {last ? 8 : 12, 11}});
+  CHECK(grid.valid(2, 2) == grid.local_box());
+  CHECK_THROWS_WITH(grid.valid(3, 2), ContainsSubstring("allows 3 steps"));
+}
+
+namespace {
+
+// Stand-ins with the members that the real types have.
+struct Mdspan {
+  float* data;
+  static constexpr std::size_t rank() { return 2; }
+  [[nodiscard]] float* data_handle() const { return data; }
+  [[nodiscard]] static int extent(std::size_t axis) { return axis == 0 ? 5 : 6; }
+  [[nodiscard]] static int stride(std::size_t axis) { return axis == 0 ? 1 : 8; }
+};
+
+struct PitchedPointer {
+  void* ptr;
+  std::size_t pitch, xsize, ysize;
+};
+
+}  // namespace
+
+TEST_CASE("Fields view the arrays that users have", "[local]") {
+  std::vector<float> memory(1000);
+  const hc::Box<2> box{{-1, -1}, {4, 5}};
+  const auto offset = [&](const hc::FieldMemory<float, 2>& array, hc::Order order = hc::Order::row_major) {
+    return &array.view(box, order)(2, 3) - memory.data();
+  };
+  CHECK(offset(memory) == 3 * 6 + 4);
+  CHECK(offset(memory.data(), hc::Order::column_major) == 3 + 4 * 5);
+  CHECK(offset(hc::FieldMemory<float, 2>::pitched(memory.data(), 64)) == 3 * 16 + 4);
+  CHECK(offset(Mdspan{memory.data()}) == 3 + 4 * 8);
+  const hc::FieldMemory<float, 3> pitched(PitchedPointer{memory.data(), 32, 24, 7});
+  CHECK(pitched.view({{}, {3, 4, 6}}, hc::Order::row_major).strides() == hc::Index<3>(56, 8, 1));
+  CHECK_THROWS_WITH(offset(hc::Span(memory).subspan(0, 29)),
+                    ContainsSubstring("29 elements cannot be a field of (5, 6)"));
+  CHECK_THROWS_WITH(offset({memory.data(), {5, 1}}), ContainsSubstring("would overlap"));
+}
+
+}  // namespace testing

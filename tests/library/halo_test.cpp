@@ -1,0 +1,152 @@
+#include "halo_case.hpp"
+
+namespace testing {
+namespace {
+
+int pick(std::mt19937& random, int least, int most) {
+  return least + static_cast<int>(random() % static_cast<unsigned>(most - least + 1));
+}
+
+// Cuts the largest box in two until there is one for each rank, so the boxes do not line up.
+template <int N>
+std::vector<hc::Box<N>> random_boxes(std::mt19937& random, const hc::Index<N>& cells, int ranks,
+                                     int thinnest) {
+  std::vector<hc::Box<N>> boxes{{{}, cells}};
+  while (static_cast<int>(boxes.size()) < ranks) {
+    const auto which = static_cast<std::size_t>(pick(random, 0, static_cast<int>(boxes.size()) - 1));
+    const int axis = pick(random, 0, N - 1);
+    hc::Box<N> upper = boxes[which];
+    const auto extent = static_cast<int>(upper.extent(axis));
+    if (extent < 2 * thinnest) continue;
+    boxes[which].end[axis] = upper.begin[axis] += pick(random, 1, extent / thinnest - 1) * thinnest;
+    boxes.push_back(upper);
+  }
+  return boxes;
+}
+
+template <int N>
+void check_random_grid(const hc::Communicator& comm, const hc::PlanOptions& plan, unsigned seed) {
+  INFO("seed " << seed);
+  constexpr int widest = 3;
+  std::mt19937 random(seed);
+  hc::GridOptions<N> options;
+  for (int axis = 0; axis < N; ++axis) {
+    options.cells[axis] = pick(random, widest, 14);
+    options.halo.lower[axis] = pick(random, 0, widest);
+    options.halo.upper[axis] = pick(random, 0, widest);
+    options.periodic[static_cast<std::size_t>(axis)] = pick(random, 0, 2) > 0;
+  }
+  options.cells[pick(random, 0, N - 1)] += std::int64_t{widest} * comm.size();
+  options.corners = pick(random, 0, 2) > 0;
+  options.order = pick(random, 0, 1) == 0 ? hc::Order::row_major : hc::Order::column_major;
+  const auto storage = static_cast<Storage>(pick(random, 0, 2));
+  const auto op = static_cast<hc::Op>(pick(random, 0, 2));
+  if (pick(random, 0, 1) == 0) return check_halo(hc::Grid<N>(comm, options), plan, storage, op);
+  const auto boxes = random_boxes(random, options.cells, comm.size(), widest);
+  const std::vector mine(boxes.begin() + comm.rank(0), boxes.begin() + comm.rank(0) + comm.local_size());
+  check_halo(hc::Grid<N>(comm, options, mine), plan, storage, op);
+}
+
+void check_random_grids(const hc::Communicator& comm, const hc::PlanOptions& plan, unsigned first_seed,
+                        unsigned count) {
+  for (unsigned seed = first_seed; seed < first_seed + count; ++seed) {
+    if (seed % 5 == 0) check_random_grid<1>(comm, plan, seed);
+    if (seed % 5 == 1 || seed % 5 == 2) check_random_grid<2>(comm, plan, seed);
+    if (seed % 5 > 2) check_random_grid<3>(comm, plan, seed);
+  }
+}
+
+}  // namespace
+
+TEST_CASE("Random grids get the cells of the global index", "[halo]") {
+  const hc::Transport transport = each_transport();
+  check_random_grids(world(), {.transport = transport}, 100 * static_cast<unsigned>(world().size()), 15);
+}
+
+TEST_CASE("A process may own several ranks of a grid", "[several]") {
+  const hc::Transport transport = each_transport(several_per_process());
+  check_random_grids(several_per_process(), {.transport = transport}, 7000, 5);
+}
+
+TEST_CASE("One and two ranks on a periodic axis keep their sides apart", "[halo]") {
+  const hc::Transport transport = each_transport();
+  const int across = world().size() % 2 == 0 ? 2 : 1;
+  check_halo(
+      hc::Grid<2>(world(), {.cells = {17, 9}, .halo = 2, .periodic = {true, true}, .ranks = {0, across}}),
+      {.transport = transport}, Storage::library);
+}
+
+TEST_CASE("Large faces, contiguous and strided, arrive whole", "[halo]") {
+  const hc::Transport transport = each_transport();
+  const Storage storage = GENERATE(Storage::library, Storage::foreign);
+  const int ranks = world().size();
+  check_halo(
+      hc::Grid<2>(
+          world(),
+          {.cells = {2 * ranks, 9001}, .halo = {1, 0}, .periodic = {true, false}, .ranks = {ranks, 1}}),
+      {.transport = transport}, storage);
+  check_halo(hc::Grid<3>(world(), {.cells = {40, 38, 2 * ranks + 1},
+                                   .halo = 2,
+                                   .periodic = {true, true, true},
+                                   .corners = true,
+                                   .ranks = {1, 1, ranks}}),
+             {.transport = transport}, storage);
+}
+
+TEST_CASE("A plan across nodes mixes the peer transport with another", "[mixed]") {
+  needs_ranks(3);
+  const hc::Communicator comm(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)});
+  const hc::Grid<2> grid(
+      comm, {.cells = {40, 6000}, .periodic = {true, true}, .corners = true, .ranks = {comm.size(), 1}});
+  const hc::Field<float, 2> field(grid);
+  const hc::PlanInfo info = hc::Halo(grid, field).info();
+  CHECK((info.transport == hc::Transport::peer) == comm.why_not(hc::Transport::peer).empty());
+  CHECK(info.between_nodes != hc::Transport::peer);
+  check_halo(grid, {}, Storage::library);
+  check_random_grids(comm, {}, 9000, 10);
+}
+
+TEST_CASE("A tuned plan says what it timed, and is still right", "[tune]") {
+  const hc::Grid<2> grid(world(), {.cells = {64, 64}, .periodic = {true, true}});
+  const hc::Field<float, 2> field(grid);
+  const hc::Halo halo(grid, field, {.tune = true});
+  CHECK_THAT(halo.info().reason,
+             ContainsSubstring("the fastest when timed") && ContainsSubstring("staged: "));
+  CHECK(setup_error([&] {
+          hc::detail::context_of(world())->control.require_same("the winner", halo.info().reason);
+        }) == "no error");
+  check_halo(grid, {.tune = true}, Storage::library);
+}
+
+TEST_CASE("An MPI_Cart communicator keeps its blocks", "[halo]") {
+  std::array<int, 2> dims{};
+  std::array<int, 2> at{};
+  const std::array<int, 2> periods{0, 1};
+  MPI_Comm cart = MPI_COMM_NULL;
+  MPI_Dims_create(world().size(), 2, dims.data());
+  MPI_Cart_create(MPI_COMM_WORLD, 2, dims.data(), periods.data(), 1, &cart);
+  const hc::Communicator comm(cart);
+  MPI_Cart_coords(cart, comm.rank(), 2, at.data());
+  MPI_Comm_free(&cart);
+  const auto grid = hc::Grid<2>::from_cartesian(comm, {4 + at[0], 5 + 2 * at[1]}, {.halo = 2});
+  CHECK(grid.owned().begin ==
+        hc::Index<2>(4 * at[0] + at[0] * (at[0] - 1) / 2, 5 * at[1] + at[1] * (at[1] - 1)));
+  CHECK(grid.options().periodic == std::array{false, true});
+  check_halo(grid, {}, Storage::foreign);
+}
+
+TEST_CASE("Many fields travel in one message for each neighbour", "[halo]") {
+  needs_ranks(3);
+  const hc::Transport transport = each_transport();
+  const hc::Grid<2> grid(world(), {.cells = {10, 40}, .periodic = {false, true}, .ranks = {1, 0}});
+  hc::Field<double, 2> u(grid);
+  hc::Field<int, 2> v(grid);
+  hc::Halo halo(grid, u, v, hc::PlanOptions{.transport = transport});
+  halo.exchange(hc::Stream(), u, v);
+  world().synchronize(hc::Stream());
+  CHECK(halo.counters().exchanges == 1);
+  CHECK(halo.counters().messages_sent == 2);
+  CHECK(halo.counters().bytes_sent == 2 * 10 * (sizeof(double) + sizeof(int)));
+}
+
+}  // namespace testing
