@@ -1,0 +1,102 @@
+#include "cases.hpp"
+
+namespace halocline::bench {
+namespace {
+
+std::vector<Pattern> built_in_patterns(const Settings& settings, int ranks) {
+  Pattern ring{.name = "ring", .sizes = settings.bytes, .make = make_ring, .overlaps = true};
+  if (ranks == 2) ring.hand_twists.push_back(Twist::split);
+  return {
+      {.name = "latency", .sizes = settings.bytes, .make = make_ping_pong, .least_ranks = 2, .legs = 2},
+      {.name = "bandwidth", .sizes = settings.bytes, .make = make_one_way, .least_ranks = 2},
+      ring,
+      {.name = "allreduce", .sizes = settings.bytes, .make = make_all_reduce, .hand_twists = {Twist::none}},
+      {.name = "halo2d", .sizes = settings.cells_2d, .make = make_halo_2d, .overlaps = true},
+      {.name = "halo3d", .sizes = settings.cells_3d, .make = make_halo_3d, .overlaps = true},
+      {.name = "pp-pme",
+       .sizes = {settings.atoms},
+       .make = make_pp_pme,
+       .least_ranks = 2,
+       .hand_twists = {Twist::none, Twist::persistent}},
+  };
+}
+
+std::vector<Pattern> replay_patterns(Session& session) {
+  std::vector<Pattern> patterns;
+  for (ReplayedPlan& plan : load_replay(session)) {
+    patterns.push_back(
+        {.name = "replay-" + plan.name,
+         .sizes = {plan.bytes},
+         .make = [make = std::move(plan.make)](Rig rig, std::int64_t) { return make(std::move(rig)); },
+         .overlaps = true,
+         .hand_twists = {}});
+  }
+  return patterns;
+}
+
+std::vector<Variant> usable_variants(const Session& session, std::optional<Transport> only, CaseList& list) {
+  std::vector<Transport> working{Transport::automatic};
+  for (const Transport transport : transports) {
+    const std::string reason = session.why_not(transport);
+    if (reason.empty()) {
+      working.push_back(transport);
+    } else if (transport == only) {
+      throw SetupError(detail::cat("the ", to_string(transport), " transport cannot run: ", reason));
+    } else {
+      list.skipped.emplace_back(to_string(transport), reason);
+    }
+  }
+  std::vector<Variant> usable;
+  for (const Variant& variant : variants) {
+    const bool wanted =
+        variant.by_hand || !only || (variant.transport == only && variant.twist == Twist::none);
+    if (wanted && std::ranges::count(working, variant.transport) > 0) usable.push_back(variant);
+  }
+  return usable;
+}
+
+std::vector<Mode> modes_of(const Pattern& pattern, const Variant& variant, bool graphs) {
+  if (variant.by_hand && std::ranges::count(pattern.hand_twists, variant.twist) == 0) return {};
+  std::vector<Mode> modes{Mode::eager};
+  const bool blocks_host = variant.transport == Transport::mpi || variant.transport == Transport::staged;
+  if (graphs && !blocks_host) modes.push_back(Mode::graph);
+  if (pattern.overlaps && variant.twist == Twist::none) modes.push_back(Mode::overlap);
+  return modes;
+}
+
+}  // namespace
+
+std::string Case::name() const {
+  constexpr std::array<const char*, 3> mode_names{"eager", "graph", "overlap"};
+  return detail::cat(pattern->name, "/", size, "/", variant.name, "/",
+                     mode_names.at(static_cast<std::size_t>(mode)));
+}
+
+CaseList list_cases(Session& session, std::optional<Transport> only) {
+  const int ranks = session.job().size;
+  const std::vector<Pattern> patterns = session.settings().replay.empty()
+                                            ? built_in_patterns(session.settings(), ranks)
+                                            : replay_patterns(session);
+  CaseList list;
+  const std::vector<Variant> usable = usable_variants(session, only, list);
+  const bool graphs = session.why_not(Transport::nccl).empty() || session.why_not(Transport::peer).empty();
+  if (!graphs) list.skipped.emplace_back("graph", "only nccl and peer can be captured");
+  for (const Pattern& listed : patterns) {
+    if (ranks < listed.least_ranks) {
+      list.skipped.emplace_back(listed.name, detail::cat("it needs ", listed.least_ranks, " ranks"));
+      continue;
+    }
+    const auto pattern = std::make_shared<const Pattern>(listed);
+    for (const std::int64_t size : listed.sizes) {
+      for (const Variant& variant : usable) {
+        for (const Mode mode : modes_of(listed, variant, graphs)) {
+          const bool may_not_fit = !only && variant.transport == Transport::peer && session.nodes() > 1;
+          list.cases.push_back({pattern, size, variant, mode, may_not_fit});
+        }
+      }
+    }
+  }
+  return list;
+}
+
+}  // namespace halocline::bench

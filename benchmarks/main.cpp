@@ -1,0 +1,51 @@
+// halocline-bench: times Halocline's exchanges beside hand-written NCCL and MPI.
+#include <halocline/comm/runtime.hpp>
+
+#include "benchmark_flags.hpp"
+#include "common/guarded_main.hpp"
+#include "context.hpp"
+#include "driver.hpp"
+
+namespace halocline::bench {
+namespace {
+
+constexpr const char* description = R"(Times Halocline's exchanges beside hand-written NCCL and MPI.
+
+Cases are named PATTERN/SIZE/VARIANT/MODE, such as ring/65536/auto/graph. Without --transport,
+every transport that can run is timed. All of Google Benchmark's flags are taken too, among them:
+  --benchmark_list_tests     --benchmark_filter=REGEX      --benchmark_min_time=SECONDS
+  --benchmark_repetitions=N  --benchmark_out=RUN.json      --benchmark_format=console|json|csv
+)";
+
+int run(const examples::CommandLine& line, const Settings& settings, BenchmarkFlags& flags) {
+  Session session(settings);
+  session.comm().collectively([&] {
+    if (session.job().rank == 0) flags.apply(line.json());
+  });
+  const std::optional<Transport> only =
+      line.given("--transport") ? std::optional(parse_transport(line.transport()))
+                                : detail::env_name<Transport>("HALOCLINE_TRANSPORT", detail::transport_names);
+  const CaseList list = list_cases(session, only);
+  describe_run(session, list);
+  const int failures = run_cases(session, list.cases, flags.wants_csv());
+  if (failures > 0) throw SetupError(detail::cat(failures, failures == 1 ? " case" : " cases", " failed"));
+  return 0;
+}
+
+}  // namespace
+}  // namespace halocline::bench
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): guarded_main holds all the work
+  using namespace halocline;
+  bench::BenchmarkFlags flags(argc, argv);
+  examples::CommandLine line("halocline-bench", bench::description);
+  const bench::SettingsFlags own_flags(line);
+  bench::Settings settings;
+  return examples::guarded_main(
+      line, static_cast<int>(flags.others().size()), flags.others().data(),
+      [&] {
+        settings = own_flags.read();
+        return Runtime(argc, argv, {.device = parse_device_kind(line.device())});
+      },
+      [&](Runtime& /*runtime*/) { return bench::run(line, settings, flags); });
+}

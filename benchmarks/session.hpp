@@ -1,0 +1,55 @@
+// What lasts for a whole run of the benchmark.
+#pragma once
+
+#include <halocline/comm/communicator.hpp>
+
+#include "job.hpp"
+#include "settings.hpp"
+#include "variant.hpp"
+
+namespace halocline::bench {
+
+class Session {
+ public:
+  /// Collective.
+  explicit Session(Settings settings) : settings_(std::move(settings)), stream_(comm_.device()) {
+    // The hand-written versions get a communicator with MPI's own error handler, and no watchdog.
+    job_ = {MPI_COMM_WORLD, comm_.rank(), comm_.size(), comm_.device(), stream_};
+    ranks_ = comm_.gather_rank_info();
+  }
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Job& job() const { return job_; }
+  [[nodiscard]] const Communicator& comm() const { return comm_; }
+  [[nodiscard]] const std::vector<RankInfo>& ranks() const { return ranks_; }
+  [[nodiscard]] std::int64_t nodes() const {
+    return std::ranges::count_if(ranks_, [](const RankInfo& rank) { return rank.node == rank.process; });
+  }
+  [[nodiscard]] bool all_on_gpus() const {
+    return std::ranges::all_of(ranks_, [](const RankInfo& rank) { return rank.device.is_gpu(); });
+  }
+
+  /// Collective.
+  const Communicator& comm_for(const Variant& variant) {
+    if (variant.twist != Twist::unwatched) return comm_;
+    if (!unwatched_) unwatched_.emplace(MPI_COMM_WORLD, CommunicatorOptions{.timeout = 0});
+    return *unwatched_;
+  }
+
+  /// Collective. Why `transport` cannot run; empty if it can.
+  [[nodiscard]] std::string why_not(Transport transport) const {
+    std::string reason = comm_.why_not(transport);
+    const bool needs_gpus = transport == Transport::nccl || transport == Transport::peer;
+    return reason.empty() && needs_gpus && !all_on_gpus() ? "some ranks have no GPU" : reason;
+  }
+
+ private:
+  Settings settings_;
+  Communicator comm_{MPI_COMM_WORLD};
+  std::optional<Communicator> unwatched_;
+  OwnedStream stream_;
+  Job job_;
+  std::vector<RankInfo> ranks_;
+};
+
+}  // namespace halocline::bench

@@ -1,0 +1,78 @@
+#include "settings.hpp"
+
+#include <halocline/core/error.hpp>
+
+#include <algorithm>
+#include <charconv>
+
+namespace halocline::bench {
+namespace {
+
+struct NumberRange {
+  std::int64_t min = 0;
+  std::int64_t max = 0;
+  bool is_bytes = false;
+};
+
+// Both messages of a ring of two ranks must fit in one MPI count.
+constexpr NumberRange message_range{8, std::int64_t{512} << 20, true};
+
+std::int64_t unit_of(std::string_view suffix, bool is_bytes) {
+  if (suffix.empty()) return 1;
+  if (is_bytes && suffix == "KiB") return std::int64_t{1} << 10;
+  if (is_bytes && suffix == "MiB") return std::int64_t{1} << 20;
+  return 0;
+}
+
+std::int64_t parse_number(const char* flag, std::string_view word, NumberRange range) {
+  std::int64_t number = 0;
+  const auto [end, status] = std::from_chars(word.data(), word.data() + word.size(), number);
+  const std::int64_t unit = unit_of(word.substr(static_cast<std::size_t>(end - word.data())), range.is_bytes);
+  if (status == std::errc::invalid_argument || unit == 0) {
+    detail::misuse(flag, " takes ", range.is_bytes ? "sizes such as 64, 16KiB or 4MiB" : "whole numbers",
+                   ", not '", word, "'");
+  }
+  if (status != std::errc{} || number < 0 || number > range.max / unit || number * unit < range.min) {
+    detail::misuse(flag, " must be from ", range.min, " to ", range.max, ", not ", word);
+  }
+  if (range.is_bytes && number * unit % 8 != 0) detail::misuse(flag, " must be a multiple of 8, not ", word);
+  return number * unit;
+}
+
+std::vector<std::int64_t> parse_list(const char* flag, std::string_view text, NumberRange range) {
+  std::vector<std::int64_t> numbers;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::string_view word = text.substr(begin, text.find(',', begin) - begin);
+    numbers.push_back(parse_number(flag, word, range));
+    begin += word.size() + 1;
+  }
+  std::ranges::sort(numbers);
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  return numbers;
+}
+
+}  // namespace
+
+SettingsFlags::SettingsFlags(examples::CommandLine& line) {
+  line.text("--bytes", bytes_, "LIST", "Message sizes, multiples of 8 up to 512MiB");
+  line.text("--cells-2d", cells_2d_, "LIST", "Cells along each side of a rank's 2D block, up to 32768");
+  line.text("--cells-3d", cells_3d_, "LIST", "Cells along each side of a rank's 3D block, up to 512");
+  line.option("--atoms", settings_.atoms, "Atoms in the PP/PME round trip", {1, 1e8});
+  line.text("--sweep-bytes", sweep_bytes_, "SIZE",
+            "The array that the kernel of the overlap cases updates; by default 64MiB, or 1MiB on the CPU");
+  line.text("--replay", settings_.replay, "FILE",
+            "Time the plans that an application dumped, and nothing else");
+  line.flag("--breakdown", settings_.breakdown, "Also time pack, transfer and unpack apart");
+}
+
+Settings SettingsFlags::read() const {
+  Settings settings = settings_;
+  settings.bytes = parse_list("--bytes", bytes_, message_range);
+  settings.cells_2d = parse_list("--cells-2d", cells_2d_, {1, 32768});
+  settings.cells_3d = parse_list("--cells-3d", cells_3d_, {2, 512});
+  if (!sweep_bytes_.empty())
+    settings.sweep_bytes = parse_number("--sweep-bytes", sweep_bytes_, message_range);
+  return settings;
+}
+
+}  // namespace halocline::bench

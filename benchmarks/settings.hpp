@@ -1,0 +1,37 @@
+// The benchmark's own flags.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/command_line.hpp"
+
+namespace halocline::bench {
+
+struct Settings {
+  std::vector<std::int64_t> bytes;
+  std::vector<std::int64_t> cells_2d;
+  std::vector<std::int64_t> cells_3d;
+  std::int64_t atoms = 377088;
+  std::int64_t sweep_bytes = 0;  ///< 0 leaves it to the device.
+  std::string replay;
+  bool breakdown = false;
+};
+
+/// Adds the flags to a command line, and reads them once it is parsed.
+class SettingsFlags {
+ public:
+  explicit SettingsFlags(examples::CommandLine& line);
+  /// Throws UsageError.
+  [[nodiscard]] Settings read() const;
+
+ private:
+  Settings settings_;
+  std::string bytes_ = "8,64,256,1KiB,4KiB,16KiB,64KiB,256KiB,1MiB,4MiB,16MiB,64MiB,256MiB";
+  std::string cells_2d_ = "16,64,256,1024,4096";
+  std::string cells_3d_ = "8,16,32,64,128";
+  std::string sweep_bytes_;
+};
+
+}  // namespace halocline::bench

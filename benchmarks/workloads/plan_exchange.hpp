@@ -1,0 +1,55 @@
+// One of Halocline's plans, as something to time.
+#pragma once
+
+#include <halocline/exchange/plan.hpp>
+
+#include "exchange.hpp"
+
+namespace halocline::bench {
+
+inline Description describe_plan(const PlanInfo& info) {
+  const std::string beyond =
+      info.between_nodes == info.transport ? "" : " + " + to_string(info.between_nodes);
+  return {to_string(info.transport) + beyond, info.capturable, static_cast<std::int64_t>(info.buffer_bytes)};
+}
+
+/// `whole(plan, stream)` runs an exchange, and `begin(plan, stream)` starts one.
+template <class PlanType, class Whole, class Begin>
+class PlanExchange final : public Exchange {
+ public:
+  PlanExchange(PlanType plan, Whole whole, Begin begin)
+      : plan_(std::move(plan)), whole_(whole), begin_(begin) {}
+
+  void run(Stream stream) override { whole_(plan_, stream); }
+  void start(Stream stream) override { begin_(plan_, stream); }
+  void finish(Stream stream) override { plan_.finish(stream); }
+  [[nodiscard]] Description describe() const override { return describe_plan(plan_.info()); }
+
+  bool run_only(Phase phase, Stream stream) override {
+    // The peer transport packs, moves and unpacks in one kernel.
+    if (plan_.transport() == Transport::peer || plan_.info().buffer_bytes == 0) return false;
+    detail::Engine& engine = detail::engine_of(plan_);
+    phase == Phase::pack ? engine.run_pack(stream) : engine.run_unpack(stream);
+    return true;
+  }
+
+ private:
+  PlanType plan_;
+  Whole whole_;
+  Begin begin_;
+};
+
+template <class PlanType, class Whole, class Begin>
+std::unique_ptr<Exchange> plan_exchange(PlanType plan, Whole whole, Begin begin) {
+  return std::make_unique<PlanExchange<PlanType, Whole, Begin>>(std::move(plan), whole, begin);
+}
+
+/// For plans whose arrays were given at set-up for good.
+template <class PlanType>
+std::unique_ptr<Exchange> plan_exchange(PlanType plan) {
+  return plan_exchange(
+      std::move(plan), [](PlanType& own, Stream stream) { own.exchange(stream); },
+      [](PlanType& own, Stream stream) { own.start(stream); });
+}
+
+}  // namespace halocline::bench

@@ -1,0 +1,87 @@
+"""The built-in cases of halocline-bench, and its flags."""
+
+import csv
+import unittest
+
+from bench_runs import BenchTest, bench
+
+SMALL = ["--bytes", "8,1KiB", "--cells-2d", "1,5", "--cells-3d", "2,5", "--atoms", "100"]
+PATTERNS = {"latency", "bandwidth", "ring", "allreduce", "halo2d", "halo3d", "pp-pme"}
+VARIANTS = {"auto", "tuned", "unwatched", "mpi", "staged", "hand-mpi", "hand-mpi-persistent"}
+
+
+def part(cases, index):
+    return {name.split("/")[index] for name in cases}
+
+
+class Cases(BenchTest):
+    def test_two_ranks_run_everything_that_a_cpu_can(self):
+        context, cases = self.timed(2, *SMALL, "--breakdown")
+        self.assertEqual(part(cases, 0), PATTERNS)
+        self.assertEqual(part(cases, 2), VARIANTS | {"hand-mpi-split"})
+        self.assertEqual(part(cases, 3), {"eager", "overlap"})
+        self.assertEqual((context["ranks"], context["device"]), ("2", "CPU"))
+        self.assertLessEqual({"skipped_nccl", "skipped_peer", "skipped_graph"}, set(context))
+        self.assertEqual(cases["ring/8/auto/eager"]["label"], "mpi")
+        self.assertEqual(cases["ring/8/staged/eager"]["label"], "staged")
+
+        ring = cases["ring/1024/hand-mpi/eager"]
+        self.assertAlmostEqual(ring["bytes_per_second"] * ring["real_time"] / 1e6, 2048, places=3)
+        self.assertEqual((ring["pack_us"], ring["buffer_bytes"]), (0, 0))
+        for variant in ("mpi", "hand-mpi"):
+            halo = cases[f"halo3d/5/{variant}/eager"]
+            for counter in ("pack_us", "unpack_us", "host_us"):
+                self.assertGreater(halo[counter], 0)
+            # Two faces with their rims go out, and two come in.
+            self.assertGreaterEqual(halo["buffer_bytes"], 4 * (2 * 9 * 9) * 4 * 8)
+            self.assertGreater(cases[f"halo3d/5/{variant}/overlap"]["kernel_us"], 0)
+
+    def test_other_rank_counts(self):
+        for ranks in (3, 8):
+            with self.subTest(ranks=ranks):
+                _, cases = self.timed(ranks, *SMALL, "--transport", "mpi", "--benchmark_filter=mpi/eager")
+                self.assertEqual(part(cases, 0), PATTERNS)
+                self.assertEqual(part(cases, 2), {"mpi", "hand-mpi"})
+
+    def test_one_rank_skips_what_needs_two(self):
+        context, cases = self.timed(1, *SMALL, "--benchmark_filter=(auto|hand-mpi)/eager")
+        self.assertEqual(part(cases, 0), {"ring", "allreduce", "halo2d", "halo3d"})
+        self.assertEqual(context["skipped_latency"], "it needs 2 ranks")
+
+    def test_one_wrong_byte_fails_the_case(self):
+        # At two ranks each of these sends 2,400 bytes in one message.
+        flags = ["--bytes", "1200,2400", "--cells-2d", "148", "--atoms", "200", "--json"]
+        cases = ["bandwidth/2400/auto/eager", "ring/1200/hand-mpi/eager", "halo2d/148/hand-mpi/eager"]
+        cases += ["pp-pme/200/auto/eager"]
+        pattern = "|".join([*cases, "bandwidth/1200/auto/eager"])
+        self.assert_wrong_data(bench(2, *flags, f"--benchmark_filter={pattern}", spoil=2400), *cases)
+
+    def test_shuffled_repetitions_keep_the_ranks_in_step_and_give_csv(self):
+        path = self.folder / "run.csv"
+        flags = ["--benchmark_repetitions=2", "--benchmark_enable_random_interleaving=true"]
+        flags += [f"--benchmark_out={path}", "--benchmark_out_format=csv"]
+        result = bench(2, *SMALL, "--benchmark_filter=ring/8/(auto|staged)", *flags)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        text = path.read_text()
+        rows = list(csv.DictReader(text[text.index("name,iterations") :].splitlines()))
+        self.assertEqual(len([row for row in rows if row["name"].endswith("/manual_time")]), 8)
+
+    def test_bad_flags(self):
+        for ranks, flags, cause in (
+            (2, ["--transport", "nccl"], "the nccl transport cannot run"),
+            (2, ["--benchmark_filter=nothing"], "selects no case"),
+            (2, ["--benchmark_format=yaml"], "console, json or csv"),
+            (1, ["--bytes", "12"], "multiple of 8"),
+            (1, ["--bytes", "8,,16"], "sizes such as"),
+            (1, ["--bytes", "99999999999999999999MiB"], "must be from 8 to"),
+            (1, ["--cells-3d", "513"], "must be from 2 to 512"),
+            (1, ["--benchmark_min_time=soon"], "positive number of seconds"),
+            (1, ["--benchmark_typo=1"], "does not take '--benchmark_typo=1'"),
+            (1, [f"--benchmark_out={self.folder}/none/run.json"], "none/run.json"),
+        ):
+            with self.subTest(flags=flags):
+                self.assert_refused(bench(ranks, *flags), cause)
+
+
+if __name__ == "__main__":
+    unittest.main()

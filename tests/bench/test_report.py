@@ -1,0 +1,101 @@
+"""scripts/bench-report, and the verdicts of benchmarks/measure, on made-up times."""
+
+import json
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from bench_runs import BenchTest, bench
+
+ROOT = Path(__file__).parents[2]
+
+# NCCL is twice as fast as MPI at 1 KiB and half as fast at 64 KiB, so their lines cross at 8 KiB.
+TIMES = {
+    "ring/1024/hand-nccl/eager": [30],
+    "ring/1024/hand-nccl/graph": [9, 10, 500],
+    "ring/1024/hand-mpi/eager": [20],
+    "ring/1024/auto/graph": [4],
+    "ring/1024/auto/overlap": [1],
+    "ring/1024/nccl/graph": [10.9],
+    "ring/1024/mpi/eager": [21.2],
+    "ring/65536/hand-nccl/graph": [80],
+    "ring/65536/hand-mpi/eager": [50],
+    "ring/65536/hand-mpi-persistent/eager": [40],
+    "ring/65536/auto/graph": [25],
+}
+
+
+def run(*command):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=100, check=False)
+
+
+def report(*arguments):
+    return run(ROOT / "scripts" / "bench-report", *arguments)
+
+
+class Report(BenchTest):
+    def write_run(self, times, *extra_rows):
+        rows = [
+            {
+                "run_name": name,
+                "run_type": "iteration",
+                "real_time": time * 1e3,
+                "time_unit": "ns",
+                "label": "x",
+            }
+            for name, repetitions in times.items()
+            for time in repetitions
+        ]
+        context = {"halocline": "1.0.0", "ranks": "2", "device": "a GPU", "mps": "yes"}
+        path = self.folder / "mps-2.json"
+        path.write_text(json.dumps({"context": context, "benchmarks": [*rows, *extra_rows]}))
+        return path
+
+    def test_the_table_has_the_best_median_of_each_and_the_crossover(self):
+        text = report(self.write_run(TIMES)).stdout
+        self.assertIn("| 1 KiB | 10.0 | 20.0 | 4.00 | x | 2.50 |", text)
+        self.assertIn("| 64 KiB | 80.0 | 40.0 | 25.0 | x | 1.60 |", text)
+        self.assertIn("GPU-aware MPI overtakes NCCL at about 8 KiB", text)
+
+    def test_without_hand_written_versions_the_transports_are_compared(self):
+        times = {"replay-a/64/nccl/eager": [8], "replay-a/64/mpi/eager": [6], "replay-a/64/auto/eager": [2]}
+        self.assertIn("| 64 B | 8.00 | 6.00 | 2.00 | x | 3.00 |", report(self.write_run(times)).stdout)
+
+    def test_verdicts(self):
+        self.write_run(TIMES)
+        text = run(sys.executable, "-B", ROOT / "benchmarks/report/targets.py", self.folder).stdout
+        for verdict in ("2.50x | met", "1.60x | missed", "- | not measured", "+9.0% | met", "+6.0% | missed"):
+            self.assertIn(verdict, text)
+
+    def test_a_real_run_gives_a_table_and_a_plot(self):
+        path, image = self.folder / "run.json", self.folder / "run.png"
+        flags = ["--bytes", "8,4KiB", "--benchmark_filter=^ring.*(auto|hand-mpi)/eager"]
+        self.assertEqual(
+            bench(2, *flags, "--benchmark_repetitions=3", f"--benchmark_out={path}").returncode, 0
+        )
+        result = report(path, "--plot", image)
+        self.assertRegex(result.stdout, r"\| 4 KiB \| - \| [0-9.]+ \| [0-9.]+ \| mpi \| [0-9.]+ \|")
+        if "needs matplotlib" in result.stderr:
+            self.skipTest("matplotlib is not installed")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(image.read_bytes()[:4], b"\x89PNG")
+
+    def test_a_failed_case_fails_the_report(self):
+        failed = {"run_name": "ring/1024/auto/graph", "error_occurred": True, "error_message": "wrong data"}
+        result = report(self.write_run(TIMES, failed))
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("ring/1024/auto/graph: wrong data", result.stderr)
+        self.assertIn("| 1 KiB | 10.0 | 20.0 | - |", result.stdout)
+
+    def test_bad_files(self):
+        path = self.write_run(TIMES)
+        for text in (path.read_text()[:200], "[]", '{"context": {}, "benchmarks": []}', ""):
+            path.write_text(text)
+            result = report(path)
+            self.assertEqual(result.returncode, 1)
+            self.assertRegex(result.stderr, r"^bench-report: error: .* is not the JSON of a .*\n$")
+
+
+if __name__ == "__main__":
+    unittest.main()
