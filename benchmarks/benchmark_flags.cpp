@@ -4,6 +4,7 @@
 #include <halocline/core/error.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
 #include "common/file.hpp"
@@ -26,7 +27,7 @@ std::string min_time_flag(std::string value) {
   const std::string_view suffix = end;
   if (HALOCLINE_BENCHMARK_TAKES_SUFFIXES && suffix == "x" && seconds >= 1)
     return "--benchmark_min_time=" + value;
-  if (!suffix.empty() || !(seconds > 0 && seconds < 1e6)) {
+  if (!suffix.empty() || std::isnan(seconds) || seconds <= 0 || seconds >= 1e6) {
     detail::misuse("--benchmark_min_time takes a positive number of seconds, not '", value, "'");
   }
   return "--benchmark_min_time=" + value + (HALOCLINE_BENCHMARK_TAKES_SUFFIXES ? "s" : "");

@@ -34,10 +34,10 @@ template <class Word, int fields>
 __global__ void __launch_bounds__(box_threads) copy_boxes(const __grid_constant__ BoxTable table) {
   int box = 0;
 #pragma unroll
-  for (int i = 0; i < max_boxes; ++i) box += blockIdx.x >= table.end_block[i];
+  for (const unsigned end : table.end_block) box += blockIdx.x >= end;
   const BoxCopy& copy = table.copies[box];
   const unsigned word = (blockIdx.x - (box == 0 ? 0 : table.end_block[box - 1])) * box_threads + threadIdx.x;
-  const unsigned words_in_row = copy.columns / unsigned{sizeof(Word) / sizeof(double)};
+  const unsigned words_in_row = std::is_same_v<Word, double2> ? copy.columns / 2 : copy.columns;
   const unsigned line = word / words_in_row;
   const unsigned plane = line / copy.rows;
   if (plane >= copy.planes) return;

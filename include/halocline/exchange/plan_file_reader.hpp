@@ -154,7 +154,8 @@ class PlanFileReader {
     std::int64_t held = 0;
     std::int64_t moved = 0;
     const auto add = [&](std::int64_t& total, std::int64_t bytes) {
-      if ((total += bytes) > most_bytes)
+      total += bytes;
+      if (total > most_bytes)
         words_.refuse(cat("a rank may hold, and move, at most ", most_bytes >> 30, " GiB"));
     };
     for (advance(); keyword_ == "array"; advance()) {
