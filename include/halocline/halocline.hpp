@@ -9,5 +9,9 @@
 #include <halocline/exchange/all_reduce.hpp>
 #include <halocline/exchange/broadcast.hpp>
 #include <halocline/exchange/gather.hpp>
+#include <halocline/exchange/plan_file.hpp>
 #include <halocline/exchange/transfer.hpp>
 #include <halocline/patterns/halo.hpp>
+#include <halocline/patterns/index_halo.hpp>
+#include <halocline/patterns/migration.hpp>
+#include <halocline/patterns/pme_channel.hpp>

@@ -27,7 +27,9 @@ struct Post {
     std::atomic<std::uint64_t> watch;
     std::atomic<std::uint64_t> begun;
   };
-  std::atomic<double> heartbeat;  // 0 when the process has no watchdog on this communicator
+  static constexpr double unwatched = 0;
+  static constexpr double left = -1;
+  std::atomic<double> heartbeat;  // a time, or one of the two above
   std::atomic<int> rank;
   std::atomic<std::uint64_t> stalled_in;  // a watch's number, or 0
   Count counts[slots];                    // by watch number, modulo slots
@@ -38,14 +40,14 @@ class Board {
   Board() = default;
   ~Board() {
     if (posts_ == nullptr) return;
-    mine().heartbeat = 0;
+    mine().heartbeat = Post::left;
     munmap(posts_, bytes());
   }
   Board(const Board&) = delete;
   Board& operator=(const Board&) = delete;
 
   // Process 0 of the node opens first. A board that cannot be opened stays empty, and reports say less.
-  void open(const std::string& path, int processes, int me, int rank) {
+  void open(const std::string& path, int processes, int me, int rank, bool watched) {
     const int file =
         ::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | (me == 0 ? O_CREAT | O_EXCL : 0), 0600);
     if (file < 0) return;
@@ -57,6 +59,7 @@ class Board {
     close(file);
     if (memory == MAP_FAILED) return;
     static_cast<Post*>(memory)[me].rank = rank;
+    static_cast<Post*>(memory)[me].heartbeat = watched ? seconds_now() : Post::unwatched;
     posts_ = static_cast<Post*>(memory);
   }
 

@@ -125,6 +125,7 @@ class Communicator {
     settings.devices.resize(static_cast<std::size_t>(local_size()));
     settings.transport = Transport::automatic;
     settings.disabled = 0;
+    settings.dump_plans.clear();
     return of(mpi(), std::move(settings));
   }
 

@@ -44,6 +44,7 @@ struct Settings {
   double timeout = 600;
   std::optional<bool> gpu_aware_mpi;
   std::string node;
+  std::string dump_plans;  // a folder
   unsigned disabled = 0;
   bool tune = false;
   bool log = false;
@@ -62,7 +63,7 @@ struct Settings {
     return cat("{transport ", to_string(transport), ", disabled [", join(off), "], tune ",
                tune ? "yes" : "no", ", GPU-aware MPI ",
                gpu_aware_mpi ? (*gpu_aware_mpi ? "yes" : "no") : "probed", ", NCCL ",
-               adopted.empty() ? "made" : "adopted", "}");
+               adopted.empty() ? "made" : "adopted", dump_plans.empty() ? "" : ", plans dumped", "}");
   }
 };
 
@@ -98,6 +99,7 @@ inline Settings resolve(const CommunicatorOptions& options) {
   settings.gpu_aware_mpi =
       options.gpu_aware_mpi ? options.gpu_aware_mpi : env_flag("HALOCLINE_GPU_AWARE_MPI");
   settings.node = options.node.empty() ? env("HALOCLINE_NODE").value_or("") : options.node;
+  settings.dump_plans = env("HALOCLINE_DUMP_PLANS").value_or("");
   settings.disabled = env_transports("HALOCLINE_DISABLE");
   settings.tune = env_flag("HALOCLINE_TUNE").value_or(false);
   settings.log = env_flag("HALOCLINE_LOG").value_or(false);

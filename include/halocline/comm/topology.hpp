@@ -107,11 +107,14 @@ class Topology {
 
   static void open_board(Control& control, MPI_Comm node, int processes, int me) {
     Label path(cat("/dev/shm/halocline-", getpid(), "-", static_cast<std::int64_t>(seconds_now() * 1e9)));
-    Board& board = control.watch().group->board;
-    if (me == 0) board.open(path.text, processes, me, control.first_rank());
+    WatchGroup& group = *control.watch().group;
+    const auto open = [&] {
+      group.board.open(path.text, processes, me, control.first_rank(), group.timeout > 0);
+    };
+    if (me == 0) open();
     control.complete(
         [&](MPI_Request* request) { return MPI_Ibcast(&path, sizeof path, MPI_BYTE, 0, node, request); });
-    if (me != 0) board.open(path.text, processes, me, control.first_rank());
+    if (me != 0) open();
     control.complete([&](MPI_Request* request) { return MPI_Ibarrier(node, request); });
     if (me == 0) unlink(path.text);
   }

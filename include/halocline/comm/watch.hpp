@@ -110,10 +110,10 @@ inline std::string suspects(const Watch& watch, const std::vector<std::shared_pt
   const double silence = watch.group->timeout / 2 < most_silence ? watch.group->timeout / 2 : most_silence;
   std::string text;
   for (const Post& post : board) {
-    if (&post == &board.mine()) continue;
+    if (&post == &board.mine() || post.heartbeat == Post::unwatched) continue;
     const int rank = post.rank;
     const Post::Count& count = post.counts[watch.number % Post::slots];
-    if (post.heartbeat == 0) {
+    if (post.heartbeat == Post::left) {
       text += cat("\n  rank ", rank, " has left: it no longer holds this communicator");
     } else if (now - post.heartbeat > silence) {
       text += cat("\n  rank ", rank, " has not responded for ", now - post.heartbeat,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/exchange/engine.hpp>
+#include <halocline/exchange/plan_file_writer.hpp>
 
 namespace halocline::detail {
 
@@ -61,6 +62,8 @@ class Planner {
     const std::string reason = choose();
     make_bindings();
     publish(reason);
+    const std::string& folder = context_.settings.dump_plans;
+    if (!folder.empty()) dump_plan(context_, folder, engine_.options_.name, engine_.spec());
   }
 
   void make_bindings() {

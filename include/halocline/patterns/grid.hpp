@@ -131,12 +131,15 @@ class Grid {
     return boxes;
   }
 
-  /// How many steps of a stencil that reaches `radius` cells one exchange allows.
+  /// How many steps of a stencil that reaches `radius` cells one exchange allows. Axes on which no rank
+  /// has a neighbour do not count; if there are no others, the result is huge.
   [[nodiscard]] int depth(int radius = 1) const {
     if (radius < 1) detail::misuse("a stencil's radius must be 1 or more, not ", radius);
     std::int64_t narrowest = INT32_MAX;
-    for (int axis = 0; axis < N; ++axis)
-      narrowest = std::min({narrowest, options().halo.lower[axis], options().halo.upper[axis]});
+    for (int axis = 0; axis < N; ++axis) {
+      if (is_exchanged(axis))
+        narrowest = std::min({narrowest, options().halo.lower[axis], options().halo.upper[axis]});
+    }
     return static_cast<int>(narrowest / radius);
   }
 
@@ -149,8 +152,11 @@ class Grid {
       detail::misuse("there is no substep ", substep, ": this halo allows ", steps, " steps of radius ",
                      radius, " after an exchange");
     }
-    if (N > 1 && steps > 1 && !options().corners)
+    int exchanged = 0;
+    for (int axis = 0; axis < N; ++axis) exchanged += is_exchanged(axis) ? 1 : 0;
+    if (exchanged > 1 && steps > 1 && !options().corners) {
       detail::misuse("several steps after one exchange need a grid with .corners = true");
+    }
     const std::int64_t margin = std::int64_t{steps - 1 - substep} * radius;
     Box<N> box = local_box(local);
     for (int axis = 0; axis < N; ++axis) {
@@ -172,6 +178,10 @@ class Grid {
       decomposition_ = std::make_shared<const detail::Decomposition<N>>(divide());
       for (int local = 0; local < comm_.local_size(); ++local) decomposition_->check(comm_.rank(local));
     });
+  }
+
+  [[nodiscard]] bool is_exchanged(int axis) const {
+    return options().periodic[static_cast<std::size_t>(axis)] || decomposition_->is_divided(axis);
   }
 
   [[nodiscard]] bool has_neighbour(int axis, bool upper, int local) const {

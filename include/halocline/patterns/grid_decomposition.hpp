@@ -66,6 +66,11 @@ class Decomposition {
     return result;
   }
 
+  [[nodiscard]] bool is_divided(int axis) const {
+    if (boxes_.empty()) return blocks(axis) > 1;
+    return std::any_of(boxes_.begin(), boxes_.end(), [&](const Box<N>& box) { return box.begin[axis] > 0; });
+  }
+
   // The blocks and images that touch the block of `rank`, at a face, an edge or a corner.
   [[nodiscard]] std::vector<Neighbour<N>> neighbours(int rank) const {
     std::vector<Neighbour<N>> found;
