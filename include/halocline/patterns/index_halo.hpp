@@ -1,0 +1,105 @@
+// The exchange of the ghosts of a mesh or of particles.
+#pragma once
+
+#include <halocline/exchange/plan.hpp>
+#include <halocline/patterns/index_map.hpp>
+
+namespace halocline {
+
+/// Marks an array of an IndexHalo as positions: the first three numbers of each ghost, or as many as it has,
+/// get its periodic Shift. T must consist of floats or doubles; see ScalarOf.
+template <Element T>
+  requires std::is_floating_point_v<typename ScalarOf<T>::type>
+struct Shifted {};
+
+namespace detail {
+
+template <class T>
+struct HaloArray {
+  using Type = T;
+  static constexpr bool shifts = false;
+};
+template <class T>
+struct HaloArray<Shifted<T>> {
+  using Type = T;
+  static constexpr bool shifts = true;
+};
+
+}  // namespace detail
+
+/// Fills the ghosts of an IndexMap from their owners, in one round and with one message for each neighbour.
+/// It takes one array for each of `T`, which is an element type or a Shifted one.
+template <Element... T>
+  requires(sizeof...(T) > 0 && sizeof...(T) <= detail::max_arrays)
+class IndexHalo : public Plan {
+ public:
+  /// An array on each rank of this process, with at least IndexMap::size elements.
+  template <class U>
+  using Arrays = PerRank<Span<typename detail::HaloArray<U>::Type>>;
+
+  /// Collective. Nothing is exchanged yet.
+  IndexHalo(const IndexMap& map, const Arrays<T>&... arrays, const PlanOptions& options = {})
+      : Plan(map.comm(), "index halo", options, [&] { return describe(map, arrays...); }) {}
+
+  /// Fills the ghosts, after the work queued on `streams` and before the work queued next. The arrays are
+  /// those of the set-up, or others.
+  void exchange(const Streams& streams, const Arrays<T>&... arrays) { run(streams, {}, arrays...); }
+
+  /// Begins an exchange and returns at once. Work queued before finish() runs beside it; it must not touch
+  /// the ghosts, nor write to elements that are sent.
+  void start(const Streams& streams, const Arrays<T>&... arrays) { run(streams, {.split = true}, arrays...); }
+
+  /// The reverse of exchange(), without shifts: combines each ghost into the element that it mirrors, and
+  /// leaves the ghosts as they are. The order is fixed, so a sum has the same bits in every run and on every
+  /// transport. Needs PlanOptions::reverse.
+  void accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
+    requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
+  {
+    run(streams, {detail::Direction::reverse, op}, arrays...);
+  }
+
+  /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts, nor
+  /// touch the elements that they mirror.
+  void start_accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
+    requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
+  {
+    run(streams, {detail::Direction::reverse, op, true}, arrays...);
+  }
+
+  /// Collective. Takes another map of the same communicator, and keeps the buffers and connections. Waits for
+  /// the GPU; graphs captured earlier must not be launched again.
+  void replan(const IndexMap& map, const Arrays<T>&... arrays) {
+    remake([&] {
+      if (detail::context_of(map.comm()) != engine().context())
+        detail::misuse("plan '", info().name, "' was given a map of another communicator");
+      return describe(map, arrays...);
+    });
+  }
+
+ private:
+  static detail::PlanSpec describe(const IndexMap& map, const Arrays<T>&... arrays) {
+    (detail::expect_per_rank("an array", arrays.size(), map.comm().local_size()), ...);
+    detail::PlanSpec plan;
+    for (int local = 0; local < map.comm().local_size(); ++local) {
+      detail::RankSpec& spec =
+          plan.ranks.emplace_back(detail::RankSpec{.arrays = {detail::array_of(arrays[local])...}});
+      int array = 0;
+      for (const auto& [size, shifts] : {std::pair(arrays[local].size(), detail::HaloArray<T>::shifts)...}) {
+        if (size < map.size(local)) {
+          detail::misuse("array ", array, " of rank ", map.comm().rank(local), " has ", size,
+                         " elements, but with its ghosts needs ", map.size(local));
+        }
+        detail::routes_of(map)[static_cast<std::size_t>(local)].add_parts(spec, array, array, shifts);
+        ++array;
+      }
+    }
+    return plan;
+  }
+
+  void run(const Streams& streams, const detail::Request& request, const Arrays<T>&... arrays) {
+    bind(arrays...);
+    engine().run(streams, request);
+  }
+};
+
+}  // namespace halocline

@@ -1,0 +1,97 @@
+// Lists of array positions for other ranks, and what index halos and migration do with them alike.
+#pragma once
+
+#include <halocline/comm/communicator.hpp>
+#include <halocline/exchange/spec.hpp>
+
+namespace halocline {
+
+/// What is added to a position as it crosses a periodic boundary.
+using Shift = std::array<double, 3>;
+
+/// Elements of a rank's arrays that go to, or come from, one rank. There may be several lists for that rank,
+/// and it may be the rank itself.
+struct IndexList {
+  int rank = 0;                         ///< The other end.
+  std::vector<std::int64_t> indices{};  ///< Positions in this rank's arrays.
+  Shift shift{};                        ///< For Shifted arrays. Only a list that is sent can have one.
+};
+
+namespace detail {
+
+// An IndexList that plans can share.
+struct SharedList {
+  int rank = 0;
+  Positions indices{};
+  Shift shift{};
+
+  SharedList(int peer, std::vector<std::int64_t> list, const Shift& by = {})
+      : rank(peer), indices(std::make_shared<const std::vector<std::int64_t>>(std::move(list))), shift(by) {}
+  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(indices->size()); }
+};
+
+// Elements that come from one rank and lie side by side.
+struct IncomingRun {
+  int rank = 0;
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+// One rank's side of an exchange. No list is empty.
+struct IndexRoutes {
+  std::vector<SharedList> sends{};
+  std::vector<SharedList> receives{};
+  std::vector<IncomingRun> arrivals{};
+  std::int64_t size = 0;  // what an array that receives must hold
+  std::int64_t received = 0;
+
+  void add_parts(RankSpec& spec, int from_array, int to_array, bool shifts) const {
+    const std::int64_t bytes = spec.arrays[static_cast<std::size_t>(from_array)].type.size;
+    for (const SharedList& list : sends) {
+      Part& part = spec.sends.emplace_back(indexed_part(list.rank, 0, from_array, bytes, list.indices));
+      if (shifts) part.shift = list.shift;
+    }
+    for (const SharedList& list : receives)
+      spec.receives.push_back(indexed_part(list.rank, 0, to_array, bytes, list.indices));
+    for (const auto& [rank, first, count] : arrivals)
+      spec.receives.push_back(contiguous_part(rank, 0, to_array, bytes, first, count));
+  }
+};
+
+// Collective. Tells each rank what is coming, and places it from `size` on: by sender, then as listed.
+inline void append_arrivals(const Communicator& comm, std::vector<IndexRoutes>& routes) {
+  std::vector<Parcel> parcels;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    std::map<int, std::vector<std::int64_t>> counts;
+    for (const SharedList& list : routes[static_cast<std::size_t>(local)].sends)
+      counts[list.rank].push_back(list.size());
+    for (const auto& [rank, sizes] : counts)
+      parcels.emplace_back(Parcel{.from = comm.rank(local), .to = rank}).put_all(sizes);
+  }
+  for (Parcel& parcel : context_of(comm)->control.exchange(std::move(parcels))) {
+    IndexRoutes& own = routes[static_cast<std::size_t>(parcel.to - comm.rank(0))];
+    for (const std::int64_t count : parcel.take_all<std::int64_t>()) {
+      own.arrivals.push_back({parcel.from, own.size, count});
+      own.size += count;
+      own.received += count;
+    }
+  }
+}
+
+// Set-up reads its input on the host, but a GPU code has made it on the GPU, on a stream unknown here.
+template <class T>
+std::vector<T> fetch_input(Device device, Span<const T> values) {
+  std::vector<T> host(values.size());
+  if (host.empty()) return host;
+  const DeviceGuard guard(device);
+  if (device.is_gpu()) {
+    HALOCLINE_CUDA(cudaDeviceSynchronize());
+    HALOCLINE_CUDA(cudaMemcpy(host.data(), values.data(), host.size() * sizeof(T), cudaMemcpyDefault));
+  } else {
+    std::copy_n(values.data(), host.size(), host.begin());
+  }
+  return host;
+}
+
+}  // namespace detail
+}  // namespace halocline
