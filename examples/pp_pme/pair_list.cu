@@ -26,12 +26,12 @@ HALOCLINE_HOST_DEVICE std::int64_t index_of(const PairList::Cells& cells, Vec3i 
 // Links hold a molecule's index plus one, so that cleared memory is an empty list.
 struct LinkIntoCell {
   PairList::Cells cells;
-  const Triple<double>* positions;
+  const Vec3d* oxygens;
   int* first;
   int* next;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t molecule) const {
-    int& head = first[index_of(cells, cell_of(cells, positions[molecule].o))];
+    int& head = first[index_of(cells, cell_of(cells, oxygens[molecule]))];
 #ifdef __CUDA_ARCH__
     next[molecule] = atomicExch(&head, static_cast<int>(molecule) + 1);
 #else
@@ -43,7 +43,7 @@ struct LinkIntoCell {
 // Counts every partner, but stores only those that fit the row.
 struct FindPartners {
   PairList::Cells cells;
-  const Triple<double>* positions;
+  const Vec3d* oxygens;
   const int* first;
   const int* next;
   int owned;
@@ -58,9 +58,9 @@ struct FindPartners {
   }
 
   HALOCLINE_HOST_DEVICE int search(int i, Vec3i cell, int count) const {
-    const Vec3d oxygen = positions[i].o;
+    const Vec3d oxygen = oxygens[i];
     for (int j = first[index_of(cells, cell)] - 1; j >= 0; j = next[j] - 1) {
-      const Vec3d apart = positions[j].o - oxygen;
+      const Vec3d apart = oxygens[j] - oxygen;
       if (dot(apart, apart) > reach_squared || !lists(i, j)) continue;
       if (count < width) partners[std::int64_t{i} * width + count] = j;
       ++count;
@@ -69,7 +69,7 @@ struct FindPartners {
   }
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t molecule) const {
-    const Vec3i home = cell_of(cells, positions[molecule].o);
+    const Vec3i home = cell_of(cells, oxygens[molecule]);
     Vec3i low;
     Vec3i high;
     for (int axis = 0; axis < 3; ++axis) {
@@ -104,18 +104,18 @@ PairList::PairList(Queue queue, Region domain, double reach)
       counts_(queue.device),
       partners_(queue.device) {}
 
-void PairList::build(hc::Span<const Triple<double>> positions, std::size_t owned) {
+void PairList::build(hc::Span<const Vec3d> oxygens, std::size_t owned) {
   const auto [device, stream] = queue_;
-  next_in_cell_.resize(stream, positions.size());
+  next_in_cell_.resize(stream, oxygens.size());
   counts_.resize(stream, owned);
   clear(queue_, first_in_cell_);
-  hc::for_each(device, stream, positions.size(),
-               LinkIntoCell{cells_, positions.data(), first_in_cell_.data(), next_in_cell_.data()});
+  hc::for_each(device, stream, oxygens.size(),
+               LinkIntoCell{cells_, oxygens.data(), first_in_cell_.data(), next_in_cell_.data()});
   while (true) {
     partners_.resize(stream, owned * static_cast<std::size_t>(width_));
     hc::for_each(
         device, stream, owned,
-        FindPartners{cells_, positions.data(), first_in_cell_.data(), next_in_cell_.data(),
+        FindPartners{cells_, oxygens.data(), first_in_cell_.data(), next_in_cell_.data(),
                      static_cast<int>(owned), reach_ * reach_, width_, counts_.data(), partners_.data()});
     int longest = 0;
     for (const int count : counts_.to_host(stream)) longest = std::max(longest, count);

@@ -3,7 +3,6 @@
 
 #include "domains.hpp"
 #include "queue.hpp"
-#include "water.hpp"
 
 namespace md {
 
@@ -19,8 +18,8 @@ class PairList {
   // `reach` is the largest distance between listed oxygens; ghosts lie within it of `domain`.
   PairList(Queue queue, Region domain, double reach);
 
-  // `positions` holds the owned molecules, then the ghosts. Waits for the stream.
-  void build(hc::Span<const Triple<double>> positions, std::size_t owned);
+  // `oxygens` has the owned molecules, then the ghosts. Waits for the stream.
+  void build(hc::Span<const Vec3d> oxygens, std::size_t owned);
   View view() const { return {counts_.data(), partners_.data(), width_}; }
 
   struct Cells {

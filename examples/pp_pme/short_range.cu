@@ -10,13 +10,15 @@ enum Term : std::uint8_t { coulomb_term, lennard_jones_term, virial_term, term_c
 constexpr double inverse_sqrt_pi = 0.56418958354775628695;
 constexpr int atom_pairs = atoms_per_molecule * atoms_per_molecule;
 
-struct MakeCompact {
+struct SplitIntoSites {
   const Triple<double>* positions;
-  ShortRange::Compact* compact;
+  Vec3d* oxygens;
+  Arms* arms;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t i) const {
     const Triple<double> x = positions[i];
-    compact[i] = {x.o, (x.h1 - x.o).as<float>(), (x.h2 - x.o).as<float>()};
+    oxygens[i] = x.o;
+    arms[i] = {(x.h1 - x.o).as<float>(), (x.h2 - x.o).as<float>()};
   }
 };
 
@@ -76,7 +78,8 @@ template <bool Energies>
 struct BetweenMolecules {
   PairConstants constants;
   PairList::View pairs;
-  const ShortRange::Compact* molecules;
+  const Vec3d* oxygens;
+  const Arms* arms;
   int lanes;
   Triple<float>* forces;
   Tally::Adder tally;
@@ -114,12 +117,12 @@ struct BetweenMolecules {
     return on * (12 * repulsion - 6 * dispersion) * inverse2;
   }
 
-  HALOCLINE_HOST_DEVICE void interact(const ShortRange::Compact& mine, int j, Vec3f* on_mine,
+  HALOCLINE_HOST_DEVICE void interact(Vec3d oxygen, const Arms& mine, int j, Vec3f* on_mine,
                                       ShortRangeSums& sums) const {
-    const ShortRange::Compact& other = molecules[j];
-    const Vec3f oxygens = (mine.oxygen - other.oxygen).as<float>();
-    if (dot(oxygens, oxygens) > constants.oxygen_reach_squared) return;
-    const Vec3f here[] = {oxygens, oxygens + mine.h1, oxygens + mine.h2};
+    const Vec3f apart = (oxygen - oxygens[j]).as<float>();
+    if (dot(apart, apart) > constants.oxygen_reach_squared) return;
+    const Arms other = arms[j];
+    const Vec3f here[] = {apart, apart + mine.h1, apart + mine.h2};
     const Vec3f there[] = {{}, other.h1, other.h2};
     float r2[atom_pairs];
     for (int a = 0; a < atoms_per_molecule; ++a) {
@@ -142,11 +145,12 @@ struct BetweenMolecules {
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
     const std::int64_t i = item / lanes;
-    const ShortRange::Compact mine = molecules[i];
+    const Vec3d oxygen = oxygens[i];
+    const Arms mine = arms[i];
     Vec3f on_mine[atoms_per_molecule];
     ShortRangeSums sums;
     for (std::int64_t k = item % lanes; k < pairs.counts[i]; k += lanes) {
-      interact(mine, pairs.partners[i * pairs.width + k], on_mine, sums);
+      interact(oxygen, mine, pairs.partners[i * pairs.width + k], on_mine, sums);
     }
     for (int a = 0; a < atoms_per_molecule; ++a) add_to(forces[i][a], on_mine[a]);
     if constexpr (Energies) {
@@ -184,32 +188,35 @@ ShortRange::ShortRange(Queue queue, double cutoff, double molecule_radius)
       molecule_radius_(molecule_radius),
       beta_(ewald_beta(cutoff)),
       mesh_share_(fit_mesh_share(cutoff, beta_)),
-      compact_(queue.device),
       tally_(queue.device, term_count) {}
 
-void ShortRange::compute(const PairList& pairs, hc::Span<const Triple<double>> positions, std::size_t owned,
-                         hc::Buffer<Triple<float>>& forces, Wanted wanted) {
+void update_sites(Queue queue, Molecules& molecules) {
+  hc::for_each(queue.device, queue.stream, molecules.owned(),
+               SplitIntoSites{molecules.positions.data(), molecules.oxygens.data(), molecules.arms.data()});
+}
+
+void ShortRange::compute(const PairList& pairs, Molecules& molecules, Wanted wanted) {
   const auto [device, stream] = queue_;
   const Tally::Adder tally = wanted.energies ? tally_.restart(queue_) : Tally::Adder{};
-  compact_.resize(stream, positions.size());
-  clear(queue_, forces);
-  hc::for_each(device, stream, positions.size(), MakeCompact{positions.data(), compact_.data()});
+  const std::size_t owned = molecules.owned();
+  Triple<float>* const forces = molecules.forces.data();
+  clear(queue_, molecules.forces);
   hc::for_each(device, stream, owned,
-               WithinMolecule{positions.data(), beta_, wanted.energies, forces.data(), tally});
+               WithinMolecule{molecules.positions.data(), beta_, wanted.energies, forces, tally});
 
   const PairConstants constants =
       pair_constants(mesh_share_, cutoff_, molecule_radius_, wanted.lennard_jones);
   const int lanes = device.is_gpu() ? 16 : 1;
   const std::size_t items = owned * static_cast<std::size_t>(lanes);
   if (wanted.energies) {
-    hc::for_each(
-        device, stream, items,
-        BetweenMolecules<true>{constants, pairs.view(), compact_.data(), lanes, forces.data(), tally});
+    hc::for_each(device, stream, items,
+                 BetweenMolecules<true>{constants, pairs.view(), molecules.oxygens.data(),
+                                        molecules.arms.data(), lanes, forces, tally});
     tally_.download(queue_);
   } else {
-    hc::for_each(
-        device, stream, items,
-        BetweenMolecules<false>{constants, pairs.view(), compact_.data(), lanes, forces.data(), tally});
+    hc::for_each(device, stream, items,
+                 BetweenMolecules<false>{constants, pairs.view(), molecules.oxygens.data(),
+                                         molecules.arms.data(), lanes, forces, tally});
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ewald.hpp"
+#include "molecules.hpp"
 #include "pair_list.hpp"
 
 namespace md {
@@ -17,22 +18,17 @@ struct Wanted {
   bool lennard_jones = true;
 };
 
+// Derives the oxygens and arms of the owned molecules from their positions.
+void update_sites(Queue queue, Molecules& molecules);
+
 class ShortRange {
  public:
   ShortRange(Queue queue, double cutoff, double molecule_radius);
 
   // Overwrites the forces on owned molecules and ghosts.
-  void compute(const PairList& pairs, hc::Span<const Triple<double>> positions, std::size_t owned,
-               hc::Buffer<Triple<float>>& forces, Wanted wanted);
+  void compute(const PairList& pairs, Molecules& molecules, Wanted wanted);
   // Of the last compute() that wanted energies, once the stream has finished it.
   ShortRangeSums sums() const;
-
-  // The hydrogens relative to the oxygen, so that single precision is as good in a large box as in a small
-  // one.
-  struct Compact {
-    Vec3d oxygen;
-    Vec3f h1, h2;
-  };
 
  private:
   Queue queue_;
@@ -40,7 +36,6 @@ class ShortRange {
   double molecule_radius_;
   double beta_;
   MeshShare mesh_share_;
-  hc::Buffer<Compact> compact_;
   Tally tally_;
 };
 

@@ -28,28 +28,27 @@ enum class Stage : std::uint8_t {
 };
 
 struct StageName {
-  const char* key;
   const char* text;
   bool communicates;
 };
 
 inline constexpr auto stage_count = static_cast<std::size_t>(Stage::count);
 inline constexpr std::array<StageName, stage_count> stage_names{{
-    {"integrate", "Integration and constraints", false},
-    {"pair_search", "Cell lists and pair search", false},
-    {"short_range", "Short-range forces", false},
-    {"spread", "PME spread", false},
-    {"solve", "PME FFTs and solve", false},
-    {"gather", "PME gather", false},
-    {"coordinate_halo", "Coordinate halo", true},
-    {"force_halo", "Force halo", true},
-    {"send_coordinates", "Coordinates to PME", true},
-    {"receive_forces", "Wait for PME forces", true},
-    {"receive_coordinates", "Wait for PP coordinates", true},
-    {"sum_grid", "Sum of the PME grid", true},
-    {"send_forces", "Forces to PP", true},
-    {"sum_energies", "Sum of energies", true},
-    {"repartition", "Migration and replanning", true},
+    {"Integration and constraints", false},
+    {"Cell lists and pair search", false},
+    {"Short-range forces", false},
+    {"PME spread", false},
+    {"PME FFTs and solve", false},
+    {"PME gather", false},
+    {"Coordinate halo", true},
+    {"Force halo", true},
+    {"Coordinates to PME", true},
+    {"Wait for PME forces", true},
+    {"Wait for PP coordinates", true},
+    {"Sum of the PME grid", true},
+    {"Forces to PP", true},
+    {"Sum of energies", true},
+    {"Migration and replanning", true},
 }};
 
 using StageTimes = std::array<double, stage_count>;  // milliseconds

@@ -1,0 +1,17 @@
+if(NOT TARGET halocline-pp-pme)
+  return()
+endif()
+
+halocline_add_test_program(halocline-test-water SOURCES gro_test.cpp physics_test.cpp LIBRARIES halocline-water)
+target_compile_definitions(halocline-test-water PRIVATE HALOCLINE_WATER="${CMAKE_CURRENT_SOURCE_DIR}/water")
+target_compile_options(halocline-test-water PRIVATE -O0)
+halocline_add_test(water-parts RANKS 1 COMMAND $<TARGET_FILE:halocline-test-water>)
+
+if(NOT HALOCLINE_PYTHON)
+  message(WARNING "No Python was found, so halocline-pp-pme is not tested.")
+  return()
+endif()
+foreach(part reference dynamics command_line)
+  halocline_add_test(pp-pme-${part} COMMAND ${HALOCLINE_PYTHON} -B "${CMAKE_CURRENT_SOURCE_DIR}/test_${part}.py")
+endforeach()
+halocline_add_test(pp-pme-growth COMMAND ${HALOCLINE_PYTHON} -B "${CMAKE_CURRENT_SOURCE_DIR}/test_growth.py" Growth)

@@ -1,0 +1,61 @@
+"""Bad input gives one message with the cause, a plain failure status, and no file."""
+
+import unittest
+
+from water_runs import Box, WaterTest, launch
+
+
+class CommandLine(WaterTest):
+    def refused(self, ranks, arguments, *words):
+        output = self.folder / "out.gro"
+        done = launch(ranks, "--json", "--output", output, *arguments)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertEqual(done.stdout, "")
+        messages = [line for line in done.stderr.splitlines() if line.startswith("halocline-pp-pme: error")]
+        self.assertEqual(len(messages), 1, done.stderr)
+        for word in words:
+            self.assertIn(word, messages[0])
+        self.assertFalse(output.exists())
+
+    def edited(self, edit):
+        path = self.folder / "edited.gro"
+        path.write_text(edit(Box("small").gro.read_text()))
+        return ["--input", path]
+
+    def test_truncated_file(self):
+        self.refused(
+            3, ["--npme", 1, *self.edited(lambda text: text[:50000])], "edited.gro:727:", "truncated"
+        )
+
+    def test_cut_off_too_long(self):
+        self.refused(2, ["--input", Box("small").gro, "--rcoulomb", 1.3], "small.gro:1533:", "cut-off")
+
+    def test_too_many_pme_ranks(self):
+        self.refused(3, ["--input", Box("small").gro, "--npme", 2], "--npme", "0 to 1")
+
+    def test_too_many_atoms(self):
+        self.refused(1, ["--input", Box("small").gro, "--replicate", 100, 100, 100], "limit")
+
+    def test_molecules_on_top_of_each_other(self):
+        def doubled(text):
+            lines = text.splitlines(keepends=True)
+            return "".join(lines[:5] + lines[2:5] + lines[8:])
+
+        self.refused(3, ["--npme", 1, *self.edited(doubled)], "overlap")
+
+    def test_pair_list_that_gets_too_old(self):
+        arguments = ["--input", Box("small").gro, "--npme", 1, "--steps", 80, "--repartition-every", 80]
+        self.refused(3, arguments, "--repartition-every")
+
+    def test_table_sets_communication_apart(self):
+        done = launch(3, *Box("small").arguments(), "--npme", 1, "--steps", 12)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        compute, communication = done.stdout.split("\nCompute")[1].split("\nCommunication")
+        for row in ("Short-range forces", "PME FFTs", "pair search"):
+            self.assertIn(row, compute)
+        for row in ("Coordinate halo", "Force halo", "Wait for PME forces", "Migration"):
+            self.assertIn(row, communication)
+
+
+if __name__ == "__main__":
+    unittest.main()
