@@ -23,14 +23,16 @@ fault() {
   [ "$2" != vanish ] || command=(sh -c '"$@"; s=$?; [ $s != 137 ] || exec sleep 60; exit $s' sh "${command[@]}")
   HALOCLINE_TRANSPORT=$1 OMPI_MCA_orte_tmpdir_base=$(mktemp -d "$work/mpi.XXXXXX") \
     timeout --kill-after=3 $((HALOCLINE_TIMEOUT + 30)) "$MPIEXEC" -n 3 "${command[@]}" >"$log" 2>&1 </dev/null || status=$?
-  if [ "$2" = none ]; then
-    expect "$log" '^finished' && ! grep halocline: "$log" && [ "$status" = 0 ]
-    return
+  if [ "$2" = none ] || [ "$2" = outlive ]; then
+    grep -q '^finished' "$log" && ! grep -q halocline: "$log" && [ "$status" = 0 ] && return
+    cat "$log"
+    return 1
   fi
   in_time "$log" "$status" "$(sed -n 's/^ready at //p' "$log")" || return 1
   case $2 in
     # The launcher ends the job at once. Open MPI names the rank; Hydra gives only the signal.
     kill) expect "$log" '[Rr]ank 1 .*(signal 9|Killed)|EXIT STRING: Killed' ;;
+    throw) expect "$log" 'caught: thrown on purpose' ;;
     *)
       case $2 in
         stop | vanish) blame='rank 1 has not responded' ;;

@@ -1,6 +1,7 @@
 // A job in which rank 1 misbehaves.    usage: halocline-test-victim FAULT PLACE WAIT
 //
-//   FAULT  none, kill, stop, skip (one call), leave (return from main), or endless (no fault, for a minute)
+//   FAULT  kill, stop, skip (one call), leave (return from main) or throw; or, without a fault: none, endless
+//          (for a minute) or outlive (a plan and its graph live on after MPI_Finalize)
 //   PLACE  exchange, reduce or setup: the call before which it happens
 //   WAIT   library, or own for the application's own cudaStreamSynchronize
 #include <halocline/comm/runtime.hpp>
@@ -47,6 +48,10 @@ void run(const std::string& fault, const std::string& place, const std::string& 
 
   const bool misbehaves = comm.rank() == victim && fault != "none" && fault != "endless";
   if (misbehaves && fault == "leave") return;
+  if (misbehaves && fault == "throw") {
+    ring.transfer().start(ring.streams());
+    throw std::runtime_error("thrown on purpose");
+  }
   if (misbehaves && fault == "kill") std::raise(SIGKILL);
   if (misbehaves && fault == "stop") std::raise(SIGSTOP);
   if (!misbehaves) {
@@ -61,10 +66,34 @@ void run(const std::string& fault, const std::string& place, const std::string& 
   if (comm.rank() == 0) announce("finished");
 }
 
+// Everything goes in the wrong order: MPI, the communicator, the plan, and last the graph that captured it.
+void outlive(int argc, char** argv) {
+  std::optional<hc::Graph> graph;
+  std::optional<hc::doctor::Ring> ring;
+  {
+    const hc::Runtime runtime(argc, argv);
+    const hc::Communicator comm(MPI_COMM_WORLD);
+    ring.emplace(comm, hc::Transport::automatic, bytes);
+    if (ring->transfer().info().capturable) {
+      graph = hc::Graph::capture(comm.device(), ring->streams()[0],
+                                 [&] { ring->transfer().exchange(ring->streams()); });
+      graph->launch(ring->streams()[0]);
+    }
+    ring->check(0);
+  }
+  ring.reset();
+  graph.reset();
+  announce("finished");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 4) throw hc::UsageError("usage: halocline-test-victim FAULT PLACE WAIT");
+  if (std::string_view(argv[1]) == "outlive") {
+    outlive(argc, argv);
+    return 0;
+  }
   const hc::Runtime runtime(argc, argv);
   run(argv[1], argv[2], argv[3]);
 } catch (const std::exception& error) {
