@@ -43,15 +43,16 @@ if(HALOCLINE_CUDA)
   if(CMAKE_CUDA_COMPILER)
     halocline_default_architectures()
     enable_language(CUDA)
-    find_package(CUDAToolkit 12 QUIET)
+    # Earlier nvcc garbles designated initializers inside templates.
+    find_package(CUDAToolkit 12.4 QUIET)
   endif()
   if(CMAKE_CUDA_COMPILER AND CUDAToolkit_FOUND)
     set(HALOCLINE_HAS_CUDA 1)
   elseif(NOT HALOCLINE_CUDA STREQUAL "AUTO")
-    message(FATAL_ERROR "HALOCLINE_CUDA is ON, but no working nvcc of CUDA 12 or later was found: "
+    message(FATAL_ERROR "HALOCLINE_CUDA is ON, but no working nvcc of CUDA 12.4 or later was found: "
                         "put it on the PATH or set CMAKE_CUDA_COMPILER")
   elseif(CMAKE_CUDA_COMPILER)
-    message(WARNING "Halocline is built without CUDA, because ${CMAKE_CUDA_COMPILER} is older than CUDA 12.")
+    message(WARNING "Halocline is built without CUDA, because ${CMAKE_CUDA_COMPILER} is older than CUDA 12.4.")
   endif()
 endif()
 

@@ -52,7 +52,7 @@ struct CoreBinding {
 
 // `cores` is a list such as 0-15,32-47. Staging buffers allocated afterwards land on those cores' memory.
 inline CoreBinding pin_to_cores(const std::string& cores) {
-  const Hwloc hwloc;
+  const Hwloc hwloc{};
   if (hwloc.library == nullptr) return {true, "not pinned: hwloc 2 (libhwloc.so.15) is not installed"};
   const Hwloc::Owner topology = hwloc.topology();
   const Hwloc::Owner bound = hwloc.bitmap();

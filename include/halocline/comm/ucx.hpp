@@ -67,7 +67,7 @@ inline Answer ucx_handles_cuda() {
   if (version == nullptr || open == nullptr || query == nullptr || close == nullptr) return Answer::unknown;
   unsigned numbers[3] = {};
   version(&numbers[0], &numbers[1], &numbers[2]);
-  const UcxParameters parameters;
+  const UcxParameters parameters{};
   void* context = nullptr;
   if (open(numbers[0], numbers[1], &parameters, nullptr, &context) != 0) return Answer::unknown;
   UcxAttributes attributes;
