@@ -1,4 +1,10 @@
-// The library's kernels, for a program that has no .cu file of its own that includes the library.
+// The library's kernels, for a program that defines HALOCLINE_COMPILED or has no .cu file that includes the
+// library.
 #ifdef __CUDACC__
 #include <halocline/transport/peer/kernel.cuh>
+
+namespace halocline::detail {
+extern const bool kernels_are_linked;
+const bool kernels_are_linked = true;
+}  // namespace halocline::detail
 #endif

@@ -1,6 +1,7 @@
 // What the library's tests share. HALOCLINE_TEST_TRANSPORTS lists the transports to try, `auto` by default.
 #pragma once
 
+#include <halocline/comm/context.hpp>
 #include <halocline/halocline.hpp>
 
 #include <catch2/catch_test_macros.hpp>

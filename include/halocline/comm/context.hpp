@@ -1,8 +1,9 @@
 // The state behind a Communicator, which its copies and its plans share.
 #pragma once
 
-#include <halocline/comm/communicator_options.hpp>
+#include <halocline/comm/communicator_settings.hpp>
 #include <halocline/comm/mpi_probe.hpp>
+#include <halocline/comm/nccl.hpp>
 #include <halocline/core/retired.hpp>
 
 namespace halocline::detail {

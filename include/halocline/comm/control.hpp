@@ -158,12 +158,18 @@ class Control {
     return all;
   }
 
-  // One value from each rank; `mine` has those of this process.
-  template <class T>
-  [[nodiscard]] std::vector<T> all_gather_ranks(const T* mine) const {
-    std::vector<T> all(static_cast<std::size_t>(ranks()));
-    gather_bytes(mine, all.data(), sizeof(T));
-    return all;
+  // `each` bytes from each rank; `mine` has those of this process.
+  void gather_from_ranks(const void* mine, void* all, int each) const {
+    std::vector<int> counts;
+    std::vector<int> offsets;
+    for (int process = 0; process < processes_; ++process) {
+      offsets.push_back(first_rank_of(process) * each);
+      counts.push_back(first_rank_of(process + 1) * each - offsets.back());
+    }
+    complete([&](MPI_Request* request) {
+      return MPI_Iallgatherv(mine, counts[static_cast<std::size_t>(process_)], MPI_BYTE, all, counts.data(),
+                             offsets.data(), MPI_BYTE, mpi(), request);
+    });
   }
 
   // The text of the lowest process that has one.
@@ -246,19 +252,6 @@ class Control {
     group->timeout = timeout;
     group->who = cat("rank ", process, " on ", host_name());
     return group;
-  }
-
-  void gather_bytes(const void* mine, void* all, int each) const {
-    std::vector<int> counts;
-    std::vector<int> offsets;
-    for (int process = 0; process < processes_; ++process) {
-      offsets.push_back(first_rank_of(process) * each);
-      counts.push_back(first_rank_of(process + 1) * each - offsets.back());
-    }
-    complete([&](MPI_Request* request) {
-      return MPI_Iallgatherv(mine, counts[static_cast<std::size_t>(process_)], MPI_BYTE, all, counts.data(),
-                             offsets.data(), MPI_BYTE, mpi(), request);
-    });
   }
 
   void receive_waiting(int tag, std::vector<Parcel>& arrived) const {

@@ -1,20 +1,17 @@
 // The NCCL communicators of this process: one for each of its GPU ranks.
 #pragma once
 
+#include <halocline/comm/communicator_options.hpp>
 #include <halocline/comm/control.hpp>
-#include <halocline/core/settings.hpp>
 
 #if HALOCLINE_HAS_NCCL
 #include <nccl.h>
 #define HALOCLINE_NCCL(call) ::halocline::detail::check_nccl((call), #call, __FILE__, __LINE__)
 #else
-struct ncclComm;
 #define HALOCLINE_NCCL(call) ::halocline::detail::misuse("this program was built without NCCL")
 #endif
 
 namespace halocline::detail {
-
-using NcclHandle = ncclComm*;
 
 #if HALOCLINE_HAS_NCCL
 [[noreturn, gnu::noinline]] inline void fail_nccl(ncclResult_t status, std::string_view call,

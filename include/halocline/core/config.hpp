@@ -32,6 +32,21 @@
 #define HALOCLINE_HOST_DEVICE
 #endif
 
+// Most of the library lies behind functions that X.hpp declares and X_definitions.hpp defines. They are
+// inline, so nothing needs building. With HALOCLINE_COMPILED they are left to library.cpp, and files compile
+// far sooner. nvcc's pass for the GPU never needs them.
+#if defined(HALOCLINE_COMPILED) && !defined(HALOCLINE_COMPILING)
+#define HALOCLINE_DEFINITIONS 0
+#else
+#define HALOCLINE_DEFINITIONS 1
+#endif
+
+#ifdef HALOCLINE_COMPILING
+#define HALOCLINE_DEFINE
+#else
+#define HALOCLINE_DEFINE inline
+#endif
+
 namespace halocline::detail {
 
 // One bit for each combination of the macros above that some file of this program was compiled with.

@@ -6,10 +6,6 @@
 
 #include <algorithm>
 
-#ifdef __CUDACC__
-#include <halocline/core/task_kernels.cuh>
-#endif
-
 namespace halocline::detail {
 
 // Loading a kernel waits for the GPU, so a first launch beside a waiting kernel could block for ever.
@@ -17,7 +13,7 @@ inline void load_kernel(const void* kernel) {
   if (kernel == nullptr) {
     misuse(
         "the library's kernels are not in this program: include <halocline/halocline.hpp> in one .cu file, "
-        "or link the CMake target halocline::kernels");
+        "or link the CMake target halocline::compiled");
   }
 #if HALOCLINE_HAS_CUDA
   cudaFuncAttributes attributes{};

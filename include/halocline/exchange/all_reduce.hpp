@@ -24,14 +24,14 @@ class AllReduce : public Plan {
 
   /// Reduces the first `count` elements of `in` into `out`, in stream order. They may be the same memory.
   void run(const Streams& streams, const PerRank<Span<const T>>& in, const PerRank<Span<T>>& out) {
-    bind(in, out);
-    engine().run(streams, {.op = op_});
+    bind_spans(in, out);
+    execute(streams, {.op = op_});
   }
 
   /// Begins run() and returns at once; finish() ends it.
   void start(const Streams& streams, const PerRank<Span<const T>>& in, const PerRank<Span<T>>& out) {
-    bind(in, out);
-    engine().run(streams, {.op = op_, .split = true});
+    bind_spans(in, out);
+    execute(streams, {.op = op_, .split = true});
   }
 
  private:

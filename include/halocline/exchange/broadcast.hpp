@@ -22,14 +22,14 @@ class Broadcast : public Plan {
 
   /// Overwrites the first `count` elements of `data` with the root's, in stream order.
   void run(const Streams& streams, const PerRank<Span<T>>& data) {
-    bind(data);
-    engine().run(streams, {});
+    bind_spans(data);
+    execute(streams, {});
   }
 
   /// Begins run() and returns at once; finish() ends it.
   void start(const Streams& streams, const PerRank<Span<T>>& data) {
-    bind(data);
-    engine().run(streams, {.split = true});
+    bind_spans(data);
+    execute(streams, {.split = true});
   }
 };
 

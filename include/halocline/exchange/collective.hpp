@@ -11,33 +11,13 @@ inline void expect_root(const Communicator& comm, int root) {
 }
 
 // On one node the plan also lists a part for each pair of ranks, which the peer transport can carry.
-inline PlanSpec describe_collective(const Communicator& comm, Collective collective, const ElementType& type,
-                                    std::size_t count) {
-  const Context& context = *context_of(comm);
-  const bool reduces = collective.kind == Collective::Kind::all_reduce;
-  collective.bytes = checked_product(static_cast<std::int64_t>(count), type.size);
-  collective.scalar = type.scalar;
-  expect_root(comm, collective.root);
-  PlanSpec plan{.collective = collective};
-  for (int local = 0; local < comm.local_size(); ++local) {
-    RankSpec& spec = plan.ranks.emplace_back();
-    spec.arrays.assign(reduces ? 2 : 1, {type});
-    for (int peer = 0; context.one_node && context.gpu_ranks() == comm.size() && peer < comm.size(); ++peer) {
-      const auto part = [&](int array) {
-        return contiguous_part(peer, 0, array, type.size, 0, static_cast<std::int64_t>(count));
-      };
-      const bool is_other = peer != comm.rank(local);
-      if (reduces || (is_other && comm.rank(local) == collective.root)) spec.sends.push_back(part(0));
-      if (reduces || (is_other && peer == collective.root)) spec.receives.push_back(part(reduces ? 1 : 0));
-    }
-  }
-  return plan;
-}
+PlanSpec describe_collective(const Communicator& comm, Collective collective, const ElementType& type,
+                             std::size_t count);
 
 // Collective. Passes `comm` on, once all ranks have given the same arguments.
 inline const Communicator& after_agreeing(const Communicator& comm, const char* what,
                                           const std::string& arguments) {
-  context_of(comm)->control.require_same(what, arguments);
+  require_same(comm, what, arguments);
   return comm;
 }
 
@@ -47,3 +27,7 @@ inline PlanOptions forward_only(PlanOptions options) {
 }
 
 }  // namespace halocline::detail
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/exchange/collective_definitions.hpp>
+#endif

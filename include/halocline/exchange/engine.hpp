@@ -8,12 +8,6 @@
 
 namespace halocline::detail {
 
-struct Request {
-  Direction direction = Direction::forward;
-  Op op = Op::sum;
-  bool split = false;  // finish() follows
-};
-
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
   explicit Engine(std::shared_ptr<Context> context)

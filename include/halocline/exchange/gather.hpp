@@ -7,38 +7,11 @@ namespace halocline {
 namespace detail {
 
 // Collective. Every rank's count in the root's process, and nothing in the others.
-inline std::vector<std::size_t> gather_counts(const Communicator& comm, const PerRank<std::size_t>& counts,
-                                              int root) {
-  Control& control = context_of(comm)->control;
-  control.require_same("the root of a gather", cat(root));
-  std::vector<Parcel> parcels;
-  control.collectively([&] {
-    expect_root(comm, root);
-    expect_per_rank("a count", counts.size(), comm.local_size());
-    for (int local = 0; local < comm.local_size(); ++local)
-      parcels.emplace_back(Parcel{.from = comm.rank(local), .to = root}).put(counts[local]);
-  });
-  std::vector<std::size_t> all;
-  for (Parcel& parcel : control.exchange(std::move(parcels))) all.push_back(parcel.take<std::size_t>());
-  return all;
-}
+std::vector<std::size_t> gather_counts(const Communicator& comm, const PerRank<std::size_t>& counts,
+                                       int root);
 
-inline PlanSpec describe_gather(const Communicator& comm, const PerRank<std::size_t>& counts,
-                                const std::vector<std::size_t>& all, int root, const ElementType& type) {
-  PlanSpec plan;
-  for (int local = 0; local < comm.local_size(); ++local) {
-    RankSpec& spec = plan.ranks.emplace_back();
-    spec.arrays.assign(2, {type});
-    spec.sends.push_back(contiguous_part(root, 0, 0, type.size, 0, static_cast<std::int64_t>(counts[local])));
-    std::int64_t first = 0;
-    for (int peer = 0; comm.rank(local) == root && peer < comm.size(); ++peer) {
-      const auto count = static_cast<std::int64_t>(all[static_cast<std::size_t>(peer)]);
-      spec.receives.push_back(contiguous_part(peer, 0, 1, type.size, first, count));
-      first += count;
-    }
-  }
-  return plan;
-}
+PlanSpec describe_gather(const Communicator& comm, const PerRank<std::size_t>& counts,
+                         const std::vector<std::size_t>& all, int root, const ElementType& type);
 
 }  // namespace detail
 
@@ -64,13 +37,13 @@ class Gather : public Plan {
   /// Gathers from `in` into the root's `out`, in stream order. The other processes leave `out` empty.
   void run(const Streams& streams, const PerRank<Span<const T>>& in, Span<T> out) {
     bind_at_root(in, out);
-    engine().run(streams, {});
+    execute(streams, {});
   }
 
   /// Begins run() and returns at once; finish() ends it.
   void start(const Streams& streams, const PerRank<Span<const T>>& in, Span<T> out) {
     bind_at_root(in, out);
-    engine().run(streams, {.split = true});
+    execute(streams, {.split = true});
   }
 
  private:
@@ -84,8 +57,8 @@ class Gather : public Plan {
   void bind_at_root(const PerRank<Span<const T>>& in, Span<T> out) {
     PerRank<Span<T>> outs;
     for (int local = 0; local < in.size(); ++local)
-      outs.push_back(engine().context()->rank(local) == root_ ? out : Span<T>());
-    bind(in, outs);
+      outs.push_back(comm().rank(local) == root_ ? out : Span<T>());
+    bind_spans(in, outs);
   }
 
   std::vector<std::size_t> counts_;
@@ -93,3 +66,7 @@ class Gather : public Plan {
 };
 
 }  // namespace halocline
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/exchange/gather_definitions.hpp>
+#endif

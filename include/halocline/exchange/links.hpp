@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/exchange/spec.hpp>
+#include <halocline/transport/wire.hpp>
 
 namespace halocline::detail {
 

@@ -6,8 +6,6 @@
 
 namespace halocline::detail {
 
-enum class Direction { forward, reverse };
-
 // A part that is not copied to its array, but lies in the plan's buffer until it is combined into it.
 struct Contribution {
   const Part* part;

@@ -3,6 +3,7 @@
 
 #include <halocline/core/allocation.hpp>
 #include <halocline/exchange/spec.hpp>
+#include <halocline/transport/wire.hpp>
 
 namespace halocline::detail {
 

@@ -2,15 +2,21 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
-#include <halocline/exchange/planner.hpp>
+#include <halocline/exchange/options.hpp>
+#include <halocline/exchange/spec.hpp>
+
+#if defined(__CUDACC__) && !defined(HALOCLINE_COMPILED)
+#include <halocline/transport/peer/kernel.cuh>
+#endif
 
 namespace halocline {
 
 class Plan;
 
 namespace detail {
+class Engine;
 inline Engine& engine_of(const Plan& plan);
-}
+}  // namespace detail
 
 /// Communication that is checked, connected and given its memory once, and then run many times. Making a plan
 /// is collective, and throws SetupError on all ranks if it is wrong on any. Ranks must run their plans in
@@ -20,12 +26,18 @@ class Plan {
   /// What carries the messages inside a node; info() has the rest.
   [[nodiscard]] Transport transport() const { return info().transport; }
   /// What the plan chose, and why.
-  [[nodiscard]] const PlanInfo& info() const { return engine().info(); }
+  [[nodiscard]] const PlanInfo& info() const;
   /// What this process has done with the plan.
-  [[nodiscard]] const PlanCounters& counters() const { return engine().counters(); }
+  [[nodiscard]] const PlanCounters& counters() const;
+
+  /// The ranks that the plan was made on.
+  [[nodiscard]] const Communicator& comm() const {
+    static_cast<void>(engine());
+    return comm_;
+  }
 
   /// Ends what `start` began: work queued on `streams` afterwards sees the result.
-  void finish(const Streams& streams) { engine().finish(streams); }
+  void finish(const Streams& streams);
 
   /// Takes over `other`.
   Plan(Plan&& other) noexcept = default;
@@ -33,6 +45,7 @@ class Plan {
   Plan& operator=(Plan&& other) noexcept {
     if (this != &other) {
       release();
+      comm_ = std::move(other.comm_);
       engine_ = std::move(other.engine_);
     }
     return *this;
@@ -42,50 +55,43 @@ class Plan {
   /// @cond
   // `describe` must not communicate. If it throws on any rank, all throw.
   Plan(const Communicator& comm, std::string_view kind, const PlanOptions& options,
-       const std::function<detail::PlanSpec()>& describe)
-      : engine_(detail::Planner::make(detail::context_of(comm), kind, options, describe)) {}
+       const std::function<detail::PlanSpec()>& describe);
   ~Plan() { release(); }
 
-  void remake(const std::function<detail::PlanSpec()>& describe) {
-    detail::Planner::remake(engine(), describe);
+  void remake(const std::function<detail::PlanSpec()>& describe);
+
+  // Gives the next exchange the arrays of a local rank. Until then it has those of the set-up.
+  void bind(int local, Span<const detail::Array> arrays);
+
+  // The same, with one span of each kind for each local rank.
+  template <class... T>
+  void bind_spans(const PerRank<Span<T>>&... spans) {
+    const int ranks = comm().local_size();
+    (detail::expect_per_rank("an array", spans.size(), ranks), ...);
+    for (int local = 0; local < ranks; ++local) bind(local, std::array{detail::array_of(spans[local])...});
   }
+
+  void execute(const Streams& streams, const detail::Request& request);
 
   [[nodiscard]] detail::Engine& engine() const {
     if (!engine_) detail::misuse("this plan has been moved from");
     return *engine_;
-  }
-
-  // Gives the next exchange one span of each kind for each local rank.
-  template <class... T>
-  void bind(const PerRank<Span<T>>&... spans) {
-    const int ranks = engine().context()->local_size();
-    (detail::expect_per_rank("an array", spans.size(), ranks), ...);
-    for (int local = 0; local < ranks; ++local)
-      engine().bind(local, std::array{detail::array_of(spans[local])...});
   }
   /// @endcond
 
  private:
   friend detail::Engine& detail::engine_of(const Plan& plan);
 
-  void release() noexcept {
-    if (!engine_) return;
-    try {
-      if (std::uncaught_exceptions() == 0) engine_->abandon();
-      // A graph that was destroyed just now lets go of the plan a moment later, on a thread of CUDA's.
-      for (int tries = 0; tries < 20 && engine_->was_captured() && engine_.use_count() > 1; ++tries) {
-        if (tries > 0) usleep(1000);
-        detail::Retired::sweep();
-      }
-      engine_.reset();
-      if (!detail::job_failed) detail::Retired::sweep();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call reports what is wrong
-    }
-  }
+  void release() noexcept;
 
+  Communicator comm_;
   std::shared_ptr<detail::Engine> engine_;
 };
 
 inline detail::Engine& detail::engine_of(const Plan& plan) { return plan.engine(); }
 
 }  // namespace halocline
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/exchange/plan_definitions.hpp>
+#endif

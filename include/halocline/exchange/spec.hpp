@@ -2,7 +2,13 @@
 #pragma once
 
 #include <halocline/core/box.hpp>
-#include <halocline/transport/wire.hpp>
+#include <halocline/core/region.hpp>
+#include <halocline/core/settings.hpp>
+#include <halocline/transport/collective.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <vector>
 
 namespace halocline::detail {
 
@@ -114,6 +120,15 @@ struct PlanSpec {
   // What the parts amount to, for transports that have a collective of their own. The parts of an all-reduce
   // are combined, not copied. There may be no parts, and then the peer transport is not used.
   std::optional<Collective> collective{};
+};
+
+enum class Direction { forward, reverse };
+
+// How a plan is to run once.
+struct Request {
+  Direction direction = Direction::forward;
+  Op op = Op::sum;
+  bool split = false;  // finish() follows
 };
 
 }  // namespace halocline::detail

@@ -49,72 +49,28 @@ class Transfer : public Plan {
   Transfer(const Communicator& comm, const std::vector<Message>& messages, const PlanOptions& options = {})
       : Plan(comm, "transfer", options, [&] {
           if (options.reverse) detail::misuse("a Transfer has no reverse direction");
-          return describe(*detail::context_of(comm), messages);
+          return describe(comm, messages);
         }) {}
 
   /// Moves the messages, after the work queued on `streams` and before the work queued next.
-  void exchange(const Streams& streams) { engine().run(streams, {}); }
+  void exchange(const Streams& streams) { execute(streams, {}); }
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it, and must neither
   /// write what is sent nor touch what is received.
-  void start(const Streams& streams) { engine().run(streams, {.split = true}); }
+  void start(const Streams& streams) { execute(streams, {.split = true}); }
 
   /// Collective. Takes other messages, and keeps the buffers and connections. Waits for the GPU; graphs
   /// captured earlier must not be launched again.
   void replan(const std::vector<Message>& messages) {
-    remake([&] { return describe(*engine().context(), messages); });
+    remake([&] { return describe(comm(), messages); });
   }
 
  private:
-  static detail::PlanSpec describe(const detail::Context& context, const std::vector<Message>& messages) {
-    detail::PlanSpec plan{
-        .ranks = std::vector<detail::RankSpec>(static_cast<std::size_t>(context.local_size())),
-        .fixed = true};
-    for (const Message& message : messages) {
-      const auto& [from, to, key] = message.address_;
-      const std::optional<int>& own = message.is_send_ ? from : to;
-      const std::optional<int>& peer = message.is_send_ ? to : from;
-      const char* what = message.is_send_ ? "a send" : "a receive";
-      if (!peer) detail::misuse(what, " needs ", message.is_send_ ? ".to" : ".from");
-      if (!own && context.local_size() > 1) {
-        detail::misuse(what, " needs both .from and .to, since this process owns ", context.local_size(),
-                       " ranks");
-      }
-      const int local = own.value_or(context.rank(0)) - context.rank(0);
-      if (local < 0 || local >= context.local_size()) {
-        detail::misuse("process ", context.control.process(), " lists ", what, " of rank ",
-                       local + context.rank(0), ", but owns rank ", context.rank(0), " to rank ",
-                       context.rank(context.local_size() - 1));
-      }
-      detail::RankSpec& spec = plan.ranks[static_cast<std::size_t>(local)];
-      const detail::Array& array = message.array_;
-      (message.is_send_ ? spec.sends : spec.receives)
-          .push_back(detail::contiguous_part(*peer, key, static_cast<int>(spec.arrays.size()),
-                                             array.type.size, 0, array.bytes / array.type.size));
-      spec.arrays.push_back(array);
-    }
-    refuse_overlap(messages);
-    return plan;
-  }
-
-  // What is received must not lie on anything else of the same exchange, since the order is not defined.
-  static void refuse_overlap(const std::vector<Message>& messages) {
-    std::multimap<const std::byte*, const Message*> by_address;
-    for (const Message& message : messages) {
-      if (message.array_.bytes > 0) by_address.emplace(message.array_.data, &message);
-    }
-    const auto end = [](const Message* message) {
-      return reinterpret_cast<std::intptr_t>(message->array_.data) + message->array_.bytes;
-    };
-    const Message* furthest = nullptr;
-    for (const auto& [address, message] : by_address) {
-      if (furthest != nullptr && end(furthest) > reinterpret_cast<std::intptr_t>(address) &&
-          !(furthest->is_send_ && message->is_send_)) {
-        detail::misuse("messages ", furthest - messages.data(), " and ", message - messages.data(),
-                       " overlap in memory, and one of them is a receive");
-      }
-      if (furthest == nullptr || end(message) > end(furthest)) furthest = message;
-    }
-  }
+  static detail::PlanSpec describe(const Communicator& comm, const std::vector<Message>& messages);
+  static void refuse_overlap(const std::vector<Message>& messages);
 };
 
 }  // namespace halocline
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/exchange/transfer_definitions.hpp>
+#endif

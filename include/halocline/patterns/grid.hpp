@@ -32,7 +32,8 @@ class Grid {
   Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned) : comm_(comm) {
     agree_on(options);
     comm.collectively([&] { detail::expect_per_rank("a box", owned.size(), comm.local_size()); });
-    std::vector<Box<N>> boxes = detail::context_of(comm)->control.all_gather_ranks(owned.begin());
+    std::vector<Box<N>> boxes(static_cast<std::size_t>(comm.size()));
+    detail::gather_from_ranks(comm, owned.begin(), boxes.data(), sizeof(Box<N>));
     finish([&] { return detail::Decomposition<N>(options, std::move(boxes)); });
   }
 
@@ -62,7 +63,7 @@ class Grid {
       const auto mine = static_cast<std::size_t>(at[a]);
       std::vector<std::int64_t> sizes(static_cast<std::size_t>(options.ranks[a]));
       sizes[mine] = local_cells[axis];
-      detail::context_of(comm)->control.all_reduce(sizes.data(), options.ranks[a], MPI_INT64_T, MPI_MAX);
+      detail::take_maxima(comm, sizes);
       if (sizes[mine] != local_cells[axis]) {
         error = detail::cat("rank ", comm.rank(), " has ", local_cells[axis], " cells on axis ", axis,
                             ", but another rank at coordinate ", mine, " has ", sizes[mine]);
@@ -170,7 +171,7 @@ class Grid {
   friend const detail::Decomposition<N>& detail::decomposition_of<N>(const Grid& grid);
 
   void agree_on(const GridOptions<N>& options) const {
-    detail::context_of(comm_)->control.require_same("the grid", detail::describe(options));
+    detail::require_same(comm_, "the grid", detail::describe(options));
   }
 
   void finish(const std::function<detail::Decomposition<N>()>& divide) {

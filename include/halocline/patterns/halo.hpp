@@ -128,8 +128,8 @@ class Halo : public Plan {
   template <class... T, int N>
   void run(const Streams& streams, const detail::Request& request, Field<T, N>&... fields) {
     auto planned = layouts_.begin();
-    for (int local = 0; local < engine().context()->local_size(); ++local) {
-      engine().bind(local, std::array{detail::array_of(fields.span(local))...});
+    for (int local = 0; local < comm().local_size(); ++local) {
+      bind(local, std::array{detail::array_of(fields.span(local))...});
       for (const detail::Layout& given : {detail::Layout(fields.view(local))...}) {
         if (given != *planned)
           detail::misuse("plan '", info().name, "' was made for ", planned->text(), ", but was given ",
@@ -137,7 +137,7 @@ class Halo : public Plan {
         ++planned;
       }
     }
-    engine().run(streams, request);
+    execute(streams, request);
   }
 
   std::vector<detail::Layout> layouts_;  // by local rank, then field

@@ -3,6 +3,7 @@
 
 #include <halocline/comm/context.hpp>
 #include <halocline/core/tasks.hpp>
+#include <halocline/transport/collective.hpp>
 
 namespace halocline::detail {
 
@@ -34,15 +35,6 @@ struct Call {
   [[nodiscard]] std::byte* address(const WireMessage& message) const {
     return bases[message.local].address(message.array, message.offset);
   }
-};
-
-// A reduction of array 0 into array 1, or a broadcast of array 0, over all ranks.
-struct Collective {
-  enum class Kind { all_reduce, broadcast };
-  Kind kind = Kind::all_reduce;
-  std::int64_t bytes = 0;
-  Scalar scalar = Scalar::none;
-  int root = 0;
 };
 
 // What a transport is given to work with.

@@ -4,10 +4,6 @@
 #include <halocline/transport/peer/layout.hpp>
 #include <halocline/transport/peer/mapping.hpp>
 
-#ifdef __CUDACC__
-#include <halocline/transport/peer/kernel.cuh>
-#endif
-
 namespace halocline::detail {
 
 // The words in host memory through which a waiting kernel and the watchdog talk.
