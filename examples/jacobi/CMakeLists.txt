@@ -10,4 +10,4 @@ target_link_libraries(halocline-jacobi-parts PUBLIC halocline-example-common)
 # A fused multiply-add would round differently from the GPU, and in a loop's tail from its body.
 set_source_files_properties(kernels/pass_cpu.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fopenmp-simd")
 
-# MAIN
+halocline_add_program(halocline-jacobi SOURCES main.cpp LIBRARIES halocline-jacobi-parts)

@@ -1,0 +1,100 @@
+// halocline-jacobi: Jacobi's method for Poisson's and Laplace's equation in two dimensions.
+#include <halocline/halocline.hpp>
+
+#include "common/guarded_main.hpp"
+#include "jacobi/host_memory.hpp"
+#include "jacobi/solver.hpp"
+
+namespace halocline::jacobi {
+namespace {
+
+// What would otherwise fail after the run.
+void check_outputs(const Options& options) {
+  examples::check_writable(options.output);
+  examples::check_writable(options.norms);
+  examples::check_plottable(options.plot);
+}
+
+// The bytes of this process's arrays. Throws if the ranks of its host cannot all have as many.
+std::int64_t check_memory(const Communicator& comm, const Problem& problem, const Grid<2>& grid,
+                          const Index<2>& ghosts) {
+  MPI_Comm host = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm.mpi(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  int neighbours = 0;
+  MPI_Comm_size(host, &neighbours);
+  MPI_Comm_free(&host);
+  std::int64_t bytes = 0;
+  comm.collectively([&] {
+    for (int local = 0; local < comm.local_size(); ++local) {
+      bytes +=
+          Layout(grid.owned(local), ghosts, problem.item_bytes).size * problem.item_bytes * problem.arrays();
+    }
+    if (!comm.device(0).is_gpu()) require_host_memory(static_cast<double>(bytes) * neighbours);
+  });
+  return bytes;
+}
+
+// Rank 0's. Other GPUs are taken for an H200: the best depth changes little with their rates.
+Processor processor_of(const Communicator& comm) {
+  const std::vector<RankInfo> ranks = comm.gather_rank_info();
+  if (!ranks[0].device.is_gpu()) return Processor::cpu_core();
+  return Processor::h200().shared_by(
+      static_cast<int>(std::ranges::count(ranks, ranks[0].uuid, &RankInfo::uuid)));
+}
+
+int solve(const examples::CommandLine& line, Options& options) {
+  const Communicator comm(MPI_COMM_WORLD, {.transport = parse_transport(line.transport())});
+  Outcome outcome;
+  comm.collectively([&] {
+    options.fit_to_rhs(line);
+    outcome.ranks = options.split(comm.size());
+    if (comm.process() == 0) check_outputs(options);
+  });
+  const Problem problem = options.flags.problem();
+  outcome.device = comm.device(0).is_gpu() ? "gpu" : "cpu";
+
+  outcome.depth = options.depth;
+  if (options.depth == 0) {
+    if (comm.size() > 1) outcome.link = measure_link(comm, problem, outcome.ranks);
+    outcome.depth = best_depth(problem, outcome.ranks, processor_of(comm), outcome.link.value_or(Link{}));
+  }
+  Index<2> ghosts;
+  for (int axis = 0; axis < 2; ++axis)
+    ghosts[axis] = has_ghosts(problem, outcome.ranks, axis) ? outcome.depth : 0;
+  const Grid<2> grid(comm,
+                     {.cells = problem.cells(),
+                      .halo = {ghosts, ghosts},
+                      .periodic = {problem.periodic(), false},
+                      .corners = outcome.depth > 1,
+                      .ranks = {static_cast<int>(outcome.ranks[0]), static_cast<int>(outcome.ranks[1])}});
+  outcome.memory_bytes = check_memory(comm, problem, grid, ghosts);
+
+  if (problem.item_bytes == sizeof(float)) {
+    Solver<float>(comm, options, grid, ghosts, outcome.depth).run(outcome);
+  } else {
+    Solver<double>(comm, options, grid, ghosts, outcome.depth).run(outcome);
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &outcome.memory_bytes, 1, MPI_INT64_T, MPI_SUM, comm.mpi());
+  comm.collectively([&] {
+    if (comm.process() == 0) (line.json() ? print_json : print_text)(options, outcome);
+  });
+  return 0;
+}
+
+}  // namespace
+}  // namespace halocline::jacobi
+
+int main(int argc, char** argv) {
+  namespace hc = halocline;
+  hc::examples::CommandLine line("halocline-jacobi",
+                                 "Solves Poisson's or Laplace's equation in 2D by Jacobi's method.");
+  hc::jacobi::Options options;
+  options.add_to(line);
+  const auto start = [&] {
+    return hc::Runtime(
+        argc, argv,
+        {.device = hc::parse_device_kind(line.device()), .gpus_per_process = options.gpus_per_process});
+  };
+  return hc::examples::guarded_main(line, argc, argv, start,
+                                    [&](hc::Runtime&) { return hc::jacobi::solve(line, options); });
+}

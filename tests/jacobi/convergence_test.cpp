@@ -1,0 +1,83 @@
+// The stopping logic, on sequences of norms whose last iteration a plain search finds.
+#include <catch2/catch_test_macros.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "jacobi/convergence.hpp"
+
+namespace halocline::jacobi {
+namespace {
+
+using Sequence = std::function<double(double)>;
+
+struct Run {
+  std::int64_t last = 0;
+  int single_steps = 0;
+  int restarts = 0;
+};
+
+// Always runs as far ahead as is allowed, with norms that are a little off.
+Run drive(const StopRule& rule, const Sequence& norm) {
+  Convergence convergence(rule);
+  Run run;
+  for (;;) {
+    const bool decisive = convergence.safe_until() <= run.last;
+    const std::int64_t end = decisive ? run.last + 1 : convergence.safe_until();
+    run.single_steps += decisive ? 1 : 0;
+    while (run.last < end) {
+      ++run.last;
+      const double noise = decisive ? 1 : 1 + 1e-6 * static_cast<double>(run.last % 3 - 1);
+      const Convergence::Verdict verdict =
+          convergence.record(noise * norm(static_cast<double>(run.last)), decisive);
+      if (verdict == Convergence::Verdict::stop) return run;
+      if (verdict == Convergence::Verdict::start_again) {
+        run.last = 0;
+        ++run.restarts;
+        break;
+      }
+    }
+  }
+}
+
+std::int64_t search(const StopRule& rule, const Sequence& norm) {
+  for (std::int64_t i = rule.check_every; i < rule.iterations; i += rule.check_every) {
+    if (norm(static_cast<double>(i)) <= rule.tolerance) return i;
+  }
+  return rule.iterations;
+}
+
+TEST_CASE("a sum of decaying modes stops at the first checked iteration, with few single steps") {
+  const Sequence norm = [](double i) { return std::hypot(5 * std::pow(0.9, i), 0.01 * std::pow(0.9995, i)); };
+  for (const double tolerance : {10.0, 4.0, 0.1, 1e-3, 1e-8, 1e-30}) {
+    for (const std::int64_t every : {1, 7, 1000}) {
+      const StopRule rule{.iterations = 50001, .tolerance = tolerance, .check_every = every};
+      const Run run = drive(rule, norm);
+      CAPTURE(tolerance, every);
+      CHECK(run.last == search(rule, norm));
+      CHECK(run.restarts == 0);
+      CHECK(run.single_steps <= 12);
+    }
+  }
+}
+
+TEST_CASE("a norm that collapses costs one restart, and still stops at the right iteration") {
+  const Sequence norm = [](double i) { return i < 777 ? std::pow(0.999, i) : 0.0; };
+  const Run run = drive({.iterations = 5000, .tolerance = 1e-8}, norm);
+  CHECK(run.last == 777);
+  CHECK(run.restarts == 1);
+}
+
+TEST_CASE("a tolerance of zero runs all iterations, even at a norm of zero") {
+  const Run run = drive({.iterations = 300, .tolerance = 0}, [](double) { return 0.0; });
+  CHECK(run.last == 300);
+  CHECK(run.single_steps == 1);
+}
+
+TEST_CASE("a norm that overflows is an error") {
+  CHECK_THROWS(drive({.iterations = 10, .tolerance = 1e-8}, [](double) { return HUGE_VAL; }));
+}
+
+}  // namespace
+}  // namespace halocline::jacobi

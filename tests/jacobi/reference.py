@@ -1,0 +1,58 @@
+"""Jacobi's method in NumPy, with the operations in the order that docs/jacobi.md gives."""
+
+import math
+
+import numpy as np
+
+
+def sines(angle, points):
+    # math.sin is the C library's; NumPy's own can differ in the last bit.
+    return np.array([math.sin(angle * i / (points - 1)) for i in range(points)])
+
+
+def iterate(u, step, iterations, tolerance, check_every):
+    norms = []
+    for iteration in range(1, iterations + 1):
+        new = step(u)
+        norms.append(math.sqrt(np.sum((new - u[1:-1, 1:-1]).astype(np.float64) ** 2)))
+        u[1:-1, 1:-1] = new
+        if tolerance > 0 and iteration % check_every == 0 and norms[-1] <= tolerance:
+            break
+    return np.array(norms)
+
+
+def poisson(nx, ny, dtype, iterations, tolerance=0, check_every=1, rhs=None):
+    """Returns the field and the norm of every iteration."""
+    along_x, along_y = (nx - 1) ** 2, (ny - 1) ** 2
+    diagonal = 2 * (along_x + along_y)
+    larger = dtype(max(along_x, along_y) / diagonal)
+    weight_x = larger if along_x >= along_y else dtype(0.5) - larger
+    weight_y = dtype(0.5) - weight_x
+    if rhs is None:
+        source = np.outer(2 * math.pi * math.pi * sines(math.pi, ny) / diagonal, sines(math.pi, nx))
+    else:
+        source = rhs.astype(np.float64) / diagonal
+    source = source.astype(dtype)[1:-1, 1:-1]
+
+    def step(u):
+        return weight_x * (u[1:-1, :-2] + u[1:-1, 2:]) + source + weight_y * (u[:-2, 1:-1] + u[2:, 1:-1])
+
+    u = np.zeros((ny, nx), dtype)
+    return u, iterate(u, step, iterations, tolerance, check_every)
+
+
+def laplace_strip(nx, ny, dtype, iterations, tolerance=0, check_every=1):
+    """Returns the field and the norm of every iteration."""
+
+    def wrap(u):
+        u[0, 1:-1], u[-1, 1:-1] = u[-2, 1:-1], u[1, 1:-1]
+
+    def step(u):
+        wrap(u)
+        return dtype(0.25) * (u[1:-1, 2:] + u[1:-1, :-2] + u[2:, 1:-1] + u[:-2, 1:-1])
+
+    u = np.zeros((ny, nx), dtype)
+    u[:, 0] = u[:, -1] = sines(2 * math.pi, ny)
+    norms = iterate(u, step, iterations, tolerance, check_every)
+    wrap(u)
+    return u, norms

@@ -1,0 +1,149 @@
+"""What halocline-jacobi reads and writes, and what it says about bad input."""
+
+import io
+import os
+import resource
+import struct
+import unittest
+import zlib
+
+import numpy as np
+import reference
+from harness import Case, launch, solve
+
+RHS = np.random.default_rng(3).integers(0, 100, (19, 27))
+
+
+def saved(array, save=np.save):
+    file = io.BytesIO()
+    save(file, array)
+    return file.getvalue()
+
+
+def changed(value):
+    array = RHS.astype(float)
+    array[17, 5] = value
+    return saved(array)
+
+
+def read_png(data):
+    """Enough of PNG for 8-bit RGB."""
+    width, height, depth, colour = struct.unpack(">IIBB", data[16:26])
+    assert (data[:8], depth, colour) == (b"\x89PNG\r\n\x1a\n", 8, 2)
+    packed, at = b"", 8
+    while at < len(data):
+        length, kind = struct.unpack(">I4s", data[at : at + 8])
+        packed += data[at + 8 : at + 8 + length] if kind == b"IDAT" else b""
+        at += length + 12
+    rows = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(height, -1)
+    # A pixel depends on those to its left and above, so each anti-diagonal is decoded at once.
+    image = np.zeros((height + 1, width + 1, 3), int)
+    stored = rows[:, 1:].reshape(height, width, 3)
+    for diagonal in range(height + width - 1):
+        y = np.arange(max(0, diagonal - width + 1), min(height, diagonal + 1))
+        x = diagonal - y
+        near = np.array([image[y + 1, x], image[y, x + 1], image[y, x]])
+        paeth = np.choose(np.abs(near[0] + near[1] - near[2] - near).argmin(axis=0), near)
+        guesses = [0, near[0], near[1], (near[0] + near[1]) // 2, paeth]
+        image[y + 1, x + 1] = (stored[y, x] + np.choose(rows[y, :1], guesses)) % 256
+    return image[1:, 1:]
+
+
+class Reading(Case):
+    def test_every_way_numpy_saves_an_array(self):
+        def check(name, processes, array, version=None):
+            with open(self.folder / name, "wb") as file:
+                np.lib.format.write_array(file, array, version)
+            _, field, _ = solve(processes, "--iters 20 --tol 0 --rhs", self.folder / name)
+            self.assert_same_bits(field, reference.poisson(27, 19, np.float64, 20, rhs=array)[0])
+
+        real = (RHS - 50) / 7
+        cases = [
+            ("float64 Fortran", 4, np.asfortranarray(real)),
+            ("float32 big-endian", 2, real.astype(">f4"), (2, 0)),
+            ("float16", 1, real.astype("f2"), (3, 0)),
+            ("int64", 1, RHS - 50),
+            ("int16 big-endian Fortran", 1, np.asfortranarray((RHS - 50).astype(">i2"))),
+            ("uint8", 1, (2 * RHS).astype("u1")),
+            ("bool", 1, RHS > 50),
+        ]
+        self.each(cases, check)
+
+
+class Refusing(Case):
+    def refused(self, processes, arguments, cause, **options):
+        result = launch(processes, "halocline-jacobi", *arguments, "--json", **options)
+        messages = [line for line in result.stderr.splitlines() if "halocline-jacobi: error:" in line]
+        self.assertEqual((result.returncode, result.stdout, len(messages)), (1, "", 1), result.stderr)
+        self.assertIn(cause, messages[0])
+
+    def test_bad_files(self):
+        def check(name, processes, contents, flags, cause):
+            (self.folder / name).write_bytes(contents)
+            self.refused(processes, ["--rhs", self.folder / name, *flags.split()], cause)
+
+        cases = [
+            ("short", 2, saved(RHS)[:-1], "", "is truncated"),
+            ("header", 1, saved(RHS)[:40], "", "ends inside its header"),
+            ("text", 1, b"1,2,3\n4,5,6\n7,8,9\n", "", "not a .npy file"),
+            ("archive", 1, saved(RHS, np.savez), "", ".npz archive"),
+            ("complex", 1, saved(RHS * 1j), "", "'<c16'"),
+            ("flat", 1, saved(RHS.ravel()), "", "two dimensions"),
+            (
+                "transposed",
+                2,
+                saved(RHS.T),
+                "--nx 27 --ny 19",
+                "(27, 19), but --ny and --nx ask for (19, 27)",
+            ),
+            ("nan", 3, changed(np.nan), "", "NaN at [17, 5]"),
+            ("huge", 1, changed(1e300), "--precision float", "too large for --precision float"),
+            ("overflow", 2, changed(1e300), "", "the norm has overflowed"),
+        ]
+        self.each(cases, check)
+
+    def test_bad_flags(self):
+        cases = [
+            (3, "--nz 5", "unknown argument '--nz'"),
+            (0, "--nx 2", "--nx must be at least 3"),
+            (0, "--iters 1.5", "whole number"),
+            (0, "--tol nan", "finite number"),
+            (0, "--precision half", "float, double"),
+            (0, "--depth 65", "at most 64"),
+            (2, "--ranks 2x2", "needs 4 ranks, but the job has 2"),
+            (1, "--ranks 1x", "PXxPY"),
+            (2, "--ny 9 --ranks 1x2 --depth 5", "the most is 4"),
+            (2, "--nx 5000000 --ny 5000000", "out of memory"),
+            (2, f"--iters 1e12 --tol 0 --output {self.folder}/missing/u.npy", "No such file"),
+            (1, f"--rhs {self.folder}/missing.npy", "No such file"),
+        ]
+        self.each(cases, lambda processes, flags, cause: self.refused(processes, flags.split(), cause))
+
+    def test_failed_write_keeps_the_old_file(self):
+        def limit_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 25, 1 << 25))
+
+        output = self.folder / "u.npy"
+        output.write_text("old")
+        flags = ["--nx", 2100, "--ny", 2100, "--iters", 1, "--output", output]
+        self.refused(2, flags, "File too large", preexec_fn=limit_files)
+        self.assertEqual((os.listdir(self.folder), output.read_text()), (["u.npy"], "old"))
+
+
+class Plotting(Case):
+    def test_plot_shows_the_source_where_it_is(self):
+        rhs = np.zeros((41, 81))
+        rhs[10, 60] = 1
+        np.save(self.folder / "f.npy", rhs)
+        flags = ["--rhs", self.folder / "f.npy", "--plot", self.folder / "u.png", "--ranks", "2x2"]
+        result = launch(4, "halocline-jacobi", *flags)
+        if "cannot write PNG" in result.stderr:
+            self.skipTest("built without libpng")
+        self.assertEqual(result.returncode, 0, result.stderr)
+        green = read_png((self.folder / "u.png").read_bytes())[50:690, 160:800, 1]
+        down, across = np.mean(np.nonzero(green == green.max()), axis=1) / 640
+        np.testing.assert_allclose([across, 1 - down], [0.75, 0.25], atol=0.02)
+
+
+if __name__ == "__main__":
+    unittest.main()

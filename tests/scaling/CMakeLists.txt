@@ -1,0 +1,11 @@
+halocline_add_test_program(scaling-tests SOURCES plans_test.cpp)
+halocline_add_test(scaling.plans RANKS 1 COMMAND $<TARGET_FILE:scaling-tests>)
+
+if(NOT TARGET halocline-scaling)
+  return()
+endif()
+if(HALOCLINE_PYTHON)
+  halocline_add_test(scaling.model COMMAND ${HALOCLINE_PYTHON} -B "${CMAKE_CURRENT_SOURCE_DIR}/test_model.py")
+else()
+  halocline_add_test(scaling.model COMMAND sh -c "echo needs Python with NumPy && exit 77")
+endif()
