@@ -12,5 +12,10 @@ else()
   set_source_files_properties(minimal.cu PROPERTIES LANGUAGE CXX)
 endif()
 
+# halocline::halocline is header-only. halocline::compiled builds the bulk of it once, and not in each file.
+if(NOT HALOCLINE_MINIMAL_TARGET)
+  set(HALOCLINE_MINIMAL_TARGET halocline::halocline)
+endif()
+
 add_executable(halocline-minimal minimal.cu)
-target_link_libraries(halocline-minimal PRIVATE halocline::halocline)
+target_link_libraries(halocline-minimal PRIVATE ${HALOCLINE_MINIMAL_TARGET})
