@@ -6,6 +6,11 @@ endif()
 
 file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/small-machine.env" HALOCLINE_TEST_ENVIRONMENT REGEX "^[A-Z]")
 list(APPEND HALOCLINE_TEST_ENVIRONMENT HALOCLINE_TIMEOUT=120)
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  # MPI leaks from plug-ins that it has unloaded by then, which no suppression can name. Some tests ask for more
+  # memory than there is.
+  list(APPEND HALOCLINE_TEST_ENVIRONMENT ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1)
+endif()
 
 # halocline_add_test(NAME [RANKS n] COMMAND word... [ENVIRONMENT name=value...])
 # With RANKS the command runs under mpiexec. Status 77 means skipped.
