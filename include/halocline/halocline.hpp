@@ -15,3 +15,4 @@
 #include <halocline/patterns/index_halo.hpp>
 #include <halocline/patterns/migration.hpp>
 #include <halocline/patterns/pme_channel.hpp>
+#include <halocline/patterns/role_communicator.hpp>

@@ -23,9 +23,7 @@ struct Mesh {
         const int owner = dice.below(ranks);
         if (owned[owner] > 0) ghosts[rank].push_back({owner, dice.below(3) - 1, dice.below(owned[owner])});
       }
-      std::stable_sort(ghosts[rank].begin(), ghosts[rank].end(), [](const Ghost& a, const Ghost& b) {
-        return std::pair(a.owner, a.image) < std::pair(b.owner, b.image);
-      });
+      std::sort(ghosts[rank].begin(), ghosts[rank].end());
       sizes[rank] += ghosts[rank].size();
     }
   }
@@ -172,10 +170,12 @@ TEST_CASE("accumulation has the bits of a serial sum in the order of the ranks")
     }
     halo.start_accumulate(job.streams, op, f);
     halo.finish(job.streams);
-    REQUIRE(job.holds(f, mesh.accumulated(forces, [&](Float3& a, const Float3& b) {
-      for (int axis = 0; axis < 3; ++axis)
+    const auto extreme = [&](Float3& a, const Float3& b) {
+      for (int axis = 0; axis < 3; ++axis) {
         a[axis] = op == hc::Op::min ? std::min(a[axis], b[axis]) : std::max(a[axis], b[axis]);
-    })));
+      }
+    };
+    REQUIRE(job.holds(f, mesh.accumulated(forces, extreme)));
   }
 }
 

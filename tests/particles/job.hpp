@@ -81,7 +81,7 @@ class Job {
 
  private:
   static std::vector<hc::Device> uneven_devices() {
-    const hc::Communicator& plain = get().comm;
+    const hc::Communicator plain(MPI_COMM_WORLD);
     return std::vector<hc::Device>(1 + plain.process() % 2, plain.device());
   }
 

@@ -1,7 +1,7 @@
 // Finds the owners of global ids without any rank learning all of them.
 #pragma once
 
-#include <halocline/patterns/index_lists.hpp>
+#include <halocline/patterns/index_routes.hpp>
 
 namespace halocline::detail {
 
@@ -24,7 +24,7 @@ class IndexDirectory {
         parcels.emplace_back(Parcel{.from = comm.rank(local), .to = keeper}).put_all(runs);
       }
     }
-    parcels = control().exchange(std::move(parcels));
+    parcels = exchange_parcels(comm_, std::move(parcels));
     comm.collectively([&] {
       for (Parcel& parcel : parcels) {
         for (const Run& run : parcel.take_all<Run>()) entries_[local_of(parcel.to)].push_back(run);
@@ -43,11 +43,11 @@ class IndexDirectory {
       for (const auto& [keeper, ids] : questions)
         parcels.emplace_back(Parcel{.from = comm_.rank(local), .to = keeper}).put_all(ids);
     }
-    parcels = control().exchange(std::move(parcels));
+    parcels = exchange_parcels(comm_, std::move(parcels));
     comm_.collectively([&] {
       for (Parcel& parcel : parcels) parcel = answer(parcel);
     });
-    parcels = control().exchange(std::move(parcels));
+    parcels = exchange_parcels(comm_, std::move(parcels));
 
     std::map<std::pair<std::size_t, int>, Parcel*> answers;
     for (Parcel& parcel : parcels) answers[{local_of(parcel.to), parcel.from}] = &parcel;
@@ -66,7 +66,6 @@ class IndexDirectory {
     Place first;
   };
 
-  [[nodiscard]] Control& control() const { return context_of(comm_)->control; }
   [[nodiscard]] std::size_t local_of(int rank) const {
     return static_cast<std::size_t>(rank - comm_.rank(0));
   }
@@ -76,7 +75,7 @@ class IndexDirectory {
     for (const std::vector<std::int64_t>& ids : owned) {
       for (const std::int64_t id : ids) ends = {std::max(ends[0], -id), std::max(ends[1], id)};
     }
-    ends = control().max(ends);
+    take_maxima(comm_, ends);
     lowest_ = std::min(-ends[0], ends[1]);
     block_ = static_cast<std::uint64_t>((ends[1] - lowest_) / comm_.size()) + 1;
   }

@@ -70,7 +70,7 @@ class IndexHalo : public Plan {
   /// the GPU; graphs captured earlier must not be launched again.
   void replan(const IndexMap& map, const Arrays<T>&... arrays) {
     remake([&] {
-      if (detail::context_of(map.comm()) != engine().context())
+      if (detail::context_of(map.comm()) != detail::context_of(comm()))
         detail::misuse("plan '", info().name, "' was given a map of another communicator");
       return describe(map, arrays...);
     });
@@ -79,26 +79,15 @@ class IndexHalo : public Plan {
  private:
   static detail::PlanSpec describe(const IndexMap& map, const Arrays<T>&... arrays) {
     (detail::expect_per_rank("an array", arrays.size(), map.comm().local_size()), ...);
-    detail::PlanSpec plan;
-    for (int local = 0; local < map.comm().local_size(); ++local) {
-      detail::RankSpec& spec =
-          plan.ranks.emplace_back(detail::RankSpec{.arrays = {detail::array_of(arrays[local])...}});
-      int array = 0;
-      for (const auto& [size, shifts] : {std::pair(arrays[local].size(), detail::HaloArray<T>::shifts)...}) {
-        if (size < map.size(local)) {
-          detail::misuse("array ", array, " of rank ", map.comm().rank(local), " has ", size,
-                         " elements, but with its ghosts needs ", map.size(local));
-        }
-        detail::routes_of(map)[static_cast<std::size_t>(local)].add_parts(spec, array, array, shifts);
-        ++array;
-      }
-    }
-    return plan;
+    std::vector<detail::RankSpec> ranks;
+    for (int local = 0; local < map.comm().local_size(); ++local)
+      ranks.push_back({.arrays = {detail::array_of(arrays[local])...}});
+    return detail::describe_ghosts(map, std::move(ranks), {detail::HaloArray<T>::shifts...});
   }
 
   void run(const Streams& streams, const detail::Request& request, const Arrays<T>&... arrays) {
-    bind(arrays...);
-    engine().run(streams, request);
+    bind_spans(arrays...);
+    execute(streams, request);
   }
 };
 

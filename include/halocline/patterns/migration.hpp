@@ -3,8 +3,8 @@
 
 #include <halocline/core/buffer.hpp>
 #include <halocline/exchange/plan.hpp>
-#include <halocline/patterns/index_lists.hpp>
 
+#include <climits>
 #include <tuple>
 
 namespace halocline {
@@ -14,91 +14,32 @@ inline constexpr int discard = INT_MIN;
 
 namespace detail {
 
+struct IndexRoutes;
+
 // Who goes where.
 class Moves {
  public:
   struct Counts {
     std::size_t before = 0;
     std::size_t leaving = 0;
+    std::size_t arriving = 0;
+    std::size_t after = 0;
   };
 
   // Collective.
-  Moves(const Communicator& comm, const PerRank<Span<const int>>& destinations) {
-    std::vector<std::vector<std::int64_t>> staying;
-    comm.collectively([&] {
-      expect_per_rank("a list of destinations", destinations.size(), comm.local_size());
-      for (int local = 0; local < comm.local_size(); ++local) {
-        staying.push_back(
-            sort_out(comm.rank(local), comm.size(), fetch_input(comm.device(local), destinations[local])));
-      }
-    });
-    append_arrivals(comm, routes_);
-    for (int local = 0; local < comm.local_size(); ++local) {
-      std::vector<std::int64_t>& list = staying[static_cast<std::size_t>(local)];
-      if (list.empty()) continue;
-      IndexRoutes& own = routes_[static_cast<std::size_t>(local)];
-      own.arrivals.push_back({comm.rank(local), 0, static_cast<std::int64_t>(list.size())});
-      own.sends.emplace_back(comm.rank(local), std::move(list));
-    }
-  }
+  Moves(const Communicator& comm, const PerRank<Span<const int>>& destinations);
 
   // The arrays of the plan are those that are read, and then those that are written.
-  [[nodiscard]] PlanSpec describe(const std::vector<Array>& kinds) const {
-    PlanSpec plan;
-    const int count = static_cast<int>(kinds.size());
-    for (const IndexRoutes& own : routes_) {
-      RankSpec& spec = plan.ranks.emplace_back(RankSpec{.arrays = kinds});
-      spec.arrays.insert(spec.arrays.end(), kinds.begin(), kinds.end());
-      for (int array = 0; array < count; ++array) own.add_parts(spec, array, count + array, false);
-    }
-    return plan;
-  }
-
-  [[nodiscard]] const IndexRoutes& routes(int local) const {
-    return routes_[local_index(local, routes_.size())];
-  }
+  [[nodiscard]] PlanSpec describe(const std::vector<Array>& kinds) const;
   [[nodiscard]] const Counts& counts(int local) const { return counts_[local_index(local, counts_.size())]; }
 
  private:
-  // Lists those that leave, and returns those that stay.
-  std::vector<std::int64_t> sort_out(int rank, int ranks, const std::vector<int>& destinations) {
-    std::vector<std::int64_t> staying;
-    staying.reserve(destinations.size());
-    std::map<int, std::vector<std::int64_t>> leaving;
-    for (std::size_t i = 0; i < destinations.size(); ++i) {
-      const int to = destinations[i];
-      if (to == discard) continue;
-      if (to < 0 || to >= ranks)
-        misuse("particle ", i, " of rank ", rank, " is to go to rank ", to, ", but the ranks are 0 to ",
-               ranks - 1);
-      (to == rank ? staying : leaving[to]).push_back(static_cast<std::int64_t>(i));
-    }
-    IndexRoutes& own = routes_.emplace_back(IndexRoutes{.size = static_cast<std::int64_t>(staying.size())});
-    Counts& counts = counts_.emplace_back(Counts{.before = destinations.size()});
-    for (auto& [to, list] : leaving)
-      counts.leaving += own.sends.emplace_back(to, std::move(list)).indices->size();
-    return staying;
-  }
-
-  std::vector<IndexRoutes> routes_;
+  std::shared_ptr<const std::vector<IndexRoutes>> routes_;
   std::vector<Counts> counts_;
 };
 
-inline void refuse_aliases(const std::string& name, std::initializer_list<Array> read,
-                           std::initializer_list<Array> written) {
-  const auto overlap = [](const Array& a, const Array& b) {
-    const auto distance = reinterpret_cast<std::intptr_t>(b.data) - reinterpret_cast<std::intptr_t>(a.data);
-    return &a != &b && a.bytes > 0 && b.bytes > 0 && distance < a.bytes && -distance < b.bytes;
-  };
-  for (const Array& to : written) {
-    const auto clashes = [&](const Array& other) { return overlap(to, other); };
-    if (std::any_of(read.begin(), read.end(), clashes) ||
-        std::any_of(written.begin(), written.end(), clashes)) {
-      misuse("plan '", name, "' cannot work in place: new array ", &to - written.begin(),
-             " overlaps another array");
-    }
-  }
-}
+void refuse_aliases(const std::string& name, std::initializer_list<Array> read,
+                    std::initializer_list<Array> written);
 
 }  // namespace detail
 
@@ -116,13 +57,9 @@ class Migration : public Plan {
       : Migration(comm, detail::Moves(comm, destinations), options) {}
 
   /// The number of particles after the exchange.
-  [[nodiscard]] std::size_t size(int local = only_rank) const {
-    return static_cast<std::size_t>(moves_.routes(local).size);
-  }
+  [[nodiscard]] std::size_t size(int local = only_rank) const { return moves_.counts(local).after; }
   /// How many of those come from other ranks.
-  [[nodiscard]] std::size_t arriving(int local = only_rank) const {
-    return static_cast<std::size_t>(moves_.routes(local).received);
-  }
+  [[nodiscard]] std::size_t arriving(int local = only_rank) const { return moves_.counts(local).arriving; }
   /// How many go to other ranks.
   [[nodiscard]] std::size_t leaving(int local = only_rank) const { return moves_.counts(local).leaving; }
 
@@ -154,7 +91,7 @@ class Migration : public Plan {
   /// Collective. Takes other destinations, and keeps the buffers and connections. Waits for the GPU; graphs
   /// captured earlier must not be launched again.
   void replan(const PerRank<Span<const int>>& destinations) {
-    detail::Moves moves(comm_, destinations);
+    detail::Moves moves(comm(), destinations);
     remake([&] { return describe(moves); });
     moves_ = std::move(moves);
   }
@@ -166,7 +103,6 @@ class Migration : public Plan {
                if (options.reverse) detail::misuse("a Migration has no reverse direction");
                return describe(moves);
              }),
-        comm_(comm),
         moves_(std::move(moves)) {
     for (int local = 0; local < comm.local_size(); ++local)
       spares_.emplace_back(Buffer<T>(comm.device(local))...);
@@ -178,17 +114,17 @@ class Migration : public Plan {
 
   void run(const Streams& streams, const detail::Request& request, const PerRank<Span<const T>>&... from,
            const PerRank<Span<T>>&... to) {
-    bind(from..., to...);
-    for (int local = 0; local < comm_.local_size(); ++local) {
+    bind_spans(from..., to...);
+    for (int local = 0; local < comm().local_size(); ++local) {
       detail::refuse_aliases(info().name, {detail::array_of(from[local])...},
                              {detail::array_of(to[local])...});
     }
-    engine().run(streams, request);
+    execute(streams, request);
   }
 
   template <std::size_t... I>
   void swap_in(const Streams& streams, std::index_sequence<I...>, Span<Buffer<T>>... arrays) {
-    const int ranks = comm_.local_size();
+    const int ranks = comm().local_size();
     detail::expect_per_rank("a stream", streams.size(), ranks);
     (detail::expect_per_rank("a buffer", static_cast<int>(arrays.size()), ranks), ...);
     std::tuple<PerRank<Span<const T>>...> from;
@@ -198,7 +134,7 @@ class Migration : public Plan {
       for (const std::size_t given : {arrays[index].size()...}) {
         if (given == moves_.counts(local).before) continue;
         detail::misuse("plan '", info().name, "' has destinations for ", moves_.counts(local).before,
-                       " particles of rank ", comm_.rank(local), ", but was given ", given);
+                       " particles of rank ", comm().rank(local), ", but was given ", given);
       }
       (std::get<I>(spares_[index]).resize(streams[local], size(local)), ...);
       (std::get<I>(from).push_back(arrays[index]), ...);
@@ -209,9 +145,12 @@ class Migration : public Plan {
       (std::swap(arrays[index], std::get<I>(spares_[index])), ...);
   }
 
-  Communicator comm_;
   detail::Moves moves_;
   std::vector<std::tuple<Buffer<T>...>> spares_;
 };
 
 }  // namespace halocline
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/patterns/migration_definitions.hpp>
+#endif

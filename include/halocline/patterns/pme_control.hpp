@@ -2,24 +2,10 @@
 #pragma once
 
 #include <halocline/exchange/transfer.hpp>
+#include <halocline/patterns/pme_types.hpp>
 #include <halocline/patterns/role_communicator.hpp>
 
-namespace halocline {
-
-/// What PME ranks report on the steps that need it.
-struct PmeResult {
-  double energy = 0;               ///< The reciprocal energy.
-  std::array<double, 9> virial{};  ///< Row by row.
-
-  /// Adds each number of `other`.
-  PmeResult& operator+=(const PmeResult& other) {
-    energy += other.energy;
-    for (std::size_t i = 0; i < virial.size(); ++i) virial[i] += other.virial[i];
-    return *this;
-  }
-};
-
-namespace detail {
+namespace halocline::detail {
 
 // A process with a PP rank knows what comes next by itself. Every other process is told by its *contact*: the
 // last PP rank that its first PME rank serves, as in GROMACS. Results go back the same way, which counts each
@@ -34,14 +20,13 @@ class PmeControl {
       : message_(sizeof(Command) + static_cast<std::size_t>(header.size)),
         results_(1 + static_cast<std::size_t>(comm.local_size())) {
     check_layout(comm, layout);
-    context_of(comm)->control.require_same("the header of a PME channel",
-                                           cat(header.name, " of ", header.size, " bytes"));
+    require_same(comm, "the header of a PME channel", cat(header.name, " of ", header.size, " bytes"));
     if (layout.count(Role::pme) == 0)
       throw SetupError(cat("a PME channel needs a PME rank, but the layout has ", to_string(layout)));
     std::vector<Message> commands;
     std::vector<Message> results;
     const int first = comm.rank(0);
-    drives_ = has_pp_rank(comm, layout, comm.process());
+    drives_ = shares_process_with_pp(comm, layout, first);
     for (int rank = first; rank < first + comm.local_size(); ++rank) {
       const bool serves = layout.role(rank) == Role::pme;
       const int server = serves ? rank : layout.server(rank);
@@ -49,7 +34,7 @@ class PmeControl {
       if ((!serves && rank != contact) || !is_first_server(comm, layout, server)) continue;
       const Address out{.from = contact, .to = server};
       const Address back{.from = server, .to = contact};
-      if (!has_pp_rank(comm, layout, comm.process_of(server)))
+      if (!shares_process_with_pp(comm, layout, server))
         commands.push_back(serves ? receive(message_, out) : send(message_, out));
       const Span<PmeResult> slot(&results_[serves ? 0 : static_cast<std::size_t>(1 + rank - first)], 1);
       results.push_back(serves ? send(slot, back) : receive(slot, back));
@@ -90,10 +75,10 @@ class PmeControl {
   }
 
  private:
-  static bool has_pp_rank(const Communicator& comm, const RoleLayout& layout, int process) {
-    const Control& control = context_of(comm)->control;
-    for (int rank = control.first_rank_of(process); rank < control.first_rank_of(process + 1); ++rank) {
-      if (layout.role(rank) == Role::pp) return true;
+  static bool shares_process_with_pp(const Communicator& comm, const RoleLayout& layout, int rank) {
+    const int end = std::min(rank + max_local_ranks, comm.size());
+    for (int other = std::max(rank - max_local_ranks, 0); other < end; ++other) {
+      if (comm.process_of(other) == comm.process_of(rank) && layout.role(other) == Role::pp) return true;
     }
     return false;
   }
@@ -112,5 +97,4 @@ class PmeControl {
   bool stopped_ = false;
 };
 
-}  // namespace detail
-}  // namespace halocline
+}  // namespace halocline::detail

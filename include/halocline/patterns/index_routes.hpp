@@ -4,28 +4,17 @@
 #include <halocline/comm/communicator.hpp>
 #include <halocline/exchange/spec.hpp>
 
-namespace halocline {
+#include <map>
 
-/// What is added to a position as it crosses a periodic boundary.
-using Shift = std::array<double, 3>;
-
-/// Elements of a rank's arrays that go to, or come from, one rank. There may be several lists for that rank,
-/// and it may be the rank itself.
-struct IndexList {
-  int rank = 0;                         ///< The other end.
-  std::vector<std::int64_t> indices{};  ///< Positions in this rank's arrays.
-  Shift shift{};                        ///< For Shifted arrays. Only a list that is sent can have one.
-};
-
-namespace detail {
+namespace halocline::detail {
 
 // An IndexList that plans can share.
 struct SharedList {
   int rank = 0;
   Positions indices{};
-  Shift shift{};
+  std::array<double, 3> shift{};
 
-  SharedList(int peer, std::vector<std::int64_t> list, const Shift& by = {})
+  SharedList(int peer, std::vector<std::int64_t> list, const std::array<double, 3>& by = {})
       : rank(peer), indices(std::make_shared<const std::vector<std::int64_t>>(std::move(list))), shift(by) {}
   [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(indices->size()); }
 };
@@ -68,7 +57,7 @@ inline void append_arrivals(const Communicator& comm, std::vector<IndexRoutes>& 
     for (const auto& [rank, sizes] : counts)
       parcels.emplace_back(Parcel{.from = comm.rank(local), .to = rank}).put_all(sizes);
   }
-  for (Parcel& parcel : context_of(comm)->control.exchange(std::move(parcels))) {
+  for (Parcel& parcel : exchange_parcels(comm, std::move(parcels))) {
     IndexRoutes& own = routes[static_cast<std::size_t>(parcel.to - comm.rank(0))];
     for (const std::int64_t count : parcel.take_all<std::int64_t>()) {
       own.arrivals.push_back({parcel.from, own.size, count});
@@ -93,5 +82,4 @@ std::vector<T> fetch_input(Device device, Span<const T> values) {
   return host;
 }
 
-}  // namespace detail
-}  // namespace halocline
+}  // namespace halocline::detail
