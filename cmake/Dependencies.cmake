@@ -96,18 +96,20 @@ if(HALOCLINE_HAS_NCCL)
   target_link_libraries(halocline::dependencies INTERFACE "${NCCL_LIBRARY}")
 endif()
 
-# halocline::kernels, for a program that has no .cu file of its own. It is compiled in this folder, so the
-# program's project need not enable CUDA.
-function(halocline_add_kernels include_folder)
-  add_library(halocline::kernels INTERFACE IMPORTED ${halocline_scope})
-  target_link_libraries(halocline::kernels INTERFACE halocline::halocline)
-  if(NOT HALOCLINE_HAS_CUDA)
+# halocline::compiled: the kernels and all that is no template, built once in the user's tree when a target links
+# it. That happens in this folder, so the user's project need not enable CUDA.
+function(halocline_add_compiled include_folder)
+  if(TARGET halocline-compiled)
     return()
   endif()
-  if(NOT TARGET halocline-kernel-objects)
-    add_library(halocline-kernel-objects OBJECT EXCLUDE_FROM_ALL "${include_folder}/halocline/kernels.cu")
-    target_link_libraries(halocline-kernel-objects PRIVATE halocline::halocline)
-    set_target_properties(halocline-kernel-objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  add_library(halocline-compiled STATIC EXCLUDE_FROM_ALL "${include_folder}/halocline/library.cpp")
+  add_library(halocline::compiled ALIAS halocline-compiled)
+  if(HALOCLINE_HAS_CUDA)
+    target_sources(halocline-compiled PRIVATE "${include_folder}/halocline/kernels.cu")
   endif()
-  target_sources(halocline::kernels INTERFACE $<TARGET_OBJECTS:halocline-kernel-objects>)
+  target_link_libraries(halocline-compiled PUBLIC halocline::halocline)
+  target_compile_definitions(halocline-compiled PUBLIC HALOCLINE_COMPILED)
+  # Also without a build type. -O3 would only take longer.
+  target_compile_options(halocline-compiled PRIVATE $<$<OR:$<CONFIG:>,$<CONFIG:Release>>:-O2>)
+  set_target_properties(halocline-compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endfunction()

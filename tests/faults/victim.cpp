@@ -4,7 +4,6 @@
 //          (for a minute) or outlive (a plan and its graph live on after MPI_Finalize)
 //   PLACE  exchange, reduce or setup: the call before which it happens
 //   WAIT   library, or own for the application's own cudaStreamSynchronize
-#include <halocline/comm/runtime.hpp>
 #include <halocline/halocline.hpp>
 
 #include <csignal>

@@ -1,5 +1,7 @@
 // halocline-doctor: launched like the application, it says what the job got and what is wrong with it.
+#include <halocline/comm/context.hpp>
 #include <halocline/comm/runtime.hpp>
+#include <halocline/placement/launcher.hpp>
 
 #include <algorithm>
 #include <cstdio>
@@ -58,7 +60,7 @@ void add_nccl_routes(Survey& survey) {
 }
 
 Survey examine(const Runtime& runtime, const NcclLog& log, Transport transport) {
-  const Communicator comm(MPI_COMM_WORLD, CommunicatorOptions{.transport = transport});
+  const Communicator comm(MPI_COMM_WORLD, {.transport = transport});
   const MpiProbe& probe = comm.mpi_probe();
   Survey survey{.mpi = {probe.gpu_aware, probe.vendor_claim, probe.evidence},
                 .demanded = detail::context_of(comm)->settings.transport};

@@ -1,6 +1,7 @@
 // Each rank sends to both of its neighbours.
 #pragma once
 
+#include <halocline/comm/context.hpp>
 #include <halocline/core/buffer.hpp>
 #include <halocline/exchange/transfer.hpp>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/comm/mpi_probe_block.hpp>
+#include <halocline/comm/mpi_probe_result.hpp>
 #include <halocline/comm/mpi_vendor.hpp>
 #include <halocline/comm/runtime_group.hpp>
 #include <halocline/comm/ucx.hpp>
@@ -12,25 +13,7 @@
 #include <string>
 #include <vector>
 
-namespace halocline {
-
-/// Whether MPI takes pointers to GPU memory, and how we know. The same on all processes.
-struct MpiProbe {
-  /// From the transfers alone: the claims below are wrong in both directions.
-  Answer gpu_aware = Answer::unknown;
-  /// All findings in one line.
-  std::string evidence{};
-  /// What the MPI library says of itself.
-  Answer vendor_claim = Answer::unknown;
-  /// Whether UCX says that it handles GPU memory; unknown if MPI has not loaded it.
-  Answer ucx_claim = Answer::unknown;
-  /// The outcome of the transfers inside each node.
-  Answer within_node = Answer::unknown;
-  /// The outcome of the transfers between nodes; unknown on one node.
-  Answer between_nodes = Answer::unknown;
-};
-
-namespace detail {
+namespace halocline::detail {
 
 // Ordered so that the maximum over sizes and processes is the verdict.
 enum class Arrival { intact, unclear, through_host };
@@ -146,5 +129,4 @@ inline MpiProbe probe_mpi(MPI_Comm comm, Device device, int node) {
   return probe;
 }
 
-}  // namespace detail
-}  // namespace halocline
+}  // namespace halocline::detail

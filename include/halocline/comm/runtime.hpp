@@ -1,8 +1,9 @@
 // Starts MPI and gives each process its GPUs.
 #pragma once
 
-#include <halocline/comm/mpi_vendor.hpp>
-#include <halocline/comm/runtime_binder.hpp>
+#include <halocline/comm/mpi.hpp>
+#include <halocline/comm/runtime_options.hpp>
+#include <halocline/core/device.hpp>
 
 #include <exception>
 #include <string>
@@ -27,61 +28,26 @@ class Runtime {
 
   /// Finalizes MPI if a Runtime started it. During an exception or after a timeout it does not, because that
   /// would wait for the other processes.
-  ~Runtime() {
-    detail::runtime_devices().reset();
-    const bool failing = std::uncaught_exceptions() > exceptions_at_start_ || detail::job_failed;
-    if (started_mpi() && !failing && detail::mpi_running()) MPI_Finalize();
-  }
+  ~Runtime();
 
   /// The device of each rank that this process owns.
-  [[nodiscard]] const std::vector<Device>& devices() const { return binding_.devices; }
+  [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   /// One line on what this process got, and why.
-  [[nodiscard]] const std::string& reason() const { return binding_.reason; }
+  [[nodiscard]] const std::string& reason() const { return reason_; }
   /// What looks wrong about this process's placement, though it can run. Nothing is printed.
-  [[nodiscard]] const std::vector<std::string>& warnings() const { return binding_.warnings; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
-  // Outlives a constructor that throws, so that the next Runtime finalizes in its place.
-  static bool& started_mpi() {
-    static bool started = false;
-    return started;
-  }
-
-  void start(int* argc, char*** argv, RuntimeOptions options) {
-    if (detail::runtime_devices()) detail::misuse("this process has a Runtime already");
-    int finalized = 0;
-    MPI_Finalized(&finalized);
-    if (finalized != 0) detail::misuse("a Runtime cannot start after MPI_Finalize");
-
-    std::string error;
-    constexpr double default_timeout = 600;
-    double timeout = default_timeout;
-    try {
-      options = detail::with_variables(options);
-      timeout = detail::env_seconds("HALOCLINE_TIMEOUT").value_or(timeout);
-    } catch (const UsageError& bad_setting) {
-      error = bad_setting.what();
-    }
-    // Copied before MPI_Init, which adds variables of its own.
-    const auto environment = detail::Environment::of_process();
-    detail::Binder binder(options, environment);
-    if (!detail::mpi_running()) {
-      if (options.bind_before_mpi && error.empty()) binder.bind_before_mpi();
-      int provided = 0;
-      HALOCLINE_MPI(MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided));
-      started_mpi() = true;
-    }
-    const auto world = detail::ProcessGroup::world(timeout);
-    if (options.check_launcher && error.empty()) {
-      error = detail::launcher_mismatch(find_launch(environment), world.size(), detail::mpi_library_name());
-    }
-    world.agree(error);
-    binding_ = binder.finish(world, world.node());
-    detail::runtime_devices() = binding_.devices;
-  }
+  void start(int* argc, char*** argv, RuntimeOptions options);
 
   int exceptions_at_start_ = std::uncaught_exceptions();
-  detail::Binding binding_;
+  std::vector<Device> devices_;
+  std::string reason_;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace halocline
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/comm/runtime_definitions.hpp>
+#endif

@@ -18,7 +18,7 @@ endif()
 if(NOT WITH_CU_FILES)
   # This project has not enabled CUDA.
   add_executable(only-cpp main.cpp)
-  target_link_libraries(only-cpp PRIVATE halocline::kernels)
+  target_link_libraries(only-cpp PRIVATE halocline::compiled)
   return()
 endif()
 
