@@ -137,7 +137,8 @@ pip_install() {
 build_from_git() {
   local folder status=0
   folder=$(mktemp -d)
-  GIT_TERMINAL_PROMPT=0 git clone -q --depth 1 --branch "${1#*@}" "https://github.com/${1%@*}" "$folder/source" &&
+  GIT_TERMINAL_PROMPT=0 git -c advice.detachedHead=false clone -q --depth 1 --branch "${1#*@}" \
+    "https://github.com/${1%@*}" "$folder/source" &&
     cmake -S "$folder/source" -B "$folder/build" -G "$(generator)" --no-warn-unused-cli \
       -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$deps" -DCMAKE_INSTALL_LIBDIR=lib -DBUILD_TESTING=OFF \
       -DCLI11_BUILD_TESTS=OFF -DCLI11_BUILD_EXAMPLES=OFF -DCLI11_BUILD_DOCS=OFF -DJSON_BuildTests=OFF \
@@ -202,13 +203,17 @@ jobs_at_once() {
   echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$((cores < 16 ? cores : 16))}"
 }
 
-# configure "NEEDED..." "OPTIONAL..." CMAKE_OPTION...
+# configure "NEEDED..." "OPTIONAL..." CMAKE_OPTION...: CMake's output is left in $build/configure.log.
 configure() {
   cmake_options=("${@:3}")
   require "compiler make cmake"
   require "$1" "$2"
   [ -f "$build/CMakeCache.txt" ] || cmake_options+=(-G "$(generator)")
-  cmake -S "$root" -B "$build" "${cmake_options[@]}" >&2
+  mkdir -p "$build"
+  if ! cmake -S "$root" -B "$build" "${cmake_options[@]}" >"$build/configure.log" 2>&1; then
+    cat "$build/configure.log" >&2
+    exit 1
+  fi
 }
 
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
