@@ -31,7 +31,7 @@ fault() {
   in_time "$log" "$status" "$(sed -n 's/^ready at //p' "$log")" || return 1
   case $2 in
     # The launcher ends the job at once. Open MPI names the rank; Hydra gives only the signal.
-    kill) expect "$log" '[Rr]ank 1 .*(signal 9|Killed)|EXIT STRING: Killed' ;;
+    kill) expect "$log" 'process rank 1 with PID|EXIT STRING: Killed' 'signal 9' ;;
     throw) expect "$log" 'caught: thrown on purpose' ;;
     *)
       case $2 in

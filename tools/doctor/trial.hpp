@@ -6,25 +6,34 @@
 
 namespace halocline::doctor {
 
-/// Collective. For `automatic`, the detail says what was chosen and why.
+/// Collective. For `automatic`, the detail says what was chosen at each size.
 inline Trial try_transport(const Communicator& comm, Transport transport) {
-  constexpr double seconds_a_size = 0.05;
+  constexpr double seconds_a_batch = 0.02;
+  constexpr int batches = 3;
   constexpr double most_repeats = 200;
   if (transport != Transport::automatic) {
     const std::string obstacle = comm.why_not(transport);
     if (!obstacle.empty()) return {transport, Outcome::unavailable, obstacle};
   }
   Trial trial{transport};
+  std::vector<std::string> choices;
   try {
     for (const std::int64_t bytes : {8, 64 << 10, 4 << 20}) {
       Ring ring(comm, transport, bytes);
       ring.check(0);
       ring.check(1);
-      const double repeats = std::clamp(seconds_a_size / ring.time(1), 1.0, most_repeats);
-      trial.timings.push_back({bytes, 1e6 * ring.time(static_cast<int>(repeats))});
+      // The best batch, because another job on the node can spoil one.
+      double best = ring.time(1);
+      for (int batch = 0; batch < batches; ++batch) {
+        best = std::min(best,
+                        ring.time(static_cast<int>(std::clamp(seconds_a_batch / best, 1.0, most_repeats))));
+      }
+      trial.timings.push_back({bytes, 1e6 * best});
       ring.check(2);
       if (transport != Transport::automatic) continue;
-      trial.detail = detail::cat(to_string(ring.transfer().transport()), ": ", ring.transfer().info().reason);
+      // The other trials say why the rest were passed over.
+      choices.push_back(to_string(ring.transfer().transport()));
+      trial.detail = "chose " + detail::join(choices);
     }
   } catch (const SetupError& error) {
     return {transport, Outcome::fails, error.what()};
