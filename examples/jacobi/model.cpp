@@ -46,12 +46,12 @@ class BlockModel {
 
 }  // namespace
 
-Processor Processor::h200() {
-  return {.memory_bandwidth = 4.25e12, .update_rate = 3e12, .pass_overhead = 6e-6};
+Processor Processor::h100() {
+  return {.memory_bandwidth = 3.04e12, .update_rate = 2.35e12, .pass_overhead = 6e-6};
 }
 
 Processor Processor::cpu_core() {
-  return {.memory_bandwidth = 2e10, .update_rate = 2e9, .pass_overhead = 1e-7};
+  return {.memory_bandwidth = 1.5e10, .update_rate = 2.5e9, .pass_overhead = 1e-7};
 }
 
 Index<2> choose_ranks(const Problem& problem, int ranks) {

@@ -11,7 +11,7 @@ struct Processor {
   double update_rate;       ///< float cells of Laplace's equation, when memory is not the limit
   double pass_overhead;     ///< the time of a pass over a tiny block
 
-  static Processor h200();
+  static Processor h100();
   static Processor cpu_core();
 
   [[nodiscard]] Processor shared_by(int ranks) const {

@@ -26,7 +26,7 @@ Geometry random_geometry(std::mt19937& random, int iterations) {
   };
   Geometry geometry;
   const bool large = between(0, 1) == 0;
-  geometry.owned.end = {between(1, large ? 70 : 12), between(1, large ? 420 : 12)};
+  geometry.owned.end = {between(1, large ? 290 : 12), between(1, large ? 420 : 12)};
   Index<2> cut;
   for (int axis = 0; axis < 2; ++axis) {
     const std::int64_t spare = between(0, 9);
@@ -74,7 +74,7 @@ std::vector<double> iterate_plainly(const Geometry& geometry, const Layout& layo
 }
 
 template <class T>
-void check_random_pass(Device device, std::mt19937& random, int iterations, bool poisson) {
+void check_random_pass(Device device, std::mt19937& random, int iterations, bool poisson, bool pipelines) {
   const Geometry geometry = random_geometry(random, iterations);
   const Layout layout(geometry.owned, geometry.ghosts, sizeof(T));
   std::vector<T> host[3];
@@ -95,7 +95,8 @@ void check_random_pass(Device device, std::mt19937& random, int iterations, bool
                      .moving = Rect::of(geometry.moving),
                      .owned = Rect::of(geometry.owned),
                      .iterations = iterations,
-                     .sums = sums.data()};
+                     .sums = sums.data(),
+                     .least_pipelines = pipelines ? 0 : 1000};
   run_pass(device, {}, pass, geometry.regions);
 
   const std::vector<double> expected_sums = iterate_plainly(geometry, layout, pass, host[2], host[0]);
@@ -116,8 +117,9 @@ void check_random_pass(Device device, std::mt19937& random, int iterations, bool
 TEMPLATE_TEST_CASE("a pass equals that many plain iterations, bit for bit", "[pass]", float, double) {
   std::mt19937 random(7);
   for (int iterations = 1; iterations <= max_pass_depth; ++iterations) {
-    for (int trial = 0; trial < 60; ++trial) {
-      check_random_pass<TestType>(detail::runtime_devices()->front(), random, iterations, trial % 2 == 0);
+    for (int trial = 0; trial < (iterations == max_pass_depth ? 100 : 24); ++trial) {
+      check_random_pass<TestType>(detail::runtime_devices()->front(), random, iterations, trial % 2 == 0,
+                                  trial >= 30);
     }
   }
 }

@@ -1,4 +1,4 @@
-// Several iterations in one pass, in registers.
+// Eight iterations in one pass over a large region.
 //
 // A warp walks down a strip of 32 x 16 bytes. Each iteration is a stage of a pipeline: it keeps the last
 // two rows that it was given, and when the next arrives it hands on the new values of the middle one.
@@ -17,7 +17,7 @@ template <class T, int depth>
 inline constexpr int deep_tile_width = warp_size * Cells<T>::count - 2 * depth;
 
 /// A `plain` tile is one where every cell moves, and where each lane writes and counts all its cells or none.
-template <class T, bool poisson, int depth, bool plain, int PF>
+template <class T, bool poisson, int depth, bool plain>
 class Pipeline {
  public:
   __device__ Pipeline(const Pass<T>& pass, const Rect& cells, const Lane<T>& lane)
@@ -43,6 +43,8 @@ class Pipeline {
   // Rows that are loaded before they are needed. A stage's three rows also return to the same registers
   // after three steps, so that the unrolled loop needs few moves.
   static constexpr int ahead = 3;
+  // With so few warps, three rows each are too little to keep the memory busy.
+  static constexpr int far_ahead = 6;
 
   __device__ std::int64_t readable(int y) const {
     return pass_.row(min(max(y, pass_.stored.y0), last_row_)) + lane_.readable_x;
@@ -51,10 +53,8 @@ class Pipeline {
   __device__ void fetch(int slot, int y) {
     fetched_[slot] = load(pass_.from + readable(y));
     if constexpr (poisson) fetched_source_[slot] = load(pass_.source + readable(y - 1));
-    if constexpr (PF > 0) {
-      prefetch(pass_.from + readable(y + PF));
-      if constexpr (poisson) prefetch(pass_.source + readable(y + PF - 1));
-    }
+    prefetch(pass_.from + readable(y + far_ahead));
+    if constexpr (poisson) prefetch(pass_.source + readable(y + far_ahead - 1));
   }
 
   // Gives the old row y to the first stage, and stores the row that leaves the last.
@@ -67,8 +67,7 @@ class Pipeline {
     }
     fetch(slot, y + ahead);
     counting_ = counting_ << 1 | (cells_.has_row(y - 1) && pass_.owned.has_row(y - 1) ? 1U : 0U);
-    // Stages past the last iteration hand their rows on unchanged.
-    moving_ = (moving_ << 1 | (pass_.moving.has_row(y - 1) ? 1U : 0U)) & ((1U << pass_.iterations) - 1);
+    moving_ = moving_ << 1 | (pass_.moving.has_row(y - 1) ? 1U : 0U);
 #pragma unroll
     for (int stage = 0; stage < depth; ++stage) row = iterate(stage, row, sums[stage]);
     if (cells_.has_row(y - depth))
@@ -77,24 +76,10 @@ class Pipeline {
 
   // Takes an old row, and returns the new values of the row before it.
   __device__ Cells<T> iterate(int stage, const Cells<T>& below, T& sum) {
-    const Cells<T> here = here_[stage];
-    const T left = __shfl_up_sync(all_lanes, here.at[count - 1], 1);
-    const T right = __shfl_down_sync(all_lanes, here.at[0], 1);
-    const bool row_moves = has_bit(moving_, stage);
-    T row_sum = sum;
-    Cells<T> next;
-#pragma unroll
-    for (int j = 0; j < count; ++j) {
-      const T value =
-          relax<poisson>(pass_, j == 0 ? left : here.at[j - 1], j == count - 1 ? right : here.at[j + 1],
-                         above_[stage].at[j], below.at[j], source_[stage].at[j]);
-      next.at[j] = plain ? value : choose(row_moves && has_bit(lane_.moving, j), value, here.at[j]);
-      const T change = next.at[j] - here.at[j];
-      const T counted = plain ? change : choose(has_bit(lane_.counted, j), change, T{0});
-      row_sum = fma(counted, counted, row_sum);
-    }
-    sum = has_bit(counting_, stage) ? row_sum : sum;
-    above_[stage] = here;
+    const Cells<T> next =
+        relax_row<poisson, plain>(pass_, lane_, {above_[stage], here_[stage], below}, source_[stage],
+                                  has_bit(moving_, stage), has_bit(counting_, stage), sum);
+    above_[stage] = here_[stage];
     here_[stage] = below;
     return next;
   }
@@ -112,23 +97,23 @@ class Pipeline {
   Cells<T> fetched_source_[ahead] = {};
 };
 
-template <class T, bool poisson, int depth, int warps, int resident_blocks, int PF>
+template <class T, bool poisson, int depth, int warps, int resident_blocks>
 __global__ void __launch_bounds__(warps* warp_size, resident_blocks)
     deep_pass(const __grid_constant__ Pass<T> pass, const Tiling tiling) {
   const Tile tile = tiling[warp_number<warps>()];
   const Rect& cells = tile.cells;
   const Lane<T> lane(pass, cells, tile.origin - depth);
-  const bool plain = __all_sync(all_lanes, lane.plain()) && pass.iterations == depth &&
-                     pass.moving.has_row(cells.y0 - depth + 1) && pass.moving.has_row(cells.y1 + depth - 2);
+  const bool plain = __all_sync(all_lanes, lane.plain()) && pass.moving.has_row(cells.y0 - depth + 1) &&
+                     pass.moving.has_row(cells.y1 + depth - 2);
   T sums[depth] = {};
   if (cells.y0 < cells.y1) {
     if (plain) {
-      Pipeline<T, poisson, depth, true, PF>(pass, cells, lane).run(sums);
+      Pipeline<T, poisson, depth, true>(pass, cells, lane).run(sums);
     } else {
-      Pipeline<T, poisson, depth, false, PF>(pass, cells, lane).run(sums);
+      Pipeline<T, poisson, depth, false>(pass, cells, lane).run(sums);
     }
   }
-  add_to_sums<warps>(sums, pass.iterations, pass.sums);
+  add_to_sums<warps>(sums, pass.sums);
 }
 
 }  // namespace halocline::jacobi

@@ -42,6 +42,8 @@ struct Pass {
   Rect owned;   ///< the cells that count in the norm
   int iterations = 1;
   double* sums = nullptr;  ///< each iteration adds its sum of (new - old)^2 to one of these
+  /// The GPU streams the regions through pipelines if that gives each multiprocessor this many tiles.
+  int least_pipelines = 12;
 
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t row(int y) const { return std::int64_t{y} * pitch; }
 };

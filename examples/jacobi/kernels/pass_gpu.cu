@@ -2,9 +2,13 @@
 #include "jacobi/kernels/pass.hpp"
 
 #ifdef __CUDACC__
+#include <halocline/core/allocation.hpp>
+
 #include <algorithm>
+#include <array>
 
 #include "jacobi/kernels/deep_pass.cuh"
+#include "jacobi/kernels/resident_pass.cuh"
 #include "jacobi/kernels/single_step.cuh"
 #endif
 
@@ -13,66 +17,98 @@ namespace halocline::jacobi {
 #ifdef __CUDACC__
 namespace {
 
+using detail::divide_up;
+
 constexpr int single_rows = 4;
 constexpr int single_warps = 8;
+constexpr int deep_rows = 128;
 constexpr int deep_warps = 4;
-constexpr int shallow = max_pass_depth / 2;
+constexpr int band_rows = 6;
 
-// The most blocks on a multiprocessor that leave enough registers for a pipeline.
-constexpr int resident_blocks(bool poisson, int depth) {
-  return (depth == shallow ? 4 : 3) - (poisson ? 1 : 0);
-}
+// Tiles start at whole sectors, so that no two warps write parts of one.
+template <class T>
+constexpr int sector = 32 / sizeof(T);
 
 template <class T>
-using Kernel = void (*)(Pass<T>, Tiling);
+struct Kernels {
+  using Kernel = void (*)(Pass<T>, Tiling);
+  Kernel single;
+  Kernel deep;
+  Kernel resident;
 
-template <class T, bool poisson>
-Kernel<T> kernel_for(int iterations) {
-  if (iterations == 1) return single_step<T, poisson, single_rows, single_warps>;
-  if (iterations <= shallow)
-    return deep_pass<T, poisson, shallow, deep_warps, resident_blocks(poisson, shallow), 0>;
-  return deep_pass<T, poisson, max_pass_depth, deep_warps, resident_blocks(poisson, max_pass_depth), 0>;
-}
+  // The last argument is the most blocks on a multiprocessor that leave each thread enough registers.
+  template <bool poisson>
+  static Kernels of() {
+    return {single_step<T, poisson, single_rows, single_warps>,
+            deep_pass < T,
+            poisson,
+            max_pass_depth,
+            deep_warps,
+            poisson ? 2 : 3 >
+            , resident_pass < T, poisson, band_rows, poisson ? 1 : 2 > };
+  }
+  static Kernels of(bool poisson) { return poisson ? of<true>() : of<false>(); }
+};
 
 template <class T>
-Kernel<T> kernel_for(bool poisson, int iterations) {
-  return poisson ? kernel_for<T, true>(iterations) : kernel_for<T, false>(iterations);
+Tiling resident_tiling(std::span<const Box<2>> regions, int iterations, int warps) {
+  return {regions, warp_size * Cells<T>::count - 2 * resident_overlap<T>(iterations),
+          warps * band_rows - 2 * iterations, sector<T>};
 }
 
-// A tile computes 2 x depth rows more than it writes, so tiles are as tall as they can be while there are
-// enough of them to fill the GPU.
-int deep_tile_height(Device device, std::span<const Box<2>> regions, int width) {
-  std::int64_t rows = 0;
-  for (const Box<2>& region : regions) rows += region.extent(0) * ((region.extent(1) + width - 1) / width);
-  const std::int64_t tiles = std::int64_t{detail::gpu::multiprocessors(device.ordinal())} * 8;
-  return static_cast<int>(std::clamp<std::int64_t>((rows + tiles - 1) / tiles, 8, 128));
+// The block size that leaves the busiest multiprocessor the fewest warps. Tall tiles overlap less, and short
+// ones spread a small region over the GPU.
+template <class T>
+int resident_warps(std::span<const Box<2>> regions, int iterations, int multiprocessors) {
+  int best = 0;
+  std::int64_t least = INT64_MAX;
+  for (int warps = most_resident_warps; warps >= 4; warps -= 4) {
+    const std::int64_t load =
+        warps * divide_up(resident_tiling<T>(regions, iterations, warps).size(), multiprocessors);
+    if (load < least) best = warps;
+    least = std::min(least, load);
+  }
+  return best;
 }
 
 }  // namespace
 
 template <class T>
 void run_pass_on_gpu(Device device, Stream stream, const Pass<T>& pass, std::span<const Box<2>> regions) {
-  const bool single = pass.iterations == 1;
-  const int deep_width =
-      pass.iterations <= shallow ? deep_tile_width<T, shallow> : deep_tile_width<T, max_pass_depth>;
-  const int width = single ? warp_size * Cells<T>::count : deep_width;
-  const int height = single ? single_rows : deep_tile_height(device, regions, width);
-  const int warps = single ? single_warps : deep_warps;
-  // Whole 32-byte sectors, so that no two warps write parts of one.
-  const Tiling tiling(regions, width, height, 32 / sizeof(T));
-  if (tiling.size() == 0) return;
   const DeviceGuard guard(device);
-  const Kernel<T> kernel = kernel_for<T>(pass.source != nullptr, pass.iterations);
-  kernel<<<(tiling.size() + warps - 1) / warps, warps * warp_size, 0, stream.get()>>>(pass, tiling);
-  HALOCLINE_CUDA(cudaGetLastError());
+  const auto launch = [&](typename Kernels<T>::Kernel kernel, const Tiling& tiling, int tiles_per_block,
+                          int warps) {
+    if (tiling.size() == 0) return;
+    kernel<<<divide_up(tiling.size(), tiles_per_block), warps * warp_size, 0, stream.get()>>>(pass, tiling);
+    HALOCLINE_CUDA(cudaGetLastError());
+  };
+  const Kernels<T> kernels = Kernels<T>::of(pass.source != nullptr);
+  if (pass.iterations == 1) {
+    launch(kernels.single, {regions, warp_size * Cells<T>::count, single_rows, sector<T>}, single_warps,
+           single_warps);
+    return;
+  }
+  // The pipeline repeats less work, but needs enough full tiles to occupy every multiprocessor.
+  const int multiprocessors = detail::gpu::multiprocessors(device.ordinal());
+  constexpr int width = deep_tile_width<T, max_pass_depth>;
+  std::int64_t cells = 0;
+  for (const Box<2>& region : regions) cells += region.size();
+  if (pass.iterations == max_pass_depth &&
+      cells / (width * deep_rows) >= pass.least_pipelines * multiprocessors) {
+    launch(kernels.deep, {regions, width, deep_rows, sector<T>}, deep_warps, deep_warps);
+    return;
+  }
+  const int warps = resident_warps<T>(regions, pass.iterations, multiprocessors);
+  launch(kernels.resident, resident_tiling<T>(regions, pass.iterations, warps), 1, warps);
 }
 
 template <class T>
 void load_kernels(Device device, bool poisson) {
   const DeviceGuard guard(device);
-  for (const int iterations : {1, shallow, max_pass_depth}) {
+  const Kernels<T> kernels = Kernels<T>::of(poisson);
+  for (const auto kernel : std::array{kernels.single, kernels.deep, kernels.resident}) {
     cudaFuncAttributes attributes{};
-    HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel_for<T>(poisson, iterations)));
+    HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
   }
 }
 

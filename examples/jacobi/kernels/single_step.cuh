@@ -62,7 +62,7 @@ __global__ void __launch_bounds__(warps* warp_size) single_step(const Pass<T> pa
                      cells.y0 + rows <= min(cells.y1, min(pass.moving.y1, pass.owned.y1));
   const double sum[1] = {plain ? single_step_tile<T, poisson, rows, true>(pass, cells, lane)
                                : single_step_tile<T, poisson, rows, false>(pass, cells, lane)};
-  add_to_sums<warps>(sum, 1, pass.sums);
+  add_to_sums<warps>(sum, pass.sums);
 }
 
 }  // namespace halocline::jacobi

@@ -1,4 +1,4 @@
-// Cuts the regions of a pass into tiles, one for each warp.
+// Cuts the regions of a pass into tiles, one for each warp or block.
 #pragma once
 
 #include "jacobi/kernels/pass.hpp"
@@ -9,7 +9,7 @@ namespace halocline::jacobi {
 HALOCLINE_HOST_DEVICE constexpr int align_down(int value, int multiple) { return value & -multiple; }
 
 struct Tile {
-  Rect cells;  ///< what the warp writes; no rows if it has no work
+  Rect cells;  ///< what is written; no rows past the last tile
   int origin;  ///< the aligned column at or before cells.x0
 };
 

@@ -1,4 +1,4 @@
-// What a warp does with its tile, in both kernels.
+// What a warp does with its tile, in all kernels.
 #pragma once
 
 #include "jacobi/kernels/tiling.cuh"
@@ -16,6 +16,13 @@ struct alignas(16) Cells {
 };
 
 __device__ inline bool has_bit(unsigned bits, int bit) { return (bits & 1U << bit) != 0; }
+
+/// Of `count` bits, those from `begin` up to `end`.
+template <int count>
+__device__ unsigned bits_between(int begin, int end) {
+  constexpr unsigned all = (1U << count) - 1;
+  return (all << min(max(begin, 0), count)) & (all >> min(max(count - end, 0), count));
+}
 
 /// Both values exist already, so this becomes one select and never a branch.
 template <class T>
@@ -38,7 +45,7 @@ struct Lane {
         counted(columns_in(pass.owned) & written) {}
 
   [[nodiscard]] __device__ unsigned columns_in(const Rect& rect) const {
-    return (all << min(max(rect.x0 - x, 0), count)) & (all >> min(max(x + count - rect.x1, 0), count));
+    return bits_between<count>(rect.x0 - x, rect.x1 - x);
   }
   [[nodiscard]] __device__ bool plain() const { return moving == all && (written == 0 || counted == all); }
 
@@ -72,30 +79,69 @@ __device__ void store(T* address, const Cells<T>& cells, unsigned bits) {
   }
 }
 
-/// Adds the first `used` of each thread's `values` to `sums`, with one atomic addition for each block.
+template <class T>
+struct Window {
+  const Cells<T>& above;
+  const Cells<T>& here;
+  const Cells<T>& below;
+};
+
+/// The new values of the middle row. If it `counts`, its squared changes are added to `sum`. With `plain`
+/// every cell moves and counts. The first and the last cell of the warp come out wrong.
+template <bool poisson, bool plain, class T>
+__device__ Cells<T> relax_row(const Pass<T>& pass, const Lane<T>& lane, const Window<T>& rows,
+                              const Cells<T>& source, bool moves, bool counts, T& sum) {
+  constexpr int count = Cells<T>::count;
+  const Cells<T>& here = rows.here;
+  const T left = __shfl_up_sync(all_lanes, here.at[count - 1], 1);
+  const T right = __shfl_down_sync(all_lanes, here.at[0], 1);
+  T with_row = sum;
+  Cells<T> next;
+#pragma unroll
+  for (int j = 0; j < count; ++j) {
+    const T value =
+        relax<poisson>(pass, j == 0 ? left : here.at[j - 1], j == count - 1 ? right : here.at[j + 1],
+                       rows.above.at[j], rows.below.at[j], source.at[j]);
+    next.at[j] = plain ? value : choose(moves && has_bit(lane.moving, j), value, here.at[j]);
+    const T change = next.at[j] - here.at[j];
+    const T counted = plain ? change : choose(has_bit(lane.counted, j), change, T{0});
+    with_row = fma(counted, counted, with_row);
+  }
+  sum = choose(counts, with_row, sum);
+  return next;
+}
+
+template <class T>
+__device__ T warp_sum(T value) {
+#pragma unroll
+  for (int distance = warp_size / 2; distance > 0; distance /= 2)
+    value += __shfl_xor_sync(all_lanes, value, distance);
+  return value;
+}
+
+/// Adds each thread's `values` to `sums`, with one atomic addition for each block.
 template <int warps, class T, int count>
-__device__ void add_to_sums(const T (&values)[count], int used, double* sums) {
+__device__ void add_to_sums(const T (&values)[count], double* sums) {
   __shared__ double of_warp[warps][count];
 #pragma unroll
   for (int i = 0; i < count; ++i) {
-    T sum = values[i];
-#pragma unroll
-    for (int distance = warp_size / 2; distance > 0; distance /= 2)
-      sum += __shfl_xor_sync(all_lanes, sum, distance);
+    const T sum = warp_sum(values[i]);
     if (threadIdx.x % warp_size == 0) of_warp[threadIdx.x / warp_size][i] = sum;
   }
   __syncthreads();
-  if (static_cast<int>(threadIdx.x) >= used) return;
+  if (threadIdx.x >= count) return;
   double sum = 0;
 #pragma unroll
   for (int warp = 0; warp < warps; ++warp) sum += of_warp[warp][threadIdx.x];
   atomicAdd(sums + threadIdx.x, sum);
 }
 
-/// Through a shuffle, so that the compiler knows that the whole warp takes the same branches.
+/// Tells the compiler that the whole warp has this value, and so takes the same branches.
+__device__ inline int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
+
 template <int warps>
 __device__ int warp_number() {
-  return __shfl_sync(all_lanes, static_cast<int>(blockIdx.x * warps + threadIdx.x / warp_size), 0);
+  return uniform(static_cast<int>(blockIdx.x * warps + threadIdx.x / warp_size));
 }
 
 }  // namespace halocline::jacobi
