@@ -110,6 +110,7 @@ function(halocline_add_compiled include_folder)
   target_link_libraries(halocline-compiled PUBLIC halocline::halocline)
   target_compile_definitions(halocline-compiled PUBLIC HALOCLINE_COMPILED)
   # Also without a build type. -O3 would only take longer.
-  target_compile_options(halocline-compiled PRIVATE $<$<OR:$<CONFIG:>,$<CONFIG:Release>>:-O2>)
+  target_compile_options(halocline-compiled PRIVATE
+                         $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<OR:$<CONFIG:>,$<CONFIG:Release>>>:-O2>)
   set_target_properties(halocline-compiled PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endfunction()

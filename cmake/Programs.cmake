@@ -20,8 +20,7 @@ endfunction()
 find_program(HALOCLINE_PYTHON python3 PATHS "${PROJECT_SOURCE_DIR}/.deps/python/bin" VALIDATOR halocline_has_numpy)
 
 # Warnings for TARGET. Without CUDA its .cu files are compiled as C++.
-function(halocline_configure target)
-  target_link_libraries(${target} PUBLIC halocline::halocline)
+function(halocline_set_warnings target)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow>
                          $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${HALOCLINE_WERROR})
@@ -34,9 +33,13 @@ function(halocline_configure target)
   endif()
 endfunction()
 
-# The library's kernels, compiled once for all programs.
-add_library(halocline-kernels OBJECT "${PROJECT_SOURCE_DIR}/include/halocline/kernels.cu")
-halocline_configure(halocline-kernels)
+halocline_set_warnings(halocline-compiled)
+
+# The same, for a TARGET that uses the library, which is compiled once for all of them.
+function(halocline_configure target)
+  halocline_set_warnings(${target})
+  target_link_libraries(${target} PUBLIC halocline::compiled)
+endfunction()
 
 # halocline_add_program(NAME SOURCES file... [LIBRARIES target...])
 # It is installed unless it belongs to the tests.
@@ -44,7 +47,7 @@ function(halocline_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   halocline_configure(${name})
-  target_link_libraries(${name} PRIVATE halocline-kernels ${arg_LIBRARIES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   set(tests_folder "${PROJECT_SOURCE_DIR}/tests")
   cmake_path(IS_PREFIX tests_folder "${CMAKE_CURRENT_SOURCE_DIR}" for_tests)
   if(HALOCLINE_INSTALL AND NOT for_tests)

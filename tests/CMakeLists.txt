@@ -33,7 +33,7 @@ target_link_libraries(halocline-test-main PUBLIC Catch2::Catch2)
 
 # halocline_add_test_program(NAME SOURCES file... [LIBRARIES target...])
 # A Catch2 program whose main() holds a Runtime. Its sources are compiled as one unit, because each
-# unit compiles the library again.
+# unit parses the library and Catch2 again.
 function(halocline_add_test_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   halocline_add_program(${name} SOURCES ${arg_SOURCES} LIBRARIES halocline-test-main ${arg_LIBRARIES})
