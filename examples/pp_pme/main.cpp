@@ -21,6 +21,17 @@ void on_all_ranks(const hc::Communicator& comm, const std::function<void()>& wor
   comm.agree(error);
 }
 
+// Collective. A failure is about a file, so the message names no rank.
+void on_first_rank(const hc::Communicator& comm, const std::function<void()>& work) {
+  std::string error;
+  try {
+    if (comm.rank() == 0) work();
+  } catch (const std::exception& failure) {
+    error = failure.what();
+  }
+  comm.agree(error);
+}
+
 hc::RoleLayout layout_for(const hc::Communicator& comm, const Settings& settings) try {
   return hc::RoleLayout::pp_pme(
       comm.size(), settings.pme_ranks,
@@ -32,13 +43,7 @@ hc::RoleLayout layout_for(const hc::Communicator& comm, const Settings& settings
 // Only the first process reads, so the file may be a pipe or lie on its disk alone.
 GroFrame share_input(const hc::Communicator& comm, const Settings& settings) {
   GroFrame frame;
-  std::string error;
-  try {
-    if (comm.rank() == 0) frame = read_input(settings);
-  } catch (const std::exception& failure) {
-    error = failure.what();
-  }
-  comm.agree(error);
+  on_first_rank(comm, [&] { frame = read_input(settings); });
   const auto share = [&]<class T>(T* values, std::size_t count) {
     MPI_Datatype type = MPI_DATATYPE_NULL;
     MPI_Type_contiguous(sizeof(T), MPI_BYTE, &type);
@@ -135,9 +140,10 @@ void run(const Settings& settings, const hc::examples::CommandLine& line) {
   if (comm.rank() == 0) note_coarse_grid(problem);
   Outcome outcome = simulate(comm, layout, problem);
   combine(comm, layout, settings.steps, outcome);
-  if (comm.rank() != 0) return;
-  write_files(problem, outcome);
-  print_outcome(problem, outcome, line.json());
+  on_first_rank(comm, [&] {
+    write_files(problem, outcome);
+    print_outcome(problem, outcome, line.json());
+  });
 }
 
 }  // namespace

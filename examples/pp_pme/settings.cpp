@@ -109,7 +109,8 @@ double Problem::particle_bytes(int pp_ranks) const {
   const auto molecules = static_cast<double>(water.molecules());
   const double partners =
       molecules / (box.x * box.y * box.z) * 4 / 3 * std::numbers::pi * std::pow(reach(), 3);
-  return molecules / pp_ranks * (arrays_per_molecule + partners * sizeof(int));
+  const double cells = box.x * box.y * box.z / std::pow(reach() / 2, 3);
+  return (molecules * (arrays_per_molecule + partners * sizeof(int)) + cells * sizeof(int)) / pp_ranks;
 }
 
 double Problem::mesh_bytes(int mesh_ranks) const {

@@ -82,14 +82,16 @@ Settings::Settings(ex::CommandLine& line) {
 std::string objection_to(const Settings& settings) {
   constexpr double gib = 1 << 30;
   const Table& table = settings.table;
-  const double copies = settings.compare_cpu ? 2 : 1;
+  // Workers on the same host hold a copy too, in their own arrays or on the way from their GPUs.
+  const double copies = settings.compare_cpu ? 3 : 2;
   const double needed =
       copies * sizeof(double) * static_cast<double>(table.masses.count * table.impacts.count) / gib;
   const double memory =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) / gib;
   if (needed > memory) {
-    return halocline::detail::cat("a grid of ", table.masses.count, " x ", table.impacts.count, " needs ",
-                                  needed, " GiB of memory on the coordinator, whose host has ", memory);
+    return halocline::detail::cat("a grid of ", table.masses.count, " x ", table.impacts.count,
+                                  " needs up to ", needed,
+                                  " GiB of memory on the coordinator's host, which has ", memory);
   }
   if (!settings.plot.empty() && settings.plot == settings.output)
     return "--output and --plot name the same file";

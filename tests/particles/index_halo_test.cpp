@@ -203,8 +203,8 @@ TEST_CASE("a wrong index map on one rank is refused on all") {
   using Lists = std::vector<hc::IndexList>;
   const hc::Communicator& comm = Job::get().comm;
   const int rank = comm.rank();
-  const auto at_last = [&]<class T>(T wrong, T right = {}) {
-    return rank + 1 == comm.size() ? wrong : right;
+  const auto at_last = [&]<class T>(const T& wrong, const T& right = {}) {
+    return T(rank + 1 == comm.size() ? wrong : right);
   };
   REQUIRE_REFUSED(hc::IndexMap::from_ids(comm, Ids{2 * rank}, at_last(Ids{1})), SetupError,
                   "id 1, which no rank owns");

@@ -61,8 +61,10 @@ TEST_CASE("impossible role layouts are refused") {
 
 TEST_CASE("each role gets a communicator, also where one process holds both") {
   const hc::Communicator& comm = Job::get(GENERATE(false, true)).comm;
-  const auto layout = hc::RoleLayout::pp_pme(comm.size(), comm.size() / 2);
-  for (const hc::Role role : {hc::Role::pp, hc::Role::pme}) {
+  const bool coordinated = GENERATE(false, true) && comm.size() > 1;
+  const auto layout = coordinated ? hc::RoleLayout::coordinator(comm.size())
+                                  : hc::RoleLayout::pp_pme(comm.size(), comm.size() / 2);
+  for (const hc::Role role : {hc::Role::pp, hc::Role::pme, hc::Role::worker}) {
     const auto part = role_communicator(comm, layout, role);
     int members = 0;
     for (int local = 0; local < comm.local_size(); ++local) {

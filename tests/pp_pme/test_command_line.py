@@ -36,6 +36,10 @@ class CommandLine(WaterTest):
     def test_too_many_atoms(self):
         self.refused(1, ["--input", Box("small").gro, "--replicate", 100, 100, 100], "limit")
 
+    def test_transport_that_cannot_run(self):
+        arguments = ["--input", Box("small").gro, "--npme", 1, "--device", "cpu", "--transport", "nccl"]
+        self.refused(3, arguments, "nccl", "CPU")
+
     def test_molecules_on_top_of_each_other(self):
         def doubled(text):
             lines = text.splitlines(keepends=True)
