@@ -1,6 +1,7 @@
 // Runs on two ranks.
 #include <halocline/exchange/all_reduce.hpp>
 #include <halocline/exchange/broadcast.hpp>
+#include <halocline/exchange/engine.hpp>
 #include <halocline/exchange/plan_file.hpp>
 #include <halocline/exchange/plan_file_reader.hpp>
 #include <halocline/exchange/transfer.hpp>

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <halocline/comm/context.hpp>
 #include <halocline/exchange/spec.hpp>
 
 #include <cerrno>
