@@ -2,6 +2,8 @@
 
 #include <benchmark/benchmark.h>
 #include <unistd.h>
+#include <halocline/comm/mpi_vendor.hpp>
+#include <halocline/comm/nccl.hpp>
 
 #include <set>
 

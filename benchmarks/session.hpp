@@ -3,6 +3,8 @@
 
 #include <halocline/comm/communicator.hpp>
 
+#include <algorithm>
+
 #include "job.hpp"
 #include "settings.hpp"
 #include "variant.hpp"

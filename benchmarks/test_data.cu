@@ -90,7 +90,7 @@ void Checker::expect_cells(const Subdomain& domain, int round) {
   int field = 0;
   for (const View<double, 3>& view : domain.fields) {
     const CellValues values = cell_values(domain, round, field++);
-    for_each(job_.device, job_.stream, Box<3>{Index<3>{} - domain.width, domain.cells + domain.width},
+    for_each(job_.device, job_.stream, domain.filled(),
              [=] HALOCLINE_HOST_DEVICE(std::int64_t i, std::int64_t j, std::int64_t k) {
                if (view(i, j, k) != values({i, j, k})) *wrong = 1;
              });

@@ -37,7 +37,7 @@ class Checker {
   void expect_words(Span<const std::uint64_t> words, std::uint64_t seed);
   void expect_sums(Span<const double> sums, int round);
   void expect_reals(Span<const float> values, std::uint64_t seed, std::size_t first);
-  /// Owned cells and ghosts.
+  /// Owned cells, and the ghosts that mirror a cell.
   void expect_cells(const Subdomain& domain, int round);
   void expect(bool right) { right_ = right_ && right; }
 

@@ -8,6 +8,8 @@
 namespace halocline::bench {
 namespace {
 
+constexpr int wall = -1;
+
 // What moves in one direction: `owned` goes to rank `to`, and the same cells of rank `from` fill `ghosts`.
 struct Move {
   Box<3> owned;
@@ -20,7 +22,9 @@ int neighbour(const Subdomain& domain, const std::vector<Index<3>>& origins, con
   Index<3> origin;
   for (int axis = 0; axis < 3; ++axis) {
     const std::int64_t period = domain.global_cells[axis];
-    origin[axis] = (domain.origin[axis] + direction[axis] * domain.cells[axis] + period) % period;
+    origin[axis] = domain.origin[axis] + direction[axis] * domain.cells[axis];
+    if (!domain.periodic && (origin[axis] < 0 || origin[axis] >= period)) return wall;
+    origin[axis] = (origin[axis] + period) % period;
   }
   return static_cast<int>(std::ranges::find(origins, origin) - origins.begin());
 }
@@ -76,7 +80,7 @@ Traffic halo_traffic(const Job& job, const Subdomain& domain,
   // Opposite directions move equally much, so a peer sends as many bytes as it receives.
   std::map<int, std::size_t> bytes_for;
   for (const Move& move : moves) {
-    if (move.to == job.rank) continue;
+    if (move.to == job.rank || move.to == wall) continue;
     bytes_for[move.to] += static_cast<std::size_t>(move.owned.size()) * domain.fields.size() * sizeof(double);
   }
   std::size_t total = 0;
@@ -102,8 +106,11 @@ Traffic halo_traffic(const Job& job, const Subdomain& domain,
     const BoxPlace ghosts = in_fields(domain, move.ghosts);
     if (move.to == job.rank) {
       packs.push_back(box_copy(move.owned, owned, ghosts));
-    } else {
+      continue;
+    }
+    if (move.to != wall)
       packs.push_back(box_copy(move.owned, owned, in_buffer(domain, move.owned, outbox[move.to])));
+    if (move.from != wall) {
       unpacks.push_back(box_copy(move.owned, in_buffer(domain, move.owned, inbox[move.from]), ghosts));
     }
   }

@@ -1,4 +1,4 @@
-// The messages of a periodic halo with corners: one pack launch, one message a peer, one unpack launch.
+// The messages of a halo with corners: one pack launch, one message a peer, one unpack launch.
 #pragma once
 
 #include <halocline/core/view.hpp>
@@ -15,6 +15,13 @@ struct Subdomain {
   Index<3> width;
   Index<3> origin;  ///< The global index of the first owned cell.
   Index<3> global_cells;
+  bool periodic = true;
+
+  /// The owned cells, and the ghosts that an exchange fills.
+  [[nodiscard]] Box<3> filled() const {
+    const Box<3> ghosted{Index<3>{} - width, cells + width};
+    return periodic ? ghosted : intersect(ghosted, {Index<3>{} - origin, global_cells - origin});
+  }
 };
 
 /// Collective. `allocate` gives memory that outlives the result.

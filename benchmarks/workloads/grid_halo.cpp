@@ -1,4 +1,4 @@
-// Periodic halos with corners. All variants work on the same fields.
+// Halos with corners. All variants work on the same fields.
 #include <halocline/patterns/halo.hpp>
 
 #include "workloads/plan_exchange.hpp"
@@ -8,11 +8,11 @@ namespace halocline::bench {
 namespace {
 
 template <int N>
-GridOptions<N> weakly_scaled(int ranks, std::int64_t side, std::int64_t width) {
+GridOptions<N> weakly_scaled(int ranks, std::int64_t side, std::int64_t width, bool periodic) {
   GridOptions<N> options{.halo = width, .corners = true};
   // It gives the fewest ranks to the last axis, whose faces are the slowest to pack.
   MPI_Dims_create(ranks, N, options.ranks.data());
-  options.periodic.fill(true);
+  options.periodic.fill(periodic);
   for (int axis = 0; axis < N; ++axis)
     options.cells[axis] = side * options.ranks[static_cast<std::size_t>(axis)];
   return options;
@@ -30,14 +30,15 @@ Index<3> in_3d(const Index<N>& index, std::int64_t first) {
 template <int N, int... F>
 class GridHalo final : public Workload {
  public:
-  GridHalo(Rig rig, std::int64_t side, std::int64_t width)
+  GridHalo(Rig rig, std::int64_t side, std::int64_t width, bool periodic)
       : rig_(std::move(rig)),
-        grid_(rig_.comm(), weakly_scaled<N>(rig_.job().size, side, width)),
+        grid_(rig_.comm(), weakly_scaled<N>(rig_.job().size, side, width, periodic)),
         fields_{(static_cast<void>(F), Field<double, N>(grid_))...} {
     domain_.cells = in_3d(grid_.local_box().end, 1);
     domain_.width = in_3d(grid_.options().halo.lower, 0);
     domain_.origin = in_3d(grid_.owned().begin, 0);
     domain_.global_cells = in_3d(grid_.options().cells, 1);
+    domain_.periodic = periodic;
     for (Field<double, N>& field : fields_) {
       const View<double, N> view = field.view();
       domain_.fields.emplace_back(view.data(), Box<3>{in_3d(view.box().begin, 0), in_3d(view.box().end, 1)},
@@ -59,8 +60,7 @@ class GridHalo final : public Workload {
   void fill(int round) override { fill_owned_cells(rig_.job(), domain_, round); }
   void check(Checker& checker, int round) override { checker.expect_cells(domain_, round); }
   [[nodiscard]] std::int64_t bytes_sent() const override {
-    return (grid_.ghosted_box().size() - grid_.local_box().size()) *
-           std::int64_t{sizeof...(F) * sizeof(double)};
+    return (domain_.filled().size() - grid_.local_box().size()) * std::int64_t{sizeof...(F) * sizeof(double)};
   }
 
  private:
@@ -73,11 +73,15 @@ class GridHalo final : public Workload {
 }  // namespace
 
 std::unique_ptr<Workload> make_halo_2d(Rig rig, std::int64_t side) {
-  return std::make_unique<GridHalo<2, 0>>(std::move(rig), side, 1);
+  return std::make_unique<GridHalo<2, 0>>(std::move(rig), side, 1, true);
 }
 
 std::unique_ptr<Workload> make_halo_3d(Rig rig, std::int64_t side) {
-  return std::make_unique<GridHalo<3, 0, 1, 2, 3>>(std::move(rig), side, 2);
+  return std::make_unique<GridHalo<3, 0, 1, 2, 3>>(std::move(rig), side, 2, true);
+}
+
+std::unique_ptr<Workload> make_walled_halo_3d(Rig rig, std::int64_t side) {
+  return std::make_unique<GridHalo<3, 0, 1, 2, 3>>(std::move(rig), side, 2, false);
 }
 
 }  // namespace halocline::bench

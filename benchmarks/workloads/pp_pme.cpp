@@ -37,7 +37,7 @@ class ChannelExchange final : public Exchange {
   }
 
   [[nodiscard]] Description describe() const override { return describe_plan(channel_.info()); }
-  [[nodiscard]] const Channel::Atoms& atoms() const { return channel_.atoms(); }
+  [[nodiscard]] Channel::Atoms atoms() const { return channel_.atoms(); }
 
  private:
   [[nodiscard]] bool is_pme() const { return job_.rank == job_.size - 1; }

@@ -20,8 +20,8 @@ class RebuiltPlan : public Plan {
   RebuiltPlan(const Communicator& comm, const detail::RankSpec& spec, const PlanOptions& options)
       : Plan(comm, "replay", options, [&] { return detail::PlanSpec{.ranks = {spec}, .fixed = true}; }) {}
 
-  void exchange(Stream stream) { engine().run(stream, {}); }
-  void start(Stream stream) { engine().run(stream, {.split = true}); }
+  void exchange(Stream stream) { execute(stream, {}); }
+  void start(Stream stream) { execute(stream, {.split = true}); }
 };
 
 std::int64_t bytes_of(const std::vector<detail::Part>& parts) {

@@ -6,7 +6,7 @@ import unittest
 from bench_runs import BenchTest, bench
 
 SMALL = ["--bytes", "8,1KiB", "--cells-2d", "1,5", "--cells-3d", "2,5", "--atoms", "100"]
-PATTERNS = {"latency", "bandwidth", "ring", "allreduce", "halo2d", "halo3d", "pp-pme"}
+PATTERNS = {"latency", "bandwidth", "ring", "allreduce", "halo2d", "halo3d", "halo3d-walls", "pp-pme"}
 VARIANTS = {"auto", "tuned", "unwatched", "mpi", "staged", "hand-mpi", "hand-mpi-persistent"}
 
 
