@@ -1,90 +1,148 @@
-"""Prints the speed targets beside the figures in a folder that benchmarks/measure filled."""
+"""Makes the tables of docs/performance.md, with their verdicts, from benchmarks/measure's runs."""
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from compare import markdown, time_text
-from runs import ReportError, Run, Timing, load, size_text
+from compare import crossover_text, markdown, time_text
+from runs import Case, ReportError, Run, Timing, load, size_text
 
-RING_SIZES = (1 << 10, 64 << 10, 4 << 20)
+PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 TRANSPORTS = ("peer", "nccl", "mpi", "staged")
+# By ranks, pattern and size.
+SPEED_UPS = {(ranks, "ring", size): 2 for ranks in (2, 4) for size in (1 << 10, 64 << 10, 4 << 20)}
+SPEED_UPS |= {(4, "halo3d", 128): 3, (8, "pp-pme", 377088): 2}
 
 
-class Pair(NamedTuple):
-    run: Run
-    pattern: str
-    size: int
-    ours: Timing | None
-    reference: Timing | None
+def cases_of(runs: list[Run]) -> Iterator[tuple[Run, str, int]]:
+    return ((run, pattern, size) for run in runs for pattern in run.patterns() for size in run.sizes(pattern))
 
 
-def label(timing: Timing | None) -> str:
-    return f"{time_text(timing)} ({timing.case.variant}, {timing.case.mode})" if timing else "-"
+def case_text(ranks: int, pattern: str, size: int) -> list[str]:
+    return [f"`{pattern}` {size_text(pattern, size)}", str(ranks)]
 
 
-def row(pair: Pair, factor: float, slack: float = 0) -> list[str]:
-    """The target is met within `factor` times the reference, or within `slack` microseconds of it."""
-    ratio, verdict = "-", "not measured"
-    if pair.ours and pair.reference:
-        ours, reference = pair.ours.microseconds, pair.reference.microseconds
-        met = ours <= factor * reference or (slack > 0 and ours <= reference + slack)
-        verdict = "met" if met else "missed"
-        ratio = f"{reference / ours:.2f}x" if factor < 1 else f"{ours / reference - 1:+.1%}"
-    case = f"{pair.pattern} {size_text(pair.pattern, pair.size)}, {pair.run.ranks} ranks"
-    sharing = "" if pair.run.context.get("mps") == "yes" else ", no MPS"
-    return [case + sharing, label(pair.ours), label(pair.reference), ratio, verdict]
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
 
 
-def cases_of(run: Run) -> Iterator[tuple[str, int]]:
-    return ((pattern, size) for pattern in run.patterns() for size in run.sizes(pattern))
+def hardware(run: Run) -> str:
+    context = run.context
+    return (
+        f"One {context['device']}, {context['num_cpus']} CPU cores, NCCL {context['nccl']}, "
+        f"{context['mpi']} over UCX."
+    )
 
 
-def speed_ups(runs: dict[str, Run]) -> Iterator[list[str]]:
-    wanted = [(name, "ring", size, "hand", 2) for name in ("mps-2", "mps-4") for size in RING_SIZES]
-    wanted += [("mps-4", "halo3d", 128, "hand", 3), ("mps-8", "pp-pme", 377088, "hand-mpi", 2)]
-    for name, pattern, size, rival, times in wanted:
-        if run := runs.get(name):
-            pair = Pair(run, pattern, size, run.best(pattern, size, "auto"), run.best(pattern, size, rival))
-            yield [*row(pair, 1 / times), f"{times}x"]
+def speed_ups(runs: list[Run]) -> str:
+    rows = []
+    unmeasured = dict(SPEED_UPS)
+    for run, pattern, size in cases_of(runs):
+        ours, rival = run.best(pattern, size, "auto"), run.rival(pattern, size, "nccl", "mpi")
+        if not ours or not rival:
+            continue
+        ratio = rival.microseconds / ours.microseconds
+        target = unmeasured.pop((run.ranks, pattern, size), None)
+        times = [time_text(run.rival(pattern, size, name)) for name in ("nccl", "mpi")] + [time_text(ours)]
+        judged = f"{target}, {verdict(ratio >= target)}" if target else ""
+        rows.append([*case_text(run.ranks, pattern, size), *times, f"{ratio:.2f}", judged])
+    rows += [[*case_text(*case), *"----", f"{target}, not measured"] for case, target in unmeasured.items()]
+    return markdown(["Case", "Ranks", "NCCL", "GPU-aware MPI", "`auto`", "Speed-up", "Target"], rows)
 
 
-def overheads(runs: dict[str, Run]) -> Iterator[list[str]]:
-    for run in (run for run in runs.values() if run.context.get("mps") == "yes"):
-        for pattern, size in cases_of(run):
-            for transport, mode in (("nccl", "eager"), ("nccl", "graph"), ("mpi", "eager")):
-                if ours := run.best(pattern, size, transport, mode=mode):
-                    by_hand = run.best(pattern, size, f"hand-{transport}", mode=mode)
-                    yield row(Pair(run, pattern, size, ours, by_hand), 1.05, slack=1)
+def overhead_cell(run: Run, case: Case) -> str:
+    """Our time, then the plain hand-written one and the best. Those that we are too far behind are bold."""
+    by_hand = case._replace(variant=f"hand-{case.variant}")
+    ours, plain = run.timings.get(case), run.timings.get(by_hand)
+    best = run.best(case.pattern, case.size, by_hand.variant, mode=case.mode)
+    if not ours or not plain or not best:
+        return "-"
+
+    def judged(reference: Timing) -> str:
+        allowed = max(1.05 * reference.microseconds, reference.microseconds + 1)
+        return time_text(reference) if ours.microseconds <= allowed else f"**{time_text(reference)}**"
+
+    return f"{time_text(ours)} / {judged(plain)} / {judged(best)}"
 
 
-def against(runs: dict[str, Run], ours: str, *references: str) -> Iterator[Pair]:
-    """Eager, which every transport can do."""
-    for run in runs.values():
-        for pattern, size in cases_of(run):
-            mine = run.best(pattern, size, ours, mode="eager")
-            reference = run.best(pattern, size, *references, mode="eager")
-            if mine and reference:
-                yield Pair(run, pattern, size, mine, reference)
+def overheads(runs: list[Run]) -> str:
+    columns = (("nccl", "eager"), ("nccl", "graph"), ("mpi", "eager"))
+    rows = []
+    for run, pattern, size in cases_of(runs):
+        cells = [overhead_cell(run, Case(pattern, size, *column)) for column in columns]
+        if set(cells) != {"-"}:
+            rows.append([*case_text(run.ranks, pattern, size), *cells])
+    return markdown(["Case", "Ranks", "`nccl`", "`nccl` in a graph", "`mpi`"], rows)
+
+
+def tuning(runs: list[Run]) -> str:
+    rows = []
+    for run, pattern, size in cases_of(runs):
+        tuned = run.best(pattern, size, "tuned", mode="eager")
+        best = run.best(pattern, size, *TRANSPORTS, mode="eager")
+        if not tuned or not best:
+            continue
+        times = [time_text(run.best(pattern, size, name, mode="eager")) for name in TRANSPORTS]
+        excess = tuned.microseconds / best.microseconds - 1
+        outcome = [f"{time_text(tuned)} (`{tuned.path}`)", f"{excess:+.0%}, {verdict(excess <= 0.1)}"]
+        rows.append([*case_text(run.ranks, pattern, size), run.context["mps"], *times, *outcome])
+    return markdown(
+        ["Case", "Ranks", "MPS", *(f"`{name}`" for name in TRANSPORTS), "Tuned", "Within 10%"], rows
+    )
+
+
+def profile(runs: list[Run]) -> str:
+    rows = []
+    for run in runs:
+        for variant in ("auto", "nccl", "mpi", "hand-nccl", "hand-mpi"):
+            if eager := run.timings.get(Case("halo3d", 128, variant, "eager")):
+                phases = [eager.counters[f"{name}_us"] for name in ("pack", "transfer", "unpack", "host")]
+                overlap = run.timings.get(eager.case._replace(mode="overlap"))
+                hidden = f"{overlap.counters['hidden']:.0%}" if overlap else "-"
+                rows.append([f"`{variant}`", *(f"{time:.1f}" if time else "-" for time in phases), hidden])
+    return markdown(["Variant", "Pack", "Transfer", "Unpack", "Host", "Hidden behind a kernel"], rows)
+
+
+def watchdog(runs: list[Run]) -> str:
+    rows = []
+    for run in runs:
+        for case, unwatched in run.timings.items():
+            if case.variant == "unwatched" and (watched := run.timings.get(case._replace(variant="auto"))):
+                times = [time_text(watched), time_text(unwatched)]
+                rows.append([*case_text(run.ranks, case.pattern, case.size), case.mode, *times])
+    return markdown(["Case", "Ranks", "Mode", "With the watchdog", "Without"], rows)
+
+
+def make_tables(folder: Path) -> dict[str, str]:
+    runs = [load(path) for path in sorted(folder.glob("*mps-?.json"))]
+    under_mps = [run for run in runs if run.context.get("mps") == "yes"]
+    if not under_mps:
+        raise ReportError(f"{folder} holds no run under MPS")
+    return {
+        "hardware": hardware(under_mps[0]),
+        "speed-ups": speed_ups(under_mps),
+        "crossover": crossover_text(under_mps[0], "ring"),
+        "overheads": overheads(under_mps),
+        "tuning": tuning(runs),
+        "profile": profile(under_mps),
+        "watchdog": watchdog(under_mps),
+    }
 
 
 def main(folder: Path) -> None:
-    runs = {path.stem: load(path) for path in sorted(folder.glob("*mps-*.json"))}
-    if not runs:
-        raise ReportError(f"{folder} holds no runs")
-    header = ["Case", "Halocline, µs", "Against, µs", "Ratio", "Verdict"]
-    tuned = [row(pair, 1.1) for pair in against(runs, "tuned", *TRANSPORTS)]
-    watched = [row(pair, 1)[:-1] for pair in against(runs, "auto", "unwatched")]
-    for title, table in (
-        ("auto against the best hand-written version", markdown([*header, "Target"], list(speed_ups(runs)))),
-        ("nccl and mpi within 5% or 1 µs of the hand-written ones", markdown(header, list(overheads(runs)))),
-        ("Tuned auto within 10% of the best transport", markdown(header, tuned)),
-        ("The cost of the watchdog", markdown(header[:-1], watched)),
-    ):
-        print(f"### {title}\n\n{table}\n")
+    """Prints the tables, and copies the page with each between its <!-- NAME --> and <!-- end -->."""
+    tables = make_tables(folder)
+    print("\n\n".join(f"{name}:\n{table}" for name, table in tables.items()))
+    page = re.sub(
+        r"<!-- ([a-z-]+) -->.*?<!-- end -->",
+        lambda found: f"<!-- {found[1]} -->\n\n{tables[found[1]]}\n\n<!-- end -->",
+        PAGE.read_text(encoding="utf-8"),
+        flags=re.DOTALL,
+    )
+    (folder / PAGE.name).write_text(page, encoding="utf-8")
 
 
 if __name__ == "__main__":

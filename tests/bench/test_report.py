@@ -19,6 +19,7 @@ TIMES = {
     "ring/1024/auto/overlap": [1],
     "ring/1024/nccl/graph": [10.9],
     "ring/1024/mpi/eager": [21.2],
+    "ring/1024/tuned/eager": [23.5],
     "ring/65536/hand-nccl/graph": [80],
     "ring/65536/hand-mpi/eager": [50],
     "ring/65536/hand-mpi-persistent/eager": [40],
@@ -48,6 +49,7 @@ class Report(BenchTest):
             for time in repetitions
         ]
         context = {"halocline": "1.0.0", "ranks": "2", "device": "a GPU", "mps": "yes"}
+        context |= {"num_cpus": 1, "nccl": "2", "mpi": "an MPI"}
         path = self.folder / "mps-2.json"
         path.write_text(json.dumps({"context": context, "benchmarks": [*rows, *extra_rows]}))
         return path
@@ -65,8 +67,16 @@ class Report(BenchTest):
     def test_verdicts(self):
         self.write_run(TIMES)
         text = run(sys.executable, "-B", ROOT / "benchmarks/report/targets.py", self.folder).stdout
-        for verdict in ("2.50x | met", "1.60x | missed", "- | not measured", "+9.0% | met", "+6.0% | missed"):
+        page = (self.folder / "performance.md").read_text()
+        for verdict in (
+            "| 2.50 | 2, met |",
+            "| 1.60 | 2, **missed** |",
+            "3, not measured",
+            "| - | 10.9 / 10.0 / 10.0 | 21.2 / **20.0** / **20.0** |",
+            "| 23.5 (`x`) | +11%, **missed** |",
+        ):
             self.assertIn(verdict, text)
+            self.assertIn(verdict, page)
 
     def test_a_real_run_gives_a_table_and_a_plot(self):
         path, image = self.folder / "run.json", self.folder / "run.png"
