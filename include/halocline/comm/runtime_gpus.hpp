@@ -95,7 +95,7 @@ inline std::string open_gpu(int ordinal) {
   cudaGetLastError();
   return cat(cudaGetErrorString(status),
              status == cudaErrorDevicesUnavailable
-                 ? "; in exclusive mode a GPU takes one process, so start fewer or run MPS"
+                 ? "; a GPU takes one process in exclusive mode, and only some dozens under MPS"
                  : "");
 }
 
