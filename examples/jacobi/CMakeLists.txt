@@ -11,3 +11,5 @@ target_link_libraries(halocline-jacobi-parts PUBLIC halocline-example-common)
 set_source_files_properties(kernels/pass_cpu.cpp PROPERTIES COMPILE_OPTIONS "-ffp-contract=off;-fopenmp-simd")
 
 halocline_add_program(halocline-jacobi SOURCES main.cpp LIBRARIES halocline-jacobi-parts)
+# It only queues work, so more optimisation would add nothing but compile time.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -34,11 +34,11 @@ std::int64_t check_memory(const Communicator& comm, const Problem& problem, cons
   return bytes;
 }
 
-// Rank 0's. Other GPUs are taken for an H100: the best depth changes little with their rates.
+// Rank 0's. Other GPUs are taken for an H200: the best depth changes little with their rates.
 Processor processor_of(const Communicator& comm) {
   const std::vector<RankInfo> ranks = comm.gather_rank_info();
   if (!ranks[0].device.is_gpu()) return Processor::cpu_core();
-  return Processor::h100().shared_by(
+  return Processor::h200().shared_by(
       static_cast<int>(std::ranges::count(ranks, ranks[0].uuid, &RankInfo::uuid)));
 }
 

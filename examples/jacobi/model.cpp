@@ -33,7 +33,7 @@ class BlockModel {
 
   // Without the overhead of the pass.
   [[nodiscard]] double work(double count, int iterations) const {
-    const double instructions = (problem_.has_source() ? 4.0 / 3 : 1.0) * problem_.item_bytes / sizeof(float);
+    const double instructions = (problem_.has_source() ? 1.5 : 1.0) * problem_.item_bytes / sizeof(float);
     return count * std::max(problem_.arrays() * problem_.item_bytes / processor_.memory_bandwidth,
                             iterations * instructions / processor_.update_rate);
   }
@@ -46,12 +46,15 @@ class BlockModel {
 
 }  // namespace
 
-Processor Processor::h100() {
-  return {.memory_bandwidth = 3.04e12, .update_rate = 2.35e12, .pass_overhead = 6e-6};
+Processor Processor::h200() {
+  return {.memory_bandwidth = 4.27e12,
+          .update_rate = 2.35e12,
+          .pass_overhead = 1e-6,
+          .iteration_overhead = 0.7e-6};
 }
 
 Processor Processor::cpu_core() {
-  return {.memory_bandwidth = 1.5e10, .update_rate = 2.5e9, .pass_overhead = 1e-7};
+  return {.memory_bandwidth = 1.5e10, .update_rate = 2.5e9, .pass_overhead = 1e-7, .iteration_overhead = 0};
 }
 
 Index<2> choose_ranks(const Problem& problem, int ranks) {
@@ -91,10 +94,11 @@ double seconds_per_iteration(const Problem& problem, const Index<2>& ranks, int 
   for (int done = 0; done < depth; done += max_pass_depth) {
     const int iterations = std::min(depth - done, max_pass_depth);
     const double cells = block.cells(depth - done - iterations);
-    // The first pass works on the interior during the exchange, and on the rest after it.
-    const double interior = done == 0 ? block.work(block.cells(-iterations), iterations) : 0;
-    const double exposed = done == 0 ? std::max(exchange - interior, 0.0) : 0;
-    round += processor.pass_overhead + block.work(cells, iterations) + exposed;
+    const double overhead = processor.pass_overhead + iterations * processor.iteration_overhead;
+    round += overhead + block.work(cells, iterations);
+    if (done > 0 || bytes == 0) continue;
+    // The first pass works on the interior during the exchange, and on the edges after it.
+    round += overhead + std::max(exchange - block.work(block.cells(-iterations), iterations), 0.0);
   }
   return round / depth + link.latency * std::ceil(std::log2(count)) / batch_iterations;
 }
@@ -106,7 +110,7 @@ int best_depth(const Problem& problem, const Index<2>& ranks, const Processor& p
   int best = 1;
   // A deeper halo takes memory, so it has to gain more than the model's error.
   for (int depth = 2; depth <= depth_limit(problem, ranks); depth *= 2) {
-    if (seconds(depth) < 0.95 * seconds(best)) best = depth;
+    if (seconds(depth) < 0.9 * seconds(best)) best = depth;
   }
   return best;
 }

@@ -7,15 +7,16 @@ namespace halocline::jacobi {
 
 /// What one rank can do, in seconds and bytes.
 struct Processor {
-  double memory_bandwidth;  ///< of a copy: the bytes read plus the bytes written
-  double update_rate;       ///< float cells of Laplace's equation, when memory is not the limit
-  double pass_overhead;     ///< the time of a pass over a tiny block
+  double memory_bandwidth;    ///< of a copy: the bytes read plus the bytes written
+  double update_rate;         ///< float cells of Laplace's equation, when memory is not the limit
+  double pass_overhead;       ///< a pass over a tiny block takes this,
+  double iteration_overhead;  ///< and this for each of its iterations
 
-  static Processor h100();
+  static Processor h200();
   static Processor cpu_core();
 
   [[nodiscard]] Processor shared_by(int ranks) const {
-    return {memory_bandwidth / ranks, update_rate / ranks, pass_overhead};
+    return {memory_bandwidth / ranks, update_rate / ranks, pass_overhead, iteration_overhead};
   }
 };
 

@@ -19,8 +19,8 @@ struct Question {
   int depth = 0;
   double latency_us = 20;
   double link_gb_per_s = 25;
-  double memory_gb_per_s = Processor::h100().memory_bandwidth / 1e9;
-  double updates_per_ns = Processor::h100().update_rate / 1e9;
+  double memory_gb_per_s = Processor::h200().memory_bandwidth / 1e9;
+  double updates_per_ns = Processor::h200().update_rate / 1e9;
 
   void add_to(examples::CommandLine& line) {
     constexpr examples::Limits rate{1e-6, 1e9};
@@ -45,7 +45,7 @@ struct Curve {
 };
 
 Curve predict(const Question& question) {
-  Processor gpu = Processor::h100();
+  Processor gpu = Processor::h200();
   gpu.memory_bandwidth = question.memory_gb_per_s * 1e9;
   gpu.update_rate = question.updates_per_ns * 1e9;
   const Link link{.latency = question.latency_us * 1e-6, .bandwidth = question.link_gb_per_s * 1e9};
@@ -97,7 +97,7 @@ void print_table(const Question& question, const Curve& curve) {
 int main(int argc, char** argv) {
   namespace hc = halocline;
   hc::examples::CommandLine line(
-      "halocline-scaling", "Models how halocline-jacobi scales. The rates default to an H100's.", false);
+      "halocline-scaling", "Models how halocline-jacobi scales. The rates default to an H200's.", false);
   try {
     hc::jacobi::Question question;
     question.add_to(line);

@@ -32,8 +32,8 @@ class Model(unittest.TestCase):
         self.assertAlmostEqual(model["ms_per_iteration"][1], 2 * 4000 / 10, delta=0.1)
 
     def test_the_best_depth_grows_with_the_latency(self):
-        flags = f"{STRIP} --nx 2048 --ny 2048 --max-ranks 4 --link-latency-us"
-        depths = [predict(f"{flags} {latency}")["depth"][-1] for latency in (0, 10, 1000)]
+        flags = f"{STRIP} --nx 8192 --ny 8192 --max-ranks 4 --link-latency-us"
+        depths = [predict(f"{flags} {latency}")["depth"][-1] for latency in (0, 100, 10000)]
         self.assertEqual(depths, sorted(depths))
         self.assertEqual((depths[0], depths[-1]), (8, 64))
 

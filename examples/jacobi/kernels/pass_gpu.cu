@@ -23,7 +23,14 @@ constexpr int single_rows = 4;
 constexpr int single_warps = 8;
 constexpr int deep_rows = 128;
 constexpr int deep_warps = 4;
-constexpr int band_rows = 6;
+constexpr int band_rows = 8;
+
+// Two resident blocks share a multiprocessor, and must do so without spilling registers.
+template <class T>
+constexpr int most_resident_warps(bool poisson) {
+  if (poisson) return 8;
+  return sizeof(T) == sizeof(float) ? 16 : 12;
+}
 
 // Tiles start at whole sectors, so that no two warps write parts of one.
 template <class T>
@@ -36,7 +43,7 @@ struct Kernels {
   Kernel deep;
   Kernel resident;
 
-  // The last argument is the most blocks on a multiprocessor that leave each thread enough registers.
+  // More blocks of pipelines on a multiprocessor would spill registers.
   template <bool poisson>
   static Kernels of() {
     return {single_step<T, poisson, single_rows, single_warps>,
@@ -44,8 +51,8 @@ struct Kernels {
             poisson,
             max_pass_depth,
             deep_warps,
-            poisson ? 2 : 3 >
-            , resident_pass < T, poisson, band_rows, poisson ? 1 : 2 > };
+            poisson ? 2 : 3 >,
+            resident_pass<T, poisson, band_rows, most_resident_warps<T>(poisson)>};
   }
   static Kernels of(bool poisson) { return poisson ? of<true>() : of<false>(); }
 };
@@ -59,12 +66,12 @@ Tiling resident_tiling(std::span<const Box<2>> regions, int iterations, int warp
 // The block size that leaves the busiest multiprocessor the fewest warps. Tall tiles overlap less, and short
 // ones spread a small region over the GPU.
 template <class T>
-int resident_warps(std::span<const Box<2>> regions, int iterations, int multiprocessors) {
+int resident_warps(const Pass<T>& pass, std::span<const Box<2>> regions, int multiprocessors) {
   int best = 0;
   std::int64_t least = INT64_MAX;
-  for (int warps = most_resident_warps; warps >= 4; warps -= 4) {
+  for (int warps = most_resident_warps<T>(pass.source != nullptr); warps >= 4; warps -= 4) {
     const std::int64_t load =
-        warps * divide_up(resident_tiling<T>(regions, iterations, warps).size(), multiprocessors);
+        warps * divide_up(resident_tiling<T>(regions, pass.iterations, warps).size(), multiprocessors);
     if (load < least) best = warps;
     least = std::min(least, load);
   }
@@ -98,7 +105,7 @@ void run_pass_on_gpu(Device device, Stream stream, const Pass<T>& pass, std::spa
     launch(kernels.deep, {regions, width, deep_rows, sector<T>}, deep_warps, deep_warps);
     return;
   }
-  const int warps = resident_warps<T>(regions, pass.iterations, multiprocessors);
+  const int warps = resident_warps(pass, regions, multiprocessors);
   launch(kernels.resident, resident_tiling<T>(regions, pass.iterations, warps), 1, warps);
 }
 

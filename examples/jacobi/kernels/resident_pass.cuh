@@ -9,8 +9,6 @@
 
 namespace halocline::jacobi {
 
-inline constexpr int most_resident_warps = 16;
-
 /// The columns by which tiles overlap, which keeps the loads aligned.
 template <class T>
 HALOCLINE_HOST_DEVICE constexpr int resident_overlap(int iterations) {
@@ -76,13 +74,13 @@ class Band {
 };
 
 /// One block for each tile, with enough warps for its rows and the overlap.
-template <class T, bool poisson, int rows, int resident_blocks>
-__global__ void __launch_bounds__(most_resident_warps* warp_size, resident_blocks)
+template <class T, bool poisson, int rows, int most_warps>
+__global__ void __launch_bounds__(most_warps* warp_size, 2)
     resident_pass(const __grid_constant__ Pass<T> pass, const Tiling tiling) {
   // Two sets take turns, so that one barrier in each iteration is enough.
-  __shared__ Cells<T> firsts[2][most_resident_warps][warp_size];
-  __shared__ Cells<T> lasts[2][most_resident_warps][warp_size];
-  __shared__ T sums[most_resident_warps][max_pass_depth];
+  __shared__ Cells<T> firsts[2][most_warps][warp_size];
+  __shared__ Cells<T> lasts[2][most_warps][warp_size];
+  __shared__ T sums[most_warps][max_pass_depth];
   const int warps = static_cast<int>(blockDim.x / warp_size);
   const int warp = uniform(static_cast<int>(threadIdx.x / warp_size));
   const int place = static_cast<int>(threadIdx.x % warp_size);
