@@ -4,11 +4,21 @@ namespace halocline::bench {
 namespace {
 
 std::vector<Pattern> built_in_patterns(const Settings& settings, int ranks) {
-  Pattern ring{.name = "ring", .sizes = settings.bytes, .make = make_ring, .overlaps = true};
+  Pattern ring{
+      .name = "ring", .sizes = settings.bytes, .make = make_ring, .overlaps = true, .contiguous = true};
   if (ranks == 2) ring.hand_twists.push_back(Twist::split);
   return {
-      {.name = "latency", .sizes = settings.bytes, .make = make_ping_pong, .least_ranks = 2, .legs = 2},
-      {.name = "bandwidth", .sizes = settings.bytes, .make = make_one_way, .least_ranks = 2},
+      {.name = "latency",
+       .sizes = settings.bytes,
+       .make = make_ping_pong,
+       .least_ranks = 2,
+       .legs = 2,
+       .contiguous = true},
+      {.name = "bandwidth",
+       .sizes = settings.bytes,
+       .make = make_one_way,
+       .least_ranks = 2,
+       .contiguous = true},
       ring,
       {.name = "allreduce", .sizes = settings.bytes, .make = make_all_reduce, .hand_twists = {Twist::none}},
       {.name = "halo2d", .sizes = settings.cells_2d, .make = make_halo_2d, .overlaps = true},
@@ -62,6 +72,7 @@ std::vector<Variant> usable_variants(const Session& session, std::optional<Trans
 
 std::vector<Mode> modes_of(const Pattern& pattern, const Variant& variant, bool graphs) {
   if (variant.by_hand && std::ranges::count(pattern.hand_twists, variant.twist) == 0) return {};
+  if (!variant.by_hand && variant.twist == Twist::registered && !pattern.contiguous) return {};
   std::vector<Mode> modes{Mode::eager};
   const bool blocks_host = variant.transport == Transport::mpi || variant.transport == Transport::staged;
   if (graphs && !blocks_host) modes.push_back(Mode::graph);

@@ -24,12 +24,13 @@ struct Variant {
   Twist twist = Twist::none;
 };
 
-inline constexpr std::array<Variant, 13> variants{{
+inline constexpr std::array<Variant, 14> variants{{
     {"auto", false, Transport::automatic},
     {"tuned", false, Transport::automatic, Twist::tuned},
     {"unwatched", false, Transport::automatic, Twist::unwatched},
     {"peer", false, Transport::peer},
     {"nccl", false, Transport::nccl},
+    {"nccl-registered", false, Transport::nccl, Twist::registered},
     {"mpi", false, Transport::mpi},
     {"staged", false, Transport::staged},
     {"hand-nccl", true, Transport::nccl},

@@ -54,7 +54,7 @@ def speed_ups(runs: list[Run]) -> str:
 
 
 def overhead_cell(run: Run, case: Case) -> str:
-    """Our time, then the plain hand-written one and the best. Those that we are too far behind are bold."""
+    """Our time, the plain hand-written one, and any better one. Those that we miss are bold."""
     by_hand = case._replace(variant=f"hand-{case.variant}")
     ours, plain = run.timings.get(case), run.timings.get(by_hand)
     best = run.best(case.pattern, case.size, by_hand.variant, mode=case.mode)
@@ -65,27 +65,28 @@ def overhead_cell(run: Run, case: Case) -> str:
         allowed = max(1.05 * reference.microseconds, reference.microseconds + 1)
         return time_text(reference) if ours.microseconds <= allowed else f"**{time_text(reference)}**"
 
-    return f"{time_text(ours)} / {judged(plain)} / {judged(best)}"
+    return " / ".join([time_text(ours), *map(judged, [plain] if best is plain else [plain, best])])
 
 
 def overheads(runs: list[Run]) -> str:
-    columns = (("nccl", "eager"), ("nccl", "graph"), ("mpi", "eager"))
+    columns = (("nccl", "eager"), ("nccl", "graph"), ("nccl-registered", "graph"), ("mpi", "eager"))
     rows = []
     for run, pattern, size in cases_of(runs):
         cells = [overhead_cell(run, Case(pattern, size, *column)) for column in columns]
         if set(cells) != {"-"}:
             rows.append([*case_text(run.ranks, pattern, size), *cells])
-    return markdown(["Case", "Ranks", "`nccl`", "`nccl` in a graph", "`mpi`"], rows)
+    return markdown(["Case", "Ranks", "`nccl`", "In a graph", "Registered, in a graph", "`mpi`"], rows)
 
 
 def tuning(runs: list[Run]) -> str:
     rows = []
     for run, pattern, size in cases_of(runs):
         tuned = run.best(pattern, size, "tuned", mode="eager")
-        best = run.best(pattern, size, *TRANSPORTS, mode="eager")
+        named = [run.timings.get(Case(pattern, size, name, "eager")) for name in TRANSPORTS]
+        best = min(filter(None, named), key=lambda timing: timing.microseconds, default=None)
         if not tuned or not best:
             continue
-        times = [time_text(run.best(pattern, size, name, mode="eager")) for name in TRANSPORTS]
+        times = [time_text(timing) for timing in named]
         excess = tuned.microseconds / best.microseconds - 1
         outcome = [f"{time_text(tuned)} (`{tuned.path}`)", f"{excess:+.0%}, {verdict(excess <= 0.1)}"]
         rows.append([*case_text(run.ranks, pattern, size), run.context["mps"], *times, *outcome])

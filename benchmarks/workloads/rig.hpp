@@ -37,8 +37,9 @@ class Rig {
     void* data = nullptr;
     comm_.collectively([&] {
       if (count == 0) return;
-      if (nccl_ && variant_.twist == Twist::registered) {
-        data = registered_.emplace_back(nccl_->allocate_registered(count * sizeof(T))).get();
+      if (variant_.twist == Twist::registered) {
+        const HandNccl nccl(job_.device, comm_.nccl());
+        data = registered_.emplace_back(nccl.allocate_registered(count * sizeof(T))).get();
       } else {
         data = buffers_.emplace_back(job_.device, count * sizeof(T)).data();
       }

@@ -23,6 +23,7 @@ TIMES = {
     "ring/65536/hand-nccl/graph": [80],
     "ring/65536/hand-mpi/eager": [50],
     "ring/65536/hand-mpi-persistent/eager": [40],
+    "ring/65536/mpi/eager": [51],
     "ring/65536/auto/graph": [25],
 }
 
@@ -72,7 +73,8 @@ class Report(BenchTest):
             "| 2.50 | 2, met |",
             "| 1.60 | 2, **missed** |",
             "3, not measured",
-            "| - | 10.9 / 10.0 / 10.0 | 21.2 / **20.0** / **20.0** |",
+            "| - | 10.9 / 10.0 | - | 21.2 / **20.0** |",
+            "| 51.0 / 50.0 / **40.0** |",
             "| 23.5 (`x`) | +11%, **missed** |",
         ):
             self.assertIn(verdict, text)
