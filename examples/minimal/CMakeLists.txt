@@ -14,7 +14,7 @@ endif()
 
 # halocline::halocline is header-only. halocline::compiled builds the bulk of it once, and not in each file.
 if(NOT HALOCLINE_MINIMAL_TARGET)
-  set(HALOCLINE_MINIMAL_TARGET halocline::halocline)
+  set(HALOCLINE_MINIMAL_TARGET halocline::compiled)
 endif()
 
 add_executable(halocline-minimal minimal.cu)

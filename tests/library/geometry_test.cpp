@@ -87,7 +87,7 @@ TEST_CASE("Fields view the arrays that users have", "[local]") {
   };
   CHECK(offset(memory) == 3 * 6 + 4);
   CHECK(offset(memory.data(), hc::Order::column_major) == 3 + 4 * 5);
-  CHECK(offset(hc::FieldMemory<float, 2>::pitched(memory.data(), 64)) == 3 * 16 + 4);
+  CHECK(offset(hc::pitched(memory.data(), 64)) == 3 * 16 + 4);
   CHECK(offset(Mdspan{memory.data()}) == 3 + 4 * 8);
   const hc::FieldMemory<float, 3> pitched(PitchedPointer{memory.data(), 32, 24, 7});
   CHECK(pitched.view({{}, {3, 4, 6}}, hc::Order::row_major).strides() == hc::Index<3>(56, 8, 1));

@@ -93,6 +93,15 @@ TEST_CASE("Large faces, contiguous and strided, arrive whole", "[halo]") {
              {.transport = transport}, storage);
 }
 
+TEST_CASE("Packed messages of half a megabyte arrive whole", "[large]") {
+  const hc::Transport transport = each_transport();
+  const int ranks = world().size();
+  check_halo(
+      hc::Grid<2>(world(),
+                  {.cells = {40'000, ranks}, .halo = {0, 1}, .periodic = {false, true}, .ranks = {1, ranks}}),
+      {.transport = transport}, Storage::library);
+}
+
 TEST_CASE("A plan across nodes mixes the peer transport with another", "[mixed]") {
   needs_ranks(3);
   const hc::Communicator comm(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)});

@@ -2,6 +2,8 @@
 #include "stress_kernels.hpp"
 #include "support.hpp"
 
+#include <halocline/transport/peer/endpoint.hpp>
+
 #include <malloc.h>
 
 namespace testing {
@@ -80,8 +82,8 @@ void soak(hc::Transport transport, bool wrap, bool in_graph, std::size_t exchang
   // On the peer transport these go in packets, directly and through the inbox.
   Traffic traffic(world().device().is_gpu() ? 8192 : 1);
   traffic.add(1, 301, false, wrap);
-  traffic.add(2, 17'000, false, wrap);
-  traffic.add(3, 17'003, true, wrap);
+  traffic.add(2, 27'000, false, wrap);
+  traffic.add(3, 27'003, true, wrap);
   hc::Transfer transfer(world(), traffic.messages, {.transport = transport});
   const auto steps = [&] {
     for (std::size_t i = 0; i < batch; ++i) {
@@ -113,8 +115,11 @@ TEST_CASE("Exchanges with changing data and random delays give no wrong word", "
   const hc::Transport transport = each_transport();
   const auto exchanges = std::stoul(hc::detail::env("HALOCLINE_TEST_EXCHANGES").value_or("500"));
   for (const bool in_graph : {false, true}) {
+    hc::detail::peer_assumes_separate_gpus = true;
     soak(transport, true, in_graph, exchanges);
     soak(transport, false, in_graph, exchanges / 10);
+    hc::detail::peer_assumes_separate_gpus = false;
+    if (transport == hc::Transport::peer) soak(transport, true, in_graph, exchanges);
   }
 }
 

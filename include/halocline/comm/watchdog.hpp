@@ -251,7 +251,7 @@ class Watched {
 // Polls until `done()`. Past the first moments it yields, since ranks may outnumber cores.
 template <class Done>
 void spin_until(Done done) {
-  constexpr unsigned eager_polls = 256;
+  constexpr unsigned eager_polls = 2048;
   for (unsigned polls = 0; !done(); ++polls) {
     if (polls < eager_polls) continue;
     Watchdog::throw_if_failed();

@@ -9,7 +9,8 @@
 namespace halocline::detail {
 
 // Loading a kernel waits for the GPU, so a first launch beside a waiting kernel could block for ever.
-inline void load_kernel(const void* kernel) {
+// Returns the architecture that it was compiled for, such as 90.
+inline int load_kernel(const void* kernel) {
   if (kernel == nullptr) {
     misuse(
         "the library's kernels are not in this program: include <halocline/halocline.hpp> in one .cu file, "
@@ -18,6 +19,9 @@ inline void load_kernel(const void* kernel) {
 #if HALOCLINE_HAS_CUDA
   cudaFuncAttributes attributes{};
   HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+  return attributes.ptxVersion;
+#else
+  return 0;
 #endif
 }
 
@@ -32,6 +36,7 @@ struct LaunchShape {
   std::int64_t blocks = 1;
   std::int64_t rows = 1;
   unsigned threads = block_threads;
+  bool early = false;  // the kernel may start before the one before it has ended, and waits for that itself
 };
 
 // On the current device.
@@ -39,9 +44,19 @@ template <class... Arguments>
 void launch([[maybe_unused]] const void* kernel, [[maybe_unused]] LaunchShape shape,
             [[maybe_unused]] Stream stream, const Arguments&... arguments) {
   [[maybe_unused]] void* pointers[] = {const_cast<Arguments*>(&arguments)...};
-  HALOCLINE_CUDA(
-      cudaLaunchKernel(kernel, dim3(static_cast<unsigned>(shape.blocks), static_cast<unsigned>(shape.rows)),
-                       dim3(shape.threads), pointers, 0, stream));
+#if HALOCLINE_HAS_CUDA
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      dim3(static_cast<unsigned>(shape.blocks), static_cast<unsigned>(shape.rows)),
+      dim3(shape.threads),
+      0,
+      stream,
+      &early,
+      shape.early ? 1U : 0U};
+#endif
+  HALOCLINE_CUDA(cudaLaunchKernelExC(&config, kernel, pointers));
 }
 
 // The memory traffic of a byte of `copy`, relative to a contiguous one: short runs waste most of each access.
@@ -60,6 +75,39 @@ inline void split(const Copy& copy, std::int64_t bytes, std::vector<Copy>& piece
     Copy& piece = pieces.emplace_back(copy);
     piece.begin = begin;
     piece.end = std::min(copy.end, begin + bytes);
+  }
+}
+
+// Runs that alternate between two regions of one shape.
+inline Region interleave(const Region& a, const Region& b) {
+  Region both = a;
+  ++both.dims;
+  both.counts[0] = Divisor::of(2);
+  both.counts[1] = a.counts[0];
+  both.strides[0] = b.offset - a.offset;
+  both.strides[1] = a.strides[0];
+  both.strides[2] = a.strides[1];
+  return both;
+}
+
+// The two periodic images along a grid's contiguous axis lie side by side in memory: the end of one row and
+// the start of the next. Made into one copy, they fetch that memory once.
+inline void pair_short_runs(std::vector<Copy>& copies) {
+  const auto alike = [](const Region& a, const Region& b) {
+    return a.array == b.array && a.dims == b.dims && (a.dims == 1 || a.dims == 2) && a.positions == nullptr &&
+           b.positions == nullptr && a.run.value == b.run.value && a.counts[0].value == b.counts[0].value &&
+           std::equal(a.strides, a.strides + 2, b.strides);
+  };
+  for (auto a = copies.begin(); a != copies.end(); ++a) {
+    if (cost_per_byte(*a) == 1 || a->from.run.value != a->to.run.value || a->shifted != Scalar::none)
+      continue;
+    const auto b = std::find_if(a + 1, copies.end(), [&](const Copy& other) {
+      return other.end == a->end && other.shifted == Scalar::none && alike(a->from, other.from) &&
+             alike(a->to, other.to);
+    });
+    if (b == copies.end()) continue;
+    *a = whole_copy(interleave(a->from, b->from), interleave(a->to, b->to), 2 * a->end);
+    copies.erase(b);
   }
 }
 

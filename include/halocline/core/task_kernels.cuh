@@ -59,20 +59,22 @@ __device__ void copy_words(const Copy& copy, const std::byte* from, std::byte* t
   }
 }
 
-// The common large case, with no index arithmetic. A task is far below 2^31 words.
-__device__ inline void copy_contiguous(const uint4* from, uint4* to, int words) {
-  constexpr int in_flight = 8;
-  from += threadIdx.x;
-  to += threadIdx.x;
+// The common large case, with no index arithmetic. A task is far below 2^31 words. The stores are streaming
+// ones, which leave more of the cache to what is still to be read.
+template <class Word>
+__device__ void copy_contiguous(const std::byte* source, std::byte* target, std::int64_t bytes) {
+  constexpr int in_flight = 128 / sizeof(Word);
+  const Word* from = reinterpret_cast<const Word*>(source) + threadIdx.x;
+  Word* to = reinterpret_cast<Word*>(target) + threadIdx.x;
 #pragma unroll 1
-  for (int left = words - static_cast<int>(threadIdx.x); left > 0; left -= in_flight * block_threads) {
-    uint4 held[in_flight];
+  for (int left = static_cast<int>(bytes / sizeof(Word) - threadIdx.x); left > 0;
+       left -= in_flight * block_threads) {
+    Word held[in_flight];
 #pragma unroll
-    for (int i = 0; i < in_flight; ++i)
-      held[i] = i * block_threads < left ? from[i * block_threads] : uint4{};
+    for (int i = 0; i < in_flight; ++i) held[i] = i * block_threads < left ? from[i * block_threads] : Word{};
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      if (i * block_threads < left) to[i * block_threads] = held[i];
+      if (i * block_threads < left) __stcs(to + i * block_threads, held[i]);
     }
     from += in_flight * block_threads;
     to += in_flight * block_threads;
@@ -84,10 +86,11 @@ __device__ inline void run_in_block(const Copy& copy, const Bases& bases) {
   const std::byte* from = bases.address(copy.from.array, copy.from.offset);
   std::byte* to = bases.address(copy.to.array, copy.to.offset);
   const int word = word_size(copy, from, to);
-  if (word == 16 && copy.from.dims == 0 && copy.to.dims == 0) {
-    copy_contiguous(reinterpret_cast<const uint4*>(from + copy.begin),
-                    reinterpret_cast<uint4*>(to + copy.begin),
-                    static_cast<int>((copy.end - copy.begin) / 16));
+  const bool contiguous = copy.from.dims == 0 && copy.to.dims == 0 && copy.shifted == Scalar::none;
+  if (contiguous && word == 16) {
+    copy_contiguous<uint4>(from + copy.begin, to + copy.begin, copy.end - copy.begin);
+  } else if (contiguous && word >= 4) {
+    copy_contiguous<std::uint32_t>(from + copy.begin, to + copy.begin, copy.end - copy.begin);
   } else if (word == 16) {
     copy_words<uint4, 4>(copy, from, to);
   } else if (word == 8) {
@@ -100,7 +103,7 @@ __device__ inline void run_in_block(const Copy& copy, const Bases& bases) {
 }
 
 // A block for each task.
-__global__ void __launch_bounds__(block_threads, 4)
+__global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     copy_kernel(const Copy* tasks, const __grid_constant__ Bases bases) {
   __shared__ Copy copy;
   fetch(copy, tasks[blockIdx.x]);

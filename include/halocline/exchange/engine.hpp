@@ -61,7 +61,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
     call_ = {forked ? station_.streams : streams, bases_.data(), request.op, enter(streams)};
     for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
     Watch::bump(watch_->begun);
-    count(schedule.traffic());
+    add(counters_, schedule.traffic());
     schedule.start(call_);
     if (request.split && route_.blocks_host()) {
       unfinished_ = &schedule;
@@ -129,13 +129,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
       if (forked) ordering(local).join(streams[local]);
       if (!call_.capturing) ordering(local).set_last(streams[local]);
     }
-  }
-
-  void count(const PlanCounters& traffic) {
-    counters_.exchanges += traffic.exchanges;
-    counters_.messages_sent += traffic.messages_sent;
-    counters_.bytes_sent += traffic.bytes_sent;
-    counters_.bytes_received += traffic.bytes_received;
   }
 
   std::shared_ptr<Context> context_;

@@ -12,6 +12,13 @@ struct Contribution {
   std::int64_t offset;
 };
 
+inline void add(PlanCounters& sum, const PlanCounters& more) {
+  sum.exchanges += more.exchanges;
+  sum.messages_sent += more.messages_sent;
+  sum.bytes_sent += more.bytes_sent;
+  sum.bytes_received += more.bytes_received;
+}
+
 struct Lowered {
   // Stands for the plan's buffer in a region or a message, until its size is known and it has an address.
   static constexpr int buffer = -2;
@@ -22,7 +29,7 @@ struct Lowered {
   std::vector<Contribution> contributions;
   std::int64_t buffer_bytes = 0;
   std::vector<int> arrays_given_to_mpi;
-  PlanCounters traffic{.exchanges = 1};
+  PlanCounters traffic;
 
   void place_buffer(const std::byte* address) {
     const auto place = [&](auto& where) {
@@ -58,6 +65,7 @@ class Lowering {
   static Lowered run(const Input& input, const std::vector<Link>& links) {
     Lowering lowering(input);
     for (const Link& link : links) lowering.add(link);
+    pair_short_runs(lowering.out_.before.local);
     return std::move(lowering.out_);
   }
 

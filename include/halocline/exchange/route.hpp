@@ -39,7 +39,7 @@ inline Demand find_demand(Context& context, const PlanSpec& spec,
     gpu = context.gpu_ranks() > 0;
     if (spec.collective && spec.collective->bytes > 0) {
       cpu = context.gpu_ranks() < context.control.ranks();
-      far = 1;
+      far = context.control.ranks() > 1;
       largest = spec.collective->bytes;
     }
   }

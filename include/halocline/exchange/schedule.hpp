@@ -4,6 +4,7 @@
 #include <halocline/exchange/accumulation.hpp>
 #include <halocline/transport/host_collective.hpp>
 #include <halocline/transport/mpi_wire.hpp>
+#include <halocline/transport/nccl_buffer.hpp>
 #include <halocline/transport/nccl_wire.hpp>
 #include <halocline/transport/peer/transport.hpp>
 #include <halocline/transport/staged_wire.hpp>
@@ -33,17 +34,21 @@ class Schedule {
       wire_.reset();
     }
     route_ = route;
+    std::vector<Lowered> lowered;
+    context.control.collectively([&] {
+      for (int local = 0; local < context.local_size(); ++local) lowered.push_back(lower(plan, local));
+    });
+    const bool registered = pays_to_register(lowered);
     std::vector<PeerWork> work;
     std::vector<WireMessage> messages;
     traffic_ = {.exchanges = 1};
     context.control.collectively([&] {
       for (int local = 0; local < context.local_size(); ++local) {
-        Lowered lowered = lower(plan, local);
-        work.push_back(std::move(lowered.before));
-        messages.insert(messages.end(), lowered.messages.begin(), lowered.messages.end());
-        traffic_.messages_sent += lowered.traffic.messages_sent;
-        traffic_.bytes_sent += lowered.traffic.bytes_sent;
-        traffic_.bytes_received += lowered.traffic.bytes_received;
+        Lowered& own = lowered[static_cast<std::size_t>(local)];
+        install(plan, local, own, registered);
+        work.push_back(std::move(own.before));
+        messages.insert(messages.end(), own.messages.begin(), own.messages.end());
+        add(traffic_, own.traffic);
       }
     });
     if (route.peer) {
@@ -98,6 +103,7 @@ class Schedule {
     int local = 0;
     for (const Rank& each : ranks_) {
       bytes += each.buffer.capacity() + each.positions.capacity() + each.accumulation.buffer_bytes();
+      bytes += each.registered ? each.registered->bytes() : 0;
       bytes += peer_ ? (*peer_)[local++].buffer_bytes() : 0;
     }
     return bytes;
@@ -106,6 +112,7 @@ class Schedule {
  private:
   struct Rank {
     Scratch buffer;
+    std::unique_ptr<NcclBuffer> registered;  // in place of `buffer`
     Scratch positions;
     CopyList before;
     CopyList after;
@@ -117,22 +124,56 @@ class Schedule {
 
   Lowered lower(const Blueprint& plan, int local) {
     const auto index = static_cast<std::size_t>(local);
-    const Device device = station_.context.device(local);
-    const Stream stream = station_.streams[local];
     const auto positions = upload_positions(plan.spec.ranks[index], local);
     const bool wire_does_it = plan.spec.collective && !route_.peer;
-    Lowered lowered = Lowering::run(
+    return Lowering::run(
         {station_.context, local, plan.spec, route_, direction_, plan.mpi_can_take[index], positions},
         wire_does_it ? no_links_ : plan.links[index]);
+  }
+
+  // Collective. NCCL wants all buffers registered or none, so every message must be in the plan's own. The
+  // gain was measured inside a node only. An adopted communicator may be gone before a graph lets go of the
+  // buffer.
+  bool pays_to_register(const std::vector<Lowered>& lowered) const {
+    constexpr std::int64_t large = 256 << 10;
+    const Context& context = station_.context;
+    if (route_.wire != Transport::nccl || !context.one_node || !context.settings.adopted.empty())
+      return false;
+    std::array<std::int64_t, 2> most{};
+    auto& [largest, in_place] = most;
+    for (const Lowered& each : lowered) {
+      for (const WireMessage& message : each.messages) {
+        largest = std::max(largest, message.bytes);
+        if (message.array != Lowered::buffer) in_place = 1;
+      }
+    }
+    most = context.control.max(most);
+    return largest >= large && in_place == 0;
+  }
+
+  std::byte* reserve(int local, std::size_t bytes, bool registered) {
     Rank& own = rank(local);
-    lowered.place_buffer(own.buffer.reserve(device, static_cast<std::size_t>(lowered.buffer_bytes)));
+    const Device device = station_.context.device(local);
+    if (own.registered && (!registered || own.registered->bytes() < bytes)) own.registered.reset();
+    if (!registered || bytes == 0) return own.buffer.reserve(device, bytes);
+    if (!own.registered)
+      own.registered = std::make_unique<NcclBuffer>(device, station_.context.nccl(), local, bytes);
+    return own.registered->data();
+  }
+
+  void install(const Blueprint& plan, int local, Lowered& lowered, bool registered) {
+    const Device device = station_.context.device(local);
+    const Stream stream = station_.streams[local];
+    std::byte* buffer = reserve(local, static_cast<std::size_t>(lowered.buffer_bytes), registered);
+    lowered.place_buffer(buffer);
+    for (WireMessage& message : lowered.messages) message.is_scratch = registered;
+    Rank& own = rank(local);
     own.before.assign(device, stream,
                       lowered.before.links.empty() ? lowered.before.local : std::vector<Copy>());
     own.after.assign(device, stream, lowered.after);
-    own.accumulation.assign(device, stream, plan.spec.ranks[index], lowered.contributions, own.buffer.data(),
-                            plan.spec.collective.has_value());
+    own.accumulation.assign(device, stream, plan.spec.ranks[static_cast<std::size_t>(local)],
+                            lowered.contributions, buffer, plan.spec.collective.has_value());
     own.arrays_given_to_mpi = lowered.arrays_given_to_mpi;
-    return lowered;
   }
 
   // Copies each index list to the device once, however many parts share it.

@@ -50,6 +50,11 @@ class Field {
     return views_[detail::local_index(local, views_.size())];
   }
 
+  /// The first ghost cell: for a field of the user's memory, the pointer that was given.
+  [[nodiscard]] T* data(int local = only_rank) { return view(local).data(); }
+  /// The first ghost cell: for a field of the user's memory, the pointer that was given.
+  [[nodiscard]] const T* data(int local = only_rank) const { return view(local).data(); }
+
   /// The memory from the first ghost cell to the last, padding included, for copies.
   [[nodiscard]] Span<T> span(int local = only_rank) {
     return {view(local).data(), static_cast<std::size_t>(view(local).span_size())};
@@ -84,9 +89,8 @@ class Field {
     // The last row is padded too, so that whole vectors can be loaded at its end.
     Buffer<T>& buffer = buffers_.emplace_back(grid.comm().device(local),
                                               static_cast<std::size_t>(cells + (lead > 0 ? multiple : 0)));
-    views_.push_back(
-        FieldMemory<T, N>::pitched(buffer.data() + lead, static_cast<std::size_t>(row) * sizeof(T))
-            .view(box, grid.options().order));
+    const FieldMemory<T, N> memory = pitched(buffer.data() + lead, static_cast<std::size_t>(row) * sizeof(T));
+    views_.push_back(memory.view(box, grid.options().order));
   }
 
   std::vector<Buffer<T>> buffers_;

@@ -36,6 +36,19 @@ concept PitchedLike = requires(const Array& array) {
 
 }  // namespace detail
 
+/// Rows along the contiguous axis that start `pitch` bytes apart.
+template <class T>
+struct Pitched {
+  T* data;            ///< The first row.
+  std::size_t pitch;  ///< In bytes.
+};
+
+/// Describes what `cudaMallocPitch` returned, for a Field.
+template <class T>
+Pitched<T> pitched(T* data, std::size_t pitch) {
+  return {data, pitch};
+}
+
 /// An array of the user's that holds one rank's cells, ghosts included. It starts with the first ghost cell.
 template <class T, int N>
 class FieldMemory {
@@ -74,18 +87,14 @@ class FieldMemory {
   }
 
   /// What `cudaMalloc3D` returns.
-  template <detail::PitchedLike Pitched>
-  FieldMemory(const Pitched& pitched)
-      : data_(static_cast<T*>(pitched.ptr)),
-        pitch_(static_cast<std::int64_t>(pitched.pitch)),
-        rows_(static_cast<std::int64_t>(pitched.ysize)) {}
+  template <detail::PitchedLike Pointer>
+  FieldMemory(const Pointer& pointer)
+      : data_(static_cast<T*>(pointer.ptr)),
+        pitch_(static_cast<std::int64_t>(pointer.pitch)),
+        rows_(static_cast<std::int64_t>(pointer.ysize)) {}
 
-  /// What `cudaMallocPitch` returns: rows along the contiguous axis that start `pitch` bytes apart.
-  static FieldMemory pitched(T* data, std::size_t pitch) {
-    FieldMemory memory(data);
-    memory.pitch_ = static_cast<std::int64_t>(pitch);
-    return memory;
-  }
+  /// What pitched() returns.
+  FieldMemory(const Pitched<T>& rows) : data_(rows.data), pitch_(static_cast<std::int64_t>(rows.pitch)) {}
 
   /// This memory as the cells `box`. Throws UsageError if it cannot hold them.
   [[nodiscard]] View<T, N> view(const Box<N>& box, Order order) const {

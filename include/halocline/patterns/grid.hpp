@@ -195,9 +195,11 @@ class Grid {
   std::shared_ptr<const detail::Decomposition<N>> decomposition_;
 };
 
+/// @cond
 template <int N>
 const detail::Decomposition<N>& detail::decomposition_of(const Grid<N>& grid) {
   return *grid.decomposition_;
 }
+/// @endcond
 
 }  // namespace halocline

@@ -24,9 +24,17 @@ class MpiRequests {
  public:
   explicit MpiRequests(const Station& station) : station_(station) {}
 
-  void assign(std::vector<WireMessage> chunks) {
+  ~MpiRequests() { forget(); }
+  MpiRequests(const MpiRequests&) = delete;
+  MpiRequests& operator=(const MpiRequests&) = delete;
+
+  // Persistent requests are faster for small messages in GPU memory, and no faster in host memory.
+  void assign(std::vector<WireMessage> chunks, bool persistent = false) {
+    forget();
     chunks_ = std::move(chunks);
+    persistent_ = persistent;
     requests_.assign(chunks_.size(), MPI_REQUEST_NULL);
+    states_.assign(chunks_.size(), {});
     completed_.resize(chunks_.size());
   }
 
@@ -35,13 +43,20 @@ class MpiRequests {
   void post(std::size_t i, std::byte* data) {
     const WireMessage& chunk = chunks_[i];
     const Control& control = station_.context.control;
-    const int bytes = static_cast<int>(chunk.bytes);
-    const int process = control.process_of(chunk.peer.rank);
-    if (chunk.is_send) {
-      HALOCLINE_MPI(MPI_Isend(data, bytes, MPI_BYTE, process, station_.tag(), control.mpi(), &requests_[i]));
-    } else {
-      HALOCLINE_MPI(MPI_Irecv(data, bytes, MPI_BYTE, process, station_.tag(), control.mpi(), &requests_[i]));
+    MPI_Request& request = requests_[i];
+    if (request != MPI_REQUEST_NULL && states_[i].data != data) HALOCLINE_MPI(MPI_Request_free(&request));
+    if (request == MPI_REQUEST_NULL) {
+      const int bytes = static_cast<int>(chunk.bytes);
+      const int process = control.process_of(chunk.peer.rank);
+      const auto send = persistent_ ? MPI_Send_init : MPI_Isend;
+      const auto receive = persistent_ ? MPI_Recv_init : MPI_Irecv;
+      if (chunk.is_send)
+        HALOCLINE_MPI(send(data, bytes, MPI_BYTE, process, station_.tag(), control.mpi(), &request));
+      if (!chunk.is_send)
+        HALOCLINE_MPI(receive(data, bytes, MPI_BYTE, process, station_.tag(), control.mpi(), &request));
     }
+    if (persistent_) HALOCLINE_MPI(MPI_Start(&request));
+    states_[i] = {data, true};
   }
 
   // Returns when every chunk has completed. `poll()` may post more, and `arrived(i)` hears of each receive.
@@ -58,6 +73,7 @@ class MpiRequests {
                                  completed_.data(), MPI_STATUSES_IGNORE));
       for (int k = 0; k < count; ++k, --left) {
         const auto i = static_cast<std::size_t>(completed_[static_cast<std::size_t>(k)]);
+        states_[i].pending = false;
         if (!chunks_[i].is_send) arrived(i);
       }
       if (++polls % polls_between_notes == polls_between_notes / 8) note_awaited();
@@ -66,13 +82,24 @@ class MpiRequests {
   }
 
  private:
+  struct State {
+    const std::byte* data = nullptr;
+    bool pending = false;
+  };
+
+  void forget() {
+    for (MPI_Request& request : requests_) {
+      if (request != MPI_REQUEST_NULL && !job_failed && mpi_running()) MPI_Request_free(&request);
+    }
+  }
+
   [[gnu::noinline]] void note_awaited() {
     const std::lock_guard lock(station_.watch.mutex);
     std::vector<int>& awaited = station_.watch.awaited;
     awaited.clear();
     for (std::size_t i = 0; i < chunks_.size(); ++i) {
       const int peer = chunks_[i].peer.rank;
-      if (requests_[i] != MPI_REQUEST_NULL && std::count(awaited.begin(), awaited.end(), peer) == 0)
+      if (states_[i].pending && std::count(awaited.begin(), awaited.end(), peer) == 0)
         awaited.push_back(peer);
     }
   }
@@ -80,7 +107,9 @@ class MpiRequests {
   const Station& station_;
   std::vector<WireMessage> chunks_;
   std::vector<MPI_Request> requests_;
+  std::vector<State> states_;
   std::vector<int> completed_;
+  bool persistent_ = false;
 };
 
 }  // namespace halocline::detail

@@ -11,12 +11,12 @@ class MpiWire final : public Wire {
   explicit MpiWire(const Station& station) : station_(station), requests_(station) {}
 
   void prepare(std::vector<WireMessage> messages) override {
-    // MPI counts are ints.
-    requests_.assign(cut(messages, [](std::int64_t) { return std::int64_t{1} << 30; }));
     gpu_ = Device::cpu();
     for (const WireMessage& message : messages) {
       if (station_.context.device(message.local).is_gpu()) gpu_ = station_.context.device(message.local);
     }
+    // MPI counts are ints.
+    requests_.assign(cut(messages, [](std::int64_t) { return std::int64_t{1} << 30; }), gpu_.is_gpu());
   }
 
   // Host memory is ready at once. GPU memory is left to finish(), so that the caller can first queue the
@@ -30,8 +30,9 @@ class MpiWire final : public Wire {
     const DeviceGuard guard(gpu_);
     if (gpu_.is_gpu()) {
       // MPI knows nothing of streams, and with NCCL in flight each could wait for the other.
-      for (int local = 0; local < context.local_size(); ++local)
+      for (int local = 0; local < context.local_size(); ++local) {
         context.control.await(context.device(local), call.streams[local]);
+      }
       context.control.await_gpu(NcclProgress::all_finished);
       post(call);
     }

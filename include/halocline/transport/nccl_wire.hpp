@@ -39,13 +39,15 @@ class NcclWire final : public Wire {
 
  private:
   // NCCL connects and allocates on first use, which would block an exchange or spoil a capture. A byte for
-  // each message connects the peers; a collective picks its algorithm by size, so it runs in full.
+  // each message connects the peers; registered memory is mapped on first use, and a collective picks its
+  // algorithm by size, so those run in full.
   void connect(const Scratch* words) {
     std::vector<Bases> bases(static_cast<std::size_t>(station_.context.local_size()));
     for (std::size_t local = 0; local < bases.size(); ++local)
       bases[local] = {{words[local].data(), words[local].data()}};
     std::vector<WireMessage> bytes = messages_;
     for (std::size_t i = 0; i < bytes.size(); ++i) {
+      if (bytes[i].is_scratch) continue;
       bytes[i].array = 0;
       bytes[i].offset = static_cast<std::int64_t>(i);
       bytes[i].bytes = 1;

@@ -21,7 +21,7 @@ class StagedWire final : public Wire {
       for (const WireMessage& chunk : requests_.chunks()) {
         std::int64_t& size = sizes[static_cast<std::size_t>(chunk.local)];
         slots_.push_back({size, Event(chunk.is_send ? context.device(chunk.local) : Device::cpu())});
-        size += round_up(chunk.bytes, Allocation::alignment);
+        if (!stays(chunk)) size += round_up(chunk.bytes, Allocation::alignment);
       }
       for (std::size_t local = 0; local < ranks_.size(); ++local) {
         ranks_[local].reserve(context.device(static_cast<int>(local)), static_cast<std::size_t>(sizes[local]),
@@ -34,7 +34,7 @@ class StagedWire final : public Wire {
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       const WireMessage& chunk = requests_.chunks()[i];
       if (!chunk.is_send) continue;
-      copy_chunk(call, chunk, call.address(chunk), mirror(i));
+      copy_chunk(call, chunk, call.address(chunk), mirror(call, i));
       slots_[i].copied.record(call.streams[chunk.local]);
     }
   }
@@ -54,16 +54,16 @@ class StagedWire final : public Wire {
       }
     }
     for (std::size_t i = 0; i < chunks.size(); ++i) {
-      if (!chunks[i].is_send) requests_.post(i, mirror(i));
+      if (!chunks[i].is_send) requests_.post(i, mirror(call, i));
     }
     std::size_t next = 0;
     const auto send_what_is_ready = [&] {
       for (; next < chunks.size() && slots_[next].copied.ready(); ++next) {
-        if (chunks[next].is_send) requests_.post(next, mirror(next));
+        if (chunks[next].is_send) requests_.post(next, mirror(call, next));
       }
     };
     requests_.complete(send_what_is_ready, [&](std::size_t i) {
-      copy_chunk(call, chunks[i], mirror(i), call.address(chunks[i]));
+      copy_chunk(call, chunks[i], mirror(call, i), call.address(chunks[i]));
     });
   }
 
@@ -85,8 +85,16 @@ class StagedWire final : public Wire {
     return std::min(most, round_up(divide_up(bytes, 16), least));
   }
 
-  [[nodiscard]] std::byte* mirror(std::size_t i) const {
-    return ranks_[static_cast<std::size_t>(requests_.chunks()[i].local)].data() + slots_[i].offset;
+  // A rank on the CPU needs no mirror. A job with no GPU at all keeps it, or this transport would just be
+  // `mpi`.
+  [[nodiscard]] bool stays(const WireMessage& chunk) const {
+    return !station_.context.device(chunk.local).is_gpu() && station_.context.gpu_ranks() > 0;
+  }
+
+  [[nodiscard]] std::byte* mirror(const Call& call, std::size_t i) const {
+    const WireMessage& chunk = requests_.chunks()[i];
+    return stays(chunk) ? call.address(chunk)
+                        : ranks_[static_cast<std::size_t>(chunk.local)].data() + slots_[i].offset;
   }
 
   void copy_chunk(const Call& call, const WireMessage& chunk, const std::byte* from, std::byte* to) const {

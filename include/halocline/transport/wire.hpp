@@ -22,7 +22,8 @@ struct WireMessage {
   bool is_send = false;
   int array = fixed_address;
   std::int64_t offset = 0;
-  std::int64_t bytes = 0;  // never 0
+  std::int64_t bytes = 0;   // never 0
+  bool is_scratch = false;  // at a fixed address, and set-up may overwrite it; the same at both ends
 };
 
 // One exchange, with a stream and the arrays of each local rank.

@@ -1,40 +1,14 @@
 // One rank's end of the peer transport: its inbox, its way into its neighbours' memory, and its kernel.
 #pragma once
 
+#include <halocline/transport/peer/alarm.hpp>
 #include <halocline/transport/peer/layout.hpp>
 #include <halocline/transport/peer/mapping.hpp>
 
 namespace halocline::detail {
 
-// The words in host memory through which a waiting kernel and the watchdog talk.
-class PeerAlarm final : public Probe {
- public:
-  PeerAlarm(Device device, std::vector<int> peers)
-      : peers_(std::move(peers)),
-        memory_(Allocation::make(device, (1 + peers_.size()) * sizeof(std::uint32_t), Pinning::yes)) {}
-
-  [[nodiscard]] volatile std::uint32_t* words() const {
-    return reinterpret_cast<std::uint32_t*>(memory_->data());
-  }
-  [[nodiscard]] const std::vector<int>& peers() const { return peers_; }
-
-  std::optional<Stall> poll() override {
-    Stall stall;
-    for (std::size_t link = 0; link < peers_.size(); ++link) {
-      const std::uint32_t epoch = words()[1 + link];
-      if (epoch == 0) continue;
-      stall.token = epoch;
-      stall.peers.push_back(peers_[link]);
-    }
-    return stall.peers.empty() ? std::nullopt : std::optional(stall);
-  }
-
-  void cancel() override { words()[0] = 1; }
-
- private:
-  std::vector<int> peers_;
-  std::shared_ptr<Allocation> memory_;
-};
+// Lets tests on one GPU run the fences that separate GPUs need.
+inline bool peer_assumes_separate_gpus = false;
 
 // Set-up goes through propose, offer, accept, send_test and check_test, with all ranks in step.
 class PeerEndpoint {
@@ -72,15 +46,16 @@ class PeerEndpoint {
     connected_ = false;
     if (work_.links.empty()) return;
     const DeviceGuard guard(device_);
-    load_kernel(peer_kernel);
+    constexpr int hopper = 90;
+    shape_.early = load_kernel(peer_kernel) >= hopper;
     most_blocks_ = most_peer_blocks(gpu::multiprocessors(device_.ordinal()),
                                     station_.context.topology.sharing().ranks_per_gpu);
     task_cost_ = choose_task_cost(work_, most_blocks_);
     for (const PeerLink& link : work_.links) {
-      const bool packets = goes_in_packets(link.sends);
+      const bool packets = goes_in_packets(work_, link);
       std::vector<Landing> landings;
       for (const Copy& send : link.sends) {
-        landings.push_back(packets ? Landing{Delivery::packets, peer_tuning.packet_task}
+        landings.push_back(packets ? Landing{Delivery::packets, packet_task_bytes(work_, most_blocks_)}
                                    : Landing{Delivery::buffered, task_bytes(send, task_cost_)});
       }
       parcels.push_back({.from = rank(), .to = link.peer.rank});
@@ -183,8 +158,7 @@ class PeerEndpoint {
                                     [&](const auto& array) { return bases.of[array.first] == array.second; });
     arguments_.unpack_begin = unpack_begin_[arguments_.direct];
     const DeviceGuard guard(device_);
-    launch(peer_kernel, {.blocks = std::min<std::int64_t>(most_blocks_, arguments_.end)}, stream, arguments_,
-           bases);
+    launch(peer_kernel, shape_, stream, arguments_, bases);
   }
 
  private:
@@ -275,6 +249,14 @@ class PeerEndpoint {
     unpack_begin_[1] = append(Delivery::direct_if_announced);
     arguments_.flagged_end = append(Delivery::buffered);
     arguments_.end = append(Delivery::packets);
+    shape_.blocks = std::min<std::int64_t>(most_blocks_, arguments_.end);
+    arguments_.admit_next = 2 * shape_.blocks <= most_blocks_ ? 1 : 0;
+
+    const Topology& topology = station_.context.topology;
+    arguments_.one_gpu = !peer_assumes_separate_gpus &&
+                         std::all_of(work_.links.begin(), work_.links.end(), [&](const PeerLink& link) {
+                           return topology.resident(link.peer.rank).uuid == topology.resident(rank()).uuid;
+                         });
     arguments_.tasks = tasks_.upload(device_, stream_, tasks);
     arguments_.announcements = announcements_.upload(device_, stream_, announcements);
     arguments_.senders = static_cast<std::int32_t>(announcements.size());
@@ -322,6 +304,7 @@ class PeerEndpoint {
   Scratch announcements_;
   std::shared_ptr<PeerAlarm> alarm_;
   PeerArguments arguments_{};
+  LaunchShape shape_;
   std::int32_t unpack_begin_[2]{};
 };
 

@@ -13,8 +13,13 @@ __device__ inline std::uint32_t load_acquire(const std::uint32_t* word) {
   return value;
 }
 
-__device__ inline void store_release(std::uint32_t* word, std::uint32_t value) {
-  asm volatile("st.release.sys.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
+// A system-wide fence costs microseconds more, and ranks that share a GPU meet in its cache without one.
+__device__ inline void store_release(std::uint32_t* word, std::uint32_t value, bool one_gpu) {
+  if (one_gpu) {
+    asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
+  } else {
+    asm volatile("st.release.sys.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
+  }
 }
 
 __device__ inline void store_relaxed(std::uint32_t* word, std::uint32_t value) {
@@ -131,7 +136,7 @@ __device__ inline void raise_flags(const PeerArguments& arguments, std::uint32_t
   __syncthreads();
   for (int t = blockIdx.x + threadIdx.x * gridDim.x; t < arguments.outgoing_end;
        t += block_threads * gridDim.x) {
-    if (std::uint32_t* flag = arguments.tasks[t].flag) store_release(flag, epoch);
+    if (std::uint32_t* flag = arguments.tasks[t].flag) store_release(flag, epoch, arguments.one_gpu != 0);
   }
 }
 
@@ -142,10 +147,36 @@ __device__ inline void await_flags(const PeerArguments& arguments, int first, st
   }
 }
 
+// Memory would lie idle while a sender waits to hear from its receiver, so the start of its data is brought
+// into the cache.
+__device__ inline void prefetch(const Copy& copy, const Bases& bases) {
+  constexpr int line = 128;
+  constexpr int rounds = 2;
+  if (copy.from.positions != nullptr || (copy.from.dims != 0 && copy.from.run.value < line)) return;
+  const std::byte* from = bases.address(copy.from.array, copy.from.offset);
+#pragma unroll 1
+  for (int i = 0; i < rounds; ++i) {
+    const std::int64_t at = copy.begin + (i * block_threads + threadIdx.x) * line;
+    if (at < copy.end) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + copy.from.locate(at)));
+  }
+}
+
+// From Hopper on the kernel is started while the one before it is ending, which hides the launch. It must
+// read nothing but its tasks until that one has finished.
+__device__ inline void follow_earlier_kernel([[maybe_unused]] const PeerArguments& arguments) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  if (arguments.admit_next != 0) asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 // Block b does the tasks b, b + blocks, ... The grid is small enough to be resident as a whole.
-__global__ void __launch_bounds__(block_threads, 4)
+__global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     exchange_kernel(const __grid_constant__ PeerArguments arguments, const __grid_constant__ Bases bases) {
   __shared__ PeerTask task;
+  fetch(task, arguments.tasks[blockIdx.x]);
+  if (static_cast<int>(blockIdx.x) < arguments.outgoing_end) prefetch(task.copy, bases);
+  follow_earlier_kernel(arguments);
   const std::uint32_t epoch = arguments.epochs[blockIdx.x] + 1;
   // The end of the kernel before this one has already ordered what the announcement vouches for.
   for (int i = threadIdx.x; blockIdx.x == 0 && i < arguments.senders; i += block_threads) {
@@ -161,7 +192,11 @@ __global__ void __launch_bounds__(block_threads, 4)
     }
     if (t >= arguments.end) break;
     if (receiving && t < arguments.unpack_begin) continue;
-    fetch(task, arguments.tasks[t]);
+    if (t != static_cast<int>(blockIdx.x)) {
+      fetch(task, arguments.tasks[t]);
+    } else if (receiving && t < arguments.flagged_end) {
+      __syncthreads();
+    }
     if (task.delivery == Delivery::packets) {
       receiving ? receive_packets(arguments, task, bases, epoch)
                 : send_packets(arguments, task, bases, epoch);

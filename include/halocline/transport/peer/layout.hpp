@@ -20,31 +20,42 @@ struct PeerWork {
   std::vector<PeerLink> links;
 };
 
-struct PeerTuning {
-  std::int64_t packet_limit = 32 << 10;
-  std::int64_t packet_task = block_threads * packet_payload;
-  std::int64_t least_task = 8 << 10;
-  std::int64_t blocks_per_multiprocessor = 2;
-  std::int64_t waves = 1;
-  std::int64_t most_weight = 2;
-};
-inline PeerTuning peer_tuning;
-
 // A kernel that waits must leave room for the kernels it waits for, so all ranks on a GPU together take half
 // of the blocks that it can hold.
 inline std::int64_t most_peer_blocks(int multiprocessors, int ranks_per_gpu) {
-  return std::max<std::int64_t>(1, peer_tuning.blocks_per_multiprocessor * multiprocessors / ranks_per_gpu);
+  return std::max<std::int64_t>(
+      1, std::int64_t{blocks_per_multiprocessor} / 2 * multiprocessors / ranks_per_gpu);
 }
 
-// Packets save a fence and a round trip, but double the bytes.
-inline bool goes_in_packets(const std::vector<Copy>& copies) {
+inline std::int64_t bytes_sent(const PeerLink& link) {
   std::int64_t bytes = 0;
-  for (const Copy& copy : copies) bytes += copy.end;
-  return bytes <= peer_tuning.packet_limit;
+  for (const Copy& copy : link.sends) bytes += copy.end;
+  return bytes;
+}
+
+inline std::int64_t bytes_sent(const PeerWork& work) {
+  std::int64_t bytes = 0;
+  for (const PeerLink& link : work.links) bytes += bytes_sent(link);
+  return bytes;
+}
+
+// One packet from each thread of a block.
+inline constexpr std::int64_t packet_round = std::int64_t{block_threads} * packet_payload;
+
+// Packets save a fence and a round trip, but double the bytes.
+inline bool goes_in_packets(const PeerWork& work, const PeerLink& link) {
+  constexpr std::int64_t crossover = 192 << 10;
+  return bytes_sent(link) <= packet_round || bytes_sent(work) <= crossover;
+}
+
+// Leaves half of the blocks for receiving, so that they are already polling when the packets land.
+inline std::int64_t packet_task_bytes(const PeerWork& work, std::int64_t blocks) {
+  return round_up(divide_up(2 * bytes_sent(work) + 1, blocks), packet_round);
 }
 
 inline std::int64_t cost_of(const Copy& copy) {
-  return (copy.end - copy.begin) * std::min(cost_per_byte(copy), peer_tuning.most_weight);
+  constexpr std::int64_t most_weight = 3;
+  return (copy.end - copy.begin) * std::min(cost_per_byte(copy), most_weight);
 }
 
 // The bytes in each of the equal tasks that `copy` is cut into.
@@ -53,20 +64,20 @@ inline std::int64_t task_bytes(const Copy& copy, std::int64_t task_cost) {
   return round_up(divide_up(copy.end, tasks), 128);
 }
 
-// The least cost of a task at which no block gets more than its share of large ones.
+// The least cost of a task at which no block gets two large ones.
 inline std::int64_t choose_task_cost(const PeerWork& work, std::int64_t blocks) {
   std::vector<Copy> copies = work.local;
   for (const PeerLink& link : work.links) {
-    if (!goes_in_packets(link.sends)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
+    if (!goes_in_packets(work, link)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
   }
-  const std::int64_t wanted = blocks * peer_tuning.waves;
+  constexpr std::int64_t least_cost = 16 << 10;
   std::int64_t total = 0;
   for (const Copy& copy : copies) total += cost_of(copy);
-  for (std::int64_t cost = std::max(peer_tuning.least_task, total / wanted);; cost += cost / 32) {
+  for (std::int64_t cost = std::max(least_cost, total / blocks);; cost += cost / 32) {
     std::int64_t large = 0;
     for (const Copy& copy : copies)
       large += cost_of(copy) > cost / 4 ? divide_up(copy.end, task_bytes(copy, cost)) : 0;
-    if (large <= wanted) return cost;
+    if (large <= blocks) return cost;
   }
 }
 

@@ -50,6 +50,9 @@ struct PeerArguments {
   std::uint32_t* const* announcements;
   std::int32_t senders;
   std::uint32_t direct;
+
+  std::uint32_t one_gpu;     // every link ends on this rank's own GPU
+  std::uint32_t admit_next;  // the grid is small enough for the next kernel to wait on the GPU beside it
   // In host memory: word 0 cancels all waits, and word 1 + link is not 0 during a long wait for that link.
   volatile std::uint32_t* alarm;
   volatile std::uint32_t* cancelled;  // word 0's copy on the GPU
