@@ -108,9 +108,9 @@ int best_depth(const Problem& problem, const Index<2>& ranks, const Processor& p
     return seconds_per_iteration(problem, ranks, depth, processor, link);
   };
   int best = 1;
-  // A deeper halo takes memory, so it has to gain more than the model's error.
   for (int depth = 2; depth <= depth_limit(problem, ranks); depth *= 2) {
-    if (seconds(depth) < 0.9 * seconds(best)) best = depth;
+    // Past one pass the halo takes noticeable memory, so it has to gain more than the model's error.
+    if (seconds(depth) < (depth > max_pass_depth ? 0.9 : 1) * seconds(best)) best = depth;
   }
   return best;
 }

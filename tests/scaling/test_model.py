@@ -37,6 +37,10 @@ class Model(unittest.TestCase):
         self.assertEqual(depths, sorted(depths))
         self.assertEqual((depths[0], depths[-1]), (8, 64))
 
+    def test_large_blocks_get_one_full_pass(self):
+        for problem in (STRIP, "--problem poisson --precision double"):
+            self.assertEqual(predict(f"{problem} --max-ranks 4")["depth"], [8, 8, 8])
+
     def test_weak_scaling_hides_the_exchange_behind_a_large_block(self):
         self.assertGreater(min(predict(f"{STRIP} --weak --max-ranks 32768")["efficiency"]), 0.95)
 

@@ -28,8 +28,7 @@ constexpr int band_rows = 8;
 // Two resident blocks share a multiprocessor, and must do so without spilling registers.
 template <class T>
 constexpr int most_resident_warps(bool poisson) {
-  if (poisson) return 8;
-  return sizeof(T) == sizeof(float) ? 16 : 12;
+  return !poisson && sizeof(T) == sizeof(float) ? 16 : 8;
 }
 
 // Tiles start at whole sectors, so that no two warps write parts of one.
