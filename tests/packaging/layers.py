@@ -27,7 +27,9 @@ def main():
     root = Path(__file__).resolve().parents[2]
     library = root / "include/halocline"
     found = list(offences(library))
-    found += [f"there is no header in {layer}" for layer in LAYERS if not any((library / layer).glob("*.hpp"))]
+    found += [
+        f"there is no header in {layer}" for layer in LAYERS if not any((library / layer).glob("*.hpp"))
+    ]
     in_header = re.findall(r"#define HALOCLINE_VERSION_\w+ (\d+)", (library / "core/config.hpp").read_text())
     if f"project(halocline VERSION {'.'.join(in_header)} " not in (root / "CMakeLists.txt").read_text():
         found.append("core/config.hpp and CMakeLists.txt give different versions")
