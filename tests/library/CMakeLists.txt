@@ -29,3 +29,8 @@ foreach(mistake 0 1 2 3 4)
     set_tests_properties(library.compile.mistake-${mistake} PROPERTIES PASS_REGULAR_EXPRESSION "constraints not satisfied")
   endif()
 endforeach()
+
+if(HALOCLINE_HAS_CUDA)
+  halocline_add_program(halocline-test-foreign-views SOURCES foreign_views.cu)
+  halocline_add_test(library.thrust-and-mdspan RANKS 2 COMMAND $<TARGET_FILE:halocline-test-foreign-views>)
+endif()
