@@ -115,6 +115,7 @@ class CheckedField {
       hc::copy(grid_.comm().device(local), streams[local], field.span(local), got);
       hc::synchronize(grid_.comm().device(local), streams[local]);
       std::size_t right = 0;
+      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bytes are what must arrive
       while (right < got.size() && std::memcmp(&got[right], &expected[right], sizeof(T)) == 0) ++right;
       INFO("rank " << grid_.comm().rank(local) << ", field " << number_);
       REQUIRE(right == got.size());

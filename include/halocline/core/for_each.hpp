@@ -11,7 +11,7 @@
 #define HALOCLINE_COMPILER without_nvcc
 #endif
 
-namespace halocline {
+namespace halocline {  // NOLINT(modernize-concat-nested-namespaces): only without nvcc
 
 #ifdef __CUDACC__
 namespace detail {

@@ -20,6 +20,7 @@ struct Bases {
 
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* address(int array, std::int64_t offset) const {
     const std::uintptr_t base = array == fixed_address ? 0 : reinterpret_cast<std::uintptr_t>(of[array]);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): an offset from no array is an address
     return reinterpret_cast<std::byte*>(base + static_cast<std::uintptr_t>(offset));
   }
 };

@@ -59,6 +59,13 @@ __device__ void copy_words(const Copy& copy, const std::byte* from, std::byte* t
   }
 }
 
+template <class Word>
+__device__ void store_streaming([[maybe_unused]] Word* to, [[maybe_unused]] Word word) {
+#ifdef __CUDA_ARCH__
+  __stcs(to, word);
+#endif
+}
+
 // The common large case, with no index arithmetic. A task is far below 2^31 words. The stores are streaming
 // ones, which leave more of the cache to what is still to be read.
 template <class Word>
@@ -74,7 +81,7 @@ __device__ void copy_contiguous(const std::byte* source, std::byte* target, std:
     for (int i = 0; i < in_flight; ++i) held[i] = i * block_threads < left ? from[i * block_threads] : Word{};
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      if (i * block_threads < left) __stcs(to + i * block_threads, held[i]);
+      if (i * block_threads < left) store_streaming(to + i * block_threads, held[i]);
     }
     from += in_flight * block_threads;
     to += in_flight * block_threads;

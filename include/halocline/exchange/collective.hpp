@@ -15,8 +15,7 @@ PlanSpec describe_collective(const Communicator& comm, Collective collective, co
                              std::size_t count);
 
 // Collective. Passes `comm` on, once all ranks have given the same arguments.
-inline const Communicator& after_agreeing(const Communicator& comm, const char* what,
-                                          const std::string& arguments) {
+inline Communicator after_agreeing(const Communicator& comm, const char* what, const std::string& arguments) {
   require_same(comm, what, arguments);
   return comm;
 }

@@ -102,9 +102,9 @@ class Lowering {
   void add_messages(const Peer& peer, const Flow& flow, bool is_send) {
     for (std::size_t begin = 0, end = 0; begin < flow.parts.size(); begin = end) {
       bool in_place = !flow.packed && (is_send || !combines_);
-      do {
+      for (end = begin; end < flow.parts.size() && (end == begin || flow.starts_message[end] == 0); ++end) {
         in_place = in_place && can_stay(flow.parts[end]);
-      } while (++end < flow.parts.size() && flow.starts_message[end] == 0);
+      }
       const Region start = in_place ? region(flow.parts[begin]) : allocate(0);
       WireMessage message{in_.local, peer, is_send, start.array, start.offset, 0};
       for (std::size_t i = begin; i < end; ++i) {

@@ -105,9 +105,7 @@ inline std::string obstacle(Context& context, const Demand& demand, const Route&
     const bool only_gpus =
         transport == Transport::nccl || (transport == Transport::peer && options.transport == transport);
     std::string reason;
-    if (context.settings.is_disabled(transport)) {
-      reason = context.obstacle(transport);
-    } else if (!demand.gpu) {
+    if (!demand.gpu && !context.settings.is_disabled(transport)) {
       reason = needs_gpus ? "it moves GPU memory, and these ranks run on the CPU" : "";
     } else if (demand.cpu && only_gpus) {
       reason = "a rank without a GPU takes part";

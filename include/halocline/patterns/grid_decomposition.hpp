@@ -131,7 +131,7 @@ class Decomposition {
   }
 
  private:
-  static const GridOptions<N>& checked(const GridOptions<N>& options) {
+  static GridOptions<N> checked(const GridOptions<N>& options) {
     std::int64_t cells = 1;
     for (int axis = 0; axis < N; ++axis) {
       if (options.cells[axis] < 1)

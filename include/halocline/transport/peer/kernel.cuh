@@ -15,7 +15,7 @@ __device__ inline std::uint32_t load_acquire(const std::uint32_t* word) {
 
 // A system-wide fence costs microseconds more, and ranks that share a GPU meet in its cache without one.
 __device__ inline void store_release(std::uint32_t* word, std::uint32_t value, bool one_gpu) {
-  if (one_gpu) {
+  if (one_gpu) {  // NOLINT(bugprone-branch-clone): the instructions differ
     asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
   } else {
     asm volatile("st.release.sys.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
