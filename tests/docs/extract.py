@@ -12,7 +12,9 @@ harness = (root / "tests/docs/snippets.cpp").read_text()
 out.mkdir(parents=True, exist_ok=True)
 for page in [root / "README.md", *sorted((root / "docs").glob("*.md"))]:
     number = 0
-    for source, code in re.findall(r"(?:<!-- from (\S+) -->\n)?```cpp\n(.*?)```", page.read_text(), re.DOTALL):
+    for source, code in re.findall(
+        r"(?:<!-- from (\S+) -->\n)?```cpp\n(.*?)```", page.read_text(), re.DOTALL
+    ):
         if source:
             lines = {line.strip() for line in (root / source).read_text().splitlines()}
             for line in code.splitlines():
