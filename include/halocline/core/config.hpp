@@ -35,7 +35,7 @@
 // Most of the library lies behind functions that X.hpp declares and X_definitions.hpp defines. They are
 // inline, so nothing needs building. With HALOCLINE_COMPILED they are left to library.cpp, and files compile
 // far sooner. nvcc's pass for the GPU never needs them.
-#if defined(HALOCLINE_COMPILED) && !defined(HALOCLINE_COMPILING)
+#if defined(__CUDA_ARCH__) || (defined(HALOCLINE_COMPILED) && !defined(HALOCLINE_COMPILING))
 #define HALOCLINE_DEFINITIONS 0
 #else
 #define HALOCLINE_DEFINITIONS 1

@@ -9,8 +9,8 @@
 namespace halocline::detail {
 
 // Loading a kernel waits for the GPU, so a first launch beside a waiting kernel could block for ever.
-// Returns the architecture that it was compiled for, such as 90.
-inline int load_kernel(const void* kernel) {
+// Returns whether it was compiled for a GPU that can start it early: see LaunchShape.
+inline bool load_kernel(const void* kernel) {
   if (kernel == nullptr) {
     misuse(
         "the library's kernels are not in this program: include <halocline/halocline.hpp> in one .cu file, "
@@ -19,9 +19,10 @@ inline int load_kernel(const void* kernel) {
 #if HALOCLINE_HAS_CUDA
   cudaFuncAttributes attributes{};
   HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
-  return attributes.ptxVersion;
+  constexpr int hopper = 90;
+  return attributes.ptxVersion >= hopper;
 #else
-  return 0;
+  return false;
 #endif
 }
 
@@ -111,18 +112,23 @@ inline void pair_short_runs(std::vector<Copy>& copies) {
   }
 }
 
+// Pieces for one block each. The CPU cuts its work the same way, so that tests without a GPU cover this.
+inline std::vector<Copy> cut_for_blocks(const std::vector<Copy>& copies) {
+  constexpr std::int64_t least_cost = 16 << 10;
+  constexpr std::int64_t enough_blocks = 4096;
+  std::int64_t total = 0;
+  for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
+  const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_cost);
+  std::vector<Copy> pieces;
+  for (const Copy& copy : copies) split(copy, round_up(cost / cost_per_byte(copy), 16), pieces);
+  return pieces;
+}
+
 class CopyList {
  public:
   void assign(Device device, Stream stream, const std::vector<Copy>& copies) {
-    constexpr std::int64_t least_cost = 16 << 10;
-    constexpr std::int64_t enough_blocks = 4096;
     device_ = device;
-    std::int64_t total = 0;
-    for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
-    const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_cost);
-    // The CPU cuts its work the same way, so that tests without a GPU cover the cutting.
-    std::vector<Copy> pieces;
-    for (const Copy& copy : copies) split(copy, round_up(cost / cost_per_byte(copy), 16), pieces);
+    const std::vector<Copy> pieces = cut_for_blocks(copies);
     count_ = static_cast<std::int64_t>(pieces.size());
     tasks_ = memory_.upload(device, stream, pieces);
   }
@@ -145,13 +151,17 @@ class CopyList {
 
 class CombineList {
  public:
-  void assign(Device device, Stream stream, const std::vector<Combine>& tasks) {
+  void assign(Device device, Stream stream, const std::vector<Combine>& tasks, bool start_early) {
     constexpr std::int64_t enough_blocks = 4096;
     device_ = device;
     shape_ = {.blocks = 1, .rows = static_cast<std::int64_t>(tasks.size())};
     for (const Combine& task : tasks) {
       shape_.blocks = std::clamp(divide_up(task.elements, block_threads), shape_.blocks, enough_blocks);
     }
+    // An early block holds its place while it waits, and a single one crowds out no other rank's kernel.
+    const DeviceGuard guard(device);
+    shape_.early = start_early && device.is_gpu() && shape_.blocks * shape_.rows == 1 &&
+                   load_kernel(task_kernels.combine);
     tasks_ = memory_.upload(device, stream, tasks);
   }
 

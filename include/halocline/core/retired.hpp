@@ -2,6 +2,8 @@
 // wait for other ranks, so such objects rest here and are freed by a later set-up.
 #pragma once
 
+#include <halocline/core/stream.hpp>
+
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -43,5 +45,22 @@ class Retired {
   std::mutex mutex_;
   std::vector<Entry> entries_;
 };
+
+// Keeps `object` alive for as long as the graph that `stream` is capturing, or a copy of it, exists.
+inline void keep_with_graph([[maybe_unused]] Stream stream, [[maybe_unused]] std::shared_ptr<void> object) {
+#if HALOCLINE_HAS_CUDA
+  cudaStreamCaptureStatus status{};
+  cudaGraph_t graph = nullptr;
+  HALOCLINE_CUDA(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph));
+  const auto release = [](void* pointer) {
+    const std::unique_ptr<std::shared_ptr<void>> held(static_cast<std::shared_ptr<void>*>(pointer));
+    Retired::add(std::move(*held));
+  };
+  cudaUserObject_t holder = nullptr;
+  HALOCLINE_CUDA(cudaUserObjectCreate(&holder, new std::shared_ptr<void>(std::move(object)), release, 1,
+                                      cudaUserObjectNoDestructorSync));
+  HALOCLINE_CUDA(cudaGraphRetainUserObject(graph, holder, 1, cudaGraphUserObjectMove));
+#endif
+}
 
 }  // namespace halocline::detail

@@ -20,6 +20,15 @@ __device__ void fetch(Task& shared, const Task& task) {
   __syncthreads();
 }
 
+// From Hopper on a kernel can be started while the one before it is ending, which hides the launch. It must
+// read nothing but its tasks until that one has finished.
+__device__ inline void follow_earlier_kernel([[maybe_unused]] bool admit_next) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  if (admit_next) asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 template <class Word>
 __device__ Word read(const Copy& copy, const std::byte* from, std::int64_t position) {
   const Word word = *reinterpret_cast<const Word*>(from + copy.from.locate(position));
@@ -121,6 +130,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
 __global__ void __launch_bounds__(block_threads)
     combine_kernel(const Combine* tasks, const __grid_constant__ Bases bases, Op op) {
   const Combine task = tasks[blockIdx.y];
+  follow_earlier_kernel(false);
   combine(task, bases, op, std::int64_t{blockIdx.x} * block_threads + threadIdx.x,
           std::int64_t{gridDim.x} * block_threads);
 }

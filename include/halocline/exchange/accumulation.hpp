@@ -37,7 +37,7 @@ class Accumulation {
       tasks[i].sources = list + at + 2 * elements + 1;
       at += 2 * elements + 1 + static_cast<std::size_t>(lists[at + 2 * elements]);
     }
-    tasks_.assign(device, stream, tasks);
+    tasks_.assign(device, stream, tasks, all_reduce);
   }
 
   void run(Stream stream, const Bases& bases, Op op) const { tasks_.run(stream, bases, op); }

@@ -1,7 +1,7 @@
 // A plan's state, and the running of its exchanges. planner.hpp sets it up.
 #pragma once
 
-#include <halocline/core/graph.hpp>
+#include <halocline/core/retired.hpp>
 #include <halocline/core/trace.hpp>
 #include <halocline/exchange/binding.hpp>
 #include <halocline/exchange/ordering.hpp>

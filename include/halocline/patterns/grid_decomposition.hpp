@@ -32,12 +32,12 @@ class Decomposition {
  public:
   // A lattice of blocks whose sizes differ by one cell at most. Ranks count through it with the last axis
   // fastest, as those of MPI_Cart_create do.
-  Decomposition(const GridOptions<N>& options, int ranks) : options_(checked(options)) {
+  [[gnu::noinline]] Decomposition(const GridOptions<N>& options, int ranks) : options_(checked(options)) {
     options_.ranks = choose_lattice(ranks);
   }
 
   // Any boxes that tile the grid, one for each rank.
-  Decomposition(const GridOptions<N>& options, std::vector<Box<N>> boxes)
+  [[gnu::noinline]] Decomposition(const GridOptions<N>& options, std::vector<Box<N>> boxes)
       : options_(checked(options)), boxes_(std::move(boxes)) {
     std::int64_t cells = 0;
     for (std::size_t rank = 0; rank < boxes_.size(); ++rank) {
@@ -101,7 +101,7 @@ class Decomposition {
   }
 
   // Throws unless the neighbours of `rank` can fill its ghosts.
-  void check(int rank) const {
+  [[gnu::noinline]] void check(int rank) const {
     const Box<N> own = box(rank);
     for (const auto& [other, wraps, image] : neighbours(rank)) {
       if (!intersect(own, image).empty()) {

@@ -3,7 +3,7 @@
 
 #include <halocline/exchange/plan.hpp>
 #include <halocline/patterns/field.hpp>
-#include <halocline/patterns/halo_parts.hpp>
+#include <halocline/patterns/grid_instances.hpp>
 
 namespace halocline {
 namespace detail {

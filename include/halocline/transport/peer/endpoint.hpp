@@ -1,6 +1,7 @@
 // One rank's end of the peer transport: its inbox, its way into its neighbours' memory, and its kernel.
 #pragma once
 
+#include <halocline/core/retired.hpp>
 #include <halocline/transport/peer/alarm.hpp>
 #include <halocline/transport/peer/layout.hpp>
 #include <halocline/transport/peer/mapping.hpp>
@@ -46,8 +47,6 @@ class PeerEndpoint {
     connected_ = false;
     if (work_.links.empty()) return;
     const DeviceGuard guard(device_);
-    constexpr int hopper = 90;
-    shape_.early = load_kernel(peer_kernel) >= hopper;
     most_blocks_ = most_peer_blocks(gpu::multiprocessors(device_.ordinal()),
                                     station_.context.topology.sharing().ranks_per_gpu);
     task_cost_ = choose_task_cost(work_, most_blocks_);
@@ -110,10 +109,6 @@ class PeerEndpoint {
         add_tasks(work_.links[i].receives[k], landings_[i][k], inbox_.data(), pattern, incoming);
       if (!landings_[i].empty()) announcements.push_back(&remote_headers_[i]->announcement);
     }
-    std::vector<Copy> pieces;
-    for (const Copy& copy : work_.local) split(copy, task_bytes(copy, task_cost_), pieces);
-    for (const Copy& piece : pieces)
-      outgoing.push_back({piece, nullptr, 0, nullptr, nullptr, 0, Delivery::local});
     upload(outgoing, incoming, announcements);
   }
 
@@ -249,7 +244,14 @@ class PeerEndpoint {
     unpack_begin_[1] = append(Delivery::direct_if_announced);
     arguments_.flagged_end = append(Delivery::buffered);
     arguments_.end = append(Delivery::packets);
-    shape_.blocks = std::min<std::int64_t>(most_blocks_, arguments_.end);
+    const std::vector<Copy> local = cut_for_blocks(work_.local);
+    arguments_.local_copies = local_copies_.upload(device_, stream_, local);
+    arguments_.linked_blocks =
+        static_cast<std::int32_t>(std::min<std::int64_t>(most_blocks_, arguments_.end));
+    shape_.blocks = arguments_.linked_blocks + static_cast<std::int64_t>(local.size());
+    // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
+    const DeviceGuard guard(device_);
+    shape_.early = load_kernel(peer_kernel) && shape_.blocks <= most_blocks_;
     arguments_.admit_next = 2 * shape_.blocks <= most_blocks_ ? 1 : 0;
 
     const Topology& topology = station_.context.topology;
@@ -301,6 +303,7 @@ class PeerEndpoint {
 
   CopyList test_;
   Scratch tasks_;
+  Scratch local_copies_;
   Scratch announcements_;
   std::shared_ptr<PeerAlarm> alarm_;
   PeerArguments arguments_{};

@@ -134,14 +134,15 @@ __device__ inline void receive_packets(const PeerArguments& arguments, const Pee
 // Signals the receivers of all that this block has written. One fence covers all of its tasks.
 __device__ inline void raise_flags(const PeerArguments& arguments, std::uint32_t epoch) {
   __syncthreads();
-  for (int t = blockIdx.x + threadIdx.x * gridDim.x; t < arguments.outgoing_end;
-       t += block_threads * gridDim.x) {
+  for (int t = blockIdx.x + threadIdx.x * arguments.linked_blocks; t < arguments.outgoing_end;
+       t += block_threads * arguments.linked_blocks) {
     if (std::uint32_t* flag = arguments.tasks[t].flag) store_release(flag, epoch, arguments.one_gpu != 0);
   }
 }
 
 __device__ inline void await_flags(const PeerArguments& arguments, int first, std::uint32_t epoch) {
-  for (int t = first + threadIdx.x * gridDim.x; t < arguments.flagged_end; t += block_threads * gridDim.x) {
+  for (int t = first + threadIdx.x * arguments.linked_blocks; t < arguments.flagged_end;
+       t += block_threads * arguments.linked_blocks) {
     const std::uint32_t* flag = arguments.tasks[t].flag;
     wait(arguments, arguments.tasks[t].link, epoch, [&] { return reached(load_acquire(flag), epoch); });
   }
@@ -161,22 +162,19 @@ __device__ inline void prefetch(const Copy& copy, const Bases& bases) {
   }
 }
 
-// From Hopper on the kernel is started while the one before it is ending, which hides the launch. It must
-// read nothing but its tasks until that one has finished.
-__device__ inline void follow_earlier_kernel([[maybe_unused]] const PeerArguments& arguments) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
-  if (arguments.admit_next != 0) asm volatile("griddepcontrol.launch_dependents;");
-#endif
-}
-
-// Block b does the tasks b, b + blocks, ... The grid is small enough to be resident as a whole.
+// Linked block b does the tasks b, b + linked_blocks, ... They are few enough to be resident all at once.
 __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     exchange_kernel(const __grid_constant__ PeerArguments arguments, const __grid_constant__ Bases bases) {
   __shared__ PeerTask task;
+  const int local = static_cast<int>(blockIdx.x) - arguments.linked_blocks;
+  if (local >= 0) {
+    fetch(task.copy, arguments.local_copies[local]);
+    follow_earlier_kernel(arguments.admit_next != 0);
+    return run_in_block(task.copy, bases);
+  }
   fetch(task, arguments.tasks[blockIdx.x]);
   if (static_cast<int>(blockIdx.x) < arguments.outgoing_end) prefetch(task.copy, bases);
-  follow_earlier_kernel(arguments);
+  follow_earlier_kernel(arguments.admit_next != 0);
   const std::uint32_t epoch = arguments.epochs[blockIdx.x] + 1;
   // The end of the kernel before this one has already ordered what the announcement vouches for.
   for (int i = threadIdx.x; blockIdx.x == 0 && i < arguments.senders; i += block_threads) {
@@ -184,7 +182,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
   }
   bool flags_due = false;
   bool receiving = false;
-  for (int t = blockIdx.x;; t += gridDim.x) {
+  for (int t = blockIdx.x;; t += arguments.linked_blocks) {
     if (t >= arguments.outgoing_end && !receiving) {
       receiving = true;
       if (flags_due) raise_flags(arguments, epoch);
@@ -202,18 +200,16 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
                 : send_packets(arguments, task, bases, epoch);
       continue;
     }
-    if (task.delivery != Delivery::local) {
-      flags_due = true;
-      if (threadIdx.x == 0 && receiving) {
-        task.copy.from = Region::at(inbox_of(task, epoch));
-      } else if (threadIdx.x == 0) {
-        const bool allowed = await_receiver(arguments, task, epoch) % 2 == 1;
-        const bool direct =
-            task.delivery == Delivery::direct || (task.delivery == Delivery::direct_if_announced && allowed);
-        if (!direct) task.copy.to = Region::at(inbox_of(task, epoch));
-      }
-      __syncthreads();
+    flags_due = true;
+    if (threadIdx.x == 0 && receiving) {
+      task.copy.from = Region::at(inbox_of(task, epoch));
+    } else if (threadIdx.x == 0) {
+      const bool allowed = await_receiver(arguments, task, epoch) % 2 == 1;
+      const bool direct =
+          task.delivery == Delivery::direct || (task.delivery == Delivery::direct_if_announced && allowed);
+      if (!direct) task.copy.to = Region::at(inbox_of(task, epoch));
     }
+    __syncthreads();
     run_in_block(task.copy, bases);
   }
   __syncthreads();

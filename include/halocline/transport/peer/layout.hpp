@@ -66,7 +66,7 @@ inline std::int64_t task_bytes(const Copy& copy, std::int64_t task_cost) {
 
 // The least cost of a task at which no block gets two large ones.
 inline std::int64_t choose_task_cost(const PeerWork& work, std::int64_t blocks) {
-  std::vector<Copy> copies = work.local;
+  std::vector<Copy> copies;
   for (const PeerLink& link : work.links) {
     if (!goes_in_packets(work, link)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
   }

@@ -3,6 +3,9 @@
 
 #include <halocline/core/allocation.hpp>
 
+#include <map>
+#include <mutex>
+
 namespace halocline::detail {
 
 // What another rank needs to reach an allocation.

@@ -5,9 +5,8 @@
 //
 //   packets   8 bytes of data and the epoch in one store, into the receiver's inbox. No fence is needed.
 //   buffered  into the inbox, followed by a flag with release and acquire order.
-//   direct    into the receiver's own array, followed by the flag. The sender first waits for the
-//   announcement
-//             of this epoch, which means that the receiver's earlier work on the array is over.
+//   direct    into the receiver's own array, followed by the flag. The sender first waits for this epoch's
+//             announcement, which means that the receiver's earlier work on the array is over.
 //
 // The inbox has a half for even and one for odd epochs. A sender that runs ahead waits for the announcement
 // of the epoch before its own, which means that the half it is about to write has been read.
@@ -23,7 +22,6 @@ enum class Delivery : std::int32_t {
   direct_if_announced,  // the receiver may be given other arrays than at set-up, and then asks for buffered
   buffered,
   packets,
-  local,  // a copy that stays on this rank
 };
 
 inline constexpr int packet_payload = 8;
@@ -46,7 +44,10 @@ struct PeerArguments {
   std::int32_t unpack_begin;
   std::int32_t flagged_end;
   std::int32_t end;
-  std::uint32_t* epochs;  // one for each block, which spares the blocks from agreeing on who counts
+  // The blocks that share those tasks. Each further block does one local copy, and waits for no other rank.
+  std::int32_t linked_blocks;
+  const Copy* local_copies;
+  std::uint32_t* epochs;  // one for each linked block, which spares them from agreeing on who counts
   std::uint32_t* const* announcements;
   std::int32_t senders;
   std::uint32_t direct;

@@ -1,0 +1,31 @@
+// With HALOCLINE_COMPILED, the set-up of grids is instantiated once, in library.cpp.
+#pragma once
+
+#include <halocline/patterns/halo_parts.hpp>
+
+#ifdef HALOCLINE_COMPILING
+#define HALOCLINE_INSTANCE template
+#else
+#define HALOCLINE_INSTANCE extern template
+#endif
+
+#define HALOCLINE_GRID_INSTANCES(N)                                                    \
+  HALOCLINE_INSTANCE std::string to_string(const Index<N>&);                           \
+  HALOCLINE_INSTANCE std::string to_string(const Box<N>&);                             \
+  HALOCLINE_INSTANCE std::string detail::describe(const GridOptions<N>&);              \
+  HALOCLINE_INSTANCE class detail::Decomposition<N>;                                   \
+  HALOCLINE_INSTANCE detail::RankSpec detail::halo_parts(const Decomposition<N>&, int, \
+                                                         const std::vector<FieldArray<N>>&)
+
+#if defined(HALOCLINE_COMPILED) || defined(HALOCLINE_COMPILING)
+namespace halocline {
+/// @cond
+HALOCLINE_GRID_INSTANCES(1);
+HALOCLINE_GRID_INSTANCES(2);
+HALOCLINE_GRID_INSTANCES(3);
+/// @endcond
+}  // namespace halocline
+#endif
+
+#undef HALOCLINE_GRID_INSTANCES
+#undef HALOCLINE_INSTANCE
