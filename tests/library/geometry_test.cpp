@@ -14,6 +14,41 @@ TEST_CASE("Division by a reciprocal is exact", "[local]") {
   SUCCEED();
 }
 
+TEST_CASE("A region finds its bytes, with narrow arithmetic and without", "[local]") {
+  std::mt19937_64 random(2);
+  const auto up_to = [&](unsigned bits) {
+    return static_cast<std::int64_t>(1 + random() % (std::uint64_t{2} << (random() % bits)));
+  };
+  int narrow = 0;
+  constexpr int cases = 20'000;
+  for (int i = 0; i < cases; ++i) {
+    const std::array lengths{up_to(22), up_to(10), up_to(10)};
+    const std::array strides{up_to(31) - 9, up_to(31), up_to(31)};
+    hc::detail::Region region{};
+    region.dims = 1 + i % 3;
+    region.run = hc::detail::Divisor::of(lengths[0]);
+    region.counts[0] = hc::detail::Divisor::of(lengths[1]);
+    region.counts[1] = hc::detail::Divisor::of(lengths[2]);
+    std::copy_n(strides.begin(), region.dims, region.strides);
+    const std::int64_t bytes = i % 4 == 0 ? INT32_MAX : up_to(32);
+    region.prepare(bytes);
+    narrow += region.narrow[0].multiplier != 0 ? 1 : 0;
+    // The ends of the last runs are where a rounded reciprocal fails first.
+    for (const std::int64_t position :
+         {bytes - 1, std::max<std::int64_t>(0, bytes - bytes % lengths[0] - 1)}) {
+      std::int64_t expected = position % lengths[0];
+      std::int64_t rest = position / lengths[0];
+      const auto axes = static_cast<std::size_t>(region.dims);
+      for (std::size_t axis = 0; axis < axes; ++axis) {
+        expected += (axis + 1 < axes ? rest % lengths[axis + 1] : rest) * strides[axis];
+        if (axis + 1 < axes) rest /= lengths[axis + 1];
+      }
+      if (region.locate(position) != expected) FAIL("case " << i << ", byte " << position);
+    }
+  }
+  CHECK((narrow > cases / 2 && narrow < cases));
+}
+
 TEST_CASE("The process grid has the least traffic", "[local]") {
   const auto lattice = [](const hc::GridOptions<3>& options, int ranks) {
     return hc::detail::Decomposition<3>(options, ranks).options().ranks;

@@ -71,7 +71,9 @@ inline std::int64_t cost_per_byte(const Copy& copy) {
 }
 
 // Cuts `copy` into pieces of `bytes`, a multiple of 16.
-inline void split(const Copy& copy, std::int64_t bytes, std::vector<Copy>& pieces) {
+inline void split(Copy copy, std::int64_t bytes, std::vector<Copy>& pieces) {
+  copy.from.prepare(copy.end);
+  copy.to.prepare(copy.end);
   for (std::int64_t begin = copy.begin; begin < copy.end; begin += bytes) {
     Copy& piece = pieces.emplace_back(copy);
     piece.begin = begin;

@@ -53,6 +53,24 @@ struct Divisor {
   }
 };
 
+// One axis of a lattice, for sequences below 2 GiB. It takes three instructions, and a Divisor about twenty.
+struct NarrowAxis {
+  std::uint32_t multiplier;  // 0 for an axis that is not there
+  std::uint32_t shift;
+  std::int32_t jump;  // the gap that follows every `length` steps of the axis before
+
+  // Exact for every dividend below 2^31: Granlund and Montgomery (1994), theorem 4.2.
+  static NarrowAxis of(std::uint64_t length, std::int32_t jump) {
+    std::uint32_t shift = 31;
+    while ((std::uint64_t{1} << (shift - 31)) < length) ++shift;
+    return {static_cast<std::uint32_t>(((std::uint64_t{1} << shift) + length - 1) / length), shift, jump};
+  }
+
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint32_t divide(std::uint32_t number) const {
+    return static_cast<std::uint32_t>((std::uint64_t{number} * multiplier) >> shift);
+  }
+};
+
 // Runs of `run` contiguous bytes, which lie on a lattice of `dims` axes, fastest first, or at listed
 // positions. With no axis it is a single run. All lengths are in bytes.
 struct Region {
@@ -63,6 +81,7 @@ struct Region {
   Divisor run;
   Divisor counts[2];  // the slowest axis needs none
   std::int64_t strides[3];
+  NarrowAxis narrow[3];  // the same lattice again, or zeros
 
   static HALOCLINE_HOST_DEVICE Region contiguous(int array, std::int64_t offset) {
     Region region{};
@@ -74,9 +93,32 @@ struct Region {
     return contiguous(fixed_address, static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address)));
   }
 
+  // Speeds up locate() for the first `bytes` of the sequence, if the numbers fit in 32 bits.
+  void prepare(std::int64_t bytes) {
+    if (positions != nullptr || bytes > INT32_MAX) return;
+    NarrowAxis axes[3]{};
+    for (int axis = 0; axis < dims; ++axis) {
+      const std::uint64_t length = axis == 0 ? run.value : counts[axis - 1].value;
+      const std::int64_t step = axis == 0 ? 1 : strides[axis - 1];
+      if (length > INT32_MAX || step < INT32_MIN || step > INT32_MAX) return;
+      const std::int64_t jump = strides[axis] - static_cast<std::int64_t>(length) * step;
+      if (jump < INT32_MIN || jump > INT32_MAX) return;
+      axes[axis] = NarrowAxis::of(length, static_cast<std::int32_t>(jump));
+    }
+    for (int axis = 0; axis < 3; ++axis) narrow[axis] = axes[axis];
+  }
+
   // How far past `offset` the sequence's byte `position` lies.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t locate(std::int64_t position) const {
     if (dims == 0) return position;
+    if (narrow[0].multiplier != 0) {
+      auto steps = static_cast<std::uint32_t>(position);
+      for (const NarrowAxis& axis : narrow) {
+        steps = axis.divide(steps);
+        position += std::int64_t{static_cast<std::int32_t>(steps)} * axis.jump;
+      }
+      return position;
+    }
     auto within = static_cast<std::uint64_t>(position);
     std::uint64_t row = run.divide(within);
     auto distance = static_cast<std::int64_t>(within);

@@ -229,9 +229,9 @@ class PeerEndpoint {
 
   void upload(const std::vector<PeerTask>& outgoing, const std::vector<PeerTask>& incoming,
               const std::vector<std::uint32_t*>& announcements) {
-    // The costliest first, which evens out the blocks' shares.
+    // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
     std::multimap<std::int64_t, const PeerTask*> by_cost;
-    for (const PeerTask& task : outgoing) by_cost.emplace(-cost_of(task.copy), &task);
+    for (const PeerTask& task : outgoing) by_cost.emplace(cost_of(task.copy), &task);
     std::vector<PeerTask> tasks;
     for (const auto& [cost, task] : by_cost) tasks.push_back(*task);
     const auto append = [&](Delivery delivery) {
