@@ -4,6 +4,9 @@
 #include <nccl.h>
 #endif
 
+#include <map>
+#include <tuple>
+
 namespace halocline::bench {
 
 #if HALOCLINE_HAS_NCCL
@@ -72,9 +75,16 @@ std::unique_ptr<Exchange> HandNccl::all_reduce(Span<const double> in, Span<doubl
 
 std::shared_ptr<void> HandNccl::allocate_registered([[maybe_unused]] std::size_t bytes) const {
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 19, 0)
+  // NCCL remembers the addresses that a destroyed graph used, so memory is used again and never freed.
+  static std::multimap<std::size_t, void*> spare;
   void* data = nullptr;
-  check_nccl(ncclMemAlloc(&data, bytes), "ncclMemAlloc");
-  const std::shared_ptr<void> memory(data, ncclMemFree);
+  if (const auto fitting = spare.lower_bound(bytes); fitting != spare.end()) {
+    std::tie(bytes, data) = *fitting;
+    spare.erase(fitting);
+  } else {
+    check_nccl(ncclMemAlloc(&data, bytes), "ncclMemAlloc");
+  }
+  const std::shared_ptr<void> memory(data, [bytes](void* unused) { spare.emplace(bytes, unused); });
   void* handle = nullptr;
   check_nccl(ncclCommRegister(comm_, data, bytes, &handle), "ncclCommRegister");
   return {data, [comm = comm_, memory, handle](void*) { ncclCommDeregister(comm, handle); }};

@@ -102,6 +102,29 @@ TEST_CASE("Packed messages of half a megabyte arrive whole", "[large]") {
       {.transport = transport}, Storage::library);
 }
 
+// Each plan's buffers are likely to get the addresses that the last one's had.
+TEST_CASE("Large plans that follow one another in graphs each deliver", "[large]") {
+  const hc::Transport transport = each_transport();
+  const hc::Grid<2> grid(world(), {.cells = {40'000, world().size()},
+                                   .halo = {0, 1},
+                                   .periodic = {false, true},
+                                   .ranks = {1, world().size()}});
+  const OwnStreams streams(world());
+  CheckedField<double, 2> u(grid, Storage::library, 0);
+  for (int step = 0; step < 6; ++step) {
+    hc::Halo halo(grid, u.field, {.transport = transport});
+    if (!halo.info().capturable) {
+      CHECK(halo.info().blocks_host);
+      return;
+    }
+    const hc::Graph graph =
+        hc::Graph::capture(world().device(), streams[0], [&] { halo.exchange(streams, u.field); });
+    u.fill(streams, step);
+    graph.launch(streams[0]);
+    u.expect_exchanged(streams, step);
+  }
+}
+
 TEST_CASE("A plan across nodes mixes the peer transport with another", "[mixed]") {
   needs_ranks(3);
   const hc::Communicator comm(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)});

@@ -64,6 +64,9 @@ class Schedule {
 
   // Never blocks.
   void start(const Call& call) {
+    for (const Rank& each : ranks_) {
+      if (call.capturing && each.registered) each.registered->mark_captured();
+    }
     pack(call);
     if (wire_ && uses_wire_) wire_->start(call);
   }
