@@ -103,12 +103,14 @@ enum class Foreign { plain, managed, pool };
 
 inline std::shared_ptr<std::byte> allocate_foreign(hc::Device device, std::size_t bytes,
                                                    [[maybe_unused]] Foreign kind = Foreign::plain) {
+  // NCCL reads whole words, and the sanitizer would report the last.
+  const std::size_t room = bytes / 4 * 4 + 4;
   void* memory = nullptr;
-  if (!device.is_gpu()) return {static_cast<std::byte*>(std::malloc(bytes + 1)), std::free};
+  if (!device.is_gpu()) return {static_cast<std::byte*>(std::malloc(room)), std::free};
   const hc::DeviceGuard guard(device);
-  if (kind == Foreign::plain) HALOCLINE_CUDA(cudaMalloc(&memory, bytes + 1));
-  if (kind == Foreign::managed) HALOCLINE_CUDA(cudaMallocManaged(&memory, bytes + 1));
-  if (kind == Foreign::pool) HALOCLINE_CUDA(cudaMallocAsync(&memory, bytes + 1, nullptr));
+  if (kind == Foreign::plain) HALOCLINE_CUDA(cudaMalloc(&memory, room));
+  if (kind == Foreign::managed) HALOCLINE_CUDA(cudaMallocManaged(&memory, room));
+  if (kind == Foreign::pool) HALOCLINE_CUDA(cudaMallocAsync(&memory, room, nullptr));
   hc::synchronize(device, {});
   return {static_cast<std::byte*>(memory),
           []([[maybe_unused]] std::byte* data) { HALOCLINE_CUDA_OK(cudaFree(data)); }};

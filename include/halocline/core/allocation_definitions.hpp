@@ -50,7 +50,8 @@ HALOCLINE_DEFINE Allocation::Allocation(Device device, std::size_t bytes, Pinnin
       std::memset(block_, 0, bytes);
     }
   } else if (fits && device.is_gpu()) {
-    if (HALOCLINE_CUDA_OK(cudaMalloc(&block_, bytes > 0 ? bytes : 1))) {
+    // NCCL reads whole words of 4 bytes, and compute-sanitizer would report the last.
+    if (HALOCLINE_CUDA_OK(cudaMalloc(&block_, bytes > 0 ? (bytes + 3) / 4 * 4 : 4))) {
       HALOCLINE_CUDA(cudaMemsetAsync(block_, 0, bytes, cudaStreamPerThread));
       HALOCLINE_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
     }
