@@ -32,7 +32,7 @@ TEST_CASE("A region finds its bytes, with narrow arithmetic and without", "[loca
     std::copy_n(strides.begin(), region.dims, region.strides);
     const std::int64_t bytes = i % 4 == 0 ? INT32_MAX : up_to(32);
     region.prepare(bytes);
-    narrow += region.narrow[0].multiplier != 0 ? 1 : 0;
+    narrow += region.is_narrow() ? 1 : 0;
     // The ends of the last runs are where a rounded reciprocal fails first.
     for (const std::int64_t position :
          {bytes - 1, std::max<std::int64_t>(0, bytes - bytes % lengths[0] - 1)}) {

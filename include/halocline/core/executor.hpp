@@ -122,7 +122,8 @@ inline std::vector<Copy> cut_for_blocks(const std::vector<Copy>& copies) {
   for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
   const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_cost);
   std::vector<Copy> pieces;
-  for (const Copy& copy : copies) split(copy, round_up(cost / cost_per_byte(copy), 16), pieces);
+  // Short runs count half here, which gives each thread two words of them to have in flight.
+  for (const Copy& copy : copies) split(copy, round_up(cost / divide_up(cost_per_byte(copy), 2), 16), pieces);
   return pieces;
 }
 

@@ -108,17 +108,22 @@ struct Region {
     for (int axis = 0; axis < 3; ++axis) narrow[axis] = axes[axis];
   }
 
+  [[nodiscard]] HALOCLINE_HOST_DEVICE bool is_narrow() const { return narrow[0].multiplier != 0; }
+
+  // locate() without a branch, for a region that is narrow or contiguous.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t locate_narrow(std::uint32_t position) const {
+    std::int64_t distance = position;
+    for (const NarrowAxis& axis : narrow) {
+      position = axis.divide(position);
+      distance += std::int64_t{static_cast<std::int32_t>(position)} * axis.jump;
+    }
+    return distance;
+  }
+
   // How far past `offset` the sequence's byte `position` lies.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t locate(std::int64_t position) const {
     if (dims == 0) return position;
-    if (narrow[0].multiplier != 0) {
-      auto steps = static_cast<std::uint32_t>(position);
-      for (const NarrowAxis& axis : narrow) {
-        steps = axis.divide(steps);
-        position += std::int64_t{static_cast<std::int32_t>(steps)} * axis.jump;
-      }
-      return position;
-    }
+    if (is_narrow()) return locate_narrow(static_cast<std::uint32_t>(position));
     auto within = static_cast<std::uint64_t>(position);
     std::uint64_t row = run.divide(within);
     auto distance = static_cast<std::int64_t>(within);

@@ -68,6 +68,7 @@ __device__ void copy_words(const Copy& copy, const std::byte* from, std::byte* t
   }
 }
 
+// Streaming stores leave more of the cache to what is still to be read.
 template <class Word>
 __device__ void store_streaming([[maybe_unused]] Word* to, [[maybe_unused]] Word word) {
 #ifdef __CUDA_ARCH__
@@ -75,8 +76,31 @@ __device__ void store_streaming([[maybe_unused]] Word* to, [[maybe_unused]] Word
 #endif
 }
 
-// The common large case, with no index arithmetic. A task is far below 2^31 words. The stores are streaming
-// ones, which leave more of the cache to what is still to be read.
+// The faces of grids. Without branches the lattices stay in registers, which matters more than the loads in
+// flight: eight are slower than four.
+template <class Word>
+__device__ void copy_narrow(const Copy& copy, const std::byte* from, std::byte* to) {
+  constexpr int in_flight = 4;
+  constexpr std::uint32_t step = block_threads * sizeof(Word);
+  const auto end = static_cast<std::uint32_t>(copy.end);
+#pragma unroll 1
+  for (auto first = static_cast<std::uint32_t>(copy.begin + threadIdx.x * sizeof(Word)); first < end;
+       first += in_flight * step) {
+    Word words[in_flight];
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      const std::uint32_t at = first + i * step;
+      words[i] = at < end ? *reinterpret_cast<const Word*>(from + copy.from.locate_narrow(at)) : Word{};
+    }
+#pragma unroll
+    for (int i = 0; i < in_flight; ++i) {
+      const std::uint32_t at = first + i * step;
+      if (at < end) store_streaming(reinterpret_cast<Word*>(to + copy.to.locate_narrow(at)), words[i]);
+    }
+  }
+}
+
+// The common large case, with no index arithmetic. A task is far below 2^31 words.
 template <class Word>
 __device__ void copy_contiguous(const std::byte* source, std::byte* target, std::int64_t bytes) {
   constexpr int in_flight = 128 / sizeof(Word);
@@ -103,10 +127,18 @@ __device__ inline void run_in_block(const Copy& copy, const Bases& bases) {
   std::byte* to = bases.address(copy.to.array, copy.to.offset);
   const int word = word_size(copy, from, to);
   const bool contiguous = copy.from.dims == 0 && copy.to.dims == 0 && copy.shifted == Scalar::none;
+  const bool narrow = (copy.from.dims == 0 || copy.from.is_narrow()) &&
+                      (copy.to.dims == 0 || copy.to.is_narrow()) && copy.shifted == Scalar::none;
   if (contiguous && word == 16) {
     copy_contiguous<uint4>(from + copy.begin, to + copy.begin, copy.end - copy.begin);
   } else if (contiguous && word >= 4) {
     copy_contiguous<std::uint32_t>(from + copy.begin, to + copy.begin, copy.end - copy.begin);
+  } else if (narrow && word == 16) {
+    copy_narrow<uint4>(copy, from, to);
+  } else if (narrow && word == 8) {
+    copy_narrow<unsigned long long>(copy, from, to);
+  } else if (narrow && word == 4) {
+    copy_narrow<std::uint32_t>(copy, from, to);
   } else if (word == 16) {
     copy_words<uint4, 4>(copy, from, to);
   } else if (word == 8) {
