@@ -148,20 +148,6 @@ __device__ inline void await_flags(const PeerArguments& arguments, int first, st
   }
 }
 
-// Memory would lie idle while a sender waits to hear from its receiver, so the start of its data is brought
-// into the cache.
-__device__ inline void prefetch(const Copy& copy, const Bases& bases) {
-  constexpr int line = 128;
-  constexpr int rounds = 2;
-  if (copy.from.positions != nullptr || (copy.from.dims != 0 && copy.from.run.value < line)) return;
-  const std::byte* from = bases.address(copy.from.array, copy.from.offset);
-#pragma unroll 1
-  for (int i = 0; i < rounds; ++i) {
-    const std::int64_t at = copy.begin + (i * block_threads + threadIdx.x) * line;
-    if (at < copy.end) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + copy.from.locate(at)));
-  }
-}
-
 // Linked block b does the tasks b, b + linked_blocks, ... They are few enough to be resident all at once.
 __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     exchange_kernel(const __grid_constant__ PeerArguments arguments, const __grid_constant__ Bases bases) {
@@ -173,7 +159,6 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     return run_in_block(task.copy, bases);
   }
   fetch(task, arguments.tasks[blockIdx.x]);
-  if (static_cast<int>(blockIdx.x) < arguments.outgoing_end) prefetch(task.copy, bases);
   follow_earlier_kernel(arguments.admit_next != 0);
   const std::uint32_t epoch = arguments.epochs[blockIdx.x] + 1;
   // The end of the kernel before this one has already ordered what the announcement vouches for.
