@@ -15,7 +15,7 @@
   HALOCLINE_INSTANCE std::string detail::describe(const GridOptions<N>&);              \
   HALOCLINE_INSTANCE class detail::Decomposition<N>;                                   \
   HALOCLINE_INSTANCE detail::RankSpec detail::halo_parts(const Decomposition<N>&, int, \
-                                                         const std::vector<FieldArray<N>>&)
+                                                         const std::vector<FieldArray<(N)>>&)
 
 #if defined(HALOCLINE_COMPILED) || defined(HALOCLINE_COMPILING)
 namespace halocline {
