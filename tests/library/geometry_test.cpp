@@ -1,3 +1,5 @@
+#include <halocline/transport/peer/layout.hpp>
+
 #include "halo_case.hpp"
 
 namespace testing {
@@ -47,6 +49,15 @@ TEST_CASE("A region finds its bytes, with narrow arithmetic and without", "[loca
     }
   }
   CHECK((narrow > cases / 2 && narrow < cases));
+}
+
+TEST_CASE("Waiting blocks never cover a shared GPU", "[local]") {
+  for (const int multiprocessors : {46, 108, 132}) {
+    for (int ranks = 2; ranks <= 16; ++ranks) {
+      const std::int64_t most = hc::detail::most_peer_blocks(multiprocessors, ranks);
+      CHECK((ranks - 1) * (most + most / hc::detail::admitting_share) < multiprocessors);
+    }
+  }
 }
 
 TEST_CASE("The process grid has the least traffic", "[local]") {

@@ -11,7 +11,22 @@ HALOCLINE_HOST_DEVICE std::uint32_t word(int sender, std::uint32_t step, std::in
   return x ^ (x >> 15U);
 }
 
+#ifdef __CUDACC__
+__global__ void do_nothing() {}
+#endif
+
 }  // namespace
+
+void take_whole_multiprocessors([[maybe_unused]] halocline::Stream stream) {
+#ifdef __CUDACC__
+  int bytes = 0;
+  HALOCLINE_CUDA(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin,
+                                        halocline::detail::gpu::current()));
+  HALOCLINE_CUDA(cudaFuncSetAttribute(do_nothing, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  do_nothing<<<300, 1024, static_cast<std::size_t>(bytes), stream.get()>>>();
+  HALOCLINE_CUDA(cudaGetLastError());
+#endif
+}
 
 void advance(halocline::Device device, halocline::Stream stream, const Lanes& lanes) {
   // The CPU gives each thread a run of words, and the GPU interleaves them.

@@ -28,4 +28,7 @@ struct Lanes {
 // dawdles.
 void advance(halocline::Device device, halocline::Stream stream, const Lanes& lanes);
 
+// On the current GPU, a kernel whose blocks each need a multiprocessor to themselves.
+void take_whole_multiprocessors(halocline::Stream stream);
+
 }  // namespace testing

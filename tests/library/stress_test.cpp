@@ -113,14 +113,37 @@ void soak(hc::Transport transport, bool wrap, bool in_graph, std::size_t exchang
 
 TEST_CASE("Exchanges with changing data and random delays give no wrong word", "[soak]") {
   const hc::Transport transport = each_transport();
-  const auto exchanges = std::stoul(hc::detail::env("HALOCLINE_TEST_EXCHANGES").value_or("500"));
+  const auto exchanges = std::stoul(hc::detail::env("HALOCLINE_TEST_EXCHANGES").value_or("1000"));
   for (const bool in_graph : {false, true}) {
-    hc::detail::peer_assumes_separate_gpus = true;
-    soak(transport, true, in_graph, exchanges);
-    soak(transport, false, in_graph, exchanges / 10);
-    hc::detail::peer_assumes_separate_gpus = false;
-    if (transport == hc::Transport::peer) soak(transport, true, in_graph, exchanges);
+    // Half with the fences that separate GPUs need, and half with those that the ranks' GPUs call for.
+    for (const bool separate : {true, false}) {
+      hc::detail::peer_assumes_separate_gpus = separate;
+      soak(transport, true, in_graph, exchanges / 2);
+      soak(transport, false, in_graph, exchanges / 20);
+    }
   }
+}
+
+TEST_CASE("Ranks that wait leave room for the kernels of a late rank on their GPU", "[crowd]") {
+  needs_gpu();
+  needs_ranks(2);
+  const hc::Transport transport = each_transport();
+  const hc::OwnedStream stream(world().device());
+  Traffic traffic(1 << 16);
+  traffic.add(1, 2'000'000, false, true);
+  traffic.add(world().size() + 1, 2'000'000, true, true);
+  hc::Transfer transfer(world(), traffic.messages, {.transport = transport});
+  // Loads the kernels while nothing waits.
+  take_whole_multiprocessors(stream);
+  traffic.advance(stream);
+  world().synchronize(stream);
+  world().barrier();
+  if (world().rank() == 0) {
+    usleep(50'000);
+    take_whole_multiprocessors(stream);
+  }
+  transfer.exchange(stream);
+  traffic.expect_right(stream, 1);
 }
 
 TEST_CASE("A message above 2 GiB arrives whole", "[huge]") {

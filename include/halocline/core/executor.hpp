@@ -114,13 +114,15 @@ inline void pair_short_runs(std::vector<Copy>& copies) {
   }
 }
 
+// Four words of 16 bytes for each thread.
+inline constexpr std::int64_t least_task_cost = std::int64_t{block_threads} * 64;
+
 // Pieces for one block each. The CPU cuts its work the same way, so that tests without a GPU cover this.
 inline std::vector<Copy> cut_for_blocks(const std::vector<Copy>& copies) {
-  constexpr std::int64_t least_cost = 16 << 10;
   constexpr std::int64_t enough_blocks = 4096;
   std::int64_t total = 0;
   for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
-  const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_cost);
+  const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_task_cost);
   std::vector<Copy> pieces;
   // Short runs count half here, which gives each thread two words of them to have in flight.
   for (const Copy& copy : copies) split(copy, round_up(cost / divide_up(cost_per_byte(copy), 2), 16), pieces);

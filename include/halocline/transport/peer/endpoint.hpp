@@ -252,7 +252,7 @@ class PeerEndpoint {
     // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
     const DeviceGuard guard(device_);
     shape_.early = load_kernel(peer_kernel) && shape_.blocks <= most_blocks_;
-    arguments_.admit_next = 2 * shape_.blocks <= most_blocks_ ? 1 : 0;
+    arguments_.admit_next = admitting_share * shape_.blocks <= most_blocks_ ? 1 : 0;
 
     const Topology& topology = station_.context.topology;
     arguments_.one_gpu = !peer_assumes_separate_gpus &&

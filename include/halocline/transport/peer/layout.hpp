@@ -20,11 +20,19 @@ struct PeerWork {
   std::vector<PeerLink> links;
 };
 
+// A kernel of at most this share of a rank's blocks lets the next one start beside it.
+inline constexpr std::int64_t admitting_share = 4;
+
 // A kernel that waits must leave room for the kernels it waits for, so all ranks on a GPU together take half
-// of the blocks that it can hold.
+// of the blocks that it can hold. A late rank's own kernels may need whole multiprocessors, and blocks are
+// spread one to each, so the other ranks together must also have fewer blocks than there are of those.
 inline std::int64_t most_peer_blocks(int multiprocessors, int ranks_per_gpu) {
-  return std::max<std::int64_t>(
-      1, std::int64_t{blocks_per_multiprocessor} / 2 * multiprocessors / ranks_per_gpu);
+  std::int64_t most = std::int64_t{blocks_per_multiprocessor} / 2 * multiprocessors / ranks_per_gpu;
+  if (ranks_per_gpu > 1) {
+    const std::int64_t usable = multiprocessors - std::max(1, multiprocessors / 16);
+    most = std::min(most, usable * admitting_share / (admitting_share + 1) / (ranks_per_gpu - 1));
+  }
+  return std::max<std::int64_t>(1, most);
 }
 
 inline std::int64_t bytes_sent(const PeerLink& link) {
@@ -70,10 +78,9 @@ inline std::int64_t choose_task_cost(const PeerWork& work, std::int64_t blocks) 
   for (const PeerLink& link : work.links) {
     if (!goes_in_packets(work, link)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
   }
-  constexpr std::int64_t least_cost = 16 << 10;
   std::int64_t total = 0;
   for (const Copy& copy : copies) total += cost_of(copy);
-  for (std::int64_t cost = std::max(least_cost, total / blocks);; cost += cost / 32) {
+  for (std::int64_t cost = std::max(least_task_cost, total / blocks);; cost += cost / 32) {
     std::int64_t large = 0;
     for (const Copy& copy : copies)
       large += cost_of(copy) > cost / 4 ? divide_up(copy.end, task_bytes(copy, cost)) : 0;
