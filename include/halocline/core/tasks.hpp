@@ -154,8 +154,8 @@ HALOCLINE_HOST_DEVICE inline void combine(const Combine& task, const Bases& base
   }
 }
 
-inline constexpr int block_threads = 256;
-inline constexpr int blocks_per_multiprocessor = 4;  // the copying kernels are compiled so that as many fit
+inline constexpr int block_threads = 512;
+inline constexpr int blocks_per_multiprocessor = 2;  // the copying kernels are compiled so that as many fit
 
 // The library's kernels. Every file that nvcc compiles fills this in, and so plain C++ files can launch them.
 struct TaskKernels {
