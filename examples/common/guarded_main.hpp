@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/command_line.hpp"
+#include "common/standard_output.hpp"
 
 namespace halocline::examples {
 
@@ -40,6 +41,7 @@ template <class Start, class Body>
 int guarded_main(CommandLine& line, int argc, char** argv, Start start, Body body) {
   try {
     if (const std::string help = line.parse(argc, argv); !help.empty()) return print_once(help);
+    if (line.json()) reserve_standard_output();
     auto runtime = start();
     const FailureReporter reporter(line.program());
     try {

@@ -1,9 +1,8 @@
 #include "common/report.hpp"
 
-#include <halocline/core/error.hpp>
 #include <nlohmann/json.hpp>
 
-#include <cstdio>
+#include "common/standard_output.hpp"
 
 namespace halocline::examples {
 
@@ -24,8 +23,7 @@ void Report::set_integer(const std::string& key, std::int64_t value) { object_->
 void Report::set_real(const std::string& key, double value) { object_->json[key] = value; }
 
 void Report::print() const {
-  const std::string text = object_->json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  if (std::puts(text.c_str()) < 0 || std::fflush(stdout) != 0) throw Error("cannot write to standard output");
+  print_result(object_->json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
 }
 
 }  // namespace halocline::examples

@@ -10,10 +10,11 @@ from pathlib import Path
 QUICK = ["--device", "cpu", "--sweep-bytes", "64", "--benchmark_min_time=0.00001"]
 
 
-def bench(ranks, *flags, spoil=None):
+def bench(ranks, *flags, spoil=None, noise=None):
     command = [os.environ["MPIEXEC"], "-n", str(ranks)] if ranks > 1 else []
-    if spoil:
-        command += ["env", f"LD_PRELOAD={os.environ['FAULTY_MPI']}", f"FAULTY_BYTES={spoil}"]
+    if spoil or noise:
+        fault = f"FAULTY_BYTES={spoil}" if spoil else f"FAULTY_NOISE={noise}"
+        command += ["env", f"LD_PRELOAD={os.environ['FAULTY_MPI']}", fault]
         command += ["ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"]
     command += [str(Path(os.environ["HALOCLINE_BIN"]) / "halocline-bench"), *QUICK, *map(str, flags)]
     # Open MPI would wait a second after every failure before it ends the job.

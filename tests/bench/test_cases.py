@@ -1,6 +1,7 @@
 """The built-in cases of halocline-bench, and its flags."""
 
 import csv
+import json
 import unittest
 
 from bench_runs import BenchTest, bench
@@ -15,6 +16,11 @@ def part(cases, index):
 
 
 class Cases(BenchTest):
+    def test_what_other_libraries_print_stays_out_of_the_json(self):
+        result = bench(2, "--json", "--bytes", 8, "--benchmark_filter=ring/8/mpi/eager", noise="UCX WARN")
+        self.assertEqual(len(json.loads(result.stdout)["benchmarks"]), 1)
+        self.assertIn("UCX WARN", result.stderr)
+
     def test_two_ranks_run_everything_that_a_cpu_can(self):
         context, cases = self.timed(2, *SMALL, "--breakdown")
         self.assertEqual(part(cases, 0), PATTERNS)

@@ -65,6 +65,7 @@ class WaterTest(unittest.TestCase):
         """The JSON report of a run, with its text under "table"."""
         done = launch(pp + pme, "--npme", pme, "--json", *arguments)
         self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertTrue(done.stdout.startswith("{"), done.stdout)
         report = json.loads(done.stdout)
         self.assertEqual((report["ranks"], report["npme"]), (pp + pme, pme))
         for key in ("transport", "device"):

@@ -107,8 +107,7 @@ int run(int argc, char** argv) {
     survey.cpu_demanded = detail::with_variables(options).device == DeviceKind::cpu;
     const std::vector<Finding> findings = diagnose(survey);
     if (process != 0) return 0;
-    std::fputs((line.json() ? as_json(survey, findings) : as_text(survey, findings)).c_str(), stdout);
-    std::fflush(stdout);
+    examples::print_result(line.json() ? as_json(survey, findings) : as_text(survey, findings));
     return !findings.empty() && findings.front().severity == Severity::fault ? 1 : 0;
   });
 }
