@@ -21,11 +21,6 @@ std::string device_name([[maybe_unused]] Device device) {
   return "CPU";
 }
 
-std::string nccl_version_text() {
-  const int version = detail::nccl_version();
-  return version == 0 ? "none" : detail::cat(version / 10000, ".", version / 100 % 100, ".", version % 100);
-}
-
 // The variables that change which path the data takes.
 std::string relevant_variables() {
   std::set<std::string_view> found;
@@ -59,7 +54,7 @@ void describe_run(const Session& session, const CaseList& list) {
   AddCustomContext("mps", session.ranks().front().mps ? "yes" : "no");
   AddCustomContext("mpi", detail::mpi_library_name());
   AddCustomContext("gpu_aware_mpi", gpu_aware);
-  AddCustomContext("nccl", nccl_version_text());
+  AddCustomContext("nccl", detail::nccl_version() == 0 ? "none" : detail::nccl_version_text());
   AddCustomContext("variables", relevant_variables());
   if (!session.settings().replay.empty()) AddCustomContext("replay", session.settings().replay);
   for (const auto& [what, why] : list.skipped) AddCustomContext("skipped_" + what, why);

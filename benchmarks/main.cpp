@@ -1,4 +1,5 @@
 // halocline-bench: times Halocline's exchanges beside hand-written NCCL and MPI.
+#include <halocline/core/variables.hpp>
 #include <halocline/comm/runtime.hpp>
 
 #include "benchmark_flags.hpp"

@@ -1,6 +1,7 @@
 // The ranks of a test. Every process makes up the whole job's data from one seed, and so knows every answer.
 #pragma once
 
+#include <halocline/core/variables.hpp>
 #include <halocline/comm/communicator.hpp>
 #include <halocline/core/buffer.hpp>
 

@@ -1,4 +1,5 @@
 // halocline-doctor: launched like the application, it says what the job got and what is wrong with it.
+#include <halocline/comm/runtime_binder.hpp>
 #include <halocline/comm/context.hpp>
 #include <halocline/comm/runtime.hpp>
 #include <halocline/placement/launcher.hpp>
@@ -14,11 +15,6 @@
 namespace halocline::doctor {
 namespace {
 
-std::string nccl_version_text() {
-  const int code = detail::nccl_version();
-  return code == 0 ? "" : detail::cat(code / 10000, ".", code / 100 % 100, ".", code % 100);
-}
-
 std::vector<Rank> gather_ranks(const Runtime& runtime, const Communicator& comm, const NcclLog& log) {
   const std::vector<RankInfo> infos = comm.gather_rank_info();
   std::vector<Rank> mine;
@@ -32,7 +28,7 @@ std::vector<Rank> gather_ranks(const Runtime& runtime, const Communicator& comm,
                     .mps = info.mps,
                     .placement = runtime.reason(),
                     .warnings = local == 0 ? runtime.warnings() : std::vector<std::string>(),
-                    .versions = {.nccl = info.device.is_gpu() ? nccl_version_text() : ""},
+                    .versions = {.nccl = info.device.is_gpu() ? detail::nccl_version_text() : ""},
                     .nccl_routes = log.routes()});
     inspect_host(mine.back());
   }

@@ -4,7 +4,6 @@
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/comm/mpi.hpp>
 #include <halocline/comm/mpi_probe_result.hpp>
-#include <halocline/comm/parcel.hpp>
 #include <halocline/core/per_rank.hpp>
 
 #include <functional>
@@ -16,6 +15,7 @@ class Communicator;
 namespace detail {
 
 class Context;
+struct Parcel;
 struct Settings;
 inline const std::shared_ptr<Context>& context_of(const Communicator& comm);
 

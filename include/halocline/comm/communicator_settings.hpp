@@ -1,6 +1,7 @@
 // A communicator's options, with the variables and the defaults filled in.
 #pragma once
 
+#include <halocline/core/variables.hpp>
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/comm/topology.hpp>
 
@@ -10,7 +11,7 @@ struct Settings {
   std::vector<Device> devices;
   std::vector<NcclHandle> adopted;
   Transport transport = Transport::automatic;
-  double timeout = 600;
+  double timeout = default_timeout;
   std::optional<bool> gpu_aware_mpi;
   std::string node;
   std::string dump_plans;  // a folder
@@ -61,8 +62,7 @@ inline Settings resolve(const CommunicatorOptions& options) {
       options.transport != Transport::automatic
           ? options.transport
           : env_name<Transport>("HALOCLINE_TRANSPORT", transport_names).value_or(Transport::automatic);
-  settings.timeout =
-      options.timeout ? *options.timeout : env_seconds("HALOCLINE_TIMEOUT").value_or(settings.timeout);
+  settings.timeout = options.timeout ? *options.timeout : env_timeout();
   if (!(settings.timeout >= 0))
     misuse("the timeout is ", settings.timeout, ", but must be 0 or more seconds");
   settings.gpu_aware_mpi =

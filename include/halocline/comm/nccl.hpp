@@ -1,6 +1,7 @@
 // The NCCL communicators of this process: one for each of its GPU ranks.
 #pragma once
 
+#include <halocline/core/variables.hpp>
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/comm/control.hpp>
 
@@ -32,6 +33,12 @@ inline int nccl_version() {
   ncclGetVersion(&version);
 #endif
   return version;
+}
+
+// Empty without NCCL.
+inline std::string nccl_version_text() {
+  const int code = nccl_version();
+  return code == 0 ? "" : cat(code / 10000, ".", code / 100 % 100, ".", code % 100);
 }
 
 inline bool nccl_allows_shared_gpus() {

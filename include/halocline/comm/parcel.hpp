@@ -65,9 +65,8 @@ struct Label {
   explicit Label(std::string_view from) { from.copy(text, sizeof text - 1); }
 };
 
-// FNV-1a.
-constexpr std::uint64_t hash_text(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
+// FNV-1a. `hash` is that of the text before. Plan files hold such hashes, so it cannot change.
+constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
   for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
   return hash;
 }

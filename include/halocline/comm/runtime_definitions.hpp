@@ -20,11 +20,10 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, RuntimeOptions opt
   if (finalized != 0) detail::misuse("a Runtime cannot start after MPI_Finalize");
 
   std::string error;
-  constexpr double default_timeout = 600;
-  double timeout = default_timeout;
+  double timeout = detail::default_timeout;
   try {
     options = detail::with_variables(options);
-    timeout = detail::env_seconds("HALOCLINE_TIMEOUT").value_or(timeout);
+    timeout = detail::env_timeout();
   } catch (const UsageError& bad_setting) {
     error = bad_setting.what();
   }

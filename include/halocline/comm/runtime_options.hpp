@@ -25,21 +25,4 @@ struct RuntimeOptions {
   bool check_launcher = true;
 };
 
-namespace detail {
-
-inline RuntimeOptions with_variables(RuntimeOptions options) {
-  constexpr int most_ranks = 1024;
-  if (options.gpus_per_process < 1 || options.gpus_per_process > most_ranks) {
-    misuse("gpus_per_process is ", options.gpus_per_process, ", but must be from 1 to ", most_ranks);
-  }
-  if (options.device == DeviceKind::automatic) {
-    options.device = env_name<DeviceKind>("HALOCLINE_DEVICE", device_kind_names).value_or(options.device);
-  }
-  options.bind_before_mpi = options.bind_before_mpi || env_flag("HALOCLINE_BIND_BEFORE_MPI").value_or(false);
-  options.pin_to_numa = options.pin_to_numa || env_flag("HALOCLINE_PIN_TO_NUMA").value_or(false);
-  options.check_launcher = options.check_launcher && env_flag("HALOCLINE_CHECK_LAUNCHER").value_or(true);
-  return options;
-}
-
-}  // namespace detail
 }  // namespace halocline

@@ -1,6 +1,7 @@
 // Which ranks share this node, and its GPUs. Nothing here grows with the number of nodes.
 #pragma once
 
+#include <halocline/core/variables.hpp>
 #include <halocline/comm/control.hpp>
 #include <halocline/core/settings.hpp>
 

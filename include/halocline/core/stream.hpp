@@ -105,6 +105,13 @@ inline void synchronize(Device device, [[maybe_unused]] Stream stream) {
 
 namespace detail {
 
+// Blocks until all streams of `device` are empty.
+inline void drain(Device device) {
+  if (!device.is_gpu()) return;
+  const DeviceGuard guard(device);
+  HALOCLINE_CUDA(cudaDeviceSynchronize());
+}
+
 inline void copy_bytes(Device device, [[maybe_unused]] Stream stream, const void* from, void* to,
                        std::size_t bytes) {
   if (bytes == 0 || from == to) return;

@@ -1,6 +1,7 @@
 // The functions that gather.hpp declares.
 #pragma once
 
+#include <halocline/comm/parcel.hpp>
 #include <halocline/exchange/gather.hpp>
 
 namespace halocline::detail {

@@ -4,6 +4,7 @@
 #include <halocline/core/settings.hpp>
 
 #include <cstdint>
+#include <optional>
 
 namespace halocline {
 

@@ -5,12 +5,6 @@
 
 namespace halocline::detail {
 
-inline void drain(Device device) {
-  if (!device.is_gpu()) return;
-  const DeviceGuard guard(device);
-  HALOCLINE_CUDA(cudaDeviceSynchronize());
-}
-
 // One rank's.
 class Ordering {
  public:

@@ -27,10 +27,10 @@ class WordChecksum {
   void take(char c) {
     if (is_blank(c) && after_blank_) return;
     after_blank_ = is_blank(c);
-    hash_ = (hash_ ^ static_cast<unsigned char>(after_blank_ ? ' ' : c)) * 0x100000001b3;
+    hash_ = hash_text({after_blank_ ? " " : &c, 1}, hash_);
   }
 
-  std::uint64_t hash_ = 0xcbf29ce484222325;
+  std::uint64_t hash_ = hash_text("");
   bool after_blank_ = true;
 };
 

@@ -1,6 +1,7 @@
 // Lists of array positions for other ranks, and what index halos and migration do with them alike.
 #pragma once
 
+#include <halocline/comm/parcel.hpp>
 #include <halocline/comm/communicator.hpp>
 #include <halocline/exchange/spec.hpp>
 
@@ -72,9 +73,9 @@ template <class T>
 std::vector<T> fetch_input(Device device, Span<const T> values) {
   std::vector<T> host(values.size());
   if (host.empty()) return host;
-  const DeviceGuard guard(device);
+  drain(device);
   if (device.is_gpu()) {
-    HALOCLINE_CUDA(cudaDeviceSynchronize());
+    const DeviceGuard guard(device);
     HALOCLINE_CUDA(cudaMemcpy(host.data(), values.data(), host.size() * sizeof(T), cudaMemcpyDefault));
   } else {
     std::copy_n(values.data(), host.size(), host.begin());
