@@ -1,9 +1,9 @@
 // The ranks of a test. Every process makes up the whole job's data from one seed, and so knows every answer.
 #pragma once
 
-#include <halocline/core/variables.hpp>
 #include <halocline/comm/communicator.hpp>
 #include <halocline/core/buffer.hpp>
+#include <halocline/core/variables.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>

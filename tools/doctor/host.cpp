@@ -1,9 +1,9 @@
 #include "host.hpp"
 
-#include <halocline/core/variables.hpp>
 #include <halocline/comm/mpi_vendor.hpp>
 #include <halocline/comm/runtime_gpus.hpp>
 #include <halocline/comm/ucx.hpp>
+#include <halocline/core/variables.hpp>
 #include <halocline/placement/grant.hpp>
 
 #include <sched.h>

@@ -1,7 +1,7 @@
 // halocline-doctor: launched like the application, it says what the job got and what is wrong with it.
-#include <halocline/comm/runtime_binder.hpp>
 #include <halocline/comm/context.hpp>
 #include <halocline/comm/runtime.hpp>
+#include <halocline/comm/runtime_binder.hpp>
 #include <halocline/placement/launcher.hpp>
 
 #include <algorithm>

@@ -1,9 +1,9 @@
 // A communicator's options, with the variables and the defaults filled in.
 #pragma once
 
-#include <halocline/core/variables.hpp>
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/comm/topology.hpp>
+#include <halocline/core/variables.hpp>
 
 namespace halocline::detail {
 

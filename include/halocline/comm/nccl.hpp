@@ -1,9 +1,9 @@
 // The NCCL communicators of this process: one for each of its GPU ranks.
 #pragma once
 
-#include <halocline/core/variables.hpp>
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/comm/control.hpp>
+#include <halocline/core/variables.hpp>
 
 #if HALOCLINE_HAS_NCCL
 #include <nccl.h>

@@ -1,12 +1,12 @@
 // Takes a process from the GPUs that it sees to the devices of its ranks.
 #pragma once
 
-#include <halocline/core/variables.hpp>
 #include <halocline/comm/affinity.hpp>
 #include <halocline/comm/runtime_gpus.hpp>
 #include <halocline/comm/runtime_group.hpp>
 #include <halocline/comm/runtime_options.hpp>
 #include <halocline/core/device.hpp>
+#include <halocline/core/variables.hpp>
 #include <halocline/placement/assign.hpp>
 #include <halocline/placement/grant.hpp>
 #include <halocline/placement/launcher.hpp>

@@ -1,9 +1,9 @@
 // Which ranks share this node, and its GPUs. Nothing here grows with the number of nodes.
 #pragma once
 
-#include <halocline/core/variables.hpp>
 #include <halocline/comm/control.hpp>
 #include <halocline/core/settings.hpp>
+#include <halocline/core/variables.hpp>
 
 namespace halocline::detail {
 

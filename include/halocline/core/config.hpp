@@ -32,9 +32,9 @@
 #define HALOCLINE_HOST_DEVICE
 #endif
 
-// Most of the library lies behind functions that X.hpp declares and X_definitions.hpp defines. They are
-// inline, so nothing needs building. With HALOCLINE_COMPILED they are left to library.cpp, and files compile
-// far sooner. nvcc's pass for the GPU never needs them.
+// Most of the library lies behind functions that X.hpp declares and X_definitions.hpp defines; a few short
+// ones are defined in place. They are inline, so nothing needs building. With HALOCLINE_COMPILED they are
+// left to library.cpp, and files compile far sooner. nvcc's pass for the GPU never needs them.
 #if defined(__CUDA_ARCH__) || (defined(HALOCLINE_COMPILED) && !defined(HALOCLINE_COMPILING))
 #define HALOCLINE_DEFINITIONS 0
 #else

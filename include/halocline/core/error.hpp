@@ -59,9 +59,13 @@ class TimeoutError : public Error {
 
 namespace detail {
 
+[[noreturn, gnu::noinline]] inline void throw_usage_error(std::initializer_list<Piece> pieces) {
+  throw UsageError(join_pieces(pieces));
+}
+
 template <class... Pieces>
 [[noreturn]] void misuse(const Pieces&... pieces) {
-  throw UsageError(cat(pieces...));
+  throw_usage_error({Piece(pieces)...});
 }
 
 inline std::int64_t checked_product(std::int64_t a, std::int64_t b) {

@@ -56,7 +56,10 @@ inline std::string to_text(const Uuid& uuid) {
 
 #if HALOCLINE_HAS_CUDA
 
-[[noreturn, gnu::noinline]] inline void fail(cudaError_t status, std::string_view call, const char* file,
+[[noreturn]] void fail(cudaError_t status, std::string_view call, const char* file, int line);
+
+#if HALOCLINE_DEFINITIONS
+[[gnu::noinline]] HALOCLINE_DEFINE void fail(cudaError_t status, std::string_view call, const char* file,
                                              int line) {
   cudaGetLastError();
   const std::string text = cat(call.substr(0, call.find('(')), " failed: ", cudaGetErrorString(status), " (",
@@ -64,6 +67,7 @@ inline std::string to_text(const Uuid& uuid) {
   if (status == cudaErrorMemoryAllocation) throw MemoryError(text);
   throw CudaError(text);
 }
+#endif
 
 inline void check(cudaError_t status, const char* call, const char* file, int line) {
   if (status != cudaSuccess) fail(status, call, file, line);

@@ -1,6 +1,8 @@
 // Builds messages without the stream headers, which are slow to compile.
 #pragma once
 
+#include <halocline/core/config.hpp>
+
 #include <cstdio>
 #include <initializer_list>
 #include <string>
@@ -20,19 +22,7 @@ class Piece {
     requires std::is_integral_v<T>
   Piece(T value) : kind_(Kind::integer), integer_(static_cast<long long>(value)) {}
 
-  void append_to(std::string& out) const {
-    if (kind_ == Kind::text) {
-      out += text_;
-      return;
-    }
-    char digits[32];
-    if (kind_ == Kind::integer) {
-      std::snprintf(digits, sizeof digits, "%lld", integer_);
-    } else {
-      std::snprintf(digits, sizeof digits, "%.4g", real_);
-    }
-    out += digits;
-  }
+  void append_to(std::string& out) const;
 
  private:
   enum class Kind { text, integer, real };
@@ -42,11 +32,7 @@ class Piece {
   double real_ = 0;
 };
 
-[[gnu::noinline]] inline std::string join_pieces(std::initializer_list<Piece> pieces) {
-  std::string out;
-  for (const Piece& piece : pieces) piece.append_to(out);
-  return out;
-}
+std::string join_pieces(std::initializer_list<Piece> pieces);
 
 template <class... Pieces>
 std::string cat(const Pieces&... pieces) {
@@ -63,5 +49,29 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   }
   return out;
 }
+
+#if HALOCLINE_DEFINITIONS
+
+HALOCLINE_DEFINE void Piece::append_to(std::string& out) const {
+  if (kind_ == Kind::text) {
+    out += text_;
+    return;
+  }
+  char digits[32];
+  if (kind_ == Kind::integer) {
+    std::snprintf(digits, sizeof digits, "%lld", integer_);
+  } else {
+    std::snprintf(digits, sizeof digits, "%.4g", real_);
+  }
+  out += digits;
+}
+
+[[gnu::noinline]] HALOCLINE_DEFINE std::string join_pieces(std::initializer_list<Piece> pieces) {
+  std::string out;
+  for (const Piece& piece : pieces) piece.append_to(out);
+  return out;
+}
+
+#endif
 
 }  // namespace halocline::detail

@@ -20,7 +20,8 @@ template <Element T, int N>
 class Field {
  public:
   /// Collective. Allocates cells whose bytes are zero. If any rank is out of memory, all throw SetupError.
-  explicit Field(const Grid<N>& grid, const FieldOptions& options = {}) {
+  explicit Field(const Grid<N>& grid, const FieldOptions& options = {})
+      : buffers_(static_cast<std::size_t>(grid.comm().local_size())), views_(buffers_.size()) {
     grid.comm().collectively([&] {
       for (int local = 0; local < grid.comm().local_size(); ++local) allocate(grid, local, options);
     });
@@ -71,26 +72,12 @@ class Field {
 
  private:
   void allocate(const Grid<N>& grid, int local, const FieldOptions& options) {
-    const std::size_t alignment = options.row_alignment;
-    if (alignment % sizeof(T) != 0 || alignment > detail::Allocation::alignment ||
-        (alignment & (alignment - 1)) != 0) {
-      detail::misuse("a row alignment of ", alignment,
-                     " is not a power of two up to 256 and a multiple of the element's ", sizeof(T),
-                     " bytes");
-    }
     const Box<N> box = grid.ghosted_box(local);
-    const int fastest = detail::axis_by_speed<N>(grid.options().order, 0);
-    const auto multiple = std::max<std::int64_t>(1, static_cast<std::int64_t>(alignment / sizeof(T)));
-    const std::int64_t lead = detail::round_up(-box.begin[fastest], multiple) + box.begin[fastest];
-    const std::int64_t row = detail::round_up(box.extent(fastest), multiple);
-    std::int64_t cells = row;
-    for (int axis = 0; axis < N; ++axis)
-      cells = detail::checked_product(cells, axis == fastest ? 1 : box.extent(axis));
-    // The last row is padded too, so that whole vectors can be loaded at its end.
-    Buffer<T>& buffer = buffers_.emplace_back(grid.comm().device(local),
-                                              static_cast<std::size_t>(cells + (lead > 0 ? multiple : 0)));
-    const FieldMemory<T, N> memory = pitched(buffer.data() + lead, static_cast<std::size_t>(row) * sizeof(T));
-    views_.push_back(memory.view(box, grid.options().order));
+    const detail::PaddedArray<N> array =
+        detail::pad_rows(box, grid.options().order, sizeof(T), options.row_alignment);
+    const auto index = static_cast<std::size_t>(local);
+    buffers_[index] = Buffer<T>(grid.comm().device(local), array.size);
+    views_[index] = {buffers_[index].data() + array.lead, box, array.strides};
   }
 
   std::vector<Buffer<T>> buffers_;

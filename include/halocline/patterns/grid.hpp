@@ -22,7 +22,7 @@ template <int N>
 class Grid {
  public:
   /// Collective. Divides the cells as evenly as they go. Ranks are numbered as by `MPI_Cart_create`.
-  Grid(const Communicator& comm, const GridOptions<N>& options) : comm_(comm) {
+  [[gnu::noinline]] Grid(const Communicator& comm, const GridOptions<N>& options) : comm_(comm) {
     agree_on(options);
     finish([&] { return detail::Decomposition<N>(options, comm.size()); });
   }

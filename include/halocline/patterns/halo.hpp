@@ -13,30 +13,6 @@ inline constexpr bool is_field = false;
 template <class T, int N>
 inline constexpr bool is_field<Field<T, N>, N> = true;
 
-// What two fields must share to be exchanged by one plan, besides their type.
-struct Layout {
-  std::array<std::int64_t, 9> numbers{};
-
-  template <class T, int N>
-  explicit Layout(const View<T, N>& view) {
-    for (int axis = 0; axis < N; ++axis) {
-      numbers[static_cast<std::size_t>(axis)] = view.box().extent(axis);
-      numbers[static_cast<std::size_t>(axis) + 3] = view.strides()[axis];
-      numbers[static_cast<std::size_t>(axis) + 6] = view.box().begin[axis];
-    }
-  }
-  friend bool operator==(const Layout&, const Layout&) = default;
-
-  [[nodiscard]] std::string text() const {
-    const std::int64_t axes =
-        std::count_if(numbers.begin(), numbers.begin() + 3, [](std::int64_t extent) { return extent > 0; });
-    const auto triple = [&](int first) {
-      return join(std::vector(numbers.begin() + first, numbers.begin() + first + axes));
-    };
-    return cat("(", triple(0), ") cells from (", triple(6), ") with the strides (", triple(3), ")");
-  }
-};
-
 }  // namespace detail
 
 /// Fills the ghosts of one or more fields from their owners, in one round and with one message for each
@@ -49,14 +25,10 @@ class Halo : public Plan {
              ((detail::is_field<Arguments, N> || std::same_as<Arguments, PlanOptions>) && ...))
   Halo(const Grid<N>& grid, const Arguments&... arguments)
       : Plan(grid.comm(), "halo", options_among(arguments...), [&] {
-          detail::PlanSpec plan;
-          for (int local = 0; local < grid.comm().local_size(); ++local) {
-            std::vector<detail::FieldArray<N>> arrays;
-            (add_array(grid, local, arguments, arrays), ...);
-            plan.ranks.push_back(
-                detail::halo_parts(detail::decomposition_of(grid), grid.comm().rank(local), arrays));
-          }
-          return plan;
+          std::vector<detail::FieldArray<N>> arrays;
+          for (int local = 0; local < grid.comm().local_size(); ++local)
+            (add_array(local, arguments, arrays), ...);
+          return detail::describe_halo(grid, arrays);
         }) {
     for (int local = 0; local < grid.comm().local_size(); ++local) (add_layout(local, arguments), ...);
   }
@@ -106,17 +78,11 @@ class Halo : public Plan {
   }
 
   template <int N>
-  static void add_array(const Grid<N>&, int, const PlanOptions&, std::vector<detail::FieldArray<N>>&) {}
+  static void add_array(int, const PlanOptions&, std::vector<detail::FieldArray<N>>&) {}
   template <class T, int N>
-  static void add_array(const Grid<N>& grid, int local, const Field<T, N>& field,
-                        std::vector<detail::FieldArray<N>>& arrays) {
+  static void add_array(int local, const Field<T, N>& field, std::vector<detail::FieldArray<N>>& arrays) {
     const View<const T, N> view = field.view(local);
-    if (view.box() != grid.ghosted_box(local)) {
-      detail::misuse("field ", arrays.size(), " belongs to another grid: it has the cells ",
-                     to_string(view.box()), ", not ", to_string(grid.ghosted_box(local)));
-    }
-    if (view.data() == nullptr) detail::misuse("field ", arrays.size(), " is a null pointer");
-    arrays.push_back({detail::array_of(field.span(local)), view.strides()});
+    arrays.push_back({detail::array_of(field.span(local)), view.strides(), view.box()});
   }
 
   static void add_layout(int, const PlanOptions&) {}
@@ -131,9 +97,7 @@ class Halo : public Plan {
     for (int local = 0; local < comm().local_size(); ++local) {
       bind(local, std::array{detail::array_of(fields.span(local))...});
       for (const detail::Layout& given : {detail::Layout(fields.view(local))...}) {
-        if (given != *planned)
-          detail::misuse("plan '", info().name, "' was made for ", planned->text(), ", but was given ",
-                         given.text());
+        if (given != *planned) detail::refuse_layout(info().name, *planned, given);
         ++planned;
       }
     }

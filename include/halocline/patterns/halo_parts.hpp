@@ -70,6 +70,7 @@ template <int N>
 struct FieldArray {
   Array array{};
   Index<N> strides{};
+  Box<N> box{};
 };
 
 // Both ends walk a box in the grid's order, whatever their strides.

@@ -1,8 +1,8 @@
 // Lists of array positions for other ranks, and what index halos and migration do with them alike.
 #pragma once
 
-#include <halocline/comm/parcel.hpp>
 #include <halocline/comm/communicator.hpp>
+#include <halocline/comm/parcel.hpp>
 #include <halocline/exchange/spec.hpp>
 
 #include <map>
