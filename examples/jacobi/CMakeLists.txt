@@ -3,8 +3,8 @@ if(NOT TARGET halocline-example-common)
 endif()
 
 # Everything that does not communicate. The tests and halocline-scaling use it too.
-add_library(halocline-jacobi-parts STATIC block.cpp block_io.cpp convergence.cpp host_memory.cpp model.cpp
-            options.cpp outcome.cpp kernels/pass_cpu.cpp kernels/pass_gpu.cu)
+add_library(halocline-jacobi-parts STATIC block.cpp block_io.cpp convergence.cpp model.cpp options.cpp
+            outcome.cpp kernels/pass_cpu.cpp kernels/pass_gpu.cu)
 halocline_configure(halocline-jacobi-parts)
 target_link_libraries(halocline-jacobi-parts PUBLIC halocline-example-common)
 # A fused multiply-add would round differently from the GPU, and in a loop's tail from its body.

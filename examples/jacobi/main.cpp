@@ -2,7 +2,7 @@
 #include <halocline/halocline.hpp>
 
 #include "common/guarded_main.hpp"
-#include "jacobi/host_memory.hpp"
+#include "common/host_memory.hpp"
 #include "jacobi/solver.hpp"
 
 namespace halocline::jacobi {
@@ -29,7 +29,13 @@ std::int64_t check_memory(const Communicator& comm, const Problem& problem, cons
       bytes +=
           Layout(grid.owned(local), ghosts, problem.item_bytes).size * problem.item_bytes * problem.arrays();
     }
-    if (!comm.device(0).is_gpu()) require_host_memory(static_cast<double>(bytes) * neighbours);
+    if (comm.device(0).is_gpu()) return;
+    constexpr double gib = 1 << 30;
+    const double needed = static_cast<double>(bytes) * neighbours / gib;
+    const double available = examples::available_host_bytes() / gib;
+    if (needed > available)
+      throw MemoryError(
+          detail::cat("out of memory: this host needs ", needed, " GiB and has ", available, " GiB"));
   });
   return bytes;
 }

@@ -5,8 +5,8 @@
 #include <halocline/placement/roles.hpp>
 
 #include <sys/resource.h>
-#include <unistd.h>
 
+#include "common/host_memory.hpp"
 #include "queue.hpp"
 #include "settings.hpp"
 
@@ -29,7 +29,7 @@ inline double peak_host_bytes() {
   return 1024 * static_cast<double>(usage.ru_maxrss);
 }
 
-// Collective. Linux grants memory that it does not have and kills the process later, so this refuses first.
+// Collective.
 inline void check_memory(const hc::Communicator& comm, const hc::RoleLayout& layout, const Problem& problem) {
   constexpr double gib = 1 << 30;
   const std::vector<hc::RankInfo> ranks = comm.gather_rank_info();
@@ -42,8 +42,7 @@ inline void check_memory(const hc::Communicator& comm, const hc::RoleLayout& lay
     if (layout.role(other.rank) == mesh_role) needed += problem.mesh_bytes(layout.count(mesh_role));
   }
   const double present = own.device.is_gpu() ? static_cast<double>(gpu_memory(own.device).total)
-                                             : static_cast<double>(sysconf(_SC_PHYS_PAGES)) *
-                                                   static_cast<double>(sysconf(_SC_PAGESIZE));
+                                             : hc::examples::available_host_bytes();
   comm.agree(needed <= present
                  ? ""
                  : hc::detail::cat("this system needs about ", needed / gib, " GiB of memory on ",

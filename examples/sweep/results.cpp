@@ -1,12 +1,11 @@
 #include "results.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
 
 #include "common/heat_map.hpp"
+#include "common/host_memory.hpp"
 #include "common/npy.hpp"
 #include "common/report.hpp"
 
@@ -86,8 +85,7 @@ std::string objection_to(const Settings& settings) {
   const double copies = settings.compare_cpu ? 3 : 2;
   const double needed =
       copies * sizeof(double) * static_cast<double>(table.masses.count * table.impacts.count) / gib;
-  const double memory =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE)) / gib;
+  const double memory = ex::available_host_bytes() / gib;
   if (needed > memory) {
     return halocline::detail::cat("a grid of ", table.masses.count, " x ", table.impacts.count,
                                   " needs up to ", needed,

@@ -1,13 +1,12 @@
-#include "jacobi/host_memory.hpp"
-
-#include <halocline/core/error.hpp>
+#include "common/host_memory.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <string>
 
-namespace halocline::jacobi {
+namespace halocline::examples {
 namespace {
 
 // The rest of the first line that starts with `prefix`.
@@ -25,7 +24,9 @@ double limit_in(const std::string& path, const std::string& prefix = "") {
   return value > 0 ? value : HUGE_VAL;
 }
 
-double available_bytes() {
+}  // namespace
+
+double available_host_bytes() {
   double bytes = std::min(limit_in("/proc/meminfo", "MemAvailable:") * 1024,
                           limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes"));
   for (std::string group = line_after("/proc/self/cgroup", "0::");; group.resize(group.rfind('/'))) {
@@ -34,14 +35,4 @@ double available_bytes() {
   }
 }
 
-}  // namespace
-
-void require_host_memory(double bytes) {
-  const double available = available_bytes();
-  if (bytes <= available) return;
-  constexpr double gib = 1 << 30;
-  throw MemoryError(
-      detail::cat("out of memory: this host needs ", bytes / gib, " GiB and has ", available / gib, " GiB"));
-}
-
-}  // namespace halocline::jacobi
+}  // namespace halocline::examples
