@@ -5,7 +5,7 @@ if(NOT Catch2_FOUND)
 endif()
 
 file(STRINGS "${PROJECT_SOURCE_DIR}/scripts/small-machine.env" HALOCLINE_TEST_ENVIRONMENT REGEX "^[A-Z]")
-list(APPEND HALOCLINE_TEST_ENVIRONMENT HALOCLINE_TIMEOUT=120)
+list(APPEND HALOCLINE_TEST_ENVIRONMENT HALOCLINE_TIMEOUT=120 "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support")
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   # MPI leaks from plug-ins that it has unloaded by then, which no suppression can name. Some tests ask for more
   # memory than there is.

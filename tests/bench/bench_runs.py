@@ -2,37 +2,30 @@
 
 import json
 import os
-import subprocess
-import tempfile
-import unittest
-from pathlib import Path
+
+import programs
 
 QUICK = ["--device", "cpu", "--sweep-bytes", "64", "--benchmark_min_time=0.00001"]
 
 
 def bench(ranks, *flags, spoil=None, noise=None):
-    command = [os.environ["MPIEXEC"], "-n", str(ranks)] if ranks > 1 else []
+    command = []
     if spoil or noise:
         fault = f"FAULTY_BYTES={spoil}" if spoil else f"FAULTY_NOISE={noise}"
         command += ["env", f"LD_PRELOAD={os.environ['FAULTY_MPI']}", fault]
         command += ["ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0"]
-    command += [str(Path(os.environ["HALOCLINE_BIN"]) / "halocline-bench"), *QUICK, *map(str, flags)]
+    command += [programs.program("halocline-bench"), *QUICK, *flags]
     # Open MPI would wait a second after every failure before it ends the job.
     environment = {**os.environ, "OMPI_MCA_odls_base_sigkill_timeout": "0"}
     environment.pop("HALOCLINE_TRANSPORT", None)
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment, check=False)
+    return programs.launch(ranks if ranks > 1 else 0, *command, environment=environment)
 
 
 def by_name(document):
     return {row["name"].removesuffix("/manual_time"): row for row in document["benchmarks"]}
 
 
-class BenchTest(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
+class BenchTest(programs.InFolder):
     def timed(self, ranks, *flags):
         """The context and the cases of a run in which every case must be timed."""
         result = bench(ranks, "--json", *flags)

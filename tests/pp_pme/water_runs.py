@@ -3,25 +3,18 @@
 MPIEXEC and HALOCLINE_BIN say what to run; HALOCLINE_DEVICE and HALOCLINE_TRANSPORT say on what.
 """
 
-import json
 import math
 import os
-import subprocess
-import tempfile
-import unittest
 from pathlib import Path
+
+import programs
 
 WATER = Path(__file__).parent / "water"
 SKIPPED = 77
 
 
 def launch(ranks, *arguments):
-    program = Path(os.environ["HALOCLINE_BIN"]) / "halocline-pp-pme"
-    command = [os.environ.get("MPIEXEC", "mpiexec"), "-n", ranks, program, *arguments]
-    words = [str(word) for word in command]
-    # On a timeout the launcher must get the chance to end its ranks, so it is not simply killed.
-    limit = ["timeout", "--kill-after=3", os.environ.get("LAUNCH_TIMEOUT", "240")]
-    done = subprocess.run(limit + words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = programs.launch(ranks, programs.program("halocline-pp-pme"), *arguments)
     if "needs FFTW" in done.stderr:
         print("skipped: built without FFTW", flush=True)
         os._exit(SKIPPED)
@@ -55,23 +48,13 @@ class Box:
         return ["--input", self.gro, "--rcoulomb", self["rcoulomb"], "--grid", *grid, "--replicate", *copies]
 
 
-class WaterTest(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
+class WaterTest(programs.InFolder):
     def report(self, pp, pme, *arguments):
         """The JSON report of a run, with its text under "table"."""
         done = launch(pp + pme, "--npme", pme, "--json", *arguments)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertTrue(done.stdout.startswith("{"), done.stdout)
-        report = json.loads(done.stdout)
+        report = programs.report_in(done)
         self.assertEqual((report["ranks"], report["npme"]), (pp + pme, pme))
-        for key in ("transport", "device"):
-            asked = os.environ.get(f"HALOCLINE_{key.upper()}", "auto")
-            if asked != "auto":
-                self.assertEqual(report[key], asked)
+        self.assertLessEqual({"transport", "device"}, report.keys())
         return report | {"table": done.stderr}
 
     def run_water(self, pp, pme, *arguments):

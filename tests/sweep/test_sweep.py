@@ -2,23 +2,16 @@
 
 import array
 import ast
-import json
-import os
 import struct
-import subprocess
-import tempfile
 import unittest
-from pathlib import Path
+
+import programs
 
 
 def launch(processes, *arguments, coordinator_prefix=()):
-    program = [Path(os.environ["HALOCLINE_BIN"]) / "halocline-sweep", "--json", *arguments]
-    command = [os.environ.get("MPIEXEC", "mpiexec"), "-n", 1, *coordinator_prefix, *program]
-    if processes > 1:
-        command += [":", "-n", processes - 1, *program]
-    words = [str(word) for word in command]
-    limit = ["timeout", "--kill-after=3", os.environ.get("LAUNCH_TIMEOUT", "120")]
-    return subprocess.run(limit + words, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    sweep = [programs.program("halocline-sweep"), "--json", *arguments]
+    workers = [":", "-n", processes - 1, *sweep] if processes > 1 else []
+    return programs.launch(1, *coordinator_prefix, *sweep, *workers)
 
 
 def read_npy(path):
@@ -31,11 +24,9 @@ def spaced(first, last, count):
     return [first + (last - first) * i / max(count - 1, 1) for i in range(count)]
 
 
-class Sweep(unittest.TestCase):
+class Sweep(programs.InFolder):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.output = self.folder / "angles.npy"
 
     def check(self, workers, masses, impacts, *arguments, **options):
@@ -43,7 +34,7 @@ class Sweep(unittest.TestCase):
         done = launch(workers + 1, *size, "--output", self.output, *arguments, **options)
         if "libpng" in done.stderr and done.returncode == 1:
             self.skipTest("built without libpng")
-        self.assertEqual(done.returncode, 0, done.stderr)
+        report = programs.report_in(done)
         header, angles = read_npy(self.output)
         self.assertEqual(header, {"descr": "<f8", "fortran_order": False, "shape": (masses, impacts)})
         expected = [
@@ -53,11 +44,9 @@ class Sweep(unittest.TestCase):
         ]
         for angle, right in zip(angles, expected, strict=True):
             self.assertLess(abs(angle / right - 1), 1e-14)
-        report = json.loads(done.stdout)
         self.assertEqual(report["workers"], workers)
         self.assertGreater(report["seconds"], 0)
-        for key in ("device", "transport"):
-            self.assertIn(os.environ.get(f"HALOCLINE_{key.upper()}", "auto"), ("auto", report[key]))
+        self.assertLessEqual({"device", "transport"}, report.keys())
         return report
 
     def refused(self, processes, arguments, cause):
