@@ -37,7 +37,7 @@ fault() {
       case $2 in
         stop | vanish) blame='rank 1 has not responded' ;;
         skip) blame='rank 1 (is running, but has begun only|waits elsewhere)' ;;
-        leave) blame='rank 1 has left' ;;
+        leave | finalize) blame='rank 1 has left' ;;
       esac
       case $3 in
         exchange) expect "$log" "timeout: rank [02] on .* in plan 'ring' \($1\).* for .*rank 1 on " "$blame" ;;

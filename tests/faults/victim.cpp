@@ -1,7 +1,8 @@
 // A job in which rank 1 misbehaves.    usage: halocline-test-victim FAULT PLACE WAIT
 //
-//   FAULT  kill, stop, skip (one call), leave (return from main) or throw; or, without a fault: none, endless
-//          (for a minute) or outlive (a plan and its graph live on after MPI_Finalize)
+//   FAULT  kill, stop, skip (one call), leave (return from main), finalize (the same, in a program that
+//          starts and ends MPI itself) or throw; or, without a fault: none, endless (for a minute) or
+//          outlive (a plan and its graph live on after MPI_Finalize)
 //   PLACE  exchange, reduce or setup: the call before which it happens
 //   WAIT   library, or own for the application's own cudaStreamSynchronize
 #include <halocline/halocline.hpp>
@@ -85,16 +86,31 @@ void outlive(int argc, char** argv) {
   announce("finished");
 }
 
+// The rank that leaves must not get far into MPI_Finalize, which would call the hook.
+void finalize_early(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  hc::detail::at_finalize([](MPI_Comm, int, void*, void*) -> int {
+    announce("finished");
+    return MPI_SUCCESS;
+  });
+  const hc::Runtime runtime(argc, argv);
+  run("leave", argv[2], argv[3]);
+  MPI_Finalize();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 4) throw hc::UsageError("usage: halocline-test-victim FAULT PLACE WAIT");
-  if (std::string_view(argv[1]) == "outlive") {
+  const std::string fault = argv[1];
+  if (fault == "outlive") {
     outlive(argc, argv);
-    return 0;
+  } else if (fault == "finalize") {
+    finalize_early(argc, argv);
+  } else {
+    const hc::Runtime runtime(argc, argv);
+    run(fault, argv[2], argv[3]);
   }
-  const hc::Runtime runtime(argc, argv);
-  run(argv[1], argv[2], argv[3]);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "caught: %s\n", error.what());
   return 1;

@@ -43,4 +43,12 @@ inline bool mpi_running() {
   return started != 0 && ended == 0;
 }
 
+// MPI_Finalize starts by deleting MPI_COMM_SELF's attributes, the newest first, while MPI still works.
+inline void at_finalize(MPI_Comm_delete_attr_function* hook) {
+  int key = MPI_KEYVAL_INVALID;
+  HALOCLINE_MPI(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, hook, &key, nullptr));
+  HALOCLINE_MPI(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+  HALOCLINE_MPI(MPI_Comm_free_keyval(&key));
+}
+
 }  // namespace halocline::detail

@@ -15,7 +15,8 @@ namespace halocline {
 ///
 /// Every process of MPI_COMM_WORLD makes one, and a Communicator made while it lives takes its devices. It
 /// makes the first of them current, which no other part of the library does. An application that starts MPI
-/// and chooses its GPUs itself needs no Runtime.
+/// and chooses its GPUs itself needs no Runtime. Once there has been one, `MPI_Finalize` begins with a
+/// barrier.
 class Runtime {
  public:
   /// Collective. On SetupError MPI is left running, so that the caller can report once, or try other options.

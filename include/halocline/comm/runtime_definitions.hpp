@@ -11,6 +11,24 @@ namespace detail {
 // Outlives a constructor that throws, so that the next Runtime finalizes in its place.
 inline bool runtime_started_mpi = false;
 
+// Collective. If a job fails while a process waits inside MPI_Finalize, Open MPI 4.1's launcher may deadlock
+// in PMIx and never return. So processes wait for each other just before that, whoever calls it.
+inline void meet_before_finalize(const ProcessGroup& world) {
+  static MPI_Comm everyone = MPI_COMM_NULL;
+  if (everyone != MPI_COMM_NULL) return;
+  HALOCLINE_MPI(MPI_Comm_dup(world.mpi(), &everyone));
+  at_finalize([](MPI_Comm, int, void*, void*) -> int {
+    if (job_failed) return MPI_SUCCESS;
+    MPI_Request request = MPI_REQUEST_NULL;
+    int status = MPI_Ibarrier(everyone, &request);
+    // The others may work on for long, and need the cores.
+    for (int done = 0; status == MPI_SUCCESS && done == 0; usleep(500))
+      status = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&everyone);
+    return MPI_SUCCESS;
+  });
+}
+
 }  // namespace detail
 
 HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, RuntimeOptions options) {
@@ -37,6 +55,7 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, RuntimeOptions opt
     detail::runtime_started_mpi = true;
   }
   const auto world = detail::ProcessGroup::world(timeout);
+  detail::meet_before_finalize(world);
   if (options.check_launcher && error.empty()) {
     error = detail::launcher_mismatch(find_launch(environment), world.size(), detail::mpi_library_name());
   }

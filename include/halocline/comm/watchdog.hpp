@@ -103,17 +103,12 @@ class Watchdog {
     throw TimeoutError(failure().report);
   }
 
-  // After a failure MPI_Finalize would wait for the lost rank. It starts by deleting MPI_COMM_SELF's
-  // attributes, which is the last chance to end the job.
+  // After a failure MPI_Finalize would wait for the lost rank. This is the last chance to end the job.
   static bool abort_instead_of_finalize() {
-    const auto hook = [](MPI_Comm, int, void*, void*) -> int {
+    at_finalize([](MPI_Comm, int, void*, void*) -> int {
       if (job_failed) abort_job();
       return MPI_SUCCESS;
-    };
-    int key = MPI_KEYVAL_INVALID;
-    HALOCLINE_MPI(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, hook, &key, nullptr));
-    HALOCLINE_MPI(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
-    HALOCLINE_MPI(MPI_Comm_free_keyval(&key));
+    });
     return true;
   }
 
