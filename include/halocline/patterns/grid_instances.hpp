@@ -1,4 +1,4 @@
-// With HALOCLINE_COMPILED, the set-up of grids is instantiated once, in library.cpp.
+// With HALOCLINE_COMPILED, the set-up of grids, fields and halos is instantiated once, in library.cpp.
 #pragma once
 
 #include <halocline/patterns/field_layout.hpp>
