@@ -14,7 +14,7 @@ SKIPPED = 77
 
 
 def launch(ranks, *arguments):
-    done = programs.launch(ranks, programs.program("halocline-pp-pme"), *arguments)
+    done = programs.launch(ranks, programs.program("halocline-pp-pme"), *arguments, seconds=240)
     if "needs FFTW" in done.stderr:
         print("skipped: built without FFTW", flush=True)
         os._exit(SKIPPED)

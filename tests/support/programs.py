@@ -12,11 +12,11 @@ def program(name):
     return Path(os.environ["HALOCLINE_BIN"]).resolve() / name
 
 
-def launch(ranks, *command, environment=os.environ, **options):
+def launch(ranks, *command, seconds=120, environment=os.environ, **options):
     """With 0 ranks there is no launcher. The options are those of subprocess.run."""
     launcher = [os.environ.get("MPIEXEC", "mpiexec"), "-n", ranks] if ranks else []
     # On a timeout the launcher must get the chance to end its ranks, so it is not simply killed.
-    limit = ["timeout", "--kill-after=3", os.environ.get("LAUNCH_TIMEOUT", "240")]
+    limit = ["timeout", "--kill-after=3", os.environ.get("LAUNCH_TIMEOUT", seconds)]
     with tempfile.TemporaryDirectory() as session:
         # Launches that share Open MPI's session folder race to create it.
         folders = {"OMPI_MCA_orte_tmpdir_base": session, "PRTE_MCA_prte_tmpdir_base": session}
