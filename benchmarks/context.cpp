@@ -2,8 +2,8 @@
 
 #include <benchmark/benchmark.h>
 #include <unistd.h>
-#include <halocline/comm/mpi_vendor.hpp>
-#include <halocline/comm/nccl.hpp>
+#include <halocline/detail/mpi/vendor.hpp>
+#include <halocline/detail/transport/nccl/communicators.hpp>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 // halocline-bench: times Halocline's exchanges beside hand-written NCCL and MPI.
 #include <halocline/comm/runtime.hpp>
-#include <halocline/core/variables.hpp>
+#include <halocline/detail/core/variables.hpp>
 
 #include "benchmark_flags.hpp"
 #include "common/guarded_main.hpp"

@@ -1,7 +1,7 @@
 // One of Halocline's plans, as something to time.
 #pragma once
 
-#include <halocline/exchange/engine.hpp>
+#include <halocline/detail/exchange/engine.hpp>
 #include <halocline/exchange/plan.hpp>
 
 #include "exchange.hpp"

@@ -1,6 +1,6 @@
 #include "gro.hpp"
 
-#include <halocline/core/text.hpp>
+#include <halocline/detail/core/text.hpp>
 
 #include <algorithm>
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "water_box.hpp"
 
-#include <halocline/core/text.hpp>
+#include <halocline/detail/core/text.hpp>
 
 #include <algorithm>
 #include <cctype>

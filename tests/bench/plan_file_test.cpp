@@ -1,9 +1,9 @@
 // Runs on two ranks.
+#include <halocline/detail/exchange/engine.hpp>
+#include <halocline/detail/plan_file/reader.hpp>
 #include <halocline/exchange/all_reduce.hpp>
 #include <halocline/exchange/broadcast.hpp>
-#include <halocline/exchange/engine.hpp>
 #include <halocline/exchange/plan_file.hpp>
-#include <halocline/exchange/plan_file_reader.hpp>
 #include <halocline/exchange/transfer.hpp>
 #include <halocline/patterns/halo.hpp>
 

@@ -1,6 +1,6 @@
 // The binder on a pretended node, with real MPI between its four processes.
 #include <halocline/comm/runtime.hpp>
-#include <halocline/comm/runtime_binder.hpp>
+#include <halocline/detail/runtime/binder.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>

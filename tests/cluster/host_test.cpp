@@ -1,6 +1,6 @@
 // What the runtime reads from the host, and does to it.
-#include <halocline/comm/affinity.hpp>
-#include <halocline/comm/runtime_gpus.hpp>
+#include <halocline/detail/runtime/affinity.hpp>
+#include <halocline/detail/runtime/gpus.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,6 +1,6 @@
 // Prints the GPU that each process would get if its host had four, given the real launcher's variables.
 // Takes "coordinator" and "early" as arguments.
-#include <halocline/comm/runtime_binder.hpp>
+#include <halocline/detail/runtime/binder.hpp>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,8 +1,8 @@
 // The input is an environment, one variable a line.
-#include <halocline/comm/ucx.hpp>
-#include <halocline/placement/assign.hpp>
-#include <halocline/placement/grant.hpp>
-#include <halocline/placement/launcher.hpp>
+#include <halocline/detail/mpi/ucx.hpp>
+#include <halocline/detail/placement/assign.hpp>
+#include <halocline/detail/placement/grant.hpp>
+#include <halocline/detail/placement/launcher.hpp>
 
 #include <cstdint>
 #include <cstdlib>

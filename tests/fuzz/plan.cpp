@@ -1,5 +1,5 @@
 // A plan file gives parts that lie inside their arrays, or is refused with a message.
-#include <halocline/exchange/plan_file_reader.hpp>
+#include <halocline/detail/plan_file/reader.hpp>
 
 #include <cstdint>
 #include <cstdlib>

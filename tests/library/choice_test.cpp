@@ -1,5 +1,5 @@
 // The order in which a plan tries the transports, for each kind of traffic.
-#include <halocline/exchange/route.hpp>
+#include <halocline/detail/exchange/route.hpp>
 
 #include "support.hpp"
 

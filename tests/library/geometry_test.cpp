@@ -1,4 +1,4 @@
-#include <halocline/transport/peer/layout.hpp>
+#include <halocline/detail/transport/peer/layout.hpp>
 
 #include "halo_case.hpp"
 

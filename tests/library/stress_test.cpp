@@ -2,7 +2,7 @@
 #include "stress_kernels.hpp"
 #include "support.hpp"
 
-#include <halocline/transport/peer/endpoint.hpp>
+#include <halocline/detail/transport/peer/endpoint.hpp>
 
 #include <malloc.h>
 

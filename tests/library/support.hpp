@@ -1,8 +1,8 @@
 // What the library's tests share. HALOCLINE_TEST_TRANSPORTS lists the transports to try, `auto` by default.
 #pragma once
 
-#include <halocline/comm/context.hpp>
-#include <halocline/core/variables.hpp>
+#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/core/variables.hpp>
 #include <halocline/halocline.hpp>
 
 #include <catch2/catch_test_macros.hpp>

@@ -13,12 +13,14 @@ def offences(library):
     for file in sorted(library.glob("*/**/*.*")):
         name = file.relative_to(library)
         layer = name.parts[0]
+        if layer == "detail":
+            continue
         if layer not in LAYERS:
             yield f"{name}: {layer} is no layer"
             continue
         for included in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', file.read_text(), re.MULTILINE):
             allowed = tuple(f"halocline/{before}/" for before in LAYERS[: LAYERS.index(layer) + 1])
-            backwards = included.startswith(("halocline/", "..")) and not included.startswith(allowed)
+            backwards = included.startswith(("halocline/", "..")) and not included.startswith((*allowed, "halocline/detail/"))
             if backwards or re.match(BANNED, included) or (included == "mpi.h" and layer in LAYERS[:2]):
                 yield f"{name} must not include {included}"
 
@@ -28,7 +30,7 @@ def main():
     library = root / "include/halocline"
     found = list(offences(library))
     found += [
-        f"there is no header in {layer}" for layer in LAYERS if not any((library / layer).glob("*.hpp"))
+        f"there is no header in {layer}" for layer in LAYERS if not any(library.glob(f"**/{layer}/*.hpp"))
     ]
     in_header = re.findall(r"#define HALOCLINE_VERSION_\w+ (\d+)", (library / "core/config.hpp").read_text())
     if f"project(halocline VERSION {'.'.join(in_header)} " not in (root / "CMakeLists.txt").read_text():

@@ -3,7 +3,7 @@
 
 #include <halocline/comm/communicator.hpp>
 #include <halocline/core/buffer.hpp>
-#include <halocline/core/variables.hpp>
+#include <halocline/detail/core/variables.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>

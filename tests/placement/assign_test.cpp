@@ -1,6 +1,6 @@
-#include <halocline/core/text.hpp>
-#include <halocline/placement/assign.hpp>
-#include <halocline/placement/environment.hpp>
+#include <halocline/detail/core/text.hpp>
+#include <halocline/detail/placement/assign.hpp>
+#include <halocline/detail/placement/environment.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 

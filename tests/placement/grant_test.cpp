@@ -1,4 +1,4 @@
-#include <halocline/placement/grant.hpp>
+#include <halocline/detail/placement/grant.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 

@@ -1,4 +1,4 @@
-#include <halocline/placement/launcher.hpp>
+#include <halocline/detail/placement/launcher.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 

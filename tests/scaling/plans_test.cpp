@@ -1,7 +1,7 @@
 // Builds the halo plan of every rank of a large job in this one process, with the code that a real job runs,
 // up to where it would talk to its peers: the parts, their check against the other end, and the messages.
-#include <halocline/exchange/links.hpp>
-#include <halocline/patterns/halo_parts.hpp>
+#include <halocline/detail/exchange/links.hpp>
+#include <halocline/detail/grid/halo_parts.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -22,8 +22,8 @@ struct Cost {
 
 // What one rank tells one peer.
 struct Letter {
-  std::vector<Outline> sends;
-  std::vector<Outline> receives;
+  std::vector<PartSignature> sends;
+  std::vector<PartSignature> receives;
 };
 
 template <int N>
@@ -64,7 +64,8 @@ class Job {
     const RankSpec spec = halo_parts(decomposition, rank, {field});
     std::map<int, Link> links = sort_parts(spec, rank, ranks_);
     for (const auto& [peer, link] : links) {
-      letters_[{rank, peer}] = {outline({}, spec, link.sends.parts), outline({}, spec, link.receives.parts)};
+      letters_[{rank, peer}] = {signatures_of({}, spec, link.sends.parts),
+                                signatures_of({}, spec, link.receives.parts)};
     }
     check_cells(decomposition, rank);
     return links;

@@ -1,6 +1,6 @@
 #include "findings.hpp"
 
-#include <halocline/comm/ucx.hpp>
+#include <halocline/detail/mpi/ucx.hpp>
 
 #include <algorithm>
 #include <map>

@@ -1,10 +1,10 @@
 #include "host.hpp"
 
-#include <halocline/comm/mpi_vendor.hpp>
-#include <halocline/comm/runtime_gpus.hpp>
-#include <halocline/comm/ucx.hpp>
-#include <halocline/core/variables.hpp>
-#include <halocline/placement/grant.hpp>
+#include <halocline/detail/core/variables.hpp>
+#include <halocline/detail/mpi/ucx.hpp>
+#include <halocline/detail/mpi/vendor.hpp>
+#include <halocline/detail/placement/grant.hpp>
+#include <halocline/detail/runtime/gpus.hpp>
 
 #include <sched.h>
 

@@ -1,8 +1,8 @@
 // halocline-doctor: launched like the application, it says what the job got and what is wrong with it.
-#include <halocline/comm/context.hpp>
 #include <halocline/comm/runtime.hpp>
-#include <halocline/comm/runtime_binder.hpp>
-#include <halocline/placement/launcher.hpp>
+#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/placement/launcher.hpp>
+#include <halocline/detail/runtime/binder.hpp>
 
 #include <algorithm>
 #include <cstdio>

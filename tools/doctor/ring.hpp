@@ -1,8 +1,8 @@
 // Each rank sends to both of its neighbours.
 #pragma once
 
-#include <halocline/comm/context.hpp>
 #include <halocline/core/buffer.hpp>
+#include <halocline/detail/comm/context.hpp>
 #include <halocline/exchange/transfer.hpp>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 #include "jacobi/kernels/pass.hpp"
 
 #ifdef __CUDACC__
-#include <halocline/core/allocation.hpp>
+#include <halocline/detail/core/allocation.hpp>
 
 #include <algorithm>
 #include <array>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <halocline/comm/communicator_options.hpp>
-#include <halocline/comm/mpi.hpp>
 #include <halocline/comm/mpi_probe_result.hpp>
 #include <halocline/core/per_rank.hpp>
+#include <halocline/detail/mpi/mpi.hpp>
 
 #include <functional>
 
@@ -15,13 +15,14 @@ class Communicator;
 namespace detail {
 
 class Context;
-struct Parcel;
+struct SetupMessage;
 struct Settings;
 inline const std::shared_ptr<Context>& context_of(const Communicator& comm);
 
 // The set-up steps that patterns need. All are collective; control.hpp describes them.
 void require_same(const Communicator& comm, std::string_view what, const std::string& value);
-std::vector<Parcel> exchange_parcels(const Communicator& comm, std::vector<Parcel> parcels);
+std::vector<SetupMessage> exchange_setup_messages(const Communicator& comm,
+                                                  std::vector<SetupMessage> messages);
 void take_maxima(const Communicator& comm, Span<std::int64_t> values);
 void gather_from_ranks(const Communicator& comm, const void* mine, void* all, int bytes_each);
 
@@ -107,5 +108,5 @@ inline const std::shared_ptr<detail::Context>& detail::context_of(const Communic
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/comm/communicator_definitions.hpp>
+#include <halocline/detail/comm/communicator_definitions.hpp>
 #endif

@@ -1,9 +1,9 @@
 // Starts MPI and gives each process its GPUs.
 #pragma once
 
-#include <halocline/comm/mpi.hpp>
 #include <halocline/comm/runtime_options.hpp>
 #include <halocline/core/device.hpp>
+#include <halocline/detail/mpi/mpi.hpp>
 
 #include <exception>
 #include <string>
@@ -50,5 +50,5 @@ class Runtime {
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/comm/runtime_definitions.hpp>
+#include <halocline/detail/runtime/runtime_definitions.hpp>
 #endif

@@ -1,7 +1,7 @@
 // Typed arrays that own their memory.
 #pragma once
 
-#include <halocline/core/allocation.hpp>
+#include <halocline/detail/core/allocation.hpp>
 
 #include <utility>
 

@@ -1,7 +1,7 @@
 // Where a rank's memory lives and its work runs.
 #pragma once
 
-#include <halocline/core/gpu.hpp>
+#include <halocline/detail/core/gpu.hpp>
 
 #include <optional>
 #include <vector>

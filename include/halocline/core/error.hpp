@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/core/config.hpp>
-#include <halocline/core/text.hpp>
+#include <halocline/detail/core/text.hpp>
 
 #include <cstdint>
 #include <stdexcept>

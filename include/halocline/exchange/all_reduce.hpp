@@ -1,7 +1,7 @@
 // The sum, minimum or maximum over all ranks.
 #pragma once
 
-#include <halocline/exchange/collective.hpp>
+#include <halocline/detail/exchange/collective.hpp>
 
 namespace halocline {
 

@@ -1,7 +1,7 @@
 // One rank's elements to all.
 #pragma once
 
-#include <halocline/exchange/collective.hpp>
+#include <halocline/detail/exchange/collective.hpp>
 
 namespace halocline {
 

@@ -1,7 +1,7 @@
 // Every rank's elements to one.
 #pragma once
 
-#include <halocline/exchange/collective.hpp>
+#include <halocline/detail/exchange/collective.hpp>
 
 namespace halocline {
 namespace detail {
@@ -68,5 +68,5 @@ class Gather : public Plan {
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/exchange/gather_definitions.hpp>
+#include <halocline/detail/exchange/gather_definitions.hpp>
 #endif

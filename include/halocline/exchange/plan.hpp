@@ -2,11 +2,11 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
+#include <halocline/detail/exchange/spec.hpp>
 #include <halocline/exchange/options.hpp>
-#include <halocline/exchange/spec.hpp>
 
 #if defined(__CUDACC__) && !defined(HALOCLINE_COMPILED)
-#include <halocline/transport/peer/kernel.cuh>
+#include <halocline/detail/transport/peer/kernel.cuh>
 #endif
 
 namespace halocline {
@@ -93,5 +93,5 @@ inline detail::Engine& detail::engine_of(const Plan& plan) { return plan.engine(
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/exchange/plan_definitions.hpp>
+#include <halocline/detail/exchange/plan_definitions.hpp>
 #endif

@@ -19,5 +19,5 @@ void save_plans(const std::string& path, const Plan& first, const Others&... oth
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/exchange/plan_file_definitions.hpp>
+#include <halocline/detail/plan_file/plan_file_definitions.hpp>
 #endif

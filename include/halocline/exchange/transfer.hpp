@@ -52,7 +52,7 @@ class Transfer : public Plan {
           return describe(comm, messages);
         }) {}
 
-  /// Moves the messages, after the work queued on `streams` and before the work queued next.
+  /// MigrationRoutes the messages, after the work queued on `streams` and before the work queued next.
   void exchange(const Streams& streams) { execute(streams, {}); }
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it, and must neither
   /// write what is sent nor touch what is received.
@@ -72,5 +72,5 @@ class Transfer : public Plan {
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/exchange/transfer_definitions.hpp>
+#include <halocline/detail/exchange/transfer_definitions.hpp>
 #endif

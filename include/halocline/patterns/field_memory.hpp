@@ -3,7 +3,7 @@
 #pragma once
 
 #include <halocline/core/span.hpp>
-#include <halocline/patterns/field_layout.hpp>
+#include <halocline/detail/grid/field_layout.hpp>
 
 namespace halocline {
 namespace detail {

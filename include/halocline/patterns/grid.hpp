@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
-#include <halocline/patterns/grid_decomposition.hpp>
+#include <halocline/detail/grid/decomposition.hpp>
 
 namespace halocline {
 

@@ -1,9 +1,9 @@
 // The exchange of a grid's ghost cells.
 #pragma once
 
+#include <halocline/detail/grid/grid_instances.hpp>
 #include <halocline/exchange/plan.hpp>
 #include <halocline/patterns/field.hpp>
-#include <halocline/patterns/grid_instances.hpp>
 
 namespace halocline {
 namespace detail {

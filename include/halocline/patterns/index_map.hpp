@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
-#include <halocline/exchange/spec.hpp>
+#include <halocline/detail/exchange/spec.hpp>
 
 namespace halocline {
 
@@ -68,5 +68,5 @@ class IndexMap {
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/patterns/index_map_definitions.hpp>
+#include <halocline/detail/particles/index_map_definitions.hpp>
 #endif

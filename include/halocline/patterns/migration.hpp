@@ -1,4 +1,4 @@
-// Moves particles to their new owners.
+// MigrationRoutes particles to their new owners.
 #pragma once
 
 #include <halocline/core/buffer.hpp>
@@ -17,7 +17,7 @@ namespace detail {
 struct IndexRoutes;
 
 // Who goes where.
-class Moves {
+class MigrationRoutes {
  public:
   struct Counts {
     std::size_t before = 0;
@@ -27,7 +27,7 @@ class Moves {
   };
 
   // Collective.
-  Moves(const Communicator& comm, const PerRank<Span<const int>>& destinations);
+  MigrationRoutes(const Communicator& comm, const PerRank<Span<const int>>& destinations);
 
   // The arrays of the plan are those that are read, and then those that are written.
   [[nodiscard]] PlanSpec describe(const std::vector<Array>& kinds) const;
@@ -43,9 +43,9 @@ void refuse_aliases(const std::string& name, std::initializer_list<Array> read,
 
 }  // namespace detail
 
-/// Moves the elements of one array for each of `T` to the ranks that are to own them, with one message for
-/// each pair of ranks. Afterwards a rank has the particles that stayed, and then those that came, by the rank
-/// of their sender; all keep their order. Any rank may be empty before or after.
+/// MigrationRoutes the elements of one array for each of `T` to the ranks that are to own them, with one
+/// message for each pair of ranks. Afterwards a rank has the particles that stayed, and then those that came,
+/// by the rank of their sender; all keep their order. Any rank may be empty before or after.
 template <Element... T>
   requires(sizeof...(T) > 0 && 2 * sizeof...(T) <= detail::max_arrays)
 class Migration : public Plan {
@@ -54,7 +54,7 @@ class Migration : public Plan {
   /// moves yet.
   Migration(const Communicator& comm, const PerRank<Span<const int>>& destinations,
             const PlanOptions& options = {})
-      : Migration(comm, detail::Moves(comm, destinations), options) {}
+      : Migration(comm, detail::MigrationRoutes(comm, destinations), options) {}
 
   /// The number of particles after the exchange.
   [[nodiscard]] std::size_t size(int local = only_rank) const { return moves_.counts(local).after; }
@@ -91,13 +91,13 @@ class Migration : public Plan {
   /// Collective. Takes other destinations, and keeps the buffers and connections. Waits for the GPU; graphs
   /// captured earlier must not be launched again.
   void replan(const PerRank<Span<const int>>& destinations) {
-    detail::Moves moves(comm(), destinations);
+    detail::MigrationRoutes moves(comm(), destinations);
     remake([&] { return describe(moves); });
     moves_ = std::move(moves);
   }
 
  private:
-  Migration(const Communicator& comm, detail::Moves&& moves, const PlanOptions& options)
+  Migration(const Communicator& comm, detail::MigrationRoutes&& moves, const PlanOptions& options)
       : Plan(comm, "migration", options,
              [&] {
                if (options.reverse) detail::misuse("a Migration has no reverse direction");
@@ -108,7 +108,7 @@ class Migration : public Plan {
       spares_.emplace_back(Buffer<T>(comm.device(local))...);
   }
 
-  static detail::PlanSpec describe(const detail::Moves& moves) {
+  static detail::PlanSpec describe(const detail::MigrationRoutes& moves) {
     return moves.describe({detail::Array{detail::element_type<T>()}...});
   }
 
@@ -145,12 +145,12 @@ class Migration : public Plan {
       (std::swap(arrays[index], std::get<I>(spares_[index])), ...);
   }
 
-  detail::Moves moves_;
+  detail::MigrationRoutes moves_;
   std::vector<std::tuple<Buffer<T>...>> spares_;
 };
 
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/patterns/migration_definitions.hpp>
+#include <halocline/detail/particles/migration_definitions.hpp>
 #endif

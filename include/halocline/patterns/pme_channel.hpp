@@ -11,7 +11,7 @@ namespace detail {
 // A PmeChannel without its element types.
 class PmeLink {
  public:
-  enum class Cargo { coordinates, forces };
+  enum class Quantity { coordinates, forces };
 
   PmeLink() = default;
   virtual ~PmeLink() = default;
@@ -33,9 +33,9 @@ class PmeLink {
   [[nodiscard]] virtual std::uint64_t replans() const = 0;
   [[nodiscard]] virtual const PlanInfo& info() const = 0;
 
-  virtual void exchange(Cargo cargo, const Streams& streams) = 0;
-  virtual void start(Cargo cargo, const Streams& streams) = 0;
-  virtual void finish(Cargo cargo, const Streams& streams) = 0;
+  virtual void exchange(Quantity quantity, const Streams& streams) = 0;
+  virtual void start(Quantity quantity, const Streams& streams) = 0;
+  virtual void finish(Quantity quantity, const Streams& streams) = 0;
   virtual void finish_slice(std::size_t index, const Streams& streams) = 0;
   virtual PmeResult exchange_result(const PmeResult& own) = 0;
 };
@@ -100,23 +100,23 @@ class PmeChannel {
   /// What carries the atoms inside a node.
   [[nodiscard]] Transport transport() const { return info().transport; }
 
-  /// Moves the coordinates, after the work queued on `streams` and before the work queued next.
-  void exchange_coordinates(const Streams& streams) { link().exchange(Cargo::coordinates, streams); }
+  /// MigrationRoutes the coordinates, after the work queued on `streams` and before the work queued next.
+  void exchange_coordinates(const Streams& streams) { link().exchange(Quantity::coordinates, streams); }
   /// Begins that and returns at once.
-  void start_coordinates(const Streams& streams) { link().start(Cargo::coordinates, streams); }
+  void start_coordinates(const Streams& streams) { link().start(Quantity::coordinates, streams); }
   /// Lets work on `streams`, which may be others than at the start, see slices()[index] while the rest are
   /// still on their way. Needs PmeChannelOptions::pipelined. Where the transport blocks the host, go by
   /// rising index.
   void finish_slice(std::size_t index, const Streams& streams) { link().finish_slice(index, streams); }
   /// Ends start_coordinates() for the slices that finish_slice() has not had.
-  void finish_coordinates(const Streams& streams) { link().finish(Cargo::coordinates, streams); }
+  void finish_coordinates(const Streams& streams) { link().finish(Quantity::coordinates, streams); }
 
-  /// Moves the forces, after the work queued on `streams` and before the work queued next.
-  void exchange_forces(const Streams& streams) { link().exchange(Cargo::forces, streams); }
+  /// MigrationRoutes the forces, after the work queued on `streams` and before the work queued next.
+  void exchange_forces(const Streams& streams) { link().exchange(Quantity::forces, streams); }
   /// Begins that and returns at once.
-  void start_forces(const Streams& streams) { link().start(Cargo::forces, streams); }
+  void start_forces(const Streams& streams) { link().start(Quantity::forces, streams); }
   /// Ends start_forces().
-  void finish_forces(const Streams& streams) { link().finish(Cargo::forces, streams); }
+  void finish_forces(const Streams& streams) { link().finish(Quantity::forces, streams); }
 
   /// On the steps that need it, as told by the header, a process passes the sum over its PME ranks. That goes
   /// to one PP process, and the others get zero, so the sum of what is returned counts each once. Blocks the
@@ -124,7 +124,7 @@ class PmeChannel {
   PmeResult exchange_result(const PmeResult& own = {}) { return link().exchange_result(own); }
 
  private:
-  using Cargo = detail::PmeLink::Cargo;
+  using Quantity = detail::PmeLink::Quantity;
 
   static detail::PmeArrays untyped(const Atoms& atoms) {
     return {detail::array_of(atoms.coordinates), detail::array_of(atoms.charges),
@@ -146,5 +146,5 @@ class PmeChannel {
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/patterns/pme_channel_definitions.hpp>
+#include <halocline/detail/particles/pme_channel_definitions.hpp>
 #endif

@@ -1,8 +1,8 @@
 // What a PmeChannel is told, and what it tells.
 #pragma once
 
+#include <halocline/detail/exchange/spec.hpp>
 #include <halocline/exchange/options.hpp>
-#include <halocline/exchange/spec.hpp>
 
 namespace halocline {
 

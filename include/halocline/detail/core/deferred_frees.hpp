@@ -1,0 +1,66 @@
+// Objects whose owner is gone but which a graph or another process may still use. Destructors must not
+// wait for other ranks, so such objects rest here and are freed by a later set-up.
+#pragma once
+
+#include <halocline/core/stream.hpp>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace halocline::detail {
+
+class DeferredFrees {
+ public:
+  // Makes no CUDA call, so a graph's destructor callback may use it.
+  static void add(std::shared_ptr<void> object, std::function<bool()> unused = {}) {
+    const std::lock_guard lock(self().mutex_);
+    self().entries_.push_back({std::move(object), std::move(unused)});
+  }
+
+  static void sweep() {
+    std::vector<Entry> entries;
+    {
+      const std::lock_guard lock(self().mutex_);
+      entries.swap(self().entries_);
+    }
+    for (Entry& entry : entries) {
+      if (entry.unused && !entry.unused()) add(std::move(entry.object), std::move(entry.unused));
+    }
+  }
+
+ private:
+  struct Entry {
+    std::shared_ptr<void> object;
+    std::function<bool()> unused;
+  };
+
+  // Never destroyed: CUDA and MPI are gone by the time static objects are.
+  static DeferredFrees& self() {
+    static auto* const retired = new DeferredFrees;
+    return *retired;
+  }
+
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
+// Keeps `object` alive for as long as the graph that `stream` is capturing, or a copy of it, exists.
+inline void keep_with_graph([[maybe_unused]] Stream stream, [[maybe_unused]] std::shared_ptr<void> object) {
+#if HALOCLINE_HAS_CUDA
+  cudaStreamCaptureStatus status{};
+  cudaGraph_t graph = nullptr;
+  HALOCLINE_CUDA(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph));
+  const auto release = [](void* pointer) {
+    const std::unique_ptr<std::shared_ptr<void>> held(static_cast<std::shared_ptr<void>*>(pointer));
+    DeferredFrees::add(std::move(*held));
+  };
+  cudaUserObject_t holder = nullptr;
+  HALOCLINE_CUDA(cudaUserObjectCreate(&holder, new std::shared_ptr<void>(std::move(object)), release, 1,
+                                      cudaUserObjectNoDestructorSync));
+  HALOCLINE_CUDA(cudaGraphRetainUserObject(graph, holder, 1, cudaGraphUserObjectMove));
+#endif
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,32 @@
+// What AllReduce and Broadcast share.
+#pragma once
+
+#include <halocline/exchange/plan.hpp>
+
+namespace halocline::detail {
+
+inline void expect_root(const Communicator& comm, int root) {
+  if (root < 0 || root >= comm.size())
+    misuse("the root is ", root, ", but the ranks are 0 to ", comm.size() - 1);
+}
+
+// On one node the plan also lists a part for each pair of ranks, which the peer transport can carry.
+PlanSpec describe_collective(const Communicator& comm, Collective collective, const ElementType& type,
+                             std::size_t count);
+
+// Collective. Passes `comm` on, once all ranks have given the same arguments.
+inline Communicator after_agreeing(const Communicator& comm, const char* what, const std::string& arguments) {
+  require_same(comm, what, arguments);
+  return comm;
+}
+
+inline PlanOptions forward_only(PlanOptions options) {
+  options.reverse = false;
+  return options;
+}
+
+}  // namespace halocline::detail
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/detail/exchange/collective_definitions.hpp>
+#endif

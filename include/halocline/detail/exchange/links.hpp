@@ -1,0 +1,163 @@
+// Sorts a plan's parts by peer, and checks with each peer that the two ends agree.
+#pragma once
+
+#include <halocline/detail/exchange/spec.hpp>
+#include <halocline/detail/transport/channel.hpp>
+
+namespace halocline::detail {
+
+// The parts that go one way between two ranks, without the empty ones, and the messages that carry them.
+struct Flow {
+  std::vector<Part> parts;
+  // Packed: one message, with each part at a multiple of 16 bytes. Otherwise parts that lie side by side at
+  // both ends share a message, and starts_message tells where the next begins.
+  bool packed = false;
+  std::vector<char> starts_message;
+};
+
+struct Link {
+  RemoteRank peer;
+  Flow sends;
+  Flow receives;
+};
+
+// What a rank tells its peer of a part.
+struct PartSignature {
+  std::uint64_t key = 0;
+  std::int64_t count = 0;
+  std::int64_t element_size = 0;
+  std::uint64_t type_hash = 0;
+  FixedText type;
+  bool contiguous = false;
+  bool follows = false;  // it starts where the last part that is not empty ends
+};
+
+inline std::vector<PartSignature> signatures_of(const PlanSpec& plan, const RankSpec& spec,
+                                                const std::vector<Part>& parts) {
+  std::vector<PartSignature> signatures;
+  const Part* previous = nullptr;
+  const auto start = [&](const Part& part) {
+    return reinterpret_cast<std::intptr_t>(plan.fixed ? spec.array(part).data : nullptr) + part.region.offset;
+  };
+  for (const Part& part : parts) {
+    const ElementType& type = spec.array(part).type;
+    const bool follows = previous != nullptr && (plan.fixed || previous->region.array == part.region.array) &&
+                         start(*previous) + previous->bytes == start(part);
+    signatures.push_back({part.key, part.bytes / type.size, type.size, hash_text(type.name),
+                          FixedText(type.name), part.is_contiguous(), follows});
+    if (part.bytes > 0) previous = &part;
+  }
+  return signatures;
+}
+
+inline void compare(int from, const std::vector<PartSignature>& sends, int to,
+                    const std::vector<PartSignature>& receives) {
+  const auto text = [](const PartSignature& part) {
+    return cat(part.count, " x ", part.type.text, " (", part.count * part.element_size, " bytes)",
+               part.key == 0 ? "" : cat(" with key ", part.key));
+  };
+  for (std::size_t i = 0; i < std::max(sends.size(), receives.size()); ++i) {
+    if (i == receives.size() || (i < sends.size() && sends[i].key < receives[i].key)) {
+      misuse("rank ", from, " sends ", text(sends[i]), " to rank ", to, ", which has no receive for it");
+    }
+    if (i == sends.size() || sends[i].key > receives[i].key) {
+      misuse("rank ", to, " expects ", text(receives[i]), " from rank ", from, ", which has no send for it");
+    }
+    if (sends[i].count != receives[i].count || sends[i].element_size != receives[i].element_size ||
+        sends[i].type_hash != receives[i].type_hash) {
+      misuse("rank ", from, " sends ", text(sends[i]), " to rank ", to, ", which expects ",
+             text(receives[i]));
+    }
+  }
+}
+
+// Drops the empty parts, on which NCCL can hang, and groups the rest into messages. Both ends come to the
+// same result. Contiguous parts travel as they lie, where a second message costs less than packing them
+// would.
+inline void form_messages(Flow& flow, const std::vector<PartSignature>& ours,
+                          const std::vector<PartSignature>& theirs) {
+  constexpr std::int64_t large = 1 << 20;
+  std::int64_t messages = 0;
+  std::int64_t bytes = 0;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if (ours[i].count == 0) continue;
+    flow.packed = flow.packed || !ours[i].contiguous || !theirs[i].contiguous;
+    flow.starts_message.push_back(ours[i].follows && theirs[i].follows ? 0 : 1);
+    messages += flow.starts_message.back();
+    bytes += flow.parts[i].bytes;
+  }
+  std::erase_if(flow.parts, [](const Part& part) { return part.bytes == 0; });
+  flow.packed = flow.parts.size() > 1 && (flow.packed || (messages > 2 && bytes < messages * large));
+  if (flow.packed) std::fill(flow.starts_message.begin() + 1, flow.starts_message.end(), 0);
+}
+
+// By peer, with the parts in the order of their keys.
+inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks) {
+  std::map<int, Link> links;
+  for (const bool sends : {true, false}) {
+    std::multimap<std::uint64_t, const Part*> by_key;
+    for (const Part& part : sends ? spec.sends : spec.receives) by_key.emplace(part.key, &part);
+    for (const auto& [key, part] : by_key) {
+      if (part->peer < 0 || part->peer >= ranks) {
+        misuse("rank ", rank, sends ? " sends to rank " : " receives from rank ", part->peer,
+               ", but the ranks are 0 to ", ranks - 1);
+      }
+      Link& link = links[part->peer];
+      (sends ? link.sends : link.receives).parts.push_back(*part);
+    }
+  }
+  return links;
+}
+
+// Collective. The links of each local rank, sorted by peer; a rank that sends to itself has a link to itself.
+inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& plan,
+                                              const std::string& name) {
+  Control& control = context.control;
+  const auto checking = [&](const std::function<void(int, const RankSpec&)>& check) {
+    control.collectively([&] {
+      try {
+        for (int local = 0; local < context.local_size(); ++local)
+          check(local, plan.ranks[static_cast<std::size_t>(local)]);
+      } catch (const UsageError& error) {
+        misuse(name, ": ", error.what());
+      }
+    });
+  };
+
+  std::vector<std::map<int, Link>> sorted;
+  std::vector<SetupMessage> messages;
+  checking([&](int local, const RankSpec& spec) {
+    const RemoteRank self{context.rank(local), context.nccl_rank(local), context.topology.node(),
+                          context.device(local).is_gpu(), FixedText(host_name())};
+    for (const auto& [peer, link] : sorted.emplace_back(sort_parts(spec, self.rank, control.ranks()))) {
+      SetupMessage& message = messages.emplace_back(SetupMessage{.from = self.rank, .to = peer});
+      message.put(self);
+      message.put_all(signatures_of(plan, spec, link.sends.parts));
+      message.put_all(signatures_of(plan, spec, link.receives.parts));
+    }
+  });
+  messages = control.exchange(std::move(messages));
+
+  // A part for a rank that lists nothing in return is found by that rank, from the message.
+  std::vector<std::vector<Link>> links(sorted.size());
+  checking([&](int local, const RankSpec& spec) {
+    for (SetupMessage& message : messages) {
+      if (message.to != context.rank(local)) continue;
+      Link link = std::move(sorted[static_cast<std::size_t>(local)][message.from]);
+      link.peer = message.take<RemoteRank>();
+      const auto their_sends = message.take_all<PartSignature>();
+      const auto their_receives = message.take_all<PartSignature>();
+      const auto sends = signatures_of(plan, spec, link.sends.parts);
+      const auto receives = signatures_of(plan, spec, link.receives.parts);
+      compare(message.from, their_sends, message.to, receives);
+      compare(message.to, sends, message.from, their_receives);
+      form_messages(link.sends, sends, their_receives);
+      form_messages(link.receives, receives, their_sends);
+      if (!link.sends.parts.empty() || !link.receives.parts.empty())
+        links[static_cast<std::size_t>(local)].push_back(std::move(link));
+    }
+  });
+  return links;
+}
+
+}  // namespace halocline::detail

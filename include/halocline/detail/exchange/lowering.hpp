@@ -1,0 +1,183 @@
+// Turns one rank's links into copies and messages, for one direction and one route.
+#pragma once
+
+#include <halocline/detail/exchange/route.hpp>
+#include <halocline/detail/transport/peer/layout.hpp>
+
+namespace halocline::detail {
+
+// A part that is not copied to its array, but lies in the plan's buffer until it is combined into it.
+struct Contribution {
+  const Part* part;
+  std::int64_t offset;
+};
+
+inline void add(PlanCounters& sum, const PlanCounters& more) {
+  sum.exchanges += more.exchanges;
+  sum.messages_sent += more.messages_sent;
+  sum.bytes_sent += more.bytes_sent;
+  sum.bytes_received += more.bytes_received;
+}
+
+struct Lowered {
+  // Stands for the plan's buffer in a region or a message, until its size is known and it has an address.
+  static constexpr int buffer = -2;
+
+  PeerWork before;  // the first launch
+  std::vector<ChannelMessage> messages;
+  std::vector<Copy> after;  // the second launch, unless there are contributions
+  std::vector<Contribution> contributions;
+  std::int64_t buffer_bytes = 0;
+  std::vector<int> arrays_given_to_mpi;
+  PlanCounters traffic;
+
+  void place_buffer(const std::byte* address) {
+    const auto place = [&](auto& where) {
+      if (where.array != buffer) return;
+      where.array = fixed_address;
+      where.offset += Region::at(address).offset;
+    };
+    const auto place_all = [&](std::vector<Copy>& copies) {
+      for (Copy& copy : copies) {
+        place(copy.from);
+        place(copy.to);
+      }
+    };
+    place_all(before.local);
+    place_all(after);
+    for (PeerLink& link : before.links) place_all(link.receives);
+    for (ChannelMessage& message : messages) place(message);
+  }
+};
+
+class Lowering {
+ public:
+  struct Input {
+    const Context& context;
+    int local;
+    const PlanSpec& plan;
+    Route route;
+    Direction direction;
+    const std::vector<char>& mpi_can_take;                                // by array
+    const std::map<const std::int64_t*, const std::int64_t*>& positions;  // where the device has each list
+  };
+
+  static Lowered run(const Input& input, const std::vector<Link>& links) {
+    Lowering lowering(input);
+    for (const Link& link : links) lowering.add(link);
+    pair_short_runs(lowering.out_.before.local);
+    return std::move(lowering.out_);
+  }
+
+ private:
+  explicit Lowering(const Input& input)
+      : in_(input),
+        spec_(input.plan.ranks[static_cast<std::size_t>(input.local)]),
+        combines_(input.direction == Direction::reverse ||
+                  (input.plan.collective && input.plan.collective->kind == Collective::Kind::all_reduce)) {}
+
+  void add(const Link& link) {
+    const Flow& sends = in_.direction == Direction::forward ? link.sends : link.receives;
+    const Flow& receives = in_.direction == Direction::forward ? link.receives : link.sends;
+    if (link.peer.rank == in_.context.rank(in_.local)) {
+      for (std::size_t i = 0; i < sends.parts.size(); ++i)
+        out_.before.local.push_back(outgoing(sends.parts[i], landing(receives.parts[i])));
+      return;
+    }
+    for (const Part& part : sends.parts) out_.traffic.bytes_sent += static_cast<std::uint64_t>(part.bytes);
+    for (const Part& part : receives.parts)
+      out_.traffic.bytes_received += static_cast<std::uint64_t>(part.bytes);
+    if (in_.route.peer && is_near(in_.context, in_.local, link.peer)) {
+      PeerLink& near = out_.before.links.emplace_back(PeerLink{link.peer, {}, {}});
+      for (const Part& part : sends.parts) near.sends.push_back(outgoing(part, {}));
+      for (const Part& part : receives.parts)
+        near.receives.push_back(whole_copy({}, landing(part), part.bytes));
+      out_.traffic.messages_sent += sends.parts.empty() ? 0 : 1;
+      return;
+    }
+    add_messages(link.peer, sends, true);
+    add_messages(link.peer, receives, false);
+  }
+
+  void add_messages(const RemoteRank& peer, const Flow& flow, bool is_send) {
+    for (std::size_t begin = 0, end = 0; begin < flow.parts.size(); begin = end) {
+      bool in_place = !flow.packed && (is_send || !combines_);
+      for (end = begin; end < flow.parts.size() && (end == begin || flow.starts_message[end] == 0); ++end) {
+        in_place = in_place && can_stay(flow.parts[end]);
+      }
+      const Region start = in_place ? region(flow.parts[begin]) : allocate(0);
+      ChannelMessage message{in_.local, peer, is_send, start.array, start.offset, 0};
+      for (std::size_t i = begin; i < end; ++i) {
+        const Part& part = flow.parts[i];
+        if (flow.packed) message.bytes = round_up(message.bytes, 16);
+        if (!in_place) {
+          stage(part, message.offset + message.bytes, is_send);
+        } else if (in_.route.wire == Transport::mpi) {
+          out_.arrays_given_to_mpi.push_back(part.region.array);
+        }
+        message.bytes += part.bytes;
+      }
+      if (!in_place) allocate(message.bytes);
+      out_.messages.push_back(message);
+      out_.traffic.messages_sent += is_send ? 1 : 0;
+    }
+  }
+
+  // GPU-aware MPIs fail on managed, pool and VMM memory in many ways, so that goes through the buffer.
+  [[nodiscard]] bool can_stay(const Part& part) const {
+    return part.is_contiguous() && (in_.route.wire != Transport::mpi ||
+                                    in_.mpi_can_take[static_cast<std::size_t>(part.region.array)] != 0);
+  }
+
+  void stage(const Part& part, std::int64_t offset, bool is_send) {
+    const Region slot = Region::contiguous(Lowered::buffer, offset);
+    if (is_send) {
+      out_.before.local.push_back(outgoing(part, slot));
+    } else if (combines_) {
+      out_.contributions.push_back({&part, offset});
+    } else {
+      out_.after.push_back(whole_copy(slot, region(part), part.bytes));
+    }
+  }
+
+  // Where the first launch puts a received part.
+  Region landing(const Part& part) {
+    if (!combines_) return region(part);
+    const Region slot = allocate(part.bytes);
+    out_.contributions.push_back({&part, slot.offset});
+    return slot;
+  }
+
+  Region allocate(std::int64_t bytes) {
+    const Region slot = Region::contiguous(Lowered::buffer, out_.buffer_bytes);
+    out_.buffer_bytes += round_up(bytes, Allocation::alignment);
+    return slot;
+  }
+
+  [[nodiscard]] Region region(const Part& part) const {
+    Region result = part.region;
+    if (result.positions != nullptr) result.positions = in_.positions.at(result.positions);
+    if (in_.plan.fixed) {
+      result.array = fixed_address;
+      result.offset += Region::at(spec_.array(part).data).offset;
+    }
+    return result;
+  }
+
+  [[nodiscard]] Copy outgoing(const Part& part, const Region& to) const {
+    Copy copy = whole_copy(region(part), to, part.bytes);
+    if (part.is_shifted() && in_.direction == Direction::forward) {
+      copy.shifted = spec_.array(part).type.scalar;
+      copy.element_size = static_cast<std::int32_t>(spec_.array(part).type.size);
+      std::copy(part.shift.begin(), part.shift.end(), copy.shift);
+    }
+    return copy;
+  }
+
+  const Input& in_;
+  const RankSpec& spec_;
+  bool combines_;
+  Lowered out_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,135 @@
+// What a pattern asks of the plan layer: which bytes of which arrays go to, and come from, which rank.
+#pragma once
+
+#include <halocline/core/box.hpp>
+#include <halocline/core/settings.hpp>
+#include <halocline/detail/tasks/region.hpp>
+#include <halocline/detail/transport/collective.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace halocline::detail {
+
+struct Array {
+  ElementType type{};
+  std::byte* data = nullptr;  // null where it is given only with each exchange
+  std::int64_t bytes = 0;
+};
+
+template <class T>
+Array array_of(Span<T> span) {
+  return {element_type<T>(), reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(span.data())),
+          checked_product(static_cast<std::int64_t>(span.size()), sizeof(T))};
+}
+
+using Positions = std::shared_ptr<const std::vector<std::int64_t>>;
+
+// Elements of one array. A rank's sends to a peer meet the peer's receives in the order of their keys, and
+// those of one key in the order in which they are listed.
+struct Part {
+  int peer = 0;
+  std::uint64_t key = 0;
+  Region region{};
+  std::int64_t bytes = 0;
+  std::int64_t reach = 0;         // the array must be this long
+  Positions positions{};          // owns what region.positions points to
+  std::array<double, 3> shift{};  // added by a send to the first three numbers of each element
+
+  [[nodiscard]] bool is_shifted() const { return shift != std::array<double, 3>{}; }
+  [[nodiscard]] bool is_contiguous() const { return region.dims == 0 && !is_shifted(); }
+};
+
+struct Axis {
+  std::int64_t count = 1;
+  std::int64_t stride = 0;  // in elements
+};
+
+// A lattice of elements that starts at element `first`. The axes come fastest first.
+inline Part strided_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
+                         std::int64_t first, const std::array<Axis, 3>& axes) {
+  Part part{.peer = peer, .key = key, .region = Region::contiguous(array, first * element_size)};
+  part.bytes = checked_product(checked_product(axes[0].count, axes[1].count),
+                               checked_product(axes[2].count, element_size));
+  if (part.bytes == 0) return part;
+  part.reach = part.region.offset + element_size;
+  Region& region = part.region;
+  std::int64_t run = element_size;
+  std::int64_t counts[3]{};
+  for (const auto& [count, elements] : axes) {
+    const std::int64_t stride = elements * element_size;
+    part.reach += checked_product(count - 1, stride);
+    if (count == 1) continue;
+    if (region.dims == 0 && stride == run) {
+      run *= count;
+    } else if (region.dims > 0 && stride == counts[region.dims - 1] * region.strides[region.dims - 1]) {
+      counts[region.dims - 1] *= count;
+    } else {
+      counts[region.dims] = count;
+      region.strides[region.dims++] = stride;
+    }
+  }
+  if (region.dims > 0) region.run = Divisor::of(run);
+  for (int axis = 0; axis + 1 < region.dims; ++axis) region.counts[axis] = Divisor::of(counts[axis]);
+  return part;
+}
+
+inline Part contiguous_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
+                            std::int64_t first, std::int64_t count) {
+  return strided_part(peer, key, array, element_size, first, {Axis{count, 1}, Axis{}, Axis{}});
+}
+
+// The elements at `positions`, which several parts may share. A run of consecutive ones needs no list.
+inline Part indexed_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
+                         Positions positions) {
+  const std::vector<std::int64_t>& list = *positions;
+  bool consecutive = true;
+  std::int64_t last = -1;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    if (list[i] < 0) misuse("an index for rank ", peer, " is ", list[i]);
+    consecutive = consecutive && list[i] == list[0] + static_cast<std::int64_t>(i);
+    last = std::max(last, list[i]);
+  }
+  Part part = contiguous_part(peer, key, array, element_size, consecutive && !list.empty() ? list[0] : 0,
+                              static_cast<std::int64_t>(list.size()));
+  if (consecutive) return part;
+  part.reach = checked_product(last + 1, element_size);
+  part.region.dims = 1;
+  part.region.run = Divisor::of(element_size);
+  part.region.strides[0] = element_size;
+  part.region.positions = list.data();
+  part.positions = std::move(positions);
+  return part;
+}
+
+struct RankSpec {
+  std::vector<Array> arrays{};
+  std::vector<Part> sends{};
+  std::vector<Part> receives{};
+
+  [[nodiscard]] const Array& array(const Part& part) const {
+    return arrays[static_cast<std::size_t>(part.region.array)];
+  }
+};
+
+struct PlanSpec {
+  std::vector<RankSpec> ranks{};  // those of this process
+  // The arrays are those of the set-up for good, and there may be any number of them.
+  bool fixed = false;
+  // What the parts amount to, for transports that have a collective of their own. The parts of an all-reduce
+  // are combined, not copied. There may be no parts, and then the peer transport is not used.
+  std::optional<Collective> collective{};
+};
+
+enum class Direction { forward, reverse };
+
+// How a plan is to run once.
+struct Request {
+  Direction direction = Direction::forward;
+  Op op = Op::sum;
+  bool split = false;  // finish() follows
+};
+
+}  // namespace halocline::detail

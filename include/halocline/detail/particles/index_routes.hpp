@@ -1,0 +1,86 @@
+// Lists of array positions for other ranks, and what index halos and migration do with them alike.
+#pragma once
+
+#include <halocline/comm/communicator.hpp>
+#include <halocline/detail/exchange/spec.hpp>
+#include <halocline/detail/mpi/setup_message.hpp>
+
+#include <map>
+
+namespace halocline::detail {
+
+// An IndexList that plans can share.
+struct SharedList {
+  int rank = 0;
+  Positions indices{};
+  std::array<double, 3> shift{};
+
+  SharedList(int peer, std::vector<std::int64_t> list, const std::array<double, 3>& by = {})
+      : rank(peer), indices(std::make_shared<const std::vector<std::int64_t>>(std::move(list))), shift(by) {}
+  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(indices->size()); }
+};
+
+// Elements that come from one rank and lie side by side.
+struct IncomingRun {
+  int rank = 0;
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+};
+
+// One rank's side of an exchange. No list is empty.
+struct IndexRoutes {
+  std::vector<SharedList> sends{};
+  std::vector<SharedList> receives{};
+  std::vector<IncomingRun> arrivals{};
+  std::int64_t size = 0;  // what an array that receives must hold
+  std::int64_t received = 0;
+
+  void add_parts(RankSpec& spec, int from_array, int to_array, bool shifts) const {
+    const std::int64_t bytes = spec.arrays[static_cast<std::size_t>(from_array)].type.size;
+    for (const SharedList& list : sends) {
+      Part& part = spec.sends.emplace_back(indexed_part(list.rank, 0, from_array, bytes, list.indices));
+      if (shifts) part.shift = list.shift;
+    }
+    for (const SharedList& list : receives)
+      spec.receives.push_back(indexed_part(list.rank, 0, to_array, bytes, list.indices));
+    for (const auto& [rank, first, count] : arrivals)
+      spec.receives.push_back(contiguous_part(rank, 0, to_array, bytes, first, count));
+  }
+};
+
+// Collective. Tells each rank what is coming, and places it from `size` on: by sender, then as listed.
+inline void append_arrivals(const Communicator& comm, std::vector<IndexRoutes>& routes) {
+  std::vector<SetupMessage> messages;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    std::map<int, std::vector<std::int64_t>> counts;
+    for (const SharedList& list : routes[static_cast<std::size_t>(local)].sends)
+      counts[list.rank].push_back(list.size());
+    for (const auto& [rank, sizes] : counts)
+      messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = rank}).put_all(sizes);
+  }
+  for (SetupMessage& message : exchange_setup_messages(comm, std::move(messages))) {
+    IndexRoutes& own = routes[static_cast<std::size_t>(message.to - comm.rank(0))];
+    for (const std::int64_t count : message.take_all<std::int64_t>()) {
+      own.arrivals.push_back({message.from, own.size, count});
+      own.size += count;
+      own.received += count;
+    }
+  }
+}
+
+// Set-up reads its input on the host, but a GPU code has made it on the GPU, on a stream unknown here.
+template <class T>
+std::vector<T> fetch_input(Device device, Span<const T> values) {
+  std::vector<T> host(values.size());
+  if (host.empty()) return host;
+  drain(device);
+  if (device.is_gpu()) {
+    const DeviceGuard guard(device);
+    HALOCLINE_CUDA(cudaMemcpy(host.data(), values.data(), host.size() * sizeof(T), cudaMemcpyDefault));
+  } else {
+    std::copy_n(values.data(), host.size(), host.begin());
+  }
+  return host;
+}
+
+}  // namespace halocline::detail

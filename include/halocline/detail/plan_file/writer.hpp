@@ -1,0 +1,161 @@
+// Writes plans as text, for halocline-bench --replay. docs/benchmark.md describes the format.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/exchange/spec.hpp>
+
+#include <cerrno>
+
+namespace halocline::detail {
+
+inline constexpr int plan_file_version = 1;
+
+constexpr bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+
+// FNV-1a over the words, each followed by one space, so that line ends and spacing do not count.
+class WordChecksum {
+ public:
+  void add(std::string_view text) {
+    for (const char c : text) take(c);
+    take(' ');
+  }
+  [[nodiscard]] std::uint64_t value() const { return hash_; }
+
+ private:
+  void take(char c) {
+    if (is_blank(c) && after_blank_) return;
+    after_blank_ = is_blank(c);
+    hash_ = hash_text({after_blank_ ? " " : &c, 1}, hash_);
+  }
+
+  std::uint64_t hash_ = hash_text("");
+  bool after_blank_ = true;
+};
+
+// One word that is safe in a file's name and in a regular expression.
+inline std::string plan_word(std::string_view name) {
+  std::string word(name.substr(0, 64));
+  for (char& c : word) {
+    const bool kept = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
+    if (!kept) c = '-';
+  }
+  return word;
+}
+
+// Undoes strided_part and indexed_part. `first` is where the part's array begins in the saved one.
+inline std::string elements_text(const Part& part, std::int64_t element_size, std::int64_t first) {
+  const Region& region = part.region;
+  first += region.offset / element_size;
+  if (part.positions) {
+    std::string text = cat("list ", part.positions->size());
+    for (const std::int64_t position : *part.positions) (text += ' ') += std::to_string(first + position);
+    return text;
+  }
+  const std::int64_t run = region.dims == 0 ? part.bytes : static_cast<std::int64_t>(region.run.value);
+  std::string text = cat("box ", first);
+  if (region.dims == 0 || run > element_size) text += cat(" ", run / element_size, " 1");
+  for (std::int64_t axis = 0, left = part.bytes / run; axis < region.dims; ++axis) {
+    const std::int64_t count =
+        axis + 1 < region.dims ? static_cast<std::int64_t>(region.counts[axis].value) : left;
+    text += cat(" ", count, " ", region.strides[axis] / element_size);
+    left /= count;
+  }
+  return text;
+}
+
+// A Transfer's messages that lie side by side become one array, since that decides how they travel.
+inline std::string rank_text(const RankSpec& spec, bool fixed) {
+  std::vector<Array> arrays = spec.arrays;
+  for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
+    for (const Part& part : *parts) {
+      std::int64_t& bytes = arrays[static_cast<std::size_t>(part.region.array)].bytes;
+      bytes = std::max(bytes, part.reach);
+    }
+  }
+  std::vector<Array> saved;
+  std::vector<std::pair<std::size_t, std::int64_t>> places;
+  for (const Array& array : arrays) {
+    const bool follows = fixed && !saved.empty() && saved.back().type == array.type &&
+                         saved.back().data + saved.back().bytes == array.data;
+    if (!follows) saved.push_back({array.type, array.data, 0});
+    places.emplace_back(saved.size() - 1, saved.back().bytes / array.type.size);
+    saved.back().bytes += array.bytes;
+  }
+  std::string text;
+  for (const Array& array : saved) {
+    text += cat("array ", array.type.size, " ", array.bytes / array.type.size, " ",
+                reinterpret_cast<std::uintptr_t>(array.data) % 256, "\n");
+  }
+  for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
+    for (const Part& part : *parts) {
+      if (part.bytes == 0) continue;
+      const auto [array, first] = places[static_cast<std::size_t>(part.region.array)];
+      text += cat(parts == &spec.sends ? "send " : "receive ", part.peer, " ", std::to_string(part.key), " ",
+                  array, " ", elements_text(part, spec.array(part).type.size, first), "\n");
+    }
+  }
+  return text;
+}
+
+// Collective. Process 0 gets the text, which holds the parts of all ranks.
+inline std::string gather_plan_text(Context& context, std::string_view name, const PlanSpec& plan) {
+  std::string text = cat("plan ", plan_word(name), "\n");
+  if (plan.collective && plan.collective->kind == Collective::Kind::all_reduce) {
+    return text + cat("allreduce ", plan.collective->bytes, "\n");
+  }
+  if (plan.collective)
+    return text + cat("broadcast ", plan.collective->bytes, " ", plan.collective->root, "\n");
+  std::vector<SetupMessage> messages;
+  context.control.collectively([&] {
+    for (int local = 0; local < context.local_size(); ++local) {
+      const std::string own = rank_text(plan.ranks[static_cast<std::size_t>(local)], plan.fixed);
+      messages.push_back({.from = context.rank(local), .to = 0, .bytes = {own.begin(), own.end()}});
+    }
+  });
+  for (const SetupMessage& message : context.control.exchange(std::move(messages))) {
+    (text += cat("rank ", message.from, "\n")).append(message.bytes.data(), message.bytes.size());
+  }
+  return text;
+}
+
+// The file appears whole or not at all.
+inline void replace_file(const std::string& path, std::string_view text) {
+  const std::string temporary = cat(path, ".", host_name(), ".", getpid(), ".tmp");
+  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  int error = file < 0 ? errno : 0;
+  while (error == 0 && !text.empty()) {
+    const ssize_t written = write(file, text.data(), text.size());
+    if (written < 0 && errno != EINTR) error = errno;
+    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
+  }
+  if (error == 0 && fsync(file) != 0) error = errno;
+  if (file >= 0 && close(file) != 0 && error == 0) error = errno;
+  if (error == 0 && std::rename(temporary.c_str(), path.c_str()) != 0) error = errno;
+  if (error == 0) return;
+  if (file >= 0) unlink(temporary.c_str());
+  throw Error(
+      cat("cannot write the plans to ", path, ": ", std::strerror(error)));  // NOLINT(concurrency-mt-unsafe)
+}
+
+// Collective. `plans` counts on process 0 only.
+inline void write_plan_file(Context& context, const std::string& path, const std::string& plans) {
+  context.control.collectively([&] {
+    if (context.control.process() != 0) return;
+    std::string text =
+        cat("halocline-plans ", plan_file_version, "\nranks ", context.control.ranks(), "\n", plans);
+    WordChecksum checksum;
+    checksum.add(text);
+    replace_file(path, text += cat("end ", std::to_string(checksum.value()), "\n"));
+  });
+}
+
+// Collective. What HALOCLINE_DUMP_PLANS asks for.
+inline void dump_plan(Context& context, const std::string& folder, std::string_view name,
+                      const PlanSpec& plan) {
+  const std::string path = cat(folder, "/", plan_word(name), ".", context.control.ranks(), ".plans");
+  write_plan_file(context, path, gather_plan_text(context, name, plan));
+}
+
+}  // namespace halocline::detail

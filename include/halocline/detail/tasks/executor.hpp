@@ -1,0 +1,189 @@
+// Lists of tasks that run in one launch on a GPU, or in a loop on the CPU.
+#pragma once
+
+#include <halocline/detail/core/allocation.hpp>
+#include <halocline/detail/tasks/tasks.hpp>
+
+#include <algorithm>
+
+namespace halocline::detail {
+
+// Loading a kernel waits for the GPU, so a first launch beside a waiting kernel could block for ever.
+// Returns whether it was compiled for a GPU that can start it early: see LaunchShape.
+inline bool load_kernel(const void* kernel) {
+  if (kernel == nullptr) {
+    misuse(
+        "the library's kernels are not in this program: include <halocline/halocline.hpp> in one .cu file, "
+        "or link the CMake target halocline::compiled");
+  }
+#if HALOCLINE_HAS_CUDA
+  cudaFuncAttributes attributes{};
+  HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+  constexpr int hopper = 90;
+  return attributes.ptxVersion >= hopper;
+#else
+  return false;
+#endif
+}
+
+inline void load_task_kernels(Device device) {
+  if (!device.is_gpu()) return;
+  const DeviceGuard guard(device);
+  for (const void* kernel : {task_kernels.copy, task_kernels.combine, task_kernels.store})
+    load_kernel(kernel);
+}
+
+struct LaunchShape {
+  std::int64_t blocks = 1;
+  std::int64_t rows = 1;
+  unsigned threads = block_threads;
+  bool early = false;  // the kernel may start before the one before it has ended, and waits for that itself
+};
+
+// On the current device.
+template <class... Arguments>
+void launch([[maybe_unused]] const void* kernel, [[maybe_unused]] LaunchShape shape,
+            [[maybe_unused]] Stream stream, const Arguments&... arguments) {
+  [[maybe_unused]] void* pointers[] = {const_cast<Arguments*>(&arguments)...};
+#if HALOCLINE_HAS_CUDA
+  cudaLaunchAttribute early{};
+  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      dim3(static_cast<unsigned>(shape.blocks), static_cast<unsigned>(shape.rows)),
+      dim3(shape.threads),
+      0,
+      stream,
+      &early,
+      shape.early ? 1U : 0U};
+#endif
+  HALOCLINE_CUDA(cudaLaunchKernelExC(&config, kernel, pointers));
+}
+
+// The memory traffic of a byte of `copy`, relative to a contiguous one: short runs waste most of each access.
+inline std::int64_t cost_per_byte(const Copy& copy) {
+  constexpr std::uint64_t access = 64;
+  std::uint64_t shortest = access;
+  for (const Region* region : {&copy.from, &copy.to}) {
+    if (region->dims > 0) shortest = std::min(shortest, region->run.value);
+  }
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(access / shortest, 8));
+}
+
+// Cuts `copy` into pieces of `bytes`, a multiple of 16.
+inline void split(Copy copy, std::int64_t bytes, std::vector<Copy>& pieces) {
+  copy.from.prepare(copy.end);
+  copy.to.prepare(copy.end);
+  for (std::int64_t begin = copy.begin; begin < copy.end; begin += bytes) {
+    Copy& piece = pieces.emplace_back(copy);
+    piece.begin = begin;
+    piece.end = std::min(copy.end, begin + bytes);
+  }
+}
+
+// Runs that alternate between two regions of one shape.
+inline Region interleave(const Region& a, const Region& b) {
+  Region both = a;
+  ++both.dims;
+  both.counts[0] = Divisor::of(2);
+  both.counts[1] = a.counts[0];
+  both.strides[0] = b.offset - a.offset;
+  both.strides[1] = a.strides[0];
+  both.strides[2] = a.strides[1];
+  return both;
+}
+
+// The two periodic images along a grid's contiguous axis lie side by side in memory: the end of one row and
+// the start of the next. Made into one copy, they fetch that memory once.
+inline void pair_short_runs(std::vector<Copy>& copies) {
+  const auto alike = [](const Region& a, const Region& b) {
+    return a.array == b.array && a.dims == b.dims && (a.dims == 1 || a.dims == 2) && a.positions == nullptr &&
+           b.positions == nullptr && a.run.value == b.run.value && a.counts[0].value == b.counts[0].value &&
+           std::equal(a.strides, a.strides + 2, b.strides);
+  };
+  for (auto a = copies.begin(); a != copies.end(); ++a) {
+    if (cost_per_byte(*a) == 1 || a->from.run.value != a->to.run.value || a->shifted != Scalar::none)
+      continue;
+    const auto b = std::find_if(a + 1, copies.end(), [&](const Copy& other) {
+      return other.end == a->end && other.shifted == Scalar::none && alike(a->from, other.from) &&
+             alike(a->to, other.to);
+    });
+    if (b == copies.end()) continue;
+    *a = whole_copy(interleave(a->from, b->from), interleave(a->to, b->to), 2 * a->end);
+    copies.erase(b);
+  }
+}
+
+// Four words of 16 bytes for each thread.
+inline constexpr std::int64_t least_task_cost = std::int64_t{block_threads} * 64;
+
+// Pieces for one block each. The CPU cuts its work the same way, so that tests without a GPU cover this.
+inline std::vector<Copy> cut_for_blocks(const std::vector<Copy>& copies) {
+  constexpr std::int64_t enough_blocks = 4096;
+  std::int64_t total = 0;
+  for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
+  const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_task_cost);
+  std::vector<Copy> pieces;
+  // Short runs count half here, which gives each thread two words of them to have in flight.
+  for (const Copy& copy : copies) split(copy, round_up(cost / divide_up(cost_per_byte(copy), 2), 16), pieces);
+  return pieces;
+}
+
+class CopyList {
+ public:
+  void assign(Device device, Stream stream, const std::vector<Copy>& copies) {
+    device_ = device;
+    const std::vector<Copy> pieces = cut_for_blocks(copies);
+    count_ = static_cast<std::int64_t>(pieces.size());
+    tasks_ = memory_.upload(device, stream, pieces);
+  }
+
+  void run(Stream stream, const Bases& bases) const {
+    if (count_ == 0) return;
+    if (device_.is_gpu()) {
+      const DeviceGuard guard(device_);
+      return launch(task_kernels.copy, {.blocks = count_}, stream, tasks_, bases);
+    }
+    for (std::int64_t i = 0; i < count_; ++i) run_on_host(tasks_[i], bases);
+  }
+
+ private:
+  Device device_;
+  Scratch memory_;
+  const Copy* tasks_ = nullptr;
+  std::int64_t count_ = 0;
+};
+
+class CombineList {
+ public:
+  void assign(Device device, Stream stream, const std::vector<Combine>& tasks, bool start_early) {
+    constexpr std::int64_t enough_blocks = 4096;
+    device_ = device;
+    shape_ = {.blocks = 1, .rows = static_cast<std::int64_t>(tasks.size())};
+    for (const Combine& task : tasks) {
+      shape_.blocks = std::clamp(divide_up(task.elements, block_threads), shape_.blocks, enough_blocks);
+    }
+    // An early block holds its place while it waits, and a single one crowds out no other rank's kernel.
+    const DeviceGuard guard(device);
+    shape_.early = start_early && device.is_gpu() && shape_.blocks * shape_.rows == 1 &&
+                   load_kernel(task_kernels.combine);
+    tasks_ = memory_.upload(device, stream, tasks);
+  }
+
+  void run(Stream stream, const Bases& bases, Op op) const {
+    if (shape_.rows == 0) return;
+    if (device_.is_gpu()) {
+      const DeviceGuard guard(device_);
+      return launch(task_kernels.combine, shape_, stream, tasks_, bases, op);
+    }
+    for (std::int64_t i = 0; i < shape_.rows; ++i) combine(tasks_[i], bases, op, 0, 1);
+  }
+
+ private:
+  Device device_;
+  Scratch memory_;
+  const Combine* tasks_ = nullptr;
+  LaunchShape shape_{.rows = 0};
+};
+
+}  // namespace halocline::detail

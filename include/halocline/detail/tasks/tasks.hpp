@@ -1,0 +1,168 @@
+// The two kinds of local work in an exchange, and how the CPU does them. task_kernels.cuh has the GPU's way.
+#pragma once
+
+#include <halocline/core/element_type.hpp>
+#include <halocline/core/settings.hpp>
+#include <halocline/detail/tasks/region.hpp>
+
+#include <cstring>
+
+namespace halocline::detail {
+
+// Copies the bytes `begin` to `end` of one region's sequence to the same bytes of another's.
+struct Copy {
+  Region from;
+  Region to;
+  std::int64_t begin;
+  std::int64_t end;
+  // Unless `shifted` is none, shift[i] is added to number i of each element, for i below 3.
+  Scalar shifted;
+  std::int32_t element_size;
+  double shift[3];
+};
+
+inline Copy whole_copy(const Region& from, const Region& to, std::int64_t bytes) {
+  return {from, to, 0, bytes, Scalar::none, 1, {}};
+}
+
+// The bits of the number at `position` of the sequence, after the shift.
+template <class Real, class Bits>
+HALOCLINE_HOST_DEVICE Bits shift_bits(const Copy& copy, std::int64_t position, Bits bits) {
+  const auto component = static_cast<std::size_t>(position % copy.element_size) / sizeof(Real);
+  if (component >= 3 || copy.shift[component] == 0) return bits;
+  Real value;
+  memcpy(&value, &bits, sizeof value);
+  value += static_cast<Real>(copy.shift[component]);
+  memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
+template <class Real, class Bits>
+void shift_on_host(const Copy& copy, const std::byte* from, std::byte* to) {
+  for (std::int64_t position = copy.begin; position < copy.end; position += sizeof(Bits)) {
+    Bits bits;
+    std::memcpy(&bits, from + copy.from.locate(position), sizeof bits);
+    bits = shift_bits<Real>(copy, position, bits);
+    std::memcpy(to + copy.to.locate(position), &bits, sizeof bits);
+  }
+}
+
+inline void run_on_host(const Copy& copy, const Bases& bases) {
+  const std::byte* from = bases.address(copy.from.array, copy.from.offset);
+  std::byte* to = bases.address(copy.to.array, copy.to.offset);
+  if (copy.shifted == Scalar::float32) return shift_on_host<float, std::uint32_t>(copy, from, to);
+  if (copy.shifted == Scalar::float64) return shift_on_host<double, std::uint64_t>(copy, from, to);
+  for (std::int64_t position = copy.begin; position < copy.end;) {
+    auto length = static_cast<std::uint64_t>(copy.end - position);
+    for (const Region* region : {&copy.from, &copy.to}) {
+      if (region->dims == 0) continue;
+      auto within = static_cast<std::uint64_t>(position);
+      region->run.divide(within);
+      if (region->run.value - within < length) length = region->run.value - within;
+    }
+    std::memmove(to + copy.to.locate(position), from + copy.from.locate(position), length);
+    position += static_cast<std::int64_t>(length);
+  }
+}
+
+// Combines received elements into an array. One thread takes all that arrives for an element, in a fixed
+// order, so there are no atomics and the result is the same in every run.
+struct Combine {
+  std::int32_t array;
+  Scalar scalar;
+  std::int64_t offset;
+  std::int64_t components;  // numbers in an element
+  std::int64_t elements;
+  const std::byte* received;
+  // Element e lies at targets[e], and joins the bytes received at sources[firsts[e]] to sources[firsts[e + 1]
+  // - 1].
+  const std::int64_t* targets;
+  const std::int64_t* firsts;
+  const std::int64_t* sources;
+  // Without those lists, the array is contiguous and is replaced by the combination of `layers` copies.
+  std::int64_t layers;
+  std::int64_t layer_stride;
+};
+
+template <class T>
+HALOCLINE_HOST_DEVICE T apply(Op op, T a, T b) {
+  if (op == Op::min) return b < a ? b : a;
+  if (op == Op::max) return b > a ? b : a;
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<std::make_unsigned_t<T>>(a) + static_cast<std::make_unsigned_t<T>>(b));
+  } else {
+    return a + b;
+  }
+}
+
+template <class T>
+HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op op, std::int64_t element) {
+  const auto received = [&](std::int64_t offset) {
+    return reinterpret_cast<const T*>(task.received + offset);
+  };
+  if (task.targets == nullptr) {
+    T value = received(0)[element];
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (std::int64_t layer = 1; layer < task.layers; ++layer) {
+      value = apply(op, value, received(layer * task.layer_stride)[element]);
+    }
+    reinterpret_cast<T*>(base)[element] = value;
+    return;
+  }
+  T* target = reinterpret_cast<T*>(base + task.targets[element]);
+  for (std::int64_t component = 0; component < task.components; ++component) {
+    T value = target[component];
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (std::int64_t i = task.firsts[element]; i < task.firsts[element + 1]; ++i) {
+      value = apply(op, value, received(task.sources[i])[component]);
+    }
+    target[component] = value;
+  }
+}
+
+// Does the elements first, first + step, ...
+HALOCLINE_HOST_DEVICE inline void combine(const Combine& task, const Bases& bases, Op op, std::int64_t first,
+                                          std::int64_t step) {
+  std::byte* base = bases.address(task.array, task.offset);
+  for (std::int64_t element = first; element < task.elements; element += step) {
+    switch (task.scalar) {
+      case Scalar::float32:
+        combine_as<float>(task, base, op, element);
+        break;
+      case Scalar::float64:
+        combine_as<double>(task, base, op, element);
+        break;
+      case Scalar::int32:
+        combine_as<std::int32_t>(task, base, op, element);
+        break;
+      case Scalar::int64:
+        combine_as<std::int64_t>(task, base, op, element);
+        break;
+      case Scalar::uint32:
+        combine_as<std::uint32_t>(task, base, op, element);
+        break;
+      case Scalar::uint64:
+        combine_as<std::uint64_t>(task, base, op, element);
+        break;
+      case Scalar::none:
+        break;
+    }
+  }
+}
+
+inline constexpr int block_threads = 512;
+inline constexpr int blocks_per_multiprocessor = 2;  // the copying kernels are compiled so that as many fit
+
+// The library's kernels. Every file that nvcc compiles fills this in, and so plain C++ files can launch them.
+struct TaskKernels {
+  const void* copy = nullptr;
+  const void* combine = nullptr;
+  const void* store = nullptr;
+};
+inline TaskKernels task_kernels;
+
+}  // namespace halocline::detail

@@ -1,0 +1,115 @@
+// The MPI requests of one exchange, and the watched wait for them.
+#pragma once
+
+#include <halocline/detail/transport/channel.hpp>
+
+namespace halocline::detail {
+
+// Cuts messages into chunks of `chunk_of(bytes)`. Both ends cut alike, since they agree on the sizes.
+inline std::vector<ChannelMessage> cut(const std::vector<ChannelMessage>& messages,
+                                       std::int64_t (*chunk_of)(std::int64_t)) {
+  std::vector<ChannelMessage> chunks;
+  for (const ChannelMessage& message : messages) {
+    const std::int64_t size = chunk_of(message.bytes);
+    for (std::int64_t done = 0; done < message.bytes; done += size) {
+      ChannelMessage& chunk = chunks.emplace_back(message);
+      chunk.offset += done;
+      chunk.bytes = std::min(size, message.bytes - done);
+    }
+  }
+  return chunks;
+}
+
+class MpiRequests {
+ public:
+  explicit MpiRequests(const PlanResources& plan) : plan_(plan) {}
+
+  ~MpiRequests() { forget(); }
+  MpiRequests(const MpiRequests&) = delete;
+  MpiRequests& operator=(const MpiRequests&) = delete;
+
+  // Persistent requests are faster for small messages in GPU memory, and no faster in host memory.
+  void assign(std::vector<ChannelMessage> chunks, bool persistent = false) {
+    forget();
+    chunks_ = std::move(chunks);
+    persistent_ = persistent;
+    requests_.assign(chunks_.size(), MPI_REQUEST_NULL);
+    states_.assign(chunks_.size(), {});
+    completed_.resize(chunks_.size());
+  }
+
+  [[nodiscard]] const std::vector<ChannelMessage>& chunks() const { return chunks_; }
+
+  void post(std::size_t i, std::byte* data) {
+    const ChannelMessage& chunk = chunks_[i];
+    const Control& control = plan_.context.control;
+    MPI_Request& request = requests_[i];
+    if (request != MPI_REQUEST_NULL && states_[i].data != data) HALOCLINE_MPI(MPI_Request_free(&request));
+    if (request == MPI_REQUEST_NULL) {
+      const int bytes = static_cast<int>(chunk.bytes);
+      const int process = control.process_of(chunk.peer.rank);
+      const auto send = persistent_ ? MPI_Send_init : MPI_Isend;
+      const auto receive = persistent_ ? MPI_Recv_init : MPI_Irecv;
+      if (chunk.is_send)
+        HALOCLINE_MPI(send(data, bytes, MPI_BYTE, process, plan_.tag(), control.mpi(), &request));
+      if (!chunk.is_send)
+        HALOCLINE_MPI(receive(data, bytes, MPI_BYTE, process, plan_.tag(), control.mpi(), &request));
+    }
+    if (persistent_) HALOCLINE_MPI(MPI_Start(&request));
+    states_[i] = {data, true};
+  }
+
+  // Returns when every chunk has completed. `poll()` may post more, and `arrived(i)` hears of each receive.
+  template <class Poll, class Arrived>
+  void complete(Poll poll, Arrived arrived) {
+    constexpr unsigned polls_between_notes = 4096;
+    const HostWait wait(plan_.watch);
+    std::size_t left = chunks_.size();
+    unsigned polls = 0;
+    spin_until([&] {
+      poll();
+      int count = 0;
+      HALOCLINE_MPI(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                                 completed_.data(), MPI_STATUSES_IGNORE));
+      for (int k = 0; k < count; ++k, --left) {
+        const auto i = static_cast<std::size_t>(completed_[static_cast<std::size_t>(k)]);
+        states_[i].pending = false;
+        if (!chunks_[i].is_send) arrived(i);
+      }
+      if (++polls % polls_between_notes == polls_between_notes / 8) note_awaited();
+      return left == 0;
+    });
+  }
+
+ private:
+  struct State {
+    const std::byte* data = nullptr;
+    bool pending = false;
+  };
+
+  void forget() {
+    for (MPI_Request& request : requests_) {
+      if (request != MPI_REQUEST_NULL && !job_failed && mpi_running()) MPI_Request_free(&request);
+    }
+  }
+
+  [[gnu::noinline]] void note_awaited() {
+    const std::lock_guard lock(plan_.watch.mutex);
+    std::vector<int>& awaited = plan_.watch.awaited;
+    awaited.clear();
+    for (std::size_t i = 0; i < chunks_.size(); ++i) {
+      const int peer = chunks_[i].peer.rank;
+      if (states_[i].pending && std::count(awaited.begin(), awaited.end(), peer) == 0)
+        awaited.push_back(peer);
+    }
+  }
+
+  const PlanResources& plan_;
+  std::vector<ChannelMessage> chunks_;
+  std::vector<MPI_Request> requests_;
+  std::vector<State> states_;
+  std::vector<int> completed_;
+  bool persistent_ = false;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,39 @@
+// How the watchdog learns that a peer kernel is waiting, and ends the wait.
+#pragma once
+
+#include <halocline/detail/core/allocation.hpp>
+#include <halocline/detail/watchdog/watch.hpp>
+
+namespace halocline::detail {
+
+// The words in host memory through which a waiting kernel and the watchdog talk.
+class PeerAlarm final : public ProgressSource {
+ public:
+  PeerAlarm(Device device, std::vector<int> peers)
+      : peers_(std::move(peers)),
+        memory_(Allocation::make(device, (1 + peers_.size()) * sizeof(std::uint32_t), Pinning::yes)) {}
+
+  [[nodiscard]] volatile std::uint32_t* words() const {
+    return reinterpret_cast<std::uint32_t*>(memory_->data());
+  }
+  [[nodiscard]] const std::vector<int>& peers() const { return peers_; }
+
+  std::optional<Stall> poll() override {
+    Stall stall;
+    for (std::size_t link = 0; link < peers_.size(); ++link) {
+      const std::uint32_t epoch = words()[1 + link];
+      if (epoch == 0) continue;
+      stall.token = epoch;
+      stall.peers.push_back(peers_[link]);
+    }
+    return stall.peers.empty() ? std::nullopt : std::optional(stall);
+  }
+
+  void cancel() override { words()[0] = 1; }
+
+ private:
+  std::vector<int> peers_;
+  std::shared_ptr<Allocation> memory_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,313 @@
+// One rank's end of the peer transport: its inbox, its way into its neighbours' memory, and its kernel.
+#pragma once
+
+#include <halocline/detail/core/deferred_frees.hpp>
+#include <halocline/detail/transport/peer/alarm.hpp>
+#include <halocline/detail/transport/peer/layout.hpp>
+#include <halocline/detail/transport/peer/mapping.hpp>
+
+namespace halocline::detail {
+
+// Lets tests on one GPU run the fences that separate GPUs need.
+inline bool peer_assumes_separate_gpus = false;
+
+// Set-up goes through propose, offer, accept, send_test and check_test, with all ranks in step.
+class PeerEndpoint {
+ public:
+  PeerEndpoint(const PlanResources& plan, int local)
+      : plan_(plan), local_(local), device_(plan.context.device(local)), stream_(plan.streams[local]) {}
+
+  // The plan has drained this rank's streams. A neighbour's kernel may still be about to announce itself in
+  // this inbox, so the memory is kept until every neighbour has said that it is done.
+  ~PeerEndpoint() {
+    if (alarm_) plan_.watch.remove(alarm_);
+    if (!connected_ || job_failed) return;
+    const std::uint32_t yes = 1;
+    for (std::size_t i = 0; i < remote_headers_.size() && mpi_running(); ++i) {
+      copy_quietly(&yes, &remote_headers_[i]->released);
+    }
+    mappings_.clear();
+    const auto all_released = [headers = headers(), links = work_.links.size(), device = device_] {
+      const DeviceGuard guard(device);
+      std::uint32_t released = 1;
+      for (std::size_t i = 0; i < links && released != 0; ++i) copy_quietly(&headers[i].released, &released);
+      return released != 0;
+    };
+    DeferredFrees::add(std::make_shared<Held>(std::move(exported_)), all_released);
+  }
+  PeerEndpoint(const PeerEndpoint&) = delete;
+  PeerEndpoint& operator=(const PeerEndpoint&) = delete;
+
+  // Tells each receiver how the sends to it are cut.
+  void propose(PeerWork work, std::vector<SetupMessage>& messages) {
+    work_ = std::move(work);
+    connected_ = false;
+    if (work_.links.empty()) return;
+    const DeviceGuard guard(device_);
+    most_blocks_ = most_peer_blocks(gpu::multiprocessors(device_.ordinal()),
+                                    plan_.context.topology.sharing().ranks_per_gpu);
+    task_cost_ = choose_task_cost(work_, most_blocks_);
+    for (const PeerLink& link : work_.links) {
+      const bool packets = goes_in_packets(work_, link);
+      std::vector<InboxSlot> slots;
+      for (const Copy& send : link.sends) {
+        slots.push_back(packets ? InboxSlot{Delivery::packets, packet_task_bytes(work_, most_blocks_)}
+                                : InboxSlot{Delivery::buffered, task_bytes(send, task_cost_)});
+      }
+      messages.push_back({.from = rank(), .to = link.peer.rank});
+      messages.back().put_all(slots);
+    }
+  }
+
+  // Lays out the inbox, and tells each neighbour where to write. `proposals` has a message for each link.
+  void offer(SetupMessage* proposals, const Bases& bases, std::vector<SetupMessage>& messages) {
+    previous_ = std::exchange(exported_, {});
+    slots_.clear();
+    direct_arrays_.clear();
+    if (work_.links.empty()) return;
+    std::int64_t size = round_up(counters_offset() + (most_blocks_ + 1) * 4, Allocation::alignment);
+    std::vector<std::vector<Target>> targets;
+    for (const PeerLink& link : work_.links) {
+      std::vector<InboxSlot>& slots = slots_.emplace_back((proposals++)->take_all<InboxSlot>());
+      targets.emplace_back();
+      for (std::size_t i = 0; i < slots.size(); ++i) {
+        targets.back().push_back(try_direct(link, link.receives[i].to, bases, slots[i]));
+        place(slots[i], link.receives[i].end, size);
+      }
+    }
+    // IPC shares whole pages of 2 MiB, so the inbox gets its own.
+    inbox_.reserve(device_, static_cast<std::size_t>(round_up(size, 2 << 20)));
+    exported_.push_back(inbox_.allocation());
+    zero_bytes(device_, stream_, inbox_.data(), static_cast<std::size_t>(size));
+    synchronize(device_, stream_);
+    for (std::size_t i = 0; i < work_.links.size(); ++i) {
+      SetupMessage& message =
+          messages.emplace_back(SetupMessage{.from = rank(), .to = work_.links[i].peer.rank});
+      message.put(export_memory(*inbox_.allocation(), same_process(work_.links[i])));
+      message.put(i);
+      message.put_all(slots_[i]);
+      message.put_all(targets[i]);
+    }
+  }
+
+  // Maps the neighbours' memory and lists the kernel's tasks. `offers` has a message for each link.
+  void accept(SetupMessage* offers) {
+    const auto still_open = std::exchange(mappings_, {});
+    remote_headers_.clear();
+    if (work_.links.empty()) return;
+    std::vector<PeerTask> outgoing;
+    std::vector<PeerTask> incoming;
+    std::vector<std::uint32_t*> announcements;
+    for (std::size_t i = 0; i < work_.links.size(); ++i) {
+      PeerTask pattern{};
+      pattern.link = static_cast<std::int32_t>(i);
+      pattern.announcement = &headers()[i].announcement;
+      add_sends(work_.links[i], offers[i], pattern, outgoing);
+      for (std::size_t k = 0; k < slots_[i].size(); ++k)
+        add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_.data(), pattern, incoming);
+      if (!slots_[i].empty()) announcements.push_back(&remote_headers_[i]->announcement);
+    }
+    upload(outgoing, incoming, announcements);
+  }
+
+  // A kernel writes a pattern over each link, as the exchange will.
+  void send_test() {
+    std::vector<Copy> copies;
+    for (std::size_t i = 0; i < work_.links.size(); ++i) {
+      const TestPattern pattern = test_pattern(rank(), work_.links[i].peer.rank);
+      copy_bytes(device_, stream_, pattern.data(), headers()[i].test_out, sizeof pattern);
+      synchronize(device_, stream_);
+      copies.push_back(whole_copy(Region::at(headers()[i].test_out), Region::at(remote_headers_[i]->test_in),
+                                  sizeof pattern));
+    }
+    test_.assign(device_, stream_, copies);
+    test_.run(stream_, {});
+    synchronize(device_, stream_);
+  }
+
+  void check_test() const {
+    for (std::size_t i = 0; i < work_.links.size(); ++i) {
+      TestPattern arrived{};
+      copy_bytes(device_, stream_, headers()[i].test_in, arrived.data(), sizeof arrived);
+      synchronize(device_, stream_);
+      if (arrived == test_pattern(work_.links[i].peer.rank, rank())) continue;
+      throw Error(cat("what rank ", work_.links[i].peer.rank, " wrote into the GPU of rank ", rank(),
+                      " did not arrive; an IOMMU or PCIe access control may be in the way"));
+    }
+  }
+
+  // Called on all ranks alike, once none maps the memory of an earlier set-up any more.
+  void commit() {
+    previous_.clear();
+    connected_ = !work_.links.empty();
+  }
+  void unmap() { mappings_.clear(); }
+
+  [[nodiscard]] bool has_links() const { return connected_; }
+  [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
+
+  void run(Stream stream, const Bases& bases) {
+    arguments_.direct = std::all_of(direct_arrays_.begin(), direct_arrays_.end(),
+                                    [&](const auto& array) { return bases.of[array.first] == array.second; });
+    arguments_.unpack_begin = unpack_begin_[arguments_.direct];
+    const DeviceGuard guard(device_);
+    launch(peer_kernel, shape_, stream, arguments_, bases);
+  }
+
+ private:
+  using Held = std::vector<std::shared_ptr<Allocation>>;
+  using TestPattern = std::array<std::uint64_t, 8>;
+
+  // The receiver's own array, for a direct delivery. The region's offset counts from the allocation.
+  struct Target {
+    Exported memory{};
+    Region region{};
+  };
+
+  static void copy_quietly([[maybe_unused]] const std::uint32_t* from, [[maybe_unused]] std::uint32_t* to) {
+    HALOCLINE_CUDA_OK(cudaMemcpyAsync(to, from, sizeof *to, cudaMemcpyDefault, cudaStreamPerThread));
+    HALOCLINE_CUDA_OK(cudaStreamSynchronize(cudaStreamPerThread));
+  }
+
+  [[nodiscard]] TestPattern test_pattern(int from, int to) const {
+    TestPattern pattern{};
+    for (std::size_t i = 0; i < pattern.size(); ++i)
+      pattern[i] = hash_text(cat(from, " ", to, " ", plan_.watch.number, " ", i));
+    return pattern;
+  }
+
+  [[nodiscard]] int rank() const { return plan_.context.rank(local_); }
+  [[nodiscard]] LinkHeader* headers() const { return reinterpret_cast<LinkHeader*>(inbox_.data()); }
+  [[nodiscard]] std::int64_t counters_offset() const {
+    return static_cast<std::int64_t>(work_.links.size() * sizeof(LinkHeader));
+  }
+  [[nodiscard]] bool same_process(const PeerLink& link) const {
+    return plan_.context.control.process_of(link.peer.rank) == plan_.context.control.process();
+  }
+
+  // Only the library's own memory is written directly, because only that can be kept alive for the sender.
+  Target try_direct(const PeerLink& link, const Region& to, const Bases& bases, InboxSlot& landing) {
+    if (landing.delivery == Delivery::packets || to.positions != nullptr) return {};
+    if (to.array != fixed_address && bases.of[to.array] == nullptr) return {};
+    const std::byte* address = bases.address(to.array, to.offset);
+    const auto allocation = Allocation::containing(address);
+    if (!allocation || !allocation->on_gpu()) return {};
+    if (std::count(exported_.begin(), exported_.end(), allocation) == 0) exported_.push_back(allocation);
+    if (to.array != fixed_address) direct_arrays_[to.array] = bases.of[to.array];
+    landing.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
+    Target target{export_memory(*allocation, same_process(link)), to};
+    target.region.array = fixed_address;
+    target.region.offset = address - allocation->data();
+    return target;
+  }
+
+  std::byte* map(const PeerLink& link, const Exported& memory) {
+    try {
+      return mappings_.emplace_back(map_memory(device_, memory, same_process(link))).get();
+    } catch (const CudaError& error) {
+      throw CudaError(
+          cat("rank ", rank(), " cannot reach the GPU of rank ", link.peer.rank, ": ", error.what()));
+    }
+  }
+
+  void add_sends(const PeerLink& link, SetupMessage& offer, const PeerTask& pattern,
+                 std::vector<PeerTask>& tasks) {
+    std::byte* inbox = map(link, offer.take<Exported>());
+    remote_headers_.push_back(reinterpret_cast<LinkHeader*>(inbox) + offer.take<std::size_t>());
+    const auto slots = offer.take_all<InboxSlot>();
+    const auto targets = offer.take_all<Target>();
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      Copy copy = link.sends[i];
+      if (slots[i].delivery < Delivery::buffered) {
+        copy.to = targets[i].region;
+        copy.to.offset += Region::at(map(link, targets[i].memory)).offset;
+      }
+      add_tasks(copy, slots[i], inbox, pattern, tasks);
+    }
+  }
+
+  void upload(const std::vector<PeerTask>& outgoing, const std::vector<PeerTask>& incoming,
+              const std::vector<std::uint32_t*>& announcements) {
+    // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
+    std::multimap<std::int64_t, const PeerTask*> by_cost;
+    for (const PeerTask& task : outgoing) by_cost.emplace(cost_of(task.copy), &task);
+    std::vector<PeerTask> tasks;
+    for (const auto& [cost, task] : by_cost) tasks.push_back(*task);
+    const auto append = [&](Delivery delivery) {
+      std::copy_if(incoming.begin(), incoming.end(), std::back_inserter(tasks),
+                   [&](const PeerTask& task) { return task.delivery == delivery; });
+      return static_cast<std::int32_t>(tasks.size());
+    };
+    arguments_.outgoing_end = static_cast<std::int32_t>(tasks.size());
+    unpack_begin_[0] = append(Delivery::direct);
+    unpack_begin_[1] = append(Delivery::direct_if_announced);
+    arguments_.flagged_end = append(Delivery::buffered);
+    arguments_.end = append(Delivery::packets);
+    const std::vector<Copy> local = cut_for_blocks(work_.local);
+    arguments_.local_copies = local_copies_.upload(device_, stream_, local);
+    arguments_.linked_blocks =
+        static_cast<std::int32_t>(std::min<std::int64_t>(most_blocks_, arguments_.end));
+    shape_.blocks = arguments_.linked_blocks + static_cast<std::int64_t>(local.size());
+    // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
+    const DeviceGuard guard(device_);
+    shape_.early = load_kernel(peer_kernel) && shape_.blocks <= most_blocks_;
+    arguments_.admit_next = admitting_share * shape_.blocks <= most_blocks_ ? 1 : 0;
+
+    const Topology& topology = plan_.context.topology;
+    arguments_.one_gpu = !peer_assumes_separate_gpus &&
+                         std::all_of(work_.links.begin(), work_.links.end(), [&](const PeerLink& link) {
+                           return topology.on_node(link.peer.rank).uuid == topology.on_node(rank()).uuid;
+                         });
+    arguments_.tasks = tasks_.upload(device_, stream_, tasks);
+    arguments_.announcements = announcements_.upload(device_, stream_, announcements);
+    arguments_.senders = static_cast<std::int32_t>(announcements.size());
+    arguments_.epochs = reinterpret_cast<std::uint32_t*>(inbox_.data() + counters_offset());
+    arguments_.cancelled = arguments_.epochs + most_blocks_;
+    arguments_.alarm = watch_links();
+    // The watchdog acts well before this; it only bounds the wait where the host can no longer act.
+    constexpr double margin = 30;
+    constexpr double week = 7 * 24 * 3600;
+    const double timeout = plan_.watch.group->timeout;
+    arguments_.patience_ns =
+        static_cast<std::uint64_t>(1e9 * (timeout > 0 ? std::min(timeout + margin, week) : week));
+  }
+
+  volatile std::uint32_t* watch_links() {
+    std::vector<int> peers;
+    for (const PeerLink& link : work_.links) peers.push_back(link.peer.rank);
+    if (!alarm_ || alarm_->peers() != peers) {
+      if (alarm_) plan_.watch.remove(alarm_);
+      alarm_ = std::make_shared<PeerAlarm>(device_, peers);
+      plan_.watch.add(alarm_);
+    }
+    return alarm_->words();
+  }
+
+  const PlanResources& plan_;
+  int local_;
+  Device device_;
+  Stream stream_;
+  PeerWork work_;
+  std::int64_t most_blocks_ = 1;
+  std::int64_t task_cost_ = 0;
+  bool connected_ = false;
+
+  Scratch inbox_;
+  std::vector<std::vector<InboxSlot>> slots_;
+  std::map<int, std::byte*> direct_arrays_;
+  Held exported_;
+  Held previous_;
+  std::vector<std::shared_ptr<std::byte>> mappings_;
+  std::vector<LinkHeader*> remote_headers_;
+
+  CopyList test_;
+  Scratch tasks_;
+  Scratch local_copies_;
+  Scratch announcements_;
+  std::shared_ptr<PeerAlarm> alarm_;
+  PeerArguments arguments_{};
+  LaunchShape shape_;
+  std::int32_t unpack_begin_[2]{};
+};
+
+}  // namespace halocline::detail

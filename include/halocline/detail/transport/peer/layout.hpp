@@ -1,0 +1,132 @@
+// How a rank cuts its sends into tasks, and lays out its inbox. Nothing here touches a GPU.
+#pragma once
+
+#include <halocline/detail/tasks/executor.hpp>
+#include <halocline/detail/transport/channel.hpp>
+#include <halocline/detail/transport/peer/protocol.hpp>
+
+namespace halocline::detail {
+
+// The two ends list a link's copies in one order. A send has only its `from`, and a receive only its `to`.
+struct PeerLink {
+  RemoteRank peer;
+  std::vector<Copy> sends;
+  std::vector<Copy> receives;
+};
+
+// All that one rank's kernel does.
+struct PeerWork {
+  std::vector<Copy> local;
+  std::vector<PeerLink> links;
+};
+
+// A kernel of at most this share of a rank's blocks lets the next one start beside it.
+inline constexpr std::int64_t admitting_share = 4;
+
+// A kernel that waits must leave room for the kernels it waits for, so all ranks on a GPU together take half
+// of the blocks that it can hold. A late rank's own kernels may need whole multiprocessors, and blocks are
+// spread one to each, so the other ranks together must also have fewer blocks than there are of those.
+inline std::int64_t most_peer_blocks(int multiprocessors, int ranks_per_gpu) {
+  std::int64_t most = std::int64_t{blocks_per_multiprocessor} / 2 * multiprocessors / ranks_per_gpu;
+  if (ranks_per_gpu > 1) {
+    const std::int64_t usable = multiprocessors - std::max(1, multiprocessors / 16);
+    most = std::min(most, usable * admitting_share / (admitting_share + 1) / (ranks_per_gpu - 1));
+  }
+  return std::max<std::int64_t>(1, most);
+}
+
+inline std::int64_t bytes_sent(const PeerLink& link) {
+  std::int64_t bytes = 0;
+  for (const Copy& copy : link.sends) bytes += copy.end;
+  return bytes;
+}
+
+inline std::int64_t bytes_sent(const PeerWork& work) {
+  std::int64_t bytes = 0;
+  for (const PeerLink& link : work.links) bytes += bytes_sent(link);
+  return bytes;
+}
+
+// One packet from each thread of a block.
+inline constexpr std::int64_t packet_round = std::int64_t{block_threads} * packet_payload;
+
+// Packets save a fence and a round trip, but double the bytes.
+inline bool goes_in_packets(const PeerWork& work, const PeerLink& link) {
+  constexpr std::int64_t crossover = 192 << 10;
+  return bytes_sent(link) <= packet_round || bytes_sent(work) <= crossover;
+}
+
+// Leaves half of the blocks for receiving, so that they are already polling when the packets land.
+inline std::int64_t packet_task_bytes(const PeerWork& work, std::int64_t blocks) {
+  return round_up(divide_up(2 * bytes_sent(work) + 1, blocks), packet_round);
+}
+
+inline std::int64_t cost_of(const Copy& copy) {
+  constexpr std::int64_t most_weight = 3;
+  return (copy.end - copy.begin) * std::min(cost_per_byte(copy), most_weight);
+}
+
+// The bytes in each of the equal tasks that `copy` is cut into.
+inline std::int64_t task_bytes(const Copy& copy, std::int64_t task_cost) {
+  const std::int64_t tasks = std::max<std::int64_t>(1, (cost_of(copy) + task_cost / 2) / task_cost);
+  return round_up(divide_up(copy.end, tasks), 128);
+}
+
+// The least cost of a task at which no block gets two large ones.
+inline std::int64_t choose_task_cost(const PeerWork& work, std::int64_t blocks) {
+  std::vector<Copy> copies;
+  for (const PeerLink& link : work.links) {
+    if (!goes_in_packets(work, link)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
+  }
+  std::int64_t total = 0;
+  for (const Copy& copy : copies) total += cost_of(copy);
+  for (std::int64_t cost = std::max(least_task_cost, total / blocks);; cost += cost / 32) {
+    std::int64_t large = 0;
+    for (const Copy& copy : copies)
+      large += cost_of(copy) > cost / 4 ? divide_up(copy.end, task_bytes(copy, cost)) : 0;
+    if (large <= blocks) return cost;
+  }
+}
+
+// Where one copy arrives, as the receiver tells the sender. Offsets count from the inbox.
+struct InboxSlot {
+  Delivery delivery = Delivery::buffered;
+  std::int64_t task_bytes = 0;
+  std::int64_t flags = 0;
+  std::int64_t data = 0;
+  std::int64_t odd_offset = 0;
+};
+
+// Each has its own memory sector, so that a store to one does not disturb the polling of the next.
+inline constexpr std::int64_t flag_stride = 32;
+
+// Gives `landing` its place at the end of an inbox of `size` bytes, which grows.
+inline void place(InboxSlot& landing, std::int64_t bytes, std::int64_t& size) {
+  constexpr std::int64_t line = 128;
+  const bool packets = landing.delivery == Delivery::packets;
+  landing.flags = size;
+  if (!packets) size += round_up(divide_up(bytes, landing.task_bytes) * flag_stride, line);
+  landing.data = size;
+  if (landing.delivery == Delivery::direct) return;
+  landing.odd_offset = round_up(packets ? divide_up(bytes, packet_payload) * packet_size : bytes, line);
+  size += 2 * landing.odd_offset;
+}
+
+// Adds the tasks of one end of `copy`. `inbox` is the receiver's, as this rank reaches it.
+inline void add_tasks(const Copy& copy, const InboxSlot& landing, std::byte* inbox, const PeerTask& pattern,
+                      std::vector<PeerTask>& tasks) {
+  std::vector<Copy> pieces;
+  split(copy, landing.task_bytes, pieces);
+  std::byte* flag = inbox + landing.flags;
+  for (const Copy& piece : pieces) {
+    PeerTask& task = tasks.emplace_back(pattern);
+    task.copy = piece;
+    task.inbox = inbox + landing.data;
+    task.odd_offset = landing.odd_offset;
+    task.flag = landing.delivery == Delivery::packets ? nullptr : reinterpret_cast<std::uint32_t*>(flag);
+    task.delivery = landing.delivery;
+    flag += flag_stride;
+  }
+}
+
+}  // namespace halocline::detail

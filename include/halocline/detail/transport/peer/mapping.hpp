@@ -1,0 +1,59 @@
+// Reaching another rank's GPU memory: by CUDA IPC between processes, and by peer access inside one.
+#pragma once
+
+#include <halocline/detail/core/allocation.hpp>
+
+#include <map>
+#include <mutex>
+
+namespace halocline::detail {
+
+// What another rank needs to reach an allocation.
+struct Exported {
+  gpu::IpcHandle handle{};
+  std::byte* address = nullptr;
+  int ordinal = 0;
+};
+
+inline Exported export_memory(const Allocation& allocation, bool same_process) {
+  Exported exported{.address = allocation.data(), .ordinal = allocation.device().ordinal()};
+  if (same_process) return exported;
+  const DeviceGuard guard(allocation.device());
+  HALOCLINE_CUDA(
+      cudaIpcGetMemHandle(reinterpret_cast<cudaIpcMemHandle_t*>(exported.handle.data()), allocation.data()));
+  return exported;
+}
+
+// The allocation's first byte, as `device` reaches it. Opening is slow, so plans share what is open.
+inline std::shared_ptr<std::byte> map_memory(Device device, const Exported& exported, bool same_process) {
+  const DeviceGuard guard(device);
+  if (same_process) {
+#if HALOCLINE_HAS_CUDA
+    if (exported.ordinal != device.ordinal()) {
+      const cudaError_t status = cudaDeviceEnablePeerAccess(exported.ordinal, 0);
+      if (!gpu::succeeded(status) && status != cudaErrorPeerAccessAlreadyEnabled) {
+        gpu::fail(status, "cudaDeviceEnablePeerAccess", __FILE__, __LINE__);
+      }
+    }
+#endif
+    return {std::shared_ptr<void>(), exported.address};
+  }
+  static auto* const mutex = new std::mutex;
+  static auto* const open = new std::map<std::pair<int, gpu::IpcHandle>, std::weak_ptr<std::byte>>;
+  const std::lock_guard lock(*mutex);
+  std::erase_if(*open, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<std::byte>& known = (*open)[{device.ordinal(), exported.handle}];
+  if (auto mapping = known.lock()) return mapping;
+  void* address = nullptr;
+  HALOCLINE_CUDA(cudaIpcOpenMemHandle(&address,
+                                      *reinterpret_cast<const cudaIpcMemHandle_t*>(exported.handle.data()),
+                                      cudaIpcMemLazyEnablePeerAccess));
+  std::shared_ptr<std::byte> mapping(static_cast<std::byte*>(address),
+                                     []([[maybe_unused]] std::byte* mapped) {
+                                       if (!job_failed) HALOCLINE_CUDA_OK(cudaIpcCloseMemHandle(mapped));
+                                     });
+  known = mapping;
+  return mapping;
+}
+
+}  // namespace halocline::detail

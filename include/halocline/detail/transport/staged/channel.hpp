@@ -1,0 +1,112 @@
+// Any MPI, through pinned host memory. A large message goes in chunks, so that the copy from the GPU, the
+// transfer and the copy to the GPU overlap.
+#pragma once
+
+#include <halocline/detail/core/allocation.hpp>
+#include <halocline/detail/transport/over_mpi/requests.hpp>
+
+namespace halocline::detail {
+
+class StagedChannel final : public Channel {
+ public:
+  explicit StagedChannel(const PlanResources& plan) : plan_(plan), requests_(plan) {}
+
+  void prepare(std::vector<ChannelMessage> messages) override {
+    plan_.context.control.collectively([&] {
+      requests_.assign(cut(messages, chunk_of));
+      const Context& context = plan_.context;
+      ranks_.resize(static_cast<std::size_t>(context.local_size()));
+      std::vector<std::int64_t> sizes(ranks_.size());
+      slots_.clear();
+      for (const ChannelMessage& chunk : requests_.chunks()) {
+        std::int64_t& size = sizes[static_cast<std::size_t>(chunk.local)];
+        slots_.push_back({size, Event(chunk.is_send ? context.device(chunk.local) : Device::cpu())});
+        if (!stays(chunk)) size += round_up(chunk.bytes, Allocation::alignment);
+      }
+      for (std::size_t local = 0; local < ranks_.size(); ++local) {
+        ranks_[local].reserve(context.device(static_cast<int>(local)), static_cast<std::size_t>(sizes[local]),
+                              Pinning::yes);
+      }
+    });
+  }
+
+  void start(const Call& call) override {
+    for (std::size_t i = 0; i < slots_.size(); ++i) {
+      const ChannelMessage& chunk = requests_.chunks()[i];
+      if (!chunk.is_send) continue;
+      copy_chunk(call, chunk, call.address(chunk), mirror(call, i));
+      slots_[i].copied.record(call.streams[chunk.local]);
+    }
+  }
+
+  void finish(const Call& call) override {
+    const std::vector<ChannelMessage>& chunks = requests_.chunks();
+    const Context& context = plan_.context;
+    // A stream that has come this far has also finished the last exchange's copies out of the mirror.
+    for (int local = 0; local < context.local_size(); ++local) {
+      const auto first_send = std::find_if(chunks.begin(), chunks.end(), [&](const ChannelMessage& m) {
+        return m.local == local && m.is_send;
+      });
+      if (first_send == chunks.end()) {
+        context.control.await(context.device(local), call.streams[local]);
+      } else {
+        context.control.await_gpu(
+            [&] { return slots_[static_cast<std::size_t>(first_send - chunks.begin())].copied.ready(); });
+      }
+    }
+    for (std::size_t i = 0; i < chunks.size(); ++i) {
+      if (!chunks[i].is_send) requests_.post(i, mirror(call, i));
+    }
+    std::size_t next = 0;
+    const auto send_what_is_ready = [&] {
+      for (; next < chunks.size() && slots_[next].copied.ready(); ++next) {
+        if (chunks[next].is_send) requests_.post(next, mirror(call, next));
+      }
+    };
+    requests_.complete(send_what_is_ready, [&](std::size_t i) {
+      copy_chunk(call, chunks[i], mirror(call, i), call.address(chunks[i]));
+    });
+  }
+
+  [[nodiscard]] std::size_t buffer_bytes() const override {
+    std::size_t bytes = 0;
+    for (const Scratch& rank : ranks_) bytes += rank.capacity();
+    return bytes;
+  }
+
+ private:
+  struct Slot {
+    std::int64_t offset;
+    Event copied;
+  };
+
+  static std::int64_t chunk_of(std::int64_t bytes) {
+    constexpr std::int64_t least = 256 << 10;
+    constexpr std::int64_t most = 4 << 20;
+    return std::min(most, round_up(divide_up(bytes, 16), least));
+  }
+
+  // A rank on the CPU needs no mirror. A job with no GPU at all keeps it, or this transport would just be
+  // `mpi`.
+  [[nodiscard]] bool stays(const ChannelMessage& chunk) const {
+    return !plan_.context.device(chunk.local).is_gpu() && plan_.context.gpu_ranks() > 0;
+  }
+
+  [[nodiscard]] std::byte* mirror(const Call& call, std::size_t i) const {
+    const ChannelMessage& chunk = requests_.chunks()[i];
+    return stays(chunk) ? call.address(chunk)
+                        : ranks_[static_cast<std::size_t>(chunk.local)].data() + slots_[i].offset;
+  }
+
+  void copy_chunk(const Call& call, const ChannelMessage& chunk, const std::byte* from, std::byte* to) const {
+    copy_bytes(plan_.context.device(chunk.local), call.streams[chunk.local], from, to,
+               static_cast<std::size_t>(chunk.bytes));
+  }
+
+  const PlanResources& plan_;
+  MpiRequests requests_;
+  std::vector<Slot> slots_;
+  std::vector<Scratch> ranks_;
+};
+
+}  // namespace halocline::detail
