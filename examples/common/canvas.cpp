@@ -9,6 +9,7 @@
 #include <cctype>
 
 #include "common/file.hpp"
+#include "common/text.hpp"
 
 namespace halocline::examples {
 namespace {
@@ -72,7 +73,7 @@ void Canvas::save(const std::string& path) const {
   png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string encoded(bytes, '\0');
   if (png_image_write_to_memory(&image, encoded.data(), &bytes, 0, pixels_.data(), 0, nullptr) == 0) {
-    throw Error(detail::cat("cannot write ", path, ": ", image.message));
+    throw Error(cat("cannot write ", path, ": ", image.message));
   }
   write_file(path, std::string_view(encoded).substr(0, bytes));
 }

@@ -7,10 +7,10 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "common/text.hpp"
+
 namespace halocline::examples {
 namespace {
-
-using detail::cat;
 
 std::string show(double value) {
   return value == std::floor(value) && std::abs(value) < 1e18 ? cat(static_cast<std::int64_t>(value))
@@ -24,15 +24,15 @@ T read_number(const std::string& name, const std::string& text, Limits limits) {
   char* end = nullptr;
   const long double value = std::strtold(text.c_str(), &end);
   if (text.empty() || *end != '\0' || !std::isfinite(value) || (whole && value != std::floor(value))) {
-    detail::misuse(name, " takes a ", whole ? "whole" : "finite", " number, not '", text, "'");
+    misuse(name, " takes a ", whole ? "whole" : "finite", " number, not '", text, "'");
   }
   // Half the range of a 64-bit integer, so that the limit is exact as a double.
   const double largest = whole ? std::min(static_cast<double>(std::numeric_limits<T>::max()), 0x1p62)
                                : std::numeric_limits<double>::max();
   const double min = std::max(limits.min, -largest);
   const double max = std::min(limits.max, largest);
-  if (static_cast<double>(value) > max) detail::misuse(name, " must be at most ", show(max), ", not ", text);
-  if (static_cast<double>(value) < min) detail::misuse(name, " must be at least ", show(min), ", not ", text);
+  if (static_cast<double>(value) > max) misuse(name, " must be at most ", show(max), ", not ", text);
+  if (static_cast<double>(value) < min) misuse(name, " must be at least ", show(min), ", not ", text);
   return whole ? static_cast<T>(value) : static_cast<T>(std::strtod(text.c_str(), nullptr));
 }
 
@@ -99,7 +99,7 @@ void CommandLine::text(const std::string& name, std::string& value, const std::s
                        const std::string& help) {
   const auto store = [name, shape, &value](const CLI::results_t& words) {
     value = words.back();
-    if (value.empty() || value.starts_with("--")) detail::misuse(name, " needs a value: ", name, " ", shape);
+    if (value.empty() || value.starts_with("--")) misuse(name, " needs a value: ", name, " ", shape);
     return true;
   };
   parser_->add_option(name, store, help)->type_name(shape)->default_str(value);
@@ -110,11 +110,11 @@ void CommandLine::choice(const std::string& name, std::string& value, const std:
   const auto store = [name, &value, choices](const CLI::results_t& words) {
     value = words.back();
     if (std::ranges::find(choices, value) == choices.end()) {
-      detail::misuse(name, " must be one of ", detail::join(choices), ", not '", value, "'");
+      misuse(name, " must be one of ", join(choices), ", not '", value, "'");
     }
     return true;
   };
-  parser_->add_option(name, store, help)->type_name(detail::join(choices, "|"))->default_str(value);
+  parser_->add_option(name, store, help)->type_name(join(choices, "|"))->default_str(value);
 }
 
 std::string CommandLine::parse(int argc, const char* const* argv) {
@@ -125,9 +125,9 @@ std::string CommandLine::parse(int argc, const char* const* argv) {
   } catch (const CLI::CallForVersion& version) {
     return cat(version.what(), "\n");
   } catch (const CLI::ExtrasError&) {
-    detail::misuse("unknown argument '", parser_->remaining().front(), "'; --help lists the flags");
+    misuse("unknown argument '", parser_->remaining().front(), "'; --help lists the flags");
   } catch (const CLI::ParseError& error) {
-    detail::misuse(error.what(), "; --help lists the flags");
+    misuse(error.what(), "; --help lists the flags");
   }
   return "";
 }

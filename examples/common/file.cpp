@@ -10,12 +10,13 @@
 #include <cstring>
 #include <memory>
 
+#include "common/text.hpp"
+
 namespace halocline::examples {
 namespace {
 
 [[noreturn]] void fail(const char* action, const std::string& name, const char* cause = nullptr) {
-  throw Error(
-      detail::cat("cannot ", action, " ", name, ": ", cause != nullptr ? cause : std::strerror(errno)));
+  throw Error(cat("cannot ", action, " ", name, ": ", cause != nullptr ? cause : std::strerror(errno)));
 }
 
 const char* why_irregular(const struct stat& status) {
@@ -72,7 +73,7 @@ void File::flush() const {
 AtomicFile::AtomicFile(const std::string& path) : name_(path), target_(rename_target(path)) {
   // Not mkstemp, whose files ignore the umask.
   for (int attempt = 0;; ++attempt) {
-    temporary_ = detail::cat(target_, ".", getpid(), "-", attempt, ".part");
+    temporary_ = cat(target_, ".", getpid(), "-", attempt, ".part");
     const int descriptor = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor >= 0) {
       close(descriptor);

@@ -9,6 +9,8 @@
 #include <thread>
 #include <utility>
 
+#include "common/text.hpp"
+
 namespace halocline::examples {
 namespace {
 
@@ -74,7 +76,7 @@ int report_on(MPI_Comm comm, const std::string& program) {
     MPI_Barrier(comm);
     return 1;
   }
-  print(program, detail::cat("process ", process, ": ", failure.message));
+  print(program, cat("process ", process, ": ", failure.message));
   MPI_Abort(MPI_COMM_WORLD, 1);
   return 1;
 }

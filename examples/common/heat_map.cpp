@@ -7,6 +7,7 @@
 
 #include "common/canvas.hpp"
 #include "common/file.hpp"
+#include "common/text.hpp"
 
 namespace halocline::examples {
 namespace {
@@ -39,7 +40,7 @@ double scaled(double value, Scale scale) { return scale == Scale::log ? std::log
 std::string tick_label(const Axis& axis, int tick) {
   const double at = std::lerp(scaled(axis.first, axis.scale), scaled(axis.last, axis.scale),
                               static_cast<double>(tick) / intervals);
-  return detail::cat(axis.scale == Scale::log ? std::exp(at) : at);
+  return cat(axis.scale == Scale::log ? std::exp(at) : at);
 }
 
 Axis colour_axis(const HeatMap& map) {
@@ -100,8 +101,7 @@ void check_plottable(const std::string& path) {
 
 void write_heat_map(const std::string& path, const HeatMap& map) {
   if (map.rows < 1 || map.columns < 1 || std::ssize(map.values) != map.rows * map.columns) {
-    detail::misuse("a heat map of ", map.rows, " x ", map.columns, " cannot show ", map.values.size(),
-                   " values");
+    misuse("a heat map of ", map.rows, " x ", map.columns, " cannot show ", map.values.size(), " values");
   }
   Canvas canvas(bar_left + bar_width + 150, top + side + 70);
   const Axis colours = colour_axis(map);

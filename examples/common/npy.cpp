@@ -8,10 +8,10 @@
 #include <cmath>
 #include <cstring>
 
+#include "common/text.hpp"
+
 namespace halocline::examples {
 namespace {
-
-using detail::cat;
 
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
@@ -67,9 +67,7 @@ void write_whole(const std::string& path, const Shape& shape, std::span<const T>
 
 }  // namespace
 
-std::string shape_text(const Shape& shape) {
-  return cat("(", detail::join(shape), shape.size() == 1 ? ",)" : ")");
-}
+std::string shape_text(const Shape& shape) { return cat("(", join(shape), shape.size() == 1 ? ",)" : ")"); }
 
 NpyReader::NpyReader(const std::string& path) : file_(path, File::Mode::read) {
   std::string start(static_cast<std::size_t>(std::min<std::int64_t>(file_.size(), 12)), '\0');

@@ -11,6 +11,7 @@
 
 #include "common/guarded_main.hpp"
 #include "common/report.hpp"
+#include "common/text.hpp"
 
 namespace hc = halocline;
 
@@ -93,7 +94,7 @@ int run(const hc::examples::CommandLine& line, int cells, int steps, int depth) 
   hc::for_each(comm.device(), stream, grid.local_box(),
                AddMode{u.view(), grid.owned().begin, wave_z, wave_xy, -amplitude});
   const double error = largest_magnitude(comm, stream, u.view(), grid.local_box());
-  if (error > 1e-14 * steps) throw hc::Error(hc::detail::cat("the result is off by ", error));
+  if (error > 1e-14 * steps) throw hc::Error(hc::examples::cat("the result is off by ", error));
   if (comm.process() != 0) return 0;
   if (line.json()) {
     hc::examples::Report report;

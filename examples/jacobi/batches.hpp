@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 
+#include "common/cuda_calls.hpp"
 #include "jacobi/stepper.hpp"
 
 namespace halocline::jacobi {
@@ -82,7 +83,7 @@ class Batches {
 
   void queue(int from, int iterations) {
     for (int local = 0; local < comm_.local_size(); ++local) {
-      set_to_zero(comm_.device(local), stepper_.streams()[local], parts_[local].span());
+      examples::set_to_zero(comm_.device(local), stepper_.streams()[local], parts_[local].span());
     }
     stepper_.queue(from, iterations, parts_);
     reduce_.run(stepper_.streams(), parts_, totals_);

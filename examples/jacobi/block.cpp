@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "common/cuda_calls.hpp"
+#include "jacobi/rounding.hpp"
+
 namespace halocline::jacobi {
 namespace {
 
@@ -18,9 +21,8 @@ Box<2> moving_cells(const Problem& problem, const Box<2>& owned) {
 
 Layout::Layout(const Box<2>& owned, const Index<2>& ghosts, int item_bytes)
     : stored{Index<2>{} - ghosts, owned.end - owned.begin + ghosts},
-      pitch(detail::round_up(ghosts[1], cache_line / item_bytes) +
-            detail::round_up(stored.end[1], cache_line / item_bytes)),
-      origin(ghosts[0] * pitch + detail::round_up(ghosts[1], cache_line / item_bytes)),
+      pitch(round_up(ghosts[1], cache_line / item_bytes) + round_up(stored.end[1], cache_line / item_bytes)),
+      origin(ghosts[0] * pitch + round_up(ghosts[1], cache_line / item_bytes)),
       size(stored.extent(0) * pitch) {}
 
 template <class T>
@@ -59,8 +61,8 @@ void Block<T>::copy_rows(Stream stream, const Box<2>& box, const T* from, std::i
     }
   } else {
     const DeviceGuard guard(device_);
-    HALOCLINE_CUDA(cudaMemcpy2DAsync(to, to_pitch * sizeof(T), from, from_pitch * sizeof(T),
-                                     box.extent(1) * sizeof(T), box.extent(0), cudaMemcpyDefault, stream));
+    CHECK_CUDA(cudaMemcpy2DAsync(to, to_pitch * sizeof(T), from, from_pitch * sizeof(T),
+                                 box.extent(1) * sizeof(T), box.extent(0), cudaMemcpyDefault, stream));
   }
   synchronize(device_, stream);
 }
@@ -85,7 +87,7 @@ void Block<T>::copy_values(Stream stream) {
 
 template <class T>
 void Block<T>::clear_values(Stream stream) {
-  set_to_zero(device_, stream, arrays_[0].span());
+  examples::set_to_zero(device_, stream, arrays_[0].span());
 }
 
 template <class T>

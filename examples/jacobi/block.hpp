@@ -16,11 +16,6 @@ namespace halocline::jacobi {
 /// The index of the right-hand side among a block's arrays; 0 and 1 take turns as the old and the new values.
 inline constexpr int source_array = 2;
 
-template <class T>
-void set_to_zero(Device device, Stream stream, Span<T> values) {
-  detail::zero_bytes(device, stream, values.data(), values.size() * sizeof(T));
-}
-
 /// Rows start at a cache line.
 struct Layout {
   Layout(const Box<2>& owned, const Index<2>& ghosts, int item_bytes);

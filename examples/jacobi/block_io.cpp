@@ -7,6 +7,7 @@
 
 #include "common/heat_map.hpp"
 #include "common/npy.hpp"
+#include "common/text.hpp"
 
 namespace halocline::jacobi {
 namespace {
@@ -64,11 +65,11 @@ void read_source(const Problem& problem, const std::string& rhs, Block<T>& block
     for (const double value : reader.read(slab_at(slab, slab.begin[0]))) {
       if (!(std::abs(value) <= std::numeric_limits<T>::max())) {
         const std::int64_t at = std::ssize(values);
-        throw Error(detail::cat(rhs, " holds ", std::isnan(value) ? "NaN" : detail::cat(value), " at [",
-                                slab.begin[0] + at / slab.extent(1), ", ",
-                                slab.begin[1] + at % slab.extent(1), "]",
-                                std::isfinite(value) ? ", which is too large for --precision float"
-                                                     : "; every value must be finite"));
+        throw Error(examples::cat(rhs, " holds ", std::isnan(value) ? "NaN" : examples::cat(value), " at [",
+                                  slab.begin[0] + at / slab.extent(1), ", ",
+                                  slab.begin[1] + at % slab.extent(1), "]",
+                                  std::isfinite(value) ? ", which is too large for --precision float"
+                                                       : "; every value must be finite"));
       }
       values.push_back(static_cast<T>(value / problem.diagonal()));
     }

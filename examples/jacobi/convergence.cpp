@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 
+#include "common/text.hpp"
+
 namespace halocline::jacobi {
 namespace {
 
@@ -42,8 +44,8 @@ Convergence::Verdict Convergence::record(double norm, bool decisive) {
   const bool checked = rule_.tolerance > 0 && (last || latest_.iteration % rule_.check_every == 0);
   if (decisive) {
     if (!std::isfinite(norm)) {
-      throw Error(detail::cat("the norm has overflowed by iteration ", latest_.iteration,
-                              ": scale the right-hand side down"));
+      throw Error(examples::cat("the norm has overflowed by iteration ", latest_.iteration,
+                                ": scale the right-hand side down"));
     }
     converged_ = checked && norm <= rule_.tolerance * exact_margin;
     return converged_ || last ? Verdict::stop : Verdict::go_on;

@@ -3,6 +3,7 @@
 
 #include "common/guarded_main.hpp"
 #include "common/host_memory.hpp"
+#include "common/text.hpp"
 #include "jacobi/solver.hpp"
 
 namespace halocline::jacobi {
@@ -35,7 +36,7 @@ std::int64_t check_memory(const Communicator& comm, const Problem& problem, cons
     const double available = examples::available_host_bytes() / gib;
     if (needed > available)
       throw MemoryError(
-          detail::cat("out of memory: this host needs ", needed, " GiB and has ", available, " GiB"));
+          examples::cat("out of memory: this host needs ", needed, " GiB and has ", available, " GiB"));
   });
   return bytes;
 }

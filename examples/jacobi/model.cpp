@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/text.hpp"
 #include "jacobi/kernels/pass.hpp"
 
 namespace halocline::jacobi {
@@ -70,7 +71,8 @@ Index<2> choose_ranks(const Problem& problem, int ranks) {
     least = std::min(least, cost);
   }
   if (best[0] == 0) {
-    detail::misuse("a grid of ", problem.nx, " x ", problem.ny, " points is too small for ", ranks, " ranks");
+    examples::misuse("a grid of ", problem.nx, " x ", problem.ny, " points is too small for ", ranks,
+                     " ranks");
   }
   return best;
 }

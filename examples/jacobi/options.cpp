@@ -5,12 +5,13 @@
 #include <charconv>
 
 #include "common/npy.hpp"
+#include "common/text.hpp"
 #include "jacobi/model.hpp"
 
 namespace halocline::jacobi {
 namespace {
 
-using detail::misuse;
+using examples::misuse;
 
 constexpr examples::Limits points{3, max_points};
 constexpr examples::Limits iterations{1, 1e15};

@@ -3,11 +3,12 @@
 #include <cstdio>
 
 #include "common/report.hpp"
+#include "common/text.hpp"
 
 namespace halocline::jacobi {
 namespace {
 
-using detail::cat;
+using examples::cat;
 
 double ms_per_iteration(const Outcome& outcome) {
   return 1e3 * outcome.seconds / static_cast<double>(outcome.iterations);

@@ -1,6 +1,7 @@
 // The solver from set-up to files.
 #pragma once
 
+#include "common/text.hpp"
 #include "jacobi/batches.hpp"
 #include "jacobi/options.hpp"
 #include "jacobi/outcome.hpp"
@@ -97,7 +98,7 @@ class Solver {
     if (!options_.output.empty()) save_solution(comm_, problem_, stepper_, batches_.array(), options_.output);
     if (!options_.plot.empty()) {
       const std::string title =
-          detail::cat(options_.flags.equation, " after ", convergence_.iterations(), " iterations");
+          examples::cat(options_.flags.equation, " after ", convergence_.iterations(), " iterations");
       save_plot(comm_, problem_, stepper_, batches_.array(), title, options_.plot);
     }
     comm_.collectively([&] {

@@ -3,6 +3,7 @@
 
 #include <halocline/patterns/migration.hpp>
 
+#include "common/text.hpp"
 #include "molecules.hpp"
 #include "outcome.hpp"
 #include "settle.hpp"
@@ -50,7 +51,7 @@ inline void collect(const hc::Communicator& host, Queue queue, const Problem& pr
   outcome.coulomb_forces.resize(ids.size());
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const auto id = static_cast<std::size_t>(ids[i]);
-    if (seen.at(id)) throw hc::Error(hc::detail::cat("molecule ", id, " is there twice"));
+    if (seen.at(id)) throw hc::Error(hc::examples::cat("molecule ", id, " is there twice"));
     seen[id] = true;
     outcome.positions[id] = positions[i].moved(Vec3d{} - image_of(positions[i].o, problem.water.box()));
     outcome.velocities[id] = velocities[i];

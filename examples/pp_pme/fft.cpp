@@ -7,6 +7,8 @@
 #include <fftw3.h>
 #endif
 
+#include "common/text.hpp"
+
 namespace md {
 namespace {
 
@@ -15,7 +17,7 @@ void check(cufftResult status, const char* call) {
   if (status == CUFFT_ALLOC_FAILED)
     throw hc::MemoryError("out of memory: cuFFT cannot allocate its work area");
   if (status != CUFFT_SUCCESS)
-    throw hc::Error(hc::detail::cat(call, " failed with cuFFT status ", static_cast<int>(status)));
+    throw hc::Error(hc::examples::cat(call, " failed with cuFFT status ", static_cast<int>(status)));
 }
 
 class GpuFft final : public Fft {

@@ -1,7 +1,5 @@
 #include "gro.hpp"
 
-#include <halocline/detail/core/text.hpp>
-
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
@@ -10,10 +8,12 @@
 #include <memory>
 #include <optional>
 
+#include "common/text.hpp"
+
 namespace md {
 namespace {
 
-using halocline::detail::cat;
+using halocline::examples::cat;
 
 constexpr std::size_t label_column = 5;
 constexpr std::size_t first_number_column = 20;

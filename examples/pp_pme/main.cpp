@@ -3,6 +3,7 @@
 #include <halocline/patterns/role_communicator.hpp>
 
 #include "common/guarded_main.hpp"
+#include "common/mpi_calls.hpp"
 #include "memory.hpp"
 #include "pme_rank.hpp"
 #include "pp_rank.hpp"
@@ -48,7 +49,7 @@ GroFrame share_input(const hc::Communicator& comm, const Settings& settings) {
     MPI_Datatype type = MPI_DATATYPE_NULL;
     MPI_Type_contiguous(sizeof(T), MPI_BYTE, &type);
     MPI_Type_commit(&type);
-    HALOCLINE_MPI(MPI_Bcast(values, static_cast<int>(count), type, 0, comm.mpi()));
+    CHECK_MPI(MPI_Bcast(values, static_cast<int>(count), type, 0, comm.mpi()));
     MPI_Type_free(&type);
   };
   std::size_t atoms = frame.atoms.size();
@@ -114,7 +115,7 @@ Outcome simulate(const hc::Communicator& comm, const hc::RoleLayout& layout, con
 void combine(const hc::Communicator& comm, const hc::RoleLayout& layout, std::int64_t steps,
              Outcome& outcome) {
   const auto reduce = [&](void* values, int count, MPI_Datatype type, MPI_Op op) {
-    HALOCLINE_MPI(MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, comm.mpi()));
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, comm.mpi()));
   };
   const auto mean_per_step = [&](StageTimes& times, hc::Role role) {
     reduce(times.data(), stage_count, MPI_DOUBLE, MPI_SUM);

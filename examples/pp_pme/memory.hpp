@@ -6,7 +6,9 @@
 
 #include <sys/resource.h>
 
+#include "common/cuda_calls.hpp"
 #include "common/host_memory.hpp"
+#include "common/text.hpp"
 #include "queue.hpp"
 #include "settings.hpp"
 
@@ -19,7 +21,7 @@ struct GpuMemory {
 
 inline GpuMemory gpu_memory(hc::Device device) {
   GpuMemory memory;
-  if (device.is_gpu()) HALOCLINE_CUDA(cudaMemGetInfo(&memory.available, &memory.total));
+  if (device.is_gpu()) CHECK_CUDA(cudaMemGetInfo(&memory.available, &memory.total));
   return memory;
 }
 
@@ -45,9 +47,9 @@ inline void check_memory(const hc::Communicator& comm, const hc::RoleLayout& lay
                                              : hc::examples::available_host_bytes();
   comm.agree(needed <= present
                  ? ""
-                 : hc::detail::cat("this system needs about ", needed / gib, " GiB of memory on ",
-                                   own.device.is_gpu() ? to_string(own.device) + " of " : "", own.host,
-                                   ", which has ", present / gib));
+                 : hc::examples::cat("this system needs about ", needed / gib, " GiB of memory on ",
+                                     own.device.is_gpu() ? to_string(own.device) + " of " : "", own.host,
+                                     ", which has ", present / gib));
 }
 
 }  // namespace md

@@ -4,6 +4,7 @@
 #include <halocline/patterns/index_halo.hpp>
 #include <halocline/patterns/migration.hpp>
 
+#include "common/text.hpp"
 #include "integrator.hpp"
 #include "settings.hpp"
 #include "short_range.hpp"
@@ -52,9 +53,9 @@ class Partition {
       if (!std::isfinite(travel)) {
         error = "the dynamics have blown up: minimise the energy of the input, or lower --dt";
       } else if (travel > list_margin / 2) {
-        error = hc::detail::cat("a molecule moved ", travel,
-                                " nm between two pair searches, and the lists allow ", list_margin / 2,
-                                ": lower --repartition-every, or equilibrate the input");
+        error = hc::examples::cat("a molecule moved ", travel,
+                                  " nm between two pair searches, and the lists allow ", list_margin / 2,
+                                  ": lower --repartition-every, or equilibrate the input");
       }
     }
     comm_.agree(error);

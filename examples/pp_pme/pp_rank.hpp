@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect.hpp"
+#include "common/text.hpp"
 #include "long_range.hpp"
 #include "partition.hpp"
 
@@ -137,12 +138,12 @@ class PpRank {
     const Energies energies{step, sums[0], sums[1], sums[2], sums[3], sums[4]};
     // All PP ranks have the same sums, and so all throw.
     if (!std::isfinite(energies.total())) {
-      throw hc::SetupError(hc::detail::cat("the energy at step ", step,
-                                           " is not finite: molecules overlap, or --dt is too long"));
+      throw hc::SetupError(hc::examples::cat("the energy at step ", step,
+                                             " is not finite: molecules overlap, or --dt is too long"));
     }
     if (sums[5] != static_cast<double>(problem_.water.molecules())) {
-      throw hc::SetupError(hc::detail::cat("the ranks hold ", std::llround(sums[5]), " of ",
-                                           problem_.water.molecules(), " molecules"));
+      throw hc::SetupError(hc::examples::cat("the ranks hold ", std::llround(sums[5]), " of ",
+                                             problem_.water.molecules(), " molecules"));
     }
     outcome_.history.push_back(energies);
     stopwatch_.lap(Stage::sum_energies);

@@ -3,6 +3,7 @@
 
 #include <halocline/core/buffer.hpp>
 
+#include "common/cuda_calls.hpp"
 #include "vec.hpp"
 
 namespace md {
@@ -16,7 +17,7 @@ struct Queue {
 
 template <class T>
 void clear(Queue queue, hc::Buffer<T>& buffer) {
-  hc::detail::zero_bytes(queue.device, queue.stream, buffer.data(), buffer.size() * sizeof(T));
+  hc::examples::set_to_zero(queue.device, queue.stream, buffer.span());
 }
 
 // Atomic on the GPU. On the CPU for_each runs on one thread.

@@ -5,13 +5,14 @@
 #include <numbers>
 
 #include "common/file.hpp"
+#include "common/text.hpp"
 #include "ewald.hpp"
 
 namespace md {
 namespace {
 
-using halocline::detail::cat;
-using halocline::detail::misuse;
+using halocline::examples::cat;
+using halocline::examples::misuse;
 
 constexpr double most_atoms = 1e8;
 constexpr double longest_box = 1000;

@@ -1,10 +1,35 @@
 #include "stopwatch.hpp"
 
+#include <utility>
+
 namespace md {
+namespace {
+
+#if HALOCLINE_HAS_CUDA
+bool has_happened(TimingEvent event) {
+  const cudaError_t status = cudaEventQuery(event);
+  if (status == cudaErrorNotReady) {
+    cudaGetLastError();  // not an error, so no later check must find it
+    return false;
+  }
+  hc::examples::check_cuda(status, "Earlier work on the GPU", __FILE__, __LINE__);
+  return true;
+}
+
+// For a destructor, which has nobody to tell of a failure.
+void destroy(TimingEvent event) {
+  if (cudaEventDestroy(event) != cudaSuccess) cudaGetLastError();
+}
+#else
+bool has_happened(TimingEvent /*event*/) { return true; }
+void destroy(TimingEvent /*event*/) {}
+#endif
+
+}  // namespace
 
 Stopwatch::~Stopwatch() {
   for (const Mark& pending : marks_) spare_.push_back(pending.event);
-  for ([[maybe_unused]] auto* event : spare_) HALOCLINE_CUDA_OK(cudaEventDestroy(event));
+  for (auto* event : spare_) destroy(event);
 }
 
 void Stopwatch::start() {
@@ -37,11 +62,11 @@ StageTimes Stopwatch::stop() {
 
 void Stopwatch::mark(Stage stage) {
   if (spare_.empty()) {
-    hc::detail::gpu::EventHandle event = nullptr;
-    HALOCLINE_CUDA(cudaEventCreate(&event));
+    TimingEvent event = nullptr;
+    CHECK_CUDA(cudaEventCreate(&event));
     spare_.push_back(event);
   }
-  HALOCLINE_CUDA(cudaEventRecord(spare_.back(), queue_.stream));
+  CHECK_CUDA(cudaEventRecord(spare_.back(), queue_.stream));
   marks_.push_back({stage, spare_.back()});
   spare_.pop_back();
 }
@@ -49,9 +74,9 @@ void Stopwatch::mark(Stage stage) {
 // The newest finished mark stays, as the start of the next lap.
 void Stopwatch::collect_finished() {
   std::size_t done = 0;
-  for (; done + 1 < marks_.size() && hc::detail::gpu::reached(marks_[done + 1].event); ++done) {
+  for (; done + 1 < marks_.size() && has_happened(marks_[done + 1].event); ++done) {
     float milliseconds = 0;  // NOLINT(misc-const-correctness): written where there is CUDA
-    HALOCLINE_CUDA(cudaEventElapsedTime(&milliseconds, marks_[done].event, marks_[done + 1].event));
+    CHECK_CUDA(cudaEventElapsedTime(&milliseconds, marks_[done].event, marks_[done + 1].event));
     times_[static_cast<std::size_t>(marks_[done + 1].stage)] += milliseconds;
     spare_.push_back(marks_[done].event);
   }

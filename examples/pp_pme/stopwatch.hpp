@@ -3,7 +3,9 @@
 
 #include <array>
 #include <chrono>
+#include <vector>
 
+#include "common/cuda_calls.hpp"
 #include "queue.hpp"
 
 namespace md {
@@ -53,6 +55,13 @@ inline constexpr std::array<StageName, stage_count> stage_names{{
 
 using StageTimes = std::array<double, stage_count>;  // milliseconds
 
+// hc::Event cannot tell the time, so the stopwatch makes CUDA events of its own.
+#if HALOCLINE_HAS_CUDA
+using TimingEvent = cudaEvent_t;
+#else
+using TimingEvent = void*;
+#endif
+
 class Stopwatch {
  public:
   explicit Stopwatch(Queue queue) : queue_(queue) {}
@@ -70,7 +79,7 @@ class Stopwatch {
  private:
   struct Mark {
     Stage stage;
-    hc::detail::gpu::EventHandle event;
+    TimingEvent event;
   };
   void mark(Stage stage);
   void collect_finished();
@@ -80,7 +89,7 @@ class Stopwatch {
   StageTimes times_{};
   std::chrono::steady_clock::time_point last_;
   std::vector<Mark> marks_;
-  std::vector<hc::detail::gpu::EventHandle> spare_;
+  std::vector<TimingEvent> spare_;
 };
 
 }  // namespace md

@@ -1,11 +1,11 @@
 #include "water_box.hpp"
 
-#include <halocline/detail/core/text.hpp>
-
 #include <algorithm>
 #include <cctype>
 #include <numbers>
 #include <utility>
+
+#include "common/text.hpp"
 
 namespace md {
 namespace {
@@ -22,7 +22,7 @@ char element_of(const GroAtom& atom) {
 }
 
 void check_names(const GroFrame& frame, const std::string& path) {
-  using halocline::detail::cat;
+  using halocline::examples::cat;
   for (std::size_t index = 0; index < frame.atoms.size(); ++index) {
     const GroAtom& atom = frame.atoms[index];
     const std::size_t site = index % atoms_per_molecule;
@@ -58,7 +58,7 @@ double gaussian(std::uint64_t seed, std::uint64_t counter) {
 }  // namespace
 
 void prepare_water(GroFrame& frame, const std::string& path) {
-  using halocline::detail::cat;
+  using halocline::examples::cat;
   check_names(frame, path);
   for (std::size_t first = 0; first < frame.atoms.size(); first += atoms_per_molecule) {
     Vec3d& oxygen = frame.atoms[first].position;

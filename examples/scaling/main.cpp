@@ -5,6 +5,7 @@
 
 #include "common/guarded_main.hpp"
 #include "common/report.hpp"
+#include "common/text.hpp"
 #include "jacobi/model.hpp"
 #include "jacobi/options.hpp"
 
@@ -57,7 +58,8 @@ Curve predict(const Question& question) {
     const Processor processor = gpu.shared_by(std::min(count, question.ranks_per_gpu));
     const Index<2> ranks = choose_ranks(problem, count);
     if (question.depth > depth_limit(problem, ranks)) {
-      detail::misuse("--depth ", question.depth, " is more than the blocks of ", count, " ranks can supply");
+      examples::misuse("--depth ", question.depth, " is more than the blocks of ", count,
+                       " ranks can supply");
     }
     const int depth = question.depth > 0 ? question.depth : best_depth(problem, ranks, processor, link);
     curve.ranks.push_back(count);

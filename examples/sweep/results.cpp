@@ -8,6 +8,7 @@
 #include "common/host_memory.hpp"
 #include "common/npy.hpp"
 #include "common/report.hpp"
+#include "common/text.hpp"
 
 namespace sweep {
 namespace {
@@ -58,8 +59,8 @@ Comparison compare_with_cpu(const Table& table, Angles angles) {
     const double difference = std::abs(angles[i] / own[i] - 1);
     constexpr double rounding = 1e-14;
     if (!(difference < rounding)) {
-      throw halocline::Error(halocline::detail::cat("element ", i, " is ", angles[i],
-                                                    " from the workers, but ", own[i], " on the CPU"));
+      throw halocline::Error(halocline::examples::cat("element ", i, " is ", angles[i],
+                                                      " from the workers, but ", own[i], " on the CPU"));
     }
     result.difference = std::max(result.difference, difference);
   }
@@ -87,9 +88,9 @@ std::string objection_to(const Settings& settings) {
       copies * sizeof(double) * static_cast<double>(table.masses.count * table.impacts.count) / gib;
   const double memory = ex::available_host_bytes() / gib;
   if (needed > memory) {
-    return halocline::detail::cat("a grid of ", table.masses.count, " x ", table.impacts.count,
-                                  " needs up to ", needed,
-                                  " GiB of memory on the coordinator's host, which has ", memory);
+    return halocline::examples::cat("a grid of ", table.masses.count, " x ", table.impacts.count,
+                                    " needs up to ", needed,
+                                    " GiB of memory on the coordinator's host, which has ", memory);
   }
   if (!settings.plot.empty() && settings.plot == settings.output)
     return "--output and --plot name the same file";

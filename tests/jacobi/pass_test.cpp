@@ -1,4 +1,5 @@
 // Every kernel against a plain loop, on random blocks. It runs on the device that the Runtime chose.
+#include <halocline/comm/communicator.hpp>
 #include <halocline/core/buffer.hpp>
 
 #include <catch2/catch_template_test_macros.hpp>
@@ -116,11 +117,11 @@ void check_random_pass(Device device, std::mt19937& random, int iterations, bool
 }
 
 TEMPLATE_TEST_CASE("a pass equals that many plain iterations, bit for bit", "[pass]", float, double) {
+  const Device device = Communicator(MPI_COMM_WORLD).device(0);
   std::mt19937 random(7);
   for (int iterations = 1; iterations <= max_pass_depth; ++iterations) {
     for (int trial = 0; trial < (iterations == max_pass_depth ? 100 : 24); ++trial) {
-      check_random_pass<TestType>(detail::runtime_devices()->front(), random, iterations, trial % 2 == 0,
-                                  trial >= 30);
+      check_random_pass<TestType>(device, random, iterations, trial % 2 == 0, trial >= 30);
     }
   }
 }

@@ -1,23 +1,22 @@
 // Chooses the kernel and the tiles for a pass.
 #include "jacobi/kernels/pass.hpp"
 
-#ifdef __CUDACC__
-#include <halocline/detail/core/allocation.hpp>
+#include "common/cuda_calls.hpp"
 
+#ifdef __CUDACC__
 #include <algorithm>
 #include <array>
 
 #include "jacobi/kernels/deep_pass.cuh"
 #include "jacobi/kernels/resident_pass.cuh"
 #include "jacobi/kernels/single_step.cuh"
+#include "jacobi/rounding.hpp"
 #endif
 
 namespace halocline::jacobi {
 
 #ifdef __CUDACC__
 namespace {
-
-using detail::divide_up;
 
 constexpr int single_rows = 4;
 constexpr int single_warps = 8;
@@ -86,7 +85,7 @@ void run_pass_on_gpu(Device device, Stream stream, const Pass<T>& pass, std::spa
                           int warps) {
     if (tiling.size() == 0) return;
     kernel<<<divide_up(tiling.size(), tiles_per_block), warps * warp_size, 0, stream.get()>>>(pass, tiling);
-    HALOCLINE_CUDA(cudaGetLastError());
+    CHECK_CUDA(cudaGetLastError());
   };
   const Kernels<T> kernels = Kernels<T>::of(pass.source != nullptr);
   if (pass.iterations == 1) {
@@ -95,7 +94,8 @@ void run_pass_on_gpu(Device device, Stream stream, const Pass<T>& pass, std::spa
     return;
   }
   // The pipeline repeats less work, but needs enough full tiles to occupy every multiprocessor.
-  const int multiprocessors = detail::gpu::multiprocessors(device.ordinal());
+  int multiprocessors = 0;
+  CHECK_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device.ordinal()));
   constexpr int width = deep_tile_width<T, max_pass_depth>;
   std::int64_t cells = 0;
   for (const Box<2>& region : regions) cells += region.size();
@@ -114,7 +114,7 @@ void load_kernels(Device device, bool poisson) {
   const Kernels<T> kernels = Kernels<T>::of(poisson);
   for (const auto kernel : std::array{kernels.single, kernels.deep, kernels.resident}) {
     cudaFuncAttributes attributes{};
-    HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+    CHECK_CUDA(cudaFuncGetAttributes(&attributes, kernel));
   }
 }
 
@@ -123,12 +123,12 @@ void load_kernels(Device device, bool poisson) {
 template <class T>
 void run_pass_on_gpu(Device /*device*/, Stream /*stream*/, const Pass<T>& /*pass*/,
                      std::span<const Box<2>> /*regions*/) {
-  detail::misuse("this program was built without CUDA");
+  examples::misuse("this program was built without CUDA");
 }
 
 template <class T>
 void load_kernels(Device /*device*/, bool /*poisson*/) {
-  detail::misuse("this program was built without CUDA");
+  examples::misuse("this program was built without CUDA");
 }
 
 #endif
