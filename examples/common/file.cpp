@@ -6,9 +6,9 @@
 #include <halocline/core/error.hpp>
 
 #include <cerrno>
-#include <cstdlib>
+#include <cstdio>
 #include <cstring>
-#include <memory>
+#include <filesystem>
 
 #include "common/text.hpp"
 
@@ -26,11 +26,13 @@ const char* why_irregular(const struct stat& status) {
 // A rename would replace a symbolic link, or a device, instead of writing to it.
 std::string rename_target(const std::string& path) {
   struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) return path;
+  if (stat(path.c_str(), &status) != 0) {
+    if (errno != ENOENT) fail("write", path);
+    return follow_links(path);
+  }
   if (!S_ISREG(status.st_mode)) fail("write", path, why_irregular(status));
   if (access(path.c_str(), W_OK) != 0) fail("write", path);
-  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr), &std::free);
-  return real ? real.get() : path;
+  return follow_links(path);
 }
 
 }  // namespace
@@ -90,6 +92,18 @@ AtomicFile::~AtomicFile() {
 void AtomicFile::commit() {
   if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail("write", name_);
   temporary_.clear();
+}
+
+std::string follow_links(const std::string& path) {
+  constexpr int most_links = 40;  // Linux's limit, which also ends a circle of links
+  std::filesystem::path place = path;
+  for (int link = 0; link < most_links; ++link) {
+    std::error_code not_a_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(place, not_a_link);
+    if (not_a_link) break;
+    place = place.parent_path() / target;
+  }
+  return place.string();
 }
 
 void check_writable(const std::string& path) {

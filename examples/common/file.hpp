@@ -49,6 +49,10 @@ class AtomicFile {
   std::string temporary_;
 };
 
+/// The path that the symbolic link `path` leads to in the end, even if no file is there yet. Any other path
+/// comes back as it is.
+std::string follow_links(const std::string& path);
+
 /// Throws now what writing `path` would throw after a long run. An empty path passes.
 void check_writable(const std::string& path);
 

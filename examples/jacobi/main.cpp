@@ -1,6 +1,7 @@
 // halocline-jacobi: Jacobi's method for Poisson's and Laplace's equation in two dimensions.
 #include <halocline/halocline.hpp>
 
+#include "common/distinct_files.hpp"
 #include "common/guarded_main.hpp"
 #include "common/host_memory.hpp"
 #include "common/text.hpp"
@@ -9,8 +10,11 @@
 namespace halocline::jacobi {
 namespace {
 
-// What would otherwise fail after the run.
+// What would otherwise fail after the run, or lose a file.
 void check_outputs(const Options& options) {
+  examples::check_distinct(
+      {{"--rhs", options.rhs}},
+      {{"--output", options.output}, {"--norms", options.norms}, {"--plot", options.plot}});
   examples::check_writable(options.output);
   examples::check_writable(options.norms);
   examples::check_plottable(options.plot);

@@ -1,6 +1,7 @@
 #include "gro.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
@@ -77,6 +78,12 @@ class Lines {
     if (c == EOF && line_.empty())
       fail(number_ == 1 ? "the file is empty" : "the file is truncated: it ends before " + wanted());
     return line_;
+  }
+
+  bool rest_is_blank() {
+    int c = ' ';
+    while (std::isspace(c) != 0) c = getc_unlocked(file_.get());
+    return c == EOF;
   }
 
   bool unterminated() const { return last_ == EOF; }
@@ -195,6 +202,17 @@ Vec3d read_box(Lines& lines, std::int64_t count) {
   return box;
 }
 
+GroFrame read_frame(Lines& lines) {
+  GroFrame frame;
+  frame.title = lines.next([] { return std::string("the title"); });
+  const auto line = lines.next([] { return std::string("the number of atoms"); });
+  const auto count = to_number<std::int64_t>(line).value_or(0);
+  if (count < 1) lines.fail("expected the number of atoms, 1 or more, but found ", excerpt(line));
+  read_atoms(lines, count, frame);
+  frame.box = read_box(lines, count);
+  return frame;
+}
+
 void append_vector(std::string& text, Vec3d vector, int width, int decimals) {
   for (int axis = 0; axis < 3; ++axis) {
     char field[32];
@@ -212,14 +230,13 @@ std::string_view GroAtom::name() const { return trim({label.data() + 5, 5}); }
 
 GroFrame read_gro(const std::string& path) {
   Lines lines(path);
-  GroFrame frame;
-  frame.title = lines.next([] { return std::string("the title"); });
-  const auto line = lines.next([] { return std::string("the number of atoms"); });
-  const auto count = to_number<std::int64_t>(line).value_or(0);
-  if (count < 1) lines.fail("expected the number of atoms, 1 or more, but found ", excerpt(line));
-  read_atoms(lines, count, frame);
-  frame.box = read_box(lines, count);
-  return frame;
+  return read_frame(lines);
+}
+
+bool holds_one_frame(const std::string& path) {
+  Lines lines(path);
+  read_frame(lines);
+  return lines.rest_is_blank();
 }
 
 std::string format_gro(const GroFrame& frame, int decimals) {

@@ -44,6 +44,9 @@ class InputError : public std::runtime_error {
 // The first frame of a file. Triclinic boxes are refused.
 GroFrame read_gro(const std::string& path);
 
+// Whether only blank lines follow the first frame. Throws as read_gro does.
+bool holds_one_frame(const std::string& path);
+
 // Positions get `decimals` decimals and velocities one more. Every three atoms are numbered as one residue.
 std::string format_gro(const GroFrame& frame, int decimals);
 

@@ -4,6 +4,7 @@
 
 #include <numbers>
 
+#include "common/distinct_files.hpp"
 #include "common/file.hpp"
 #include "common/text.hpp"
 #include "ewald.hpp"
@@ -61,6 +62,28 @@ void check_size(const Settings& settings, const GroFrame& frame) {
   }
 }
 
+// A run may replace the state that it started from with the next one, as long as the file holds no more.
+bool continues_in_place(const Settings& settings) {
+  if (settings.steps == 0 || !halocline::examples::same_file(settings.input, settings.output)) return false;
+  if (!holds_one_frame(settings.input))
+    misuse("--output would overwrite the input: ", settings.input, " holds more than its first frame");
+  return true;
+}
+
+void check_outputs(const Settings& settings) {
+  using halocline::examples::check_distinct;
+  const halocline::examples::FileFlag input{"--input", settings.input};
+  const halocline::examples::FileFlag forces{"--forces", settings.forces};
+  const halocline::examples::FileFlag output{"--output", settings.output};
+  halocline::examples::check_writable(settings.forces);
+  halocline::examples::check_writable(settings.output);
+  if (continues_in_place(settings)) {
+    check_distinct({input}, {forces});
+  } else {
+    check_distinct({input}, {forces, output});
+  }
+}
+
 }  // namespace
 
 Settings::Settings(halocline::examples::CommandLine& line) {
@@ -87,11 +110,7 @@ Settings::Settings(halocline::examples::CommandLine& line) {
 
 GroFrame read_input(const Settings& settings) {
   if (settings.input.empty()) misuse("--input F.gro is required");
-  if (!settings.output.empty() && settings.output == settings.forces)
-    misuse("--forces and --output name the same file");
-  if (settings.forces == settings.input) misuse("--forces would overwrite the input");
-  halocline::examples::check_writable(settings.forces);
-  halocline::examples::check_writable(settings.output);
+  check_outputs(settings);
   GroFrame frame = read_gro(settings.input);
   prepare_water(frame, settings.input);
   check_size(settings, frame);

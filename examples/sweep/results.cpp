@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "common/distinct_files.hpp"
 #include "common/heat_map.hpp"
 #include "common/host_memory.hpp"
 #include "common/npy.hpp"
@@ -59,8 +60,8 @@ Comparison compare_with_cpu(const Table& table, Angles angles) {
     const double difference = std::abs(angles[i] / own[i] - 1);
     constexpr double rounding = 1e-14;
     if (!(difference < rounding)) {
-      throw halocline::Error(halocline::examples::cat("element ", i, " is ", angles[i],
-                                                      " from the workers, but ", own[i], " on the CPU"));
+      throw halocline::Error(
+          ex::cat("element ", i, " is ", angles[i], " from the workers, but ", own[i], " on the CPU"));
     }
     result.difference = std::max(result.difference, difference);
   }
@@ -88,13 +89,11 @@ std::string objection_to(const Settings& settings) {
       copies * sizeof(double) * static_cast<double>(table.masses.count * table.impacts.count) / gib;
   const double memory = ex::available_host_bytes() / gib;
   if (needed > memory) {
-    return halocline::examples::cat("a grid of ", table.masses.count, " x ", table.impacts.count,
-                                    " needs up to ", needed,
-                                    " GiB of memory on the coordinator's host, which has ", memory);
+    return ex::cat("a grid of ", table.masses.count, " x ", table.impacts.count, " needs up to ", needed,
+                   " GiB of memory on the coordinator's host, which has ", memory);
   }
-  if (!settings.plot.empty() && settings.plot == settings.output)
-    return "--output and --plot name the same file";
   try {
+    ex::check_distinct({}, {{"--output", settings.output}, {"--plot", settings.plot}});
     ex::check_writable(settings.output);
     ex::check_plottable(settings.plot);
   } catch (const halocline::Error& error) {

@@ -70,6 +70,19 @@ class Reading(Case):
         self.each(cases, check)
 
 
+class Writing(Case):
+    def test_one_name_in_two_folders_and_a_link_to_a_new_file(self):
+        (self.folder / "sub").mkdir()
+        (self.folder / "link").symlink_to("sub/u.npy")
+        flags = "--nx 9 --ny 7 --iters 5 --tol 0 --output link --norms u.npy"
+        result = launch(2, "halocline-jacobi", *flags.split(), cwd=self.folder)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        field, norms = reference.poisson(9, 7, np.float64, 5)
+        self.assertTrue((self.folder / "link").is_symlink())
+        self.assert_same_bits(np.load(self.folder / "sub/u.npy"), field)
+        np.testing.assert_allclose(np.load(self.folder / "u.npy"), norms, rtol=1e-13)
+
+
 class Refusing(Case):
     def refused(self, processes, arguments, cause, **options):
         result = launch(processes, "halocline-jacobi", *arguments, "--json", **options)
@@ -118,6 +131,32 @@ class Refusing(Case):
             (1, f"--rhs {self.folder}/missing.npy", "No such file"),
         ]
         self.each(cases, lambda processes, flags, cause: self.refused(processes, flags.split(), cause))
+
+    def test_no_file_is_written_over_another(self):
+        (self.folder / "f.npy").write_bytes(saved(RHS))
+        (self.folder / "sub/deep").mkdir(parents=True)
+        os.link(self.folder / "f.npy", self.folder / "hard")
+        links = {"soft": "f.npy", "ahead": "sub/onward", "sub/onward": "../u.npy", "deep": "sub/deep"}
+        for link, target in links.items():
+            (self.folder / link).symlink_to(target)
+        before = sorted(self.folder.rglob("*"))
+        cases = [
+            (1, "--rhs f.npy --output f.npy", "--output would overwrite the input"),
+            (2, f"--rhs f.npy --norms {self.folder}/sub/../f.npy", "--norms would overwrite the input"),
+            (0, "--rhs soft --plot f.npy", "--plot would overwrite the input"),
+            (0, "--rhs f.npy --output hard", "--output would overwrite the input"),
+            (1, "--output u.npy --norms u.npy", "--output and --norms name the same file"),
+            (0, "--output u.npy --plot .//u.npy", "--output and --plot name the same file"),
+            (0, "--output u.npy --norms ahead", "--output and --norms name the same file"),
+            (0, "--norms sub/u.npy --plot deep/../u.npy", "--norms and --plot name the same file"),
+        ]
+
+        def check(processes, flags, cause):
+            self.refused(processes, [*flags.split(), "--iters", 1], cause, cwd=self.folder)
+
+        self.each(cases, check)
+        self.assertEqual(sorted(self.folder.rglob("*")), before)
+        self.assertEqual((self.folder / "f.npy").read_bytes(), saved(RHS))
 
     def test_failed_write_keeps_the_old_file(self):
         def limit_files():

@@ -2,7 +2,11 @@
 
 import unittest
 
-from water_runs import Box, WaterTest, launch
+from water_runs import Box, WaterTest, launch, relative_rms
+
+
+def positions_in(path):
+    return [[float(word) for word in line[20:].split()[:3]] for line in path.read_text().splitlines()[2:-1]]
 
 
 class CommandLine(WaterTest):
@@ -59,6 +63,42 @@ class CommandLine(WaterTest):
             self.assertIn(row, compute)
         for row in ("Coordinate halo", "Force halo", "Wait for PME forces", "Migration"):
             self.assertIn(row, communication)
+
+
+class Overwriting(WaterTest):
+    def setUp(self):
+        super().setUp()
+        self.water = Box("small").gro.read_text()
+        self.input = self.folder / "in.gro"
+        self.input.write_text(self.water)
+
+    def refused(self, arguments, cause):
+        before = {file: file.read_text() for file in self.folder.iterdir()}
+        done = launch(2, "--input", self.input, *arguments)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn(cause, done.stderr)
+        self.assertEqual({file: file.read_text() for file in self.folder.iterdir()}, before)
+
+    def test_forces_over_the_input(self):
+        self.refused(["--forces", f"{self.folder}/./in.gro"], "--forces would overwrite the input")
+
+    def test_forces_over_the_output(self):
+        arguments = ["--output", self.folder / "new", "--forces", f"{self.folder}/./new"]
+        self.refused(arguments, "--forces and --output name the same file")
+
+    def test_single_point_over_the_input(self):
+        self.refused(["--output", self.input], "--output would overwrite the input")
+
+    def test_dynamics_over_a_trajectory(self):
+        self.input.write_text(2 * self.water)
+        self.refused(["--steps", 1, "--output", self.input], "more than its first frame")
+
+    def test_dynamics_continues_in_place(self):
+        self.input.write_text(self.water + "\n")
+        for output in (self.folder / "next.gro", self.input):
+            self.report(1, 0, "--input", self.input, "--steps", 2, "--output", output)
+        found, expected = (positions_in(self.folder / name) for name in ("in.gro", "next.gro"))
+        self.assertLess(relative_rms(found, expected), 1e-6)
 
 
 if __name__ == "__main__":

@@ -78,6 +78,10 @@ class Sweep(programs.InFolder):
     def test_too_large(self):
         self.refused(2, ["--masses", 10**9, "--impacts", 10**9], "GiB")
 
+    def test_plot_over_the_angles(self):
+        arguments = ["--masses", 9, "--impacts", 9, "--plot", f"{self.folder}/./{self.output.name}"]
+        self.refused(2, arguments, "--output and --plot name the same file")
+
     def test_transports_that_need_a_gpu_at_both_ends(self):
         for transport in ("nccl", "peer"):
             self.refused(2, ["--masses", 9, "--impacts", 9, "--transport", transport], transport)
