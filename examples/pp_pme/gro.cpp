@@ -156,16 +156,13 @@ void read_atoms(Lines& lines, std::int64_t count, GroFrame& frame) {
     if (!has_label && looks_like_box(line)) {
       lines.fail("the box comes after ", index, " atoms, but line 2 announces ", count);
     }
-    if (index == 0) {
-      width = field_width(lines, line);
-      frame.has_velocities = line.size() > first_number_column + 3 * width;
-    }
+    if (index == 0) width = field_width(lines, line);
     GroAtom atom;
     atom.position = read_vector(lines, line, first_number_column, width, "position");
-    if (frame.has_velocities) {
-      atom.velocity = read_vector(lines, line, first_number_column + 3 * width, width, "velocity");
-    } else if (line.size() > first_number_column + 3 * width) {
-      lines.fail("there is text after the position, but the first atom has no velocity");
+    // As in GROMACS, each atom may have a velocity or not, and one without is at rest.
+    if (const std::size_t column = first_number_column + 3 * width; line.size() > column) {
+      atom.velocity = read_vector(lines, line, column, width, "velocity");
+      frame.has_velocities = true;
     }
     std::copy_n(line.begin() + label_column, atom.label.size(), atom.label.begin());
     frame.atoms.push_back(atom);

@@ -28,7 +28,7 @@ struct GroFrame {
   std::string title;
   std::vector<GroAtom> atoms;
   Vec3d box;
-  bool has_velocities = false;
+  bool has_velocities = false;  // whether any atom has one; the others have zero
 
   static std::int64_t line_of(std::size_t atom) { return static_cast<std::int64_t>(atom) + 3; }
   std::int64_t box_line() const { return line_of(atoms.size()); }

@@ -118,6 +118,21 @@ TEST_CASE("other spellings of the atom lines change nothing") {
   }));
 }
 
+TEST_CASE("atoms without a velocity are at rest if any other atom has one") {
+  for (const bool first_moves : {true, false}) {
+    const auto moves = [&](std::size_t atom) { return (atom < 300) == first_moves; };
+    const md::GroFrame frame = load(each_atom([&](std::string& line, std::size_t atom) {
+      if (!moves(atom)) line = line.substr(0, 44) + std::string(atom % 30, ' ');
+    }));
+    const md::WaterBox water(frame, {1, 1, 1}, 300, 1);
+    for (std::size_t atom = 0; atom < small().atoms.size(); ++atom) {
+      const md::Vec3d found = water.velocity(static_cast<std::int64_t>(atom / 3))[static_cast<int>(atom % 3)];
+      CAPTURE(first_moves, atom);
+      REQUIRE(length(found - (moves(atom) ? small().atoms[atom].velocity : md::Vec3d{})) == 0);
+    }
+  }
+}
+
 TEST_CASE("atoms in other images come back as whole molecules") {
   md::GroFrame frame = small();
   for (std::size_t atom = 0; atom < frame.atoms.size(); ++atom) {
@@ -148,7 +163,7 @@ TEST_CASE("a bad .gro file is refused with the line and the cause") {
   expect_refused(with_line(3, "1 SOL OW 1 0.620 0.574 0.409"), 3, "columns");
   expect_refused(with_line(4, "    1SOL    HW1    2   0.596     nan   0.503 -1.0353  1.6669  0.7404"), 4,
                  "'nan'");
-  expect_refused(with_line(4, "    1SOL    HW1    2   0.596   0.550   0.503"), 4, "velocity");
+  expect_refused(with_line(4, "    1SOL    HW1    2   0.596   0.550   0.503 -1.0353  1.6669"), 4, "velocity");
   expect_refused(with_line(4, "    1SOL    HW1    2   0.596   0.550   0.903 -1.0353  1.6669  0.7404"), 4,
                  "from its oxygen");
   expect_refused(with_line(6, "    2NA      NA    4   0.596   0.550   0.503 -1.0353  1.6669  0.7404"), 6,

@@ -55,6 +55,18 @@ class CommandLine(WaterTest):
         arguments = ["--input", Box("small").gro, "--npme", 1, "--steps", 80, "--repartition-every", 80]
         self.refused(3, arguments, "--repartition-every")
 
+    def test_missing_velocities_are_zeros(self):
+        def kinetic_energy(padding):
+            def solvated(text):
+                lines = text.splitlines()
+                return "\n".join(
+                    [*lines[:302], *(line[:44] + padding for line in lines[302:-1]), lines[-1], ""]
+                )
+
+            return self.report(2, 0, *self.edited(solvated), "--steps", 1)["kinetic"]
+
+        self.assertAlmostEqual(kinetic_energy("") / kinetic_energy(3 * "  0.0000"), 1, places=5)
+
     def test_table_sets_communication_apart(self):
         done = launch(3, *Box("small").arguments(), "--npme", 1, "--steps", 12)
         self.assertEqual(done.returncode, 0, done.stderr)
