@@ -4,7 +4,7 @@ endif()
 
 # Everything that does not communicate. The tests and halocline-scaling use it too.
 add_library(halocline-jacobi-parts STATIC block.cpp block_io.cpp convergence.cpp model.cpp options.cpp
-            outcome.cpp kernels/pass_cpu.cpp kernels/pass_gpu.cu)
+            outcome.cpp residual.cpp right_hand_side.cpp kernels/pass_cpu.cpp kernels/pass_gpu.cu)
 halocline_configure(halocline-jacobi-parts)
 target_link_libraries(halocline-jacobi-parts PUBLIC halocline-example-common)
 # A fused multiply-add would round differently from the GPU, and in a loop's tail from its body.

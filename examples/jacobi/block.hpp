@@ -36,9 +36,14 @@ class Block {
   [[nodiscard]] const Box<2>& owned() const { return owned_; }
   [[nodiscard]] View<T, 2> view(int array);
 
-  /// Copies a box of owned cells, in the grid's indices, from or to the host. Both wait for `stream`.
+  /// What one stands for in the arrays: see unit_for().
+  [[nodiscard]] double unit() const { return unit_; }
+  void set_unit(double unit) { unit_ = unit; }
+
+  /// Copies a box of cells, in the grid's indices, from the host as they are. Waits for `stream`.
   void upload(Stream stream, int array, const Box<2>& box, const T* values);
-  [[nodiscard]] std::vector<T> download(Stream stream, int array, const Box<2>& box);
+  /// The values of a box of owned or ghost cells, multiplied by the unit. Waits for `stream`.
+  [[nodiscard]] std::vector<T> download_solution(Stream stream, int array, const Box<2>& box);
 
   /// Queues a plain copy of as many values as the block owns, from array 0 to array 1.
   void copy_values(Stream stream);
@@ -58,6 +63,7 @@ class Block {
   Layout layout_;
   std::array<Buffer<T>, 3> arrays_;
   Pass<T> pass_;
+  double unit_ = 1;
 };
 
 }  // namespace halocline::jacobi

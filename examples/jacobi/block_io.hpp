@@ -1,10 +1,11 @@
 // Moves one block's values from the problem's definition and to files, a few rows at a time.
 #pragma once
 
-#include <string>
+#include <vector>
 
 #include "common/file.hpp"
 #include "jacobi/block.hpp"
+#include "jacobi/right_hand_side.hpp"
 
 namespace halocline::jacobi {
 
@@ -12,10 +13,9 @@ namespace halocline::jacobi {
 template <class T>
 void set_start(const Problem& problem, Block<T>& block, Stream stream);
 
-/// Sets the source to f / diagonal, with f from the file `rhs`, or 2 pi^2 sin(pi x) sin(pi y) if that is
-/// empty.
+/// Sets the source to f / diagonal, in the block's unit.
 template <class T>
-void set_source(const Problem& problem, const std::string& rhs, Block<T>& block, Stream stream);
+void set_source(const RightHandSide& rhs, Block<T>& block, Stream stream);
 
 /// Writes the block's part of the solution, and the periodic images of its rows, to a .npy file.
 template <class T>

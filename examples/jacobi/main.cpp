@@ -87,7 +87,9 @@ int solve(const examples::CommandLine& line, Options& options) {
   }
   MPI_Allreduce(MPI_IN_PLACE, &outcome.memory_bytes, 1, MPI_INT64_T, MPI_SUM, comm.mpi());
   comm.collectively([&] {
-    if (comm.process() == 0) (line.json() ? print_json : print_text)(options, outcome);
+    if (comm.process() != 0) return;
+    warn_of_large_residual(options, outcome);
+    (line.json() ? print_json : print_text)(options, outcome);
   });
   return 0;
 }

@@ -2,6 +2,7 @@
 
 #include <halocline/core/per_rank.hpp>
 
+#include <algorithm>
 #include <charconv>
 
 #include "common/npy.hpp"
@@ -14,7 +15,7 @@ namespace {
 using examples::misuse;
 
 constexpr examples::Limits points{3, max_points};
-constexpr examples::Limits iterations{1, 1e15};
+constexpr examples::Limits counts{1, 1e15};
 
 Index<2> parse_split(const std::string& text) {
   const char* const end = text.data() + text.size();
@@ -46,11 +47,16 @@ Problem ProblemFlags::problem() const {
 void Options::add_to(examples::CommandLine& line) {
   flags.add_to(line);
   line.text("--rhs", rhs, "F.npy", "The right-hand side of poisson, of shape (ny, nx)");
-  line.option("--iters", stop.iterations, "The most iterations", iterations);
-  line.option("--tol", stop.tolerance, "Stop when the norm is at most this; 0 runs all iterations",
+  line.option("--iters", iterations, "The most iterations", counts);
+  line.option("--rtol", relative_tolerance,
+              "Stop when the residual is at most this; 0 never does. For poisson without --tol the default "
+              "is 1e-6, or 1e-4 in float",
+              {.min = 0, .max = 1});
+  line.option("--tol", tolerance,
+              "Stop when the norm of the change is at most this; 0 never does. For laplace-strip without "
+              "--rtol the default is 1e-8",
               {.min = 0});
-  line.option("--check-every", stop.check_every, "Stop only at a multiple of this many iterations",
-              iterations);
+  line.option("--check-every", check_every, "Stop only at a multiple of this many iterations", counts);
   line.text("--ranks", ranks, "PXxPY", "Blocks along x and y; chosen by default");
   line.option("--gpus-per-process", gpus_per_process, "Ranks that each process drives", {1, max_local_ranks});
   line.option("--depth", depth, "Iterations for each exchange; chosen by default", {1, max_depth});
@@ -74,6 +80,22 @@ void Options::fit_to_rhs(const examples::CommandLine& line) {
   if (shape[0] != flags.ny || shape[1] != flags.nx) {
     misuse(has_shape, ", but --ny and --nx ask for ", examples::shape_text({flags.ny, flags.nx}));
   }
+}
+
+StopRule Options::stop_rule() const {
+  StopRule rule{.iterations = iterations,
+                .tolerance = std::max(tolerance, 0.0),
+                .relative_tolerance = std::max(relative_tolerance, 0.0),
+                .check_every = check_every};
+  if (tolerance >= 0 || relative_tolerance >= 0) return rule;
+  const Problem problem = flags.problem();
+  if (problem.has_source()) {
+    // Rounding keeps the residual of a float field above 1e-6 on all but the smallest grids.
+    rule.relative_tolerance = problem.item_bytes == sizeof(float) ? 1e-4 : 1e-6;
+  } else {
+    rule.tolerance = 1e-8;
+  }
+  return rule;
 }
 
 Index<2> Options::split(int count) const {

@@ -23,7 +23,10 @@ struct ProblemFlags {
 
 struct Options {
   ProblemFlags flags;
-  StopRule stop;
+  std::int64_t iterations = 1000;
+  double tolerance = -1;           ///< negative: not given
+  double relative_tolerance = -1;  ///< negative: not given
+  std::int64_t check_every = 1;
   int depth = 0;  ///< 0: chosen for the case
   int gpus_per_process = 1;
   std::string ranks;
@@ -35,6 +38,8 @@ struct Options {
   void add_to(examples::CommandLine& line);
   /// Takes the sizes that were not given from the right-hand side, and checks its shape against the others.
   void fit_to_rhs(const examples::CommandLine& line);
+  /// The tolerances that were given, or the problem's default if neither was.
+  [[nodiscard]] StopRule stop_rule() const;
   /// The blocks along y and x, from --ranks or chosen. Checks --depth against them.
   [[nodiscard]] Index<2> split(int count) const;
 };

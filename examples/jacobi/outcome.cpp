@@ -16,6 +16,18 @@ double ms_per_iteration(const Outcome& outcome) {
 
 std::string process_grid(const Outcome& outcome) { return cat(outcome.ranks[1], "x", outcome.ranks[0]); }
 
+const char* rounding_advice(const Options& options) {
+  return options.flags.precision == "float" ? "rounding has stalled the values: use --precision double"
+                                            : "rounding has stalled the values: ask for a larger residual";
+}
+
+std::string ending(const Options& options, const Outcome& outcome) {
+  if (outcome.converged) return "converged";
+  const StopRule rule = options.stop_rule();
+  if (rule.tolerance == 0 && rule.relative_tolerance == 0) return "done";
+  return cat("not converged (", outcome.stalled ? rounding_advice(options) : "raise --iters", ")");
+}
+
 }  // namespace
 
 void print_set_up(const Options& options, const Outcome& outcome, const std::string& reason) {
@@ -27,14 +39,23 @@ void print_set_up(const Options& options, const Outcome& outcome, const std::str
   std::fputs(text.c_str(), stderr);
 }
 
+void warn_of_large_residual(const Options& options, const Outcome& outcome) {
+  const double asked = options.stop_rule().relative_tolerance;
+  const double large = asked > 0 ? asked : 1e-3;
+  if (!outcome.converged || outcome.residual <= large) return;
+  const std::string text =
+      cat("halocline-jacobi: warning: --tol stopped the run, but the residual is still ", outcome.residual,
+          ", so the field may be far from the solution; ",
+          outcome.stalled ? rounding_advice(options) : "use --rtol in place of --tol", "\n");
+  std::fputs(text.c_str(), stderr);
+}
+
 void print_text(const Options& options, const Outcome& outcome) {
-  const char* const ending = outcome.converged             ? "converged"
-                             : options.stop.tolerance == 0 ? "done"
-                                                           : "not converged (raise --iters)";
-  std::printf(
-      "%s after %lld iterations, norm %.6g\n%.4g ms per iteration; a copy of the grid takes %.4g ms\n",
-      ending, static_cast<long long>(outcome.iterations), outcome.norm, ms_per_iteration(outcome),
-      1e3 * outcome.copy_seconds);
+  std::printf("%s after %lld iterations, norm %.6g\n", ending(options, outcome).c_str(),
+              static_cast<long long>(outcome.iterations), outcome.norm);
+  std::printf("%.4g ms per iteration; a copy of the grid takes %.4g ms\n", ms_per_iteration(outcome),
+              1e3 * outcome.copy_seconds);
+  std::printf("residual %.6g\n", outcome.residual);
 }
 
 void print_json(const Options& options, const Outcome& outcome) {
@@ -45,6 +66,7 @@ void print_json(const Options& options, const Outcome& outcome) {
   report.set("ny", options.flags.ny);
   report.set("iterations", outcome.iterations);
   report.set("norm", outcome.norm);
+  report.set("residual", outcome.residual);
   report.set("converged", outcome.converged);
   report.set("ms_per_iteration", ms_per_iteration(outcome));
   report.set("copy_ms", 1e3 * outcome.copy_seconds);

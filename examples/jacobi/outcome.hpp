@@ -18,7 +18,9 @@ struct Outcome {
   std::optional<Link> link;  ///< measured if the depth was chosen, with more than one rank
   std::int64_t iterations = 0;
   double norm = 0;
+  double residual = 0;
   bool converged = false;
+  bool stalled = false;  ///< the values have stopped changing
   double seconds = 0;
   double copy_seconds = 0;
   std::int64_t memory_bytes = 0;  ///< the arrays and the exchange's buffers, of all ranks
@@ -26,6 +28,8 @@ struct Outcome {
 
 /// On standard error, before the run.
 void print_set_up(const Options& options, const Outcome& outcome, const std::string& reason);
+/// On standard error, if --tol has stopped a run whose residual is still large.
+void warn_of_large_residual(const Options& options, const Outcome& outcome);
 void print_text(const Options& options, const Outcome& outcome);
 void print_json(const Options& options, const Outcome& outcome);
 

@@ -3,6 +3,7 @@
 
 #include <halocline/core/box.hpp>
 
+#include <cmath>
 #include <cstdint>
 
 namespace halocline::jacobi {
@@ -24,6 +25,8 @@ struct Problem {
   /// The array's row for row 0 of the grid.
   [[nodiscard]] std::int64_t first_row() const { return periodic() ? 1 : 0; }
   [[nodiscard]] Index<2> cells() const { return {ny - 2 * first_row(), nx}; }
+  /// The cells of the grid whose values are unknown.
+  [[nodiscard]] Box<2> interior() const { return {{1 - first_row(), 1}, {ny - 1 - first_row(), nx - 1}}; }
 
   /// 1 / h^2 along y (0) or x (1).
   [[nodiscard]] double inverse_square_spacing(int axis) const {
@@ -34,7 +37,16 @@ struct Problem {
   [[nodiscard]] double diagonal() const {
     return 2 * (inverse_square_spacing(0) + inverse_square_spacing(1));
   }
+  /// The coefficient of a neighbour along y (0) or x (1), over that of the middle cell.
+  [[nodiscard]] double weight(int axis) const {
+    return periodic() ? 0.25 : inverse_square_spacing(axis) / diagonal();
+  }
 };
+
+/// The sine at one of `points` evenly spaced angles, from 0 to `angle`.
+inline double wave(double angle, std::int64_t point, std::int64_t points) {
+  return std::sin(angle * static_cast<double>(point) / static_cast<double>(points - 1));
+}
 
 /// The most points along one axis. The kernels index rows and columns with 32 bits.
 inline constexpr std::int64_t max_points = std::int64_t{1} << 29;

@@ -1,11 +1,16 @@
 // The solver from set-up to files.
 #pragma once
 
+#include <array>
+#include <memory>
+
+#include "common/mpi_calls.hpp"
 #include "common/text.hpp"
 #include "jacobi/batches.hpp"
 #include "jacobi/options.hpp"
 #include "jacobi/outcome.hpp"
 #include "jacobi/progress.hpp"
+#include "jacobi/residual.hpp"
 #include "jacobi/save.hpp"
 #include "jacobi/timing.hpp"
 
@@ -20,12 +25,12 @@ class Solver {
       : comm_(comm),
         options_(options),
         problem_(options.flags.problem()),
+        rule_(options.stop_rule()),
         stepper_(comm, problem_, grid, ghosts, depth),
-        batches_(comm, stepper_, options.stop.iterations),
-        convergence_(options.stop) {
-    if (!problem_.has_source()) return;
-    on_blocks([&](Block<T>& block, Stream stream) { set_source(problem_, options.rhs, block, stream); });
-    stepper_.share_source();
+        batches_(comm, stepper_, rule_.iterations),
+        convergence_(rule_, [this] { return residual_ = measure_residual(1 - batches_.array()); }) {
+    comm.collectively([&] { rhs_ = std::make_unique<RightHandSide>(problem_, options.rhs); });
+    if (problem_.has_source()) load_source();
   }
 
   /// Collective. Completes `outcome`.
@@ -40,11 +45,19 @@ class Solver {
       for (int local = 0; local < comm_.local_size(); ++local)
         stepper_.block(local).copy_values(stepper_.streams()[local]);
     });
-    outcome.seconds = time_on_all(comm_, stepper_.streams(), [&] { iterate(); });
+    Verdict ending = Verdict::stop;
+    outcome.seconds = time_on_all(comm_, stepper_.streams(), [&] { ending = iterate(); });
+    const bool previous = ending == Verdict::stop_at_previous;
+    const int array = previous ? 1 - batches_.array() : batches_.array();
+    if (previous && !norms_.empty()) norms_.pop_back();
+    save(array);
+
     outcome.iterations = convergence_.iterations();
     outcome.norm = convergence_.norm();
-    outcome.converged = convergence_.converged();
-    save();
+    outcome.residual = previous ? residual_ : measure_residual(array);
+    outcome.converged = convergence_.norm_is_met() ||
+                        (rule_.relative_tolerance > 0 && outcome.residual <= rule_.relative_tolerance);
+    outcome.stalled = convergence_.stalled();
   }
 
  private:
@@ -58,6 +71,29 @@ class Solver {
     });
   }
 
+  void load_source() {
+    double largest = 0;
+    on_blocks([&](Block<T>& block, Stream) { largest = std::max(largest, rhs_->largest_in(block.owned())); });
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &largest, 1, MPI_DOUBLE, MPI_MAX, comm_.mpi()));
+    on_blocks([&](Block<T>& block, Stream stream) {
+      block.set_unit(unit_for(problem_, largest));
+      set_source(*rhs_, block, stream);
+    });
+    // Iterations in the ghost cells need the source there.
+    stepper_.fill_ghosts(source_array);
+  }
+
+  double measure_residual(int array) {
+    stepper_.fill_ghosts(array);
+    comm_.synchronize(stepper_.streams());
+    ResidualSums own;
+    on_blocks(
+        [&](Block<T>& block, Stream stream) { add_residual(problem_, *rhs_, block, stream, array, own); });
+    std::array sums{own.field, own.zero_interior};
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 2, MPI_DOUBLE, MPI_SUM, comm_.mpi()));
+    return ResidualSums{sums[0], sums[1]}.relative();
+  }
+
   void set_to_start() {
     batches_.reset();
     on_blocks([&](Block<T>& block, Stream stream) { set_start(problem_, block, stream); });
@@ -65,9 +101,10 @@ class Solver {
     norms_.clear();
   }
 
-  void iterate() {
-    Progress progress(comm_.process() == 0, options_.stop.iterations);
-    for (Verdict verdict = Verdict::go_on; verdict != Verdict::stop;) {
+  Verdict iterate() {
+    Progress progress(comm_.process() == 0, rule_.iterations);
+    Verdict verdict = Verdict::go_on;
+    while (verdict == Verdict::go_on || verdict == Verdict::start_again) {
       if (verdict == Verdict::start_again) set_to_start();
       while (!batches_.full() && started_ < convergence_.safe_until()) {
         start(std::min<std::int64_t>(convergence_.safe_until() - started_, batches_.size()));
@@ -78,6 +115,7 @@ class Solver {
       progress.show(convergence_.iterations(), convergence_.norm());
     }
     progress.finish(convergence_.iterations(), convergence_.norm());
+    return verdict;
   }
 
   void start(std::int64_t iterations) {
@@ -86,7 +124,8 @@ class Solver {
   }
 
   Verdict record(const std::vector<double>& norms, bool decisive) {
-    for (const double norm : norms) {
+    for (const double scaled : norms) {
+      const double norm = scaled * stepper_.block(0).unit();
       if (comm_.process() == 0 && !options_.norms.empty()) norms_.push_back(norm);
       if (const Verdict verdict = convergence_.record(norm, decisive); verdict != Verdict::go_on)
         return verdict;
@@ -94,12 +133,12 @@ class Solver {
     return Verdict::go_on;
   }
 
-  void save() {
-    if (!options_.output.empty()) save_solution(comm_, problem_, stepper_, batches_.array(), options_.output);
+  void save(int array) {
+    if (!options_.output.empty()) save_solution(comm_, problem_, stepper_, array, options_.output);
     if (!options_.plot.empty()) {
       const std::string title =
           examples::cat(options_.flags.equation, " after ", convergence_.iterations(), " iterations");
-      save_plot(comm_, problem_, stepper_, batches_.array(), title, options_.plot);
+      save_plot(comm_, problem_, stepper_, array, title, options_.plot);
     }
     comm_.collectively([&] {
       if (!norms_.empty()) examples::write_npy(options_.norms, {std::ssize(norms_)}, norms_);
@@ -109,9 +148,12 @@ class Solver {
   const Communicator& comm_;
   const Options& options_;
   Problem problem_;
+  StopRule rule_;
+  std::unique_ptr<RightHandSide> rhs_;
   Stepper<T> stepper_;
   Batches<T> batches_;
   Convergence convergence_;
+  double residual_ = 0;  // the last that convergence_ has asked for
   std::int64_t started_ = 0;
   std::vector<double> norms_;
 };

@@ -51,8 +51,8 @@ class Stepper {
   [[nodiscard]] const Streams& streams() const { return streams_; }
   [[nodiscard]] Block<T>& block(int local) { return ranks_[local].block; }
 
-  /// Iterations in the ghost cells need the right-hand side there.
-  void share_source() { halo_->exchange(streams_, fields_[source_array]); }
+  /// Queues an exchange of one array, outside the iterations.
+  void fill_ghosts(int array) { halo_->exchange(streams_, fields_[array]); }
 
   /// Queues `iterations` iterations that start from the array `from`.
   /// Iteration i adds this rank's part of the squared norm to `sums[i]`.

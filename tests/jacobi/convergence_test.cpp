@@ -16,12 +16,17 @@ struct Run {
   std::int64_t last = 0;
   int single_steps = 0;
   int restarts = 0;
+  int measurements = 0;
 };
 
-// Always runs as far ahead as is allowed, with norms that are a little off.
-Run drive(const StopRule& rule, const Sequence& norm) {
-  Convergence convergence(rule);
+// Always runs as far ahead as is allowed, with norms that are a little off. Rounding is played by `excess`,
+// the factor by which the residual is larger than the norms predict.
+Run drive(const StopRule& rule, const Sequence& norm, double excess = 1) {
   Run run;
+  Convergence convergence(rule, [&] {
+    ++run.measurements;
+    return excess * norm(static_cast<double>(run.last)) / norm(1);
+  });
   for (;;) {
     const bool decisive = convergence.safe_until() <= run.last;
     const std::int64_t end = decisive ? run.last + 1 : convergence.safe_until();
@@ -31,6 +36,10 @@ Run drive(const StopRule& rule, const Sequence& norm) {
       const double noise = decisive ? 1 : 1 + 1e-6 * static_cast<double>(run.last % 3 - 1);
       const Convergence::Verdict verdict =
           convergence.record(noise * norm(static_cast<double>(run.last)), decisive);
+      if (verdict == Convergence::Verdict::stop_at_previous) {
+        --run.last;
+        return run;
+      }
       if (verdict == Convergence::Verdict::stop) return run;
       if (verdict == Convergence::Verdict::start_again) {
         run.last = 0;
@@ -44,6 +53,7 @@ Run drive(const StopRule& rule, const Sequence& norm) {
 std::int64_t search(const StopRule& rule, const Sequence& norm) {
   for (std::int64_t i = rule.check_every; i < rule.iterations; i += rule.check_every) {
     if (norm(static_cast<double>(i)) <= rule.tolerance) return i;
+    if (norm(static_cast<double>(i + 1)) / norm(1) <= rule.relative_tolerance) return i;
   }
   return rule.iterations;
 }
@@ -62,6 +72,35 @@ TEST_CASE("a sum of decaying modes stops at the first checked iteration, with fe
   }
 }
 
+TEST_CASE("the first of the two tolerances stops the run, and the residual is measured at most once") {
+  const Sequence norm = [](double i) { return std::hypot(5 * std::pow(0.9, i), 0.01 * std::pow(0.9995, i)); };
+  for (const double tolerance : {0.0, 1e-5}) {
+    for (const double relative : {1.0, 0.5, 1e-3, 1e-8, 1e-30}) {
+      for (const std::int64_t every : {1, 7, 1000}) {
+        const StopRule rule{.iterations = 50001,
+                            .tolerance = tolerance,
+                            .relative_tolerance = relative,
+                            .check_every = every};
+        const Run run = drive(rule, norm);
+        CAPTURE(tolerance, relative, every);
+        CHECK(run.last == search(rule, norm));
+        CHECK(run.restarts == 0);
+        CHECK(run.single_steps <= 16);
+        CHECK(run.measurements <= 1);
+      }
+    }
+  }
+}
+
+TEST_CASE("a residual above its prediction is measured again at doubling distances") {
+  // The prediction is met at iteration 1000, and the residual at 2000.
+  const Sequence norm = [](double i) { return std::exp2(-i / 1000); };
+  const Run run = drive({.iterations = 9000, .relative_tolerance = 0.5001}, norm, 2);
+  CHECK(run.last == 1000 + 1023);
+  CHECK(run.measurements == 11);
+  CHECK(run.single_steps <= 40);
+}
+
 TEST_CASE("a norm that collapses costs one restart, and still stops at the right iteration") {
   const Sequence norm = [](double i) { return i < 777 ? std::pow(0.999, i) : 0.0; };
   const Run run = drive({.iterations = 5000, .tolerance = 1e-8}, norm);
@@ -75,7 +114,7 @@ TEST_CASE("a tolerance of zero runs all iterations, even at a norm of zero") {
   CHECK(run.single_steps == 1);
 }
 
-TEST_CASE("a norm that overflows is an error") {
+TEST_CASE("a norm that is not finite is an error") {
   CHECK_THROWS(drive({.iterations = 10, .tolerance = 1e-8}, [](double) { return HUGE_VAL; }));
 }
 

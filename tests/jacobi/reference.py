@@ -56,3 +56,37 @@ def laplace_strip(nx, ny, dtype, iterations, tolerance=0, check_every=1):
     norms = iterate(u, step, iterations, tolerance, check_every)
     wrap(u)
     return u, norms
+
+
+def sine_rhs(nx, ny):
+    return 2 * math.pi**2 * np.outer(sines(math.pi, ny), sines(math.pi, nx))
+
+
+def residual(field, rhs=None):
+    """|f - Au| over its value for a zero interior. Without `rhs` the problem is laplace-strip."""
+    ny, nx = field.shape
+    along_x, along_y = (1, 1) if rhs is None else ((nx - 1) ** 2, (ny - 1) ** 2)
+    f = 0 if rhs is None else rhs[1:-1, 1:-1].astype(np.longdouble)
+
+    def size(u):
+        second_x, second_y = np.diff(u[1:-1], 2, axis=1), np.diff(u[:, 1:-1], 2, axis=0)
+        # hypot neither overflows nor underflows.
+        return np.hypot.reduce(f + along_x * second_x + along_y * second_y, axis=None)
+
+    u = field.astype(np.longdouble)
+    zero_interior = u.copy()
+    zero_interior[:, 1:-1] = 0
+    return float(size(u) / size(zero_interior))
+
+
+def exact_poisson(rhs):
+    """The solution of the five-point equations, from their eigenvectors."""
+
+    def modes(points):
+        angles = np.arange(1, points - 1) * math.pi / (points - 1)
+        vectors = np.sin(np.outer(np.arange(1, points - 1), angles)) * math.sqrt(2 / (points - 1))
+        return vectors, (2 * (points - 1) * np.sin(angles / 2)) ** 2
+
+    (down, down_values), (across, across_values) = map(modes, rhs.shape)
+    amplitudes = down @ rhs[1:-1, 1:-1] @ across / np.add.outer(down_values, across_values)
+    return np.pad(down @ amplitudes @ across, 1)

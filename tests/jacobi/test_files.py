@@ -111,7 +111,6 @@ class Refusing(Case):
             ),
             ("nan", 3, changed(np.nan), "", "NaN at [17, 5]"),
             ("huge", 1, changed(1e300), "--precision float", "too large for --precision float"),
-            ("overflow", 2, changed(1e300), "", "the norm has overflowed"),
         ]
         self.each(cases, check)
 
@@ -121,6 +120,9 @@ class Refusing(Case):
             (0, "--nx 2", "--nx must be at least 3"),
             (0, "--iters 1.5", "whole number"),
             (0, "--tol nan", "finite number"),
+            (0, "--rtol nan", "--rtol takes a finite number"),
+            (0, "--rtol=-1e-6", "--rtol must be at least 0"),
+            (0, "--rtol 1e6", "--rtol must be at most 1"),
             (0, "--precision half", "float, double"),
             (0, "--depth 65", "at most 64"),
             (2, "--ranks 2x2", "needs 4 ranks, but the job has 2"),

@@ -1,0 +1,50 @@
+#include "jacobi/residual.hpp"
+
+#include <cmath>
+
+#include "jacobi/slabs.hpp"
+
+namespace halocline::jacobi {
+
+double ResidualSums::relative() const { return field == 0 ? 0 : std::sqrt(field) / std::sqrt(zero_interior); }
+
+template <class T>
+void add_residual(const Problem& problem, const RightHandSide& rhs, Block<T>& block, Stream stream, int array,
+                  ResidualSums& sums) {
+  const double weight_x = problem.weight(1);
+  const double weight_y = problem.weight(0);
+  const double unit = block.unit();
+  for (const Box<2>& slab : slabs_of(intersect(block.owned(), problem.interior()))) {
+    const Box<2> with_neighbours{slab.begin - Index<2>{1, 1}, slab.end + Index<2>{1, 1}};
+    // The values that the user gets, with whatever a very small unit has cost them.
+    const std::vector<T> field = block.download_solution(stream, array, with_neighbours);
+    std::vector<double> u(field.begin(), field.end());
+    if (unit != 1) {
+      for (double& value : u) value /= unit;
+    }
+    const std::vector<double> sources = rhs.source(slab, unit);
+    const std::int64_t pitch = with_neighbours.extent(1);
+    const double* source = sources.data();
+    for (std::int64_t row = 1; row <= slab.extent(0); ++row) {
+      ResidualSums of_row;
+      const double* cell = u.data() + row * pitch + 1;
+      for (std::int64_t x = slab.begin[1]; x < slab.end[1]; ++x, ++cell, ++source) {
+        // Differences of neighbours first, because they are exact where the field is smooth.
+        const double residual = *source + weight_x * ((cell[-1] - *cell) + (cell[1] - *cell)) +
+                                weight_y * ((cell[-pitch] - *cell) + (cell[pitch] - *cell));
+        // In both problems only the first and the last column can hold boundary values other than zero.
+        const double boundary = (x == 1 ? cell[-1] : 0) + (x == problem.nx - 2 ? cell[1] : 0);
+        const double at_zero = *source + weight_x * boundary;
+        of_row.field += residual * residual;
+        of_row.zero_interior += at_zero * at_zero;
+      }
+      sums.field += of_row.field;
+      sums.zero_interior += of_row.zero_interior;
+    }
+  }
+}
+
+template void add_residual(const Problem&, const RightHandSide&, Block<float>&, Stream, int, ResidualSums&);
+template void add_residual(const Problem&, const RightHandSide&, Block<double>&, Stream, int, ResidualSums&);
+
+}  // namespace halocline::jacobi
