@@ -32,6 +32,9 @@ double decode_half(const char* bytes) {
   return bits >= 0x8000 ? -size : size;
 }
 
+// NumPy takes any byte but 0 for True, and saves the byte as it is.
+double decode_bool(const char* bytes) { return *bytes == 0 ? 0 : 1; }
+
 struct ItemType {
   std::string_view code;
   std::int64_t bytes;
@@ -45,7 +48,7 @@ constexpr ItemType item_types[] = {
     {"i4", 4, decode<std::int32_t>},  {"i8", 8, decode<std::int64_t>},
     {"u1", 1, decode<std::uint8_t>},  {"u2", 2, decode<std::uint16_t>},
     {"u4", 4, decode<std::uint32_t>}, {"u8", 8, decode<std::uint64_t>},
-    {"b1", 1, decode<std::uint8_t>},
+    {"b1", 1, decode_bool},
 };
 
 std::string_view skip(std::string_view text, std::string_view characters) {

@@ -66,6 +66,7 @@ class Reading(Case):
             ("int16 big-endian Fortran", 1, np.asfortranarray((RHS - 50).astype(">i2"))),
             ("uint8", 1, (2 * RHS).astype("u1")),
             ("bool", 1, RHS > 50),
+            ("bool stored as 255", 1, (255 * (RHS > 50)).astype("u1").view(bool)),
         ]
         self.each(cases, check)
 
