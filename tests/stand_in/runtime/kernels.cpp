@@ -1,0 +1,282 @@
+// The only file that knows the library's private types. It takes the same arguments as the real kernels, and
+// checks each access against the allocation in which the array begins.
+#include "kernels.hpp"
+
+#include "memory.hpp"
+#include "process.hpp"
+
+#include <halocline/core/tasks.hpp>
+#include <halocline/transport/peer/protocol.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+#include <set>
+
+namespace stand_in {
+namespace {
+
+namespace lib = halocline::detail;
+using Bytes = std::vector<std::byte>;
+
+// Memory as one launch sees it.
+struct Kernel {
+  const char* name;
+  int gpu;
+  lib::Bases bases;
+
+  template <class T>
+  std::remove_volatile_t<T>* array(T* address, std::int64_t count = 1) const {
+    if (count == 0) return nullptr;
+    const void* first = const_cast<const std::remove_volatile_t<T>*>(address);
+    std::byte* content = reachable_block(gpu, first, name).content_of(first, count * sizeof(T), name);
+    return reinterpret_cast<std::remove_volatile_t<T>*>(content);
+  }
+
+  // A word that another process or thread may touch at the same time.
+  template <class T>
+  auto word(T* address) const {
+    return std::atomic_ref(*const_cast<std::remove_cv_t<T>*>(array(address)));
+  }
+
+  // Calls visit(content, position in the piece, length) for each run of one side of `copy`.
+  template <class Visit>
+  void for_each_run(const lib::Copy& copy, lib::Region region, Visit visit) const {
+    if (copy.begin == copy.end) return;
+    const auto run = region.dims == 0 ? copy.end : static_cast<std::int64_t>(region.run.value);
+    if (region.positions != nullptr) region.positions = array(region.positions, (copy.end + run - 1) / run);
+    const std::byte* base = bases.address(region.array, region.offset);
+    const Block& block = reachable_block(gpu, base + region.locate(copy.begin), name);
+    for (std::int64_t at = copy.begin, length = 0; at < copy.end; at += length) {
+      length = std::min(copy.end - at, run - at % run);
+      visit(block.content_of(base + region.locate(at), length, name), at - copy.begin, length);
+    }
+  }
+
+  Bytes read(const lib::Copy& copy) const {
+    Bytes data(copy.end - copy.begin);
+    for_each_run(copy, copy.from, [&](const std::byte* from, std::int64_t at, std::int64_t length) {
+      std::memcpy(&data[at], from, length);
+    });
+    if (copy.shifted == lib::Scalar::none) return data;
+    // A copy of the data onto itself applies the shift.
+    lib::Copy shift = copy;
+    shift.from = shift.to = lib::Region::contiguous(0, -copy.begin);
+    lib::run_on_host(shift, {{data.data()}});
+    return data;
+  }
+
+  void write(const lib::Copy& copy, const Bytes& data) const {
+    for_each_run(copy, copy.to, [&](std::byte* to, std::int64_t at, std::int64_t length) {
+      std::memcpy(to, &data[at], length);
+    });
+  }
+
+  void run(const lib::Copy* copies, std::int64_t count) const {
+    const lib::Copy* all = array(copies, count);
+    for (std::int64_t i = 0; i < count; ++i) write(all[i], read(all[i]));
+  }
+
+  // The content of `base`, of which `length` bytes at each of the offsets are used.
+  std::byte* scattered(const std::byte* base, const std::int64_t* offsets, std::int64_t count,
+                       std::int64_t length) const {
+    if (count == 0) return nullptr;
+    const auto [least, most] = std::minmax_element(offsets, offsets + count);
+    return const_cast<std::byte*>(array(base + *least, *most - *least + length)) - *least;
+  }
+
+  void run(lib::Combine task, halocline::Op op) const {
+    if (task.elements == 0) return;
+    std::byte* base = bases.address(task.array, task.offset);
+    if (task.targets == nullptr) {
+      const std::int64_t bytes = task.elements * lib::size_of(task.scalar);
+      base = array(base, bytes);
+      task.received = array(task.received, (task.layers - 1) * task.layer_stride + bytes);
+    } else {
+      const std::int64_t bytes = task.components * lib::size_of(task.scalar);
+      task.targets = array(task.targets, task.elements);
+      task.firsts = array(task.firsts, task.elements + 1);
+      const std::int64_t begin = task.firsts[0];
+      const std::int64_t end = task.firsts[task.elements];
+      task.sources = array(task.sources, end);
+      task.received = scattered(task.received, task.sources + begin, end - begin, bytes);
+      base = scattered(base, task.targets, task.elements, bytes);
+    }
+    task.array = 0;
+    task.offset = 0;
+    lib::combine(task, {{base}}, op, 0, 1);
+  }
+};
+
+// The peer protocol. Where the real kernel would spin, this returns and is called again.
+class Exchange {
+ public:
+  Exchange(const Kernel& kernel, const lib::PeerArguments& arguments, int blocks)
+      : kernel_(kernel), arguments_(arguments), blocks_(blocks) {}
+
+  bool operator()() {
+    if (started_ == 0) start();
+    const lib::PeerTask* tasks = kernel_.array(arguments_.tasks, arguments_.end);
+    std::set<int> awaited;
+    std::vector<int> still_left;
+    for (const int t : left_) {
+      const bool sends = t < arguments_.outgoing_end;
+      // As in a block of the real kernel, nothing is received before all has been sent.
+      if (!sends && !still_left.empty() && still_left.front() < arguments_.outgoing_end) {
+        still_left.push_back(t);
+      } else if (!(sends ? send(tasks[t]) : receive(tasks[t], t >= arguments_.unpack_begin))) {
+        still_left.push_back(t);
+        awaited.insert(tasks[t].link);
+      }
+    }
+    left_ = std::move(still_left);
+    if (!left_.empty() && keeps_waiting(awaited)) return false;
+    show_waits({});
+    std::fill_n(kernel_.array(arguments_.epochs, arguments_.linked_blocks), arguments_.linked_blocks, epoch_);
+    return true;
+  }
+
+ private:
+  static bool has_come(std::uint32_t word, std::uint32_t target) {
+    return static_cast<std::int32_t>(word - target) >= 0;
+  }
+
+  void start() {
+    started_ = seconds_now();
+    epoch_ = kernel_.word(arguments_.epochs) + 1;
+    for (int i = 0; i < arguments_.senders; ++i) {
+      kernel_.word(*kernel_.array(arguments_.announcements + i)) = 2 * epoch_ + arguments_.direct;
+    }
+    kernel_.run(arguments_.local_copies, blocks_ - arguments_.linked_blocks);
+    left_.resize(arguments_.end);
+    std::iota(left_.begin(), left_.end(), 0);
+  }
+
+  std::byte* inbox_of(const lib::PeerTask& task) const { return task.inbox + epoch_ % 2 * task.odd_offset; }
+
+  // Each half of a packet is 4 bytes of data under the epoch.
+  static std::int64_t halves_of(const lib::PeerTask& task) {
+    return (task.copy.end - task.copy.begin + lib::packet_payload - 1) / lib::packet_payload * 2;
+  }
+  std::uint64_t* packets_of(const lib::PeerTask& task) const {
+    std::byte* first = inbox_of(task) + task.copy.begin * (lib::packet_size / lib::packet_payload);
+    return kernel_.array(reinterpret_cast<std::uint64_t*>(first), halves_of(task));
+  }
+
+  bool send(lib::PeerTask task) const {
+    const std::uint32_t announcement = kernel_.word(task.announcement);
+    if (!has_come(announcement, 2 * (task.delivery < lib::Delivery::buffered ? epoch_ : epoch_ - 1)))
+      return false;
+    Bytes data = kernel_.read(task.copy);
+    if (task.delivery == lib::Delivery::packets) {
+      data.resize(4 * halves_of(task));
+      std::uint64_t* halves = packets_of(task);
+      for (std::int64_t i = 0; i < halves_of(task); ++i) {
+        std::uint32_t payload = 0;
+        std::memcpy(&payload, &data[4 * i], 4);
+        std::atomic_ref(halves[i]).store(std::uint64_t{epoch_} << 32U | payload, std::memory_order_relaxed);
+      }
+      return true;
+    }
+    const bool direct = task.delivery == lib::Delivery::direct ||
+                        (task.delivery == lib::Delivery::direct_if_announced && announcement % 2 == 1);
+    if (!direct) task.copy.to = lib::Region::at(inbox_of(task));
+    kernel_.write(task.copy, data);
+    kernel_.word(task.flag) = epoch_;
+    return true;
+  }
+
+  bool receive(lib::PeerTask task, bool unpacks) const {
+    if (task.delivery != lib::Delivery::packets) {
+      if (!has_come(kernel_.word(task.flag), epoch_)) return false;
+      task.copy.from = lib::Region::at(inbox_of(task));
+      if (unpacks) kernel_.write(task.copy, kernel_.read(task.copy));
+      return true;
+    }
+    Bytes data(4 * halves_of(task));
+    std::uint64_t* halves = packets_of(task);
+    for (std::int64_t i = 0; i < halves_of(task); ++i) {
+      const std::uint64_t half = std::atomic_ref(halves[i]);
+      if (half >> 32U != epoch_) return false;
+      const auto payload = static_cast<std::uint32_t>(half);
+      std::memcpy(&data[4 * i], &payload, 4);
+    }
+    kernel_.write(task.copy, data);
+    return true;
+  }
+
+  // A long wait is shown to the watchdog, which can cancel it.
+  bool keeps_waiting(const std::set<int>& links) {
+    constexpr double long_wait = 0.1;
+    const double waited = seconds_now() - started_;
+    if (waited > long_wait) {
+      if (1e9 * waited > static_cast<double>(arguments_.patience_ns)) {
+        fault("exchange_kernel traps after waiting for ", waited, " s");
+      }
+      show_waits(links);
+      if (kernel_.word(arguments_.alarm) != 0) kernel_.word(arguments_.cancelled) = 1;
+    }
+    return kernel_.word(arguments_.cancelled) == 0;
+  }
+
+  void show_waits(const std::set<int>& links) {
+    for (const int link : links) kernel_.word(arguments_.alarm + 1 + link) = epoch_ | 0x80000000U;
+    for (const int link : shown_) {
+      if (!links.contains(link)) kernel_.word(arguments_.alarm + 1 + link) = 0;
+    }
+    shown_ = links;
+  }
+
+  Kernel kernel_;
+  lib::PeerArguments arguments_;
+  int blocks_;
+  double started_ = 0;
+  std::uint32_t epoch_ = 0;
+  std::vector<int> left_;  // the tasks that are not done
+  std::set<int> shown_;    // the links whose alarm word is set
+};
+
+template <class T>
+T argument(void** arguments, int position) {
+  return *static_cast<const T*>(arguments[position]);
+}
+
+}  // namespace
+
+Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) {
+  Kernel kernel{nullptr, gpu, {}};
+  const auto is = [&](const char* plain) {
+    kernel.name = plain;
+    return name.find("9halocline6detail") != std::string::npos &&
+           name.find(text(std::strlen(plain), plain, "E")) != std::string::npos;
+  };
+  if (is("store_kernel")) {
+    return [kernel, word = argument<std::uint32_t*>(arguments, 0),
+            value = argument<std::uint32_t>(arguments, 1)] {
+      kernel.word(word) = value;
+      return true;
+    };
+  }
+  if (is("copy_kernel")) {
+    kernel.bases = argument<lib::Bases>(arguments, 1);
+    return [kernel, grid, copies = argument<const lib::Copy*>(arguments, 0)] {
+      kernel.run(copies, grid.x);
+      return true;
+    };
+  }
+  if (is("combine_kernel")) {
+    kernel.bases = argument<lib::Bases>(arguments, 1);
+    return [kernel, grid, tasks = argument<const lib::Combine*>(arguments, 0),
+            op = argument<halocline::Op>(arguments, 2)] {
+      for (unsigned row = 0; row < grid.y; ++row) kernel.run(kernel.array(tasks, grid.y)[row], op);
+      return true;
+    };
+  }
+  if (is("exchange_kernel")) {
+    kernel.bases = argument<lib::Bases>(arguments, 1);
+    return Exchange(kernel, argument<lib::PeerArguments>(arguments, 0), static_cast<int>(grid.x));
+  }
+  return {};
+}
+
+}  // namespace stand_in
