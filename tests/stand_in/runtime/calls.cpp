@@ -21,7 +21,7 @@ struct Injection {
     if (lasting) wanted.pop_back();
     const bool named = std::isdigit(wanted[0]) == 0;
     if (named) name = wanted.substr(0, wanted.find(':'));
-    number = name == wanted ? 1 : std::atol(wanted.c_str() + (named ? name.size() + 1 : 0));
+    number = name == wanted ? 1 : std::strtol(wanted.c_str() + (named ? name.size() + 1 : 0), nullptr, 10);
     if (number < 1) fault("STAND_IN_FAIL is '", wanted, "', but must be N, NAME or NAME:N, with N from 1");
   }
 

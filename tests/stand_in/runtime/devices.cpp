@@ -35,9 +35,8 @@ std::vector<int> find_visible() {
   std::vector<int> named;
   for (const std::string& entry : entries("CUDA_VISIBLE_DEVICES")) {
     std::size_t i = 0;
-    while (i < allowed.size() && entry != text(i) &&
-           !(entry.size() > 5 && uuid_text(allowed[i]).starts_with(entry))) {
-      ++i;
+    for (; i < allowed.size(); ++i) {
+      if (entry == text(i) || (entry.size() > 5 && uuid_text(allowed[i]).starts_with(entry))) break;
     }
     if (i == allowed.size()) break;
     named.push_back(allowed[i]);

@@ -1,0 +1,152 @@
+// Uses the library as an application would, on the stand-in. test_scenarios.py and the sweep set the scene.
+//
+//   halocline-test-scenario SCENARIO [NUMBER]
+#include "checked_plans.hpp"
+#include "hooks.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <map>
+
+namespace {
+
+void say(const hc::Communicator& comm, const std::string& line) {
+  if (comm.process() == 0) std::printf("%s\n", line.c_str());
+  std::fflush(stdout);
+}
+
+void expect_current(int wanted) {
+  int ordinal = -1;
+  cudaGetDevice(&ordinal);
+  if (ordinal != wanted) throw std::runtime_error("the library has changed the caller's device");
+}
+
+// On the transport that HALOCLINE_TRANSPORT names.
+void check_both_sizes(const hc::Communicator& comm, int current) {
+  for (const std::int64_t rows : {CheckedPlans::few_rows, CheckedPlans::many_rows}) {
+    CheckedPlans plans(comm, rows);
+    expect_current(current);
+    for (int round = 0; round < 2; ++round) plans.check_all();
+    expect_current(current);
+    say(comm, "right data on " + to_string(plans.info().transport));
+  }
+  expect_current(current);
+}
+
+void exchange(int gpus_per_process) {
+  const hc::Runtime runtime({.gpus_per_process = gpus_per_process});
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  check_both_sizes(comm, comm.device(0).ordinal());
+}
+
+void ask_about_mpi(int gpus_per_process) {
+  const hc::Runtime runtime({.gpus_per_process = gpus_per_process});
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  say(comm, "the probe says " + to_string(comm.mpi_probe().gpu_aware) + ": " + comm.mpi_probe().evidence);
+  const std::string reason = comm.why_not(hc::Transport::mpi);
+  say(comm, reason.empty() ? "mpi can run" : "mpi is refused: " + reason);
+}
+
+// The application never calls cudaSetDevice, so its device is GPU 0 throughout.
+void no_runtime(int first_gpu) {
+  MPI_Init(nullptr, nullptr);
+  int process = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &process);
+  check_both_sizes(hc::Communicator(MPI_COMM_WORLD, {.devices = {hc::Device::gpu(first_gpu + process)}}), 0);
+  expect_current(0);
+  MPI_Finalize();
+}
+
+// Long enough for the watchdog to look in many times.
+void keep_exchanging(int seconds) {
+  const hc::Runtime runtime;
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  CheckedPlans plans(comm, CheckedPlans::few_rows);
+  const double end = MPI_Wtime() + seconds;
+  for (int goes_on = 1; goes_on != 0; MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
+    plans.check_exchange(100);
+    goes_on = MPI_Wtime() < end ? 1 : 0;
+  }
+  say(comm, "right data on " + to_string(plans.info().transport));
+}
+
+// Process 1 never comes to the second exchange, so the watchdog must find the work that waits for it.
+void stay_away(int seconds) {
+  const hc::Runtime runtime;
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  CheckedPlans plans(comm, CheckedPlans::few_rows);
+  plans.check_exchange();
+  if (comm.process() == 1) sleep(seconds);
+  plans.check_exchange();
+}
+
+// After MPI_Finalize nothing else keeps process 0 from exiting while process 1 is still to come.
+void destroy_late(int after_finalize) {
+  std::optional<hc::Runtime> runtime(std::in_place);
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  check_both_sizes(comm, comm.device().ordinal());
+  if (after_finalize != 0) runtime.reset();
+  if (comm.process() == 1) sleep(7);
+}
+
+// What plans have set aside is freed by a later allocation, once all ranks have let go of it.
+void settle(const hc::Communicator& comm) {
+  for (int round = 0; round < 3; ++round) {
+    comm.barrier();
+    // CUDA destroys what a graph has held on a thread of its own.
+    usleep(30'000);
+    const hc::Buffer<int> later(comm.device(), 1);
+  }
+}
+
+// In each round another rank is late, both to its last exchange and to destroying its plans.
+void make_and_destroy(const hc::Communicator& comm, int rounds, bool tune) {
+  for (int round = 0; round < rounds; ++round) {
+    const int delay = round % comm.size() == comm.rank() ? 30'000 : 0;
+    CheckedPlans plans(comm, round % 2 == 0 ? CheckedPlans::few_rows : CheckedPlans::many_rows,
+                       {.tune = tune});
+    plans.check_all();
+    usleep(delay);
+    plans.check_exchange();
+    usleep(delay);
+    say(comm, "right data on " + to_string(plans.info().transport));
+  }
+  settle(comm);
+}
+
+void plans_in_a_loop(int tune) {
+  const hc::Runtime runtime;
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  // The first plans start what the communicator keeps.
+  make_and_destroy(comm, 2, tune != 0);
+  stand_in::accept_held();
+  make_and_destroy(comm, 6, tune != 0);
+  stand_in::check_leaks();
+}
+
+// Every step of set-up once, for the sweep. Tear-down is left to run without failures.
+void set_up(int /*unused*/) {
+  const hc::Runtime runtime;
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  CheckedPlans plans(comm, CheckedPlans::many_rows);
+  plans.check_all();
+  stand_in::stop_failing();
+  say(comm, "right data on " + to_string(plans.info().transport));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::map<std::string, void (*)(int)> scenarios{
+      {"exchange", exchange},         {"ask-about-mpi", ask_about_mpi},
+      {"no-runtime", no_runtime},     {"keep-exchanging", keep_exchanging},
+      {"destroy-late", destroy_late}, {"plans-in-a-loop", plans_in_a_loop},
+      {"stay-away", stay_away},       {"set-up", set_up}};
+  if (argc < 2 || !scenarios.contains(argv[1])) throw std::runtime_error("name one of the scenarios");
+  scenarios.at(argv[1])(argc > 2 ? std::stoi(argv[2]) : 0);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "error: %s\n", error.what());
+  return 1;
+}

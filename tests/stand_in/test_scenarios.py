@@ -1,0 +1,90 @@
+#!/usr/bin/env python3
+"""Puts the library on nodes that only a cluster has. The programs are in scenarios.cpp."""
+
+from jobs import Case, check_cases
+
+TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer")
+HIDDEN = {"STAND_IN_CGROUP": ["0", "1"]}
+MASKED = {"CUDA_VISIBLE_DEVICES": ["0", "1"]}
+TWO_EACH = {"STAND_IN_CONTEXTS": ["0,1", "2,3"]}
+EXCLUSIVE = {"STAND_IN_EXCLUSIVE": "{folder}/owners"}
+ISLANDS = {"STAND_IN_REACH": "1000,0100,0010,0001"}
+PAIRS = {"STAND_IN_REACH": "1100,1100,0011,0011"}
+ONLY_MPI_LEFT = {"HALOCLINE_DISABLE": "peer,nccl"}
+
+
+def case(title, scenario, *patterns, processes=2, fails=False, **variables):
+    command = (processes, "halocline-test-scenario", *scenario.split())
+    return Case(title, command, {"STAND_IN_MPI": "aware"} | variables, patterns, fails)
+
+
+def on(transport, title, scenario, taken=None, **variables):
+    """The data must be right, on the transport that is named, or on `taken` if that is auto."""
+    pattern = f"right data on {taken or ('peer' if transport == 'auto' else transport)}"
+    return case(f"{title}, {transport}", scenario, pattern, HALOCLINE_TRANSPORT=transport, **variables)
+
+
+def refused(transport, title, scenario, reason, **variables):
+    pattern = f"error: .*the transport {transport} was asked for, but cannot run.*{reason}"
+    return case(
+        f"{title}, {transport} is refused",
+        scenario,
+        pattern,
+        fails=True,
+        HALOCLINE_TRANSPORT=transport,
+        **variables,
+    )
+
+
+def cases():
+    # The slow ones come first, and mostly sleep.
+    waits = {"STAND_IN_DESTROY_WAITS": 1}
+    yield on("nccl", "one rank destroys 7 s early, before MPI_Finalize", "destroy-late 0", **waits)
+    yield on("nccl", "one rank destroys 7 s early, after MPI_Finalize", "destroy-late 1", **waits)
+    yield on("nccl", "non-blocking NCCL", "keep-exchanging 3", NCCL_COMM_BLOCKING=0, HALOCLINE_TIMEOUT=8)
+    for transport in ("peer", "nccl"):
+        blame = rf"timeout: rank 0 .*\({transport}\).* rank 1 "
+        watched = {"HALOCLINE_TRANSPORT": transport, "HALOCLINE_TIMEOUT": 3}
+        yield case(f"a rank stays away, {transport}", "stay-away 20", blame, fails=True, **watched)
+
+    for transport in TRANSPORTS:
+        yield on(transport, "one GPU a process", "exchange 1", STAND_IN_CONTEXTS=["0", "1"])
+        if transport != "mpi":
+            yield on(transport, "two GPUs a process", "exchange 2", **TWO_EACH)
+        yield on(
+            transport, "no Runtime, GPUs 1 and 2", "no-runtime 1", **EXCLUSIVE, STAND_IN_CONTEXTS=["1", "2"]
+        )
+        if transport != "auto":
+            yield on(transport, "plans in a loop", "plans-in-a-loop 0", processes=3)
+    yield on("auto", "no Runtime, GPUs 0 and 1", "no-runtime 0", **EXCLUSIVE)
+    yield on("auto", "tuned plans in a loop", "plans-in-a-loop 1", r"\w+")
+    yield on("auto", "an MPI that ignores GPUs", "exchange 1", "staged", **ONLY_MPI_LEFT, STAND_IN_MPI="")
+
+    yield on("auto", "no GPU reaches another", "exchange 1", "(nccl|mpi)", **ISLANDS)
+    yield on("auto", "no GPU reaches another, two a process", "exchange 2", "nccl", **ISLANDS, **TWO_EACH)
+    yield on("auto", "GPUs reach each other in pairs", "exchange 1", r"\w+", processes=3, **PAIRS)
+    yield refused("peer", "no GPU reaches another", "exchange 1", "reach", **ISLANDS)
+
+    yield on("auto", "hidden GPUs", "exchange 1", "(nccl|staged)", **HIDDEN)
+    yield on("auto", "hidden GPUs, without peer and nccl", "exchange 1", "staged", **HIDDEN, **ONLY_MPI_LEFT)
+    yield case(
+        "hidden GPUs, the probe", "ask-about-mpi 1", r"says unknown: \w", r"mpi is refused: \w", **HIDDEN
+    )
+    yield on("mpi", "hidden GPUs on two nodes", "exchange 1", **HIDDEN, HALOCLINE_NODE=["a", "b"])
+    yield on("mpi", "a mask only", "exchange 1", **MASKED)
+    yield case("a mask only, the probe", "ask-about-mpi 1", "the probe says yes", "mpi can run", **MASKED)
+
+    yield case("two GPUs a process, why not mpi", "ask-about-mpi 2", r"mpi is refused: \w", **TWO_EACH)
+    yield refused("mpi", "two GPUs a process", "exchange 2", "GPU", **TWO_EACH)
+    yield on(
+        "auto",
+        "two GPUs a process, without peer and nccl",
+        "exchange 2",
+        "staged",
+        **TWO_EACH,
+        **ONLY_MPI_LEFT,
+    )
+
+
+if __name__ == "__main__":
+    check_cases(cases())

@@ -1,0 +1,41 @@
+#!/usr/bin/env python3
+"""Runs the library's and the particles' own tests on the stand-in, with a GPU for each of three ranks."""
+
+from jobs import Case, check_cases
+
+NODE = {
+    "STAND_IN_MPI": "aware",
+    # Some tests give a process two ranks on its one GPU.
+    "NCCL_MULTI_RANK_GPU_ENABLE": 1,
+    "HALOCLINE_TIMEOUT": 60,
+    "seconds": 200,
+}
+PASSED = r"All tests passed|test cases: .* passed"
+# [soak], [crowd] and [huge] need kernels of the tests' own, and [local] needs no GPU.
+LIBRARY = (3, "halocline-library-tests", "--reporter=compact", "~[local]~[soak]~[crowd]~[huge]")
+PARTICLES = (3, "halocline-test-particles", "--reporter=compact")
+TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer")
+
+NOTHING_SKIPPED = r"(?s)\A(?!.*skipped)"
+ONLY_GRAPHS_SKIPPED = r"(?s)\A(?!.*skipped: '(?!the transport blocks the host))"
+
+
+def particles(transport):
+    skips = ONLY_GRAPHS_SKIPPED if transport in ("mpi", "staged") else NOTHING_SKIPPED
+    return Case(
+        f"particles on {transport}", PARTICLES, NODE | {"HALOCLINE_TRANSPORT": transport}, (PASSED, skips)
+    )
+
+
+CASES = [
+    Case(
+        "library",
+        LIBRARY,
+        NODE | {"HALOCLINE_TEST_TRANSPORTS": ",".join(TRANSPORTS)},
+        (PASSED, NOTHING_SKIPPED),
+    ),
+    *map(particles, TRANSPORTS),
+]
+
+if __name__ == "__main__":
+    check_cases(CASES, side_by_side=2)
