@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "common/distinct_files.hpp"
 #include "common/file.hpp"
 
 namespace halocline::bench {
@@ -47,13 +48,16 @@ BenchmarkFlags::BenchmarkFlags(int argc, char** argv)
   }
 }
 
-void BenchmarkFlags::apply(bool json) {
+void BenchmarkFlags::apply(bool json, const std::string& replay) {
   if (json) flags_.emplace_back("--benchmark_format=json");
   std::vector<char*> words{others_.front()};
   for (std::string& flag : flags_) {
     const std::string value = flag.substr(flag.find('=') + 1);
     if (flag.starts_with("--benchmark_min_time=")) flag = min_time_flag(value);
-    if (flag.starts_with("--benchmark_out=")) examples::check_writable(value);
+    if (flag.starts_with("--benchmark_out=")) {
+      examples::check_distinct({{"--replay", replay}}, {{"--benchmark_out", value}});
+      examples::check_writable(value);
+    }
     if (flag.starts_with("--benchmark_repetitions=") && std::strtol(value.c_str(), nullptr, 10) < 1) {
       detail::misuse("--benchmark_repetitions takes a positive number, not '", value, "'");
     }

@@ -14,7 +14,7 @@ class BenchmarkFlags {
   /// The program's name and the other flags.
   [[nodiscard]] std::vector<char*>& others() { return others_; }
   /// Hands them to Google Benchmark. Throws UsageError for those that it does not take.
-  void apply(bool json);
+  void apply(bool json, const std::string& replay);
   [[nodiscard]] bool wants_csv() const;
 
  private:

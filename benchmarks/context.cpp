@@ -3,7 +3,7 @@
 #include <benchmark/benchmark.h>
 #include <unistd.h>
 #include <halocline/detail/mpi/vendor.hpp>
-#include <halocline/detail/transport/nccl/communicators.hpp>
+#include <halocline/detail/transport/nccl/library.hpp>
 
 #include <set>
 

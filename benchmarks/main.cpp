@@ -21,7 +21,7 @@ every transport that can run is timed. All of Google Benchmark's flags are taken
 int run(const examples::CommandLine& line, const Settings& settings, BenchmarkFlags& flags) {
   Session session(settings);
   session.comm().collectively([&] {
-    if (session.job().rank == 0) flags.apply(line.json());
+    if (session.job().rank == 0) flags.apply(line.json(), settings.replay);
   });
   const std::optional<Transport> only =
       line.given("--transport") ? std::optional(parse_transport(line.transport()))

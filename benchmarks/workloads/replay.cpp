@@ -161,7 +161,7 @@ SavedPlans read_everywhere(const Session& session) {
     text.resize(static_cast<std::size_t>(file.size()));
     file.read(0, text.data(), text.size());
   });
-  text = detail::context_of(session.comm())->control.broadcast(std::move(text), 0);
+  text = detail::context_of(session.comm())->group.broadcast(std::move(text), 0);
   SavedPlans saved;
   session.comm().collectively([&] {
     try {

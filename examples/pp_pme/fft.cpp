@@ -41,7 +41,7 @@ class GpuFft final : public Fft {
     Plan& operator=(const Plan&) = delete;
     // Freeing waits for the GPU, which may be stuck once the job has failed.
     ~Plan() {
-      if (!hc::detail::job_failed) cufftDestroy(handle);
+      if (!halocline::job_has_failed()) cufftDestroy(handle);
     }
     cufftHandle handle = 0;
   };

@@ -54,6 +54,9 @@ class Replay(BenchTest):
         self.assert_refused(bench(1, "--replay", self.folder / "none"), "No such file")
         damaged = self.file_with(FIXTURE.read_text().replace("allreduce 24", "allreduce 25"))
         self.assert_refused(bench(2, "--replay", damaged), "the file is damaged")
+        kept = self.file_with(LISTS)
+        self.assert_refused(bench(2, "--replay", kept, f"--benchmark_out={kept}"), "--replay")
+        self.assertEqual(kept.read_text(), LISTS)
         unmatched = self.file_with(LISTS.replace("box 1 3 3", "box 1 2 3"))
         self.assert_refused(bench(2, "--replay", unmatched), "plan 'atoms': rank 0 sends 3 x")
 

@@ -30,25 +30,25 @@ std::string pretend_to_open(int ordinal) {
 
 // `node` has one word of GPUs for each process.
 Binding bind_on(const std::string& node, const RuntimeOptions& options, bool early = false) {
-  const auto world = ProcessGroup::world(0);
-  const std::string gpus = split_words(node, " ").at(world.rank());
-  const Environment environment({cat("GPUS=", gpus == "-" ? "" : gpus), cat("PMI_RANK=", world.rank()),
-                                 cat("MPI_LOCALRANKID=", world.rank())});
+  const ProcessGroup world(MPI_COMM_WORLD, 0, "a test");
+  const std::string gpus = split_words(node, " ").at(world.process());
+  const Environment environment({cat("GPUS=", gpus == "-" ? "" : gpus), cat("PMI_RANK=", world.process()),
+                                 cat("MPI_LOCALRANKID=", world.process())});
   opened.clear();
   searches = 0;
   Binder binder(options, environment, {pretend_to_find, pretend_to_open});
   if (early) binder.bind_before_mpi();
-  return binder.finish(world, world.node());
+  return binder.finish(world, world.host());
 }
 
 // One word of ordinals for each process, with c for the CPU.
 std::string everyones(const Binding& binding) {
   std::string mine;
   for (const Device device : binding.devices) mine += device.is_gpu() ? cat(device.ordinal()) : "c";
-  return join(ProcessGroup::world(0).gather(mine), " ");
+  return join(ProcessGroup(MPI_COMM_WORLD, 0, "a test").all_gather(mine), " ");
 }
 
-bool is_process(int rank) { return ProcessGroup::world(0).rank() == rank; }
+bool is_process(int rank) { return ProcessGroup(MPI_COMM_WORLD, 0, "a test").process() == rank; }
 
 }  // namespace
 
@@ -59,6 +59,25 @@ TEST_CASE("each process gets its own GPU, before MPI or after") {
     CHECK(everyones(bind_on("abc abc abc abc", {.coordinator = true}, early)) == "c 0 1 2");
     CHECK(everyones(bind_on("abcd abcd efgh efgh", {.gpus_per_process = 2}, early)) == "01 23 01 23");
   }
+}
+
+TEST_CASE("two parts of a job that make their own Runtimes take different GPUs") {
+  const ProcessGroup world(MPI_COMM_WORLD, 0, "a test");
+  const auto gpus_of_parts = [&](int color) {
+    const ProcessGroup part = world.split(color);
+    Binder binder({},
+                  Environment({"GPUS=abcd",
+                               cat("MPI_LOCALRANKID=", color < 2 ? world.process() : 4 * world.process())}),
+                  {pretend_to_find, pretend_to_open});
+    const int ordinal = binder.finish(part, part.host(), true).devices.at(0).ordinal();
+    std::vector<int> all = world.all_gather(ordinal);
+    std::sort(all.begin(), all.end());
+    return all;
+  };
+  CHECK(gpus_of_parts(world.process() / 2) == std::vector{0, 1, 2, 3});
+  CHECK(gpus_of_parts(world.process() % 2) == std::vector{0, 1, 2, 3});
+  // One part whose processes all prefer the same GPU still spreads out.
+  CHECK(gpus_of_parts(2) == std::vector{0, 1, 2, 3});
 }
 
 TEST_CASE("the first GPU is the one left current") {

@@ -30,13 +30,14 @@ int main(int argc, char** argv) try {
   if (given("early")) binder.bind_before_mpi();
   MPI_Init(&argc, &argv);
   {
-    const auto world = ProcessGroup::world(0);
-    const Binding binding = binder.finish(world, world.node());
+    const ProcessGroup world(MPI_COMM_WORLD, 0, "a test");
+    const Binding binding = binder.finish(world, world.host());
     const halocline::Device device = binding.devices.front();
     const std::string gpu = device.is_gpu() ? four_gpus(environment).gpus.at(device.ordinal()).uuid : "CPU";
-    const std::string all = join(world.gather(cat(host_name(), ":", gpu)), " ");
+    const std::string all = join(world.all_gather(cat(host_name(), ":", gpu)), " ");
     const std::string warning = world.first(join(binding.warnings));
-    if (world.rank() == 0) std::printf("%s\n%s\n%s\n", all.c_str(), binding.reason.c_str(), warning.c_str());
+    if (world.process() == 0)
+      std::printf("%s\n%s\n%s\n", all.c_str(), binding.reason.c_str(), warning.c_str());
   }
   MPI_Finalize();
 } catch (const std::exception& error) {

@@ -23,24 +23,35 @@ namespace halocline::detail {
 namespace {
 
 // MPI reaches the real content of messages up to `aware_up_to` bytes, and only the shadow of larger ones.
+// With `network_card` it also gets the shadow for large messages whenever the host may write to that.
 struct PretendedBlock {
   static constexpr std::size_t bytes = ProbeBlock::bytes;
   std::size_t aware_up_to = bytes;
-  std::string why_not{};
+  bool network_card = false;
   bool readable = true;
-  std::vector<unsigned char> seen_by_mpi = std::vector<unsigned char>(bytes);
-  std::vector<unsigned char> hidden = std::vector<unsigned char>(bytes);
+  std::vector<unsigned char> shadow = std::vector<unsigned char>(bytes);
+  std::vector<unsigned char> content = std::vector<unsigned char>(bytes);
+  std::size_t size = 0;  // of the message at hand
+  ShadowAccess access = ShadowAccess::none;
+  bool filling = false;  // the probe is writing the decoy
 
-  const std::string& failure() const { return why_not; }
   static bool has_shadow() { return true; }
-  unsigned char* address() { return seen_by_mpi.data(); }
-  unsigned char* content(std::size_t size) { return size <= aware_up_to ? address() : hidden.data(); }
+  // The probe calls this twice for each message: to write the decoy, and then for MPI.
+  void allow(ShadowAccess to) {
+    access = to;
+    filling = !filling;
+  }
+  unsigned char* address() {
+    const bool misled = network_card && size > 8 && access == ShadowAccess::write;
+    return filling || size > aware_up_to || misled ? shadow.data() : content.data();
+  }
   bool write(std::size_t offset, const std::vector<unsigned char>& data) {
-    std::memcpy(content(data.size()) + offset, data.data(), data.size());
+    size = data.size();
+    std::memcpy(&content[offset], data.data(), size);
     return true;
   }
   bool read(std::size_t offset, std::vector<unsigned char>& data) {
-    std::memcpy(data.data(), content(data.size()) + offset, data.size());
+    std::memcpy(data.data(), &content[offset], data.size());
     return readable;
   }
 };
@@ -48,30 +59,39 @@ struct PretendedBlock {
 }  // namespace
 
 TEST_CASE("the probe says yes only if every size arrives on every process") {
-  const auto all = ProcessGroup::world(0);
-  const bool odd_one = all.rank() == all.size() - 1;
-  for (const int node : {0, all.rank() / 2}) {
-    const auto verdict = [&](PretendedBlock block) { return probe_transfers(all, block, node).gpu_aware; };
+  const ProcessGroup all(MPI_COMM_WORLD, 0, "a test");
+  const bool odd_one = all.process() == all.processes() - 1;
+  for (const int node : {0, all.process() / 2}) {
+    const ProcessGroup neighbours = all.split(node);
+    const auto verdict = [&](PretendedBlock block, bool peer_memory = false) {
+      return probe_transfers(all, neighbours, block, "", peer_memory).gpu_aware;
+    };
     CHECK(verdict({}) == Answer::yes);
     CHECK(verdict({.aware_up_to = 0}) == Answer::no);
     CHECK(verdict({.aware_up_to = 64 << 10}) == Answer::no);
     CHECK(verdict({.aware_up_to = odd_one ? 8 : ProbeBlock::bytes}) == Answer::no);
-    CHECK(verdict({.why_not = odd_one ? "no" : ""}) == Answer::unknown);
     CHECK(verdict({.readable = !odd_one}) == Answer::unknown);
+    CHECK(verdict({.network_card = true}, true) == Answer::yes);
+    CHECK(verdict({.aware_up_to = 0, .network_card = true}, true) == Answer::no);
+    // Where the module cannot be seen, MPI is not blamed.
+    CHECK(verdict({.network_card = true}, false) == Answer::unknown);
   }
 }
 
 TEST_CASE("the probe crosses nodes only where there are several") {
-  const auto all = ProcessGroup::world(0);
+  const ProcessGroup all(MPI_COMM_WORLD, 0, "a test");
   ProbeBlock block(Device::cpu());
-  CHECK(probe_transfers(all, block, -7).between_nodes == Answer::unknown);
-  CHECK(probe_transfers(all, block, all.rank() % 2).between_nodes == Answer::yes);
+  CHECK(probe_transfers(all, all.split(0), block, "", false).between_nodes == Answer::unknown);
+  CHECK(probe_transfers(all, all.split(all.process() % 2), block, "", false).between_nodes == Answer::yes);
+  const MpiProbe hidden = probe_transfers(all, all.split(all.process() % 2), block, "a GPU is hidden", false);
+  CHECK((hidden.gpu_aware == Answer::unknown && hidden.between_nodes == Answer::yes));
+  CHECK(hidden.evidence.find("because a GPU is hidden") != std::string::npos);
 }
 
 TEST_CASE("every process gets the same evidence") {
-  const auto all = ProcessGroup::world(0);
+  const ProcessGroup all(MPI_COMM_WORLD, 0, "a test");
   const Device device = runtime_devices()->front();
-  const MpiProbe probe = probe_mpi(all.mpi(), device, 0);
+  const MpiProbe probe = probe_mpi(all, {device}, 0);
   CHECK(probe.evidence.find(mpi_library_name()) != std::string::npos);
   CHECK(all.first(probe.evidence) == probe.evidence);
   CHECK((probe.gpu_aware == Answer::unknown) == !device.is_gpu());

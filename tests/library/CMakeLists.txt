@@ -1,13 +1,17 @@
 halocline_add_test_program(
   halocline-library-tests SOURCES halo_test.cpp geometry_test.cpp transfer_test.cpp collective_test.cpp
-  communicator_test.cpp choice_test.cpp setup_error_test.cpp stress_test.cpp stress_kernels.cu)
+  communicator_test.cpp choice_test.cpp setup_error_test.cpp stress_test.cpp stress_kernels.cu
+  tiling_test.cpp memory_test.cpp extremes_test.cpp lifetime_test.cpp own_transport.cpp)
 set(program $<TARGET_FILE:halocline-library-tests>)
 
 halocline_add_test(library.local RANKS 1 COMMAND ${program} "[local]")
 foreach(ranks 1 2 3 4)
-  halocline_add_test(library.${ranks}-ranks RANKS ${ranks} COMMAND ${program} "~[local]~[huge]"
+  halocline_add_test(library.${ranks}-ranks RANKS ${ranks} COMMAND ${program} "~[local]~[huge]~[long]"
                      ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=mpi,staged)
 endforeach()
+halocline_add_test(library.long RANKS 2 COMMAND ${program} "[long]" ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=mpi)
+halocline_add_test(library.own-transport RANKS 4 COMMAND ${program} "[halo],[large],[transfer]"
+                   ENVIRONMENT HALOCLINE_TEST_OWN_TRANSPORT=1)
 halocline_add_test(library.huge RANKS 2 COMMAND ${program} "[huge]" ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=mpi,staged)
 # These report themselves as skipped where the transport cannot run.
 foreach(transport nccl peer)
@@ -20,13 +24,14 @@ if(HALOCLINE_BUILD_PROGRAMS)
   halocline_add_test(example.two-by-two RANKS 2 COMMAND $<TARGET_FILE:halocline-two-by-two>)
 endif()
 
-foreach(mistake 0 1 2 3 4)
+foreach(mistake RANGE 8)
   add_test(NAME library.compile.mistake-${mistake}
-           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake} -DHALOCLINE_HAS_CUDA=0
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake} -DHALOCLINE_HAS_CUDA=0 -DHALOCLINE_COMPILED
                    "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${MPI_CXX_INCLUDE_DIRS}>:-I$<JOIN:${MPI_CXX_INCLUDE_DIRS},;-I>>"
                    "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/mistakes.cpp" COMMAND_EXPAND_LISTS)
   if(mistake)
-    set_tests_properties(library.compile.mistake-${mistake} PROPERTIES PASS_REGULAR_EXPRESSION "constraints not satisfied")
+    set_tests_properties(library.compile.mistake-${mistake} PROPERTIES PASS_REGULAR_EXPRESSION
+                         "constraints not satisfied|use of deleted function|no known conversion for argument 2")
   endif()
 endforeach()
 

@@ -1,30 +1,20 @@
-// The order in which a plan tries the transports, for each kind of traffic.
+// What a plan is given: the order in which it tries the transports for each kind of traffic, and its MPI
+// tags.
 #include <halocline/detail/exchange/route.hpp>
+
+#include <list>
 
 #include "support.hpp"
 
 namespace testing {
 namespace {
 
-struct Situation {
-  bool gpu = true;
-  bool cpu = false;
-  bool near = false;
-  bool far = false;
-  std::int64_t largest = 1024;
-  bool collective = false;
-  bool time_sliced = false;
-};
+using Situation = hc::detail::TrafficSummary;
 
-std::string order_for(const Situation& is, hc::Transport wanted) {
-  const hc::Communicator comm(MPI_COMM_SELF);
-  hc::detail::Context& context = *hc::detail::context_of(comm);
-  context.time_sliced = is.time_sliced ? "yes" : "";
+std::string order_for(const Situation& traffic, hc::Transport wanted) {
   std::vector<std::string> names;
-  for (const auto& route :
-       candidates(context, {is.gpu, is.cpu, is.near, is.far, is.largest}, is.collective, wanted)) {
+  for (const auto& route : candidates(hc::detail::transport_table(), traffic, wanted))
     names.push_back(route.name());
-  }
   return hc::detail::join(names);
 }
 
@@ -35,27 +25,27 @@ constexpr std::int64_t mib = 1 << 20;
 
 TEST_CASE("Auto tries the transports in the documented order", "[local]") {
   const std::pair<Situation, const char*> rows[] = {
-      {{.gpu = false, .cpu = true, .far = true}, "mpi, staged, nccl"},
-      {{.gpu = false, .cpu = true, .far = true, .largest = 8 * mib, .collective = true}, "mpi, staged, nccl"},
-      {{.gpu = false, .cpu = true, .far = true, .time_sliced = true}, "mpi, staged, nccl"},
-      {{}, "peer, nccl, mpi, staged"},
-      {{.near = true, .largest = 256 * kib - 1}, "peer, nccl, mpi, staged"},
-      {{.near = true, .largest = 256 * kib}, "peer, mpi, nccl, staged"},
-      {{.far = true}, "nccl, mpi, staged"},
-      {{.far = true, .largest = 8 * mib}, "nccl, mpi, staged"},
-      {{.near = true, .far = true, .largest = 8 * mib},
+      {{.cpu = true, .far = true}, "mpi, staged, nccl"},
+      {{.cpu = true, .far = true, .largest = 8 * mib, .collective = true}, "mpi, staged, nccl"},
+      {{.cpu = true, .far = true, .time_sliced = true}, "mpi, staged, nccl"},
+      {{.gpu = true}, "peer, nccl, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = 256 * kib - 1}, "peer, nccl, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = 256 * kib}, "peer, mpi, nccl, staged"},
+      {{.gpu = true, .far = true}, "nccl, mpi, staged"},
+      {{.gpu = true, .far = true, .largest = 8 * mib}, "nccl, mpi, staged"},
+      {{.gpu = true, .near = true, .far = true, .largest = 8 * mib},
        "peer + nccl, peer + mpi, peer + staged, nccl, mpi, staged"},
-      {{.near = true, .largest = mib - 1, .time_sliced = true}, "peer, staged, mpi, nccl"},
-      {{.near = true, .largest = mib, .time_sliced = true}, "peer, mpi, staged, nccl"},
-      {{.cpu = true, .far = true, .largest = mib - 1}, "staged, mpi, nccl"},
-      {{.cpu = true, .near = true, .far = true, .largest = mib},
+      {{.gpu = true, .near = true, .largest = mib - 1, .time_sliced = true}, "peer, staged, mpi, nccl"},
+      {{.gpu = true, .near = true, .largest = mib, .time_sliced = true}, "peer, mpi, staged, nccl"},
+      {{.gpu = true, .cpu = true, .far = true, .largest = mib - 1}, "staged, mpi, nccl"},
+      {{.gpu = true, .cpu = true, .near = true, .far = true, .largest = mib},
        "peer + mpi, peer + staged, peer + nccl, mpi, staged, nccl"},
-      {{.near = true, .largest = mib, .collective = true}, "peer, nccl, mpi, staged"},
-      {{.near = true, .largest = mib + 1, .collective = true}, "nccl, peer, mpi, staged"},
-      {{.far = true, .largest = 8 * mib, .collective = true}, "nccl, mpi, staged"},
-      {{.near = true, .largest = 8 * mib, .collective = true, .time_sliced = true},
+      {{.gpu = true, .near = true, .largest = mib, .collective = true}, "peer, nccl, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = mib + 1, .collective = true}, "nccl, peer, mpi, staged"},
+      {{.gpu = true, .far = true, .largest = 8 * mib, .collective = true}, "nccl, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = 8 * mib, .collective = true, .time_sliced = true},
        "peer, staged, mpi, nccl"},
-      {{.cpu = true, .far = true, .largest = 8 * mib, .collective = true}, "staged, mpi, nccl"},
+      {{.gpu = true, .cpu = true, .far = true, .largest = 8 * mib, .collective = true}, "staged, mpi, nccl"},
   };
   for (const auto& row : rows) {
     INFO("row " << &row - rows);
@@ -66,13 +56,61 @@ TEST_CASE("Auto tries the transports in the documented order", "[local]") {
 TEST_CASE("A transport that is named has no rival, and peer takes a partner between nodes", "[local]") {
   using enum hc::Transport;
   for (const hc::Transport wanted : {nccl, mpi, staged}) {
-    CHECK(order_for({.near = true, .far = true}, wanted) == to_string(wanted));
-    CHECK(order_for({.gpu = false, .cpu = true, .far = true}, wanted) == to_string(wanted));
+    CHECK(order_for({.gpu = true, .near = true, .far = true}, wanted) == to_string(wanted));
+    CHECK(order_for({.cpu = true, .far = true}, wanted) == to_string(wanted));
   }
-  CHECK(order_for({.near = true}, peer) == "peer");
-  CHECK(order_for({.gpu = false, .cpu = true, .far = true}, peer) == "peer");
-  CHECK(order_for({.near = true, .far = true}, peer) == "peer + nccl, peer + mpi, peer + staged");
-  CHECK(order_for({.far = true}, peer) == "peer + nccl, peer + mpi, peer + staged");
+  CHECK(order_for({.gpu = true, .near = true}, peer) == "peer");
+  CHECK(order_for({.cpu = true, .far = true}, peer) == "peer");
+  CHECK(order_for({.gpu = true, .near = true, .far = true}, peer) ==
+        "peer + nccl, peer + mpi, peer + staged");
+  CHECK(order_for({.gpu = true, .far = true}, peer) == "peer + nccl, peer + mpi, peer + staged");
+}
+
+TEST_CASE("A transport that does not fit a plan is passed over, with the reason", "[local]") {
+  using enum hc::Transport;
+  const auto why = [](hc::Transport id, const Situation& traffic, const hc::PlanOptions& options = {}) {
+    return why_unfit(hc::detail::find_transport(id), traffic, options);
+  };
+  const Situation host{.cpu = true, .far = true};
+  const Situation with_cpu_rank{.gpu = true, .cpu = true, .near = true, .far = true};
+  const Situation between_nodes{.gpu = true, .far = true};
+  for (const hc::Transport id : {nccl, peer})
+    CHECK(why(id, host) == "it moves GPU memory, and these ranks run on the CPU");
+  for (const hc::Transport id : {mpi, staged}) {
+    CHECK(why(id, host, {.capturable = true}).empty());
+    CHECK(why(id, with_cpu_rank).empty());
+    CHECK_THAT(why(id, between_nodes, {.capturable = true}), ContainsSubstring("cannot be captured"));
+  }
+  CHECK(why(nccl, with_cpu_rank) == "a rank without a GPU takes part");
+  CHECK(why(peer, with_cpu_rank).empty());
+  CHECK(why(peer, with_cpu_rank, {.transport = peer}) == "a rank without a GPU takes part");
+  CHECK(why(peer, between_nodes) == "the ranks that exchange are not on one node");
+  CHECK(why(nccl, between_nodes, {.capturable = true}).empty());
+}
+
+TEST_CASE("A transport that is not in the table is an error", "[errors]") {
+  CHECK_THAT(setup_error([] { hc::Transfer(world(), {}, {.transport = static_cast<hc::Transport>(41)}); }),
+             ContainsSubstring("there is no transport 41"));
+}
+
+TEST_CASE("Tags that start again pass over those of plans that live on any process", "[errors]") {
+  const hc::detail::ProcessGroup& group = hc::detail::context_of(world())->group;
+  using Pair = hc::detail::PlanTags::Pair;
+  hc::detail::PlanTags tags(13);
+  const Pair kept(tags, group);
+  // Only the last process still has this plan.
+  auto lingering = std::make_unique<Pair>(tags, group);
+  const int lingering_tag = lingering->forward();
+  if (group.process() != group.processes() - 1) lingering.reset();
+  for (int plan = 0; plan < 20; ++plan) {
+    const Pair pair(tags, group);
+    CHECK((pair.forward() != kept.forward() && pair.forward() != lingering_tag && pair.reverse() <= 13));
+    CHECK(group.reduce(pair.forward(), MPI_MIN) == group.reduce(pair.forward(), MPI_MAX));
+  }
+  std::list<Pair> rest;
+  for (int plan = 0; plan < 4; ++plan) rest.emplace_back(tags, group);
+  CHECK_THAT(setup_error([&] { rest.emplace_back(tags, group); }),
+             ContainsSubstring("only 6 plans at a time"));
 }
 
 }  // namespace testing

@@ -89,10 +89,7 @@ TEST_CASE("Collectives can be tuned, and can span nodes", "[mixed]") {
 TEST_CASE("A small all-reduce replays in a graph", "[graph]") {
   const hc::Transport transport = each_transport();
   hc::AllReduce<double> sum(world(), 1, hc::Op::sum, {.transport = transport});
-  if (!sum.info().capturable) {
-    CHECK(sum.info().blocks_host);
-    return;
-  }
+  needs_graphs(sum.info());
   const hc::OwnedStream stream(world().device());
   hc::Buffer<double> value(world().device());
   value.assign(stream, std::vector{world().rank() + 1.0});

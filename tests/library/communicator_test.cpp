@@ -38,6 +38,7 @@ TEST_CASE("A split communicator works on its own", "[communicator]") {
 }
 
 TEST_CASE("Host memory can be planned beside GPU memory", "[communicator]") {
+  needs_gpu();
   const hc::Communicator host = world().on_host();
   std::vector<double> value{host.rank() + 0.5};
   hc::AllReduce<double> most(host, 1, hc::Op::max);
@@ -62,6 +63,35 @@ TEST_CASE("The application's error handler and messages are left alone", "[commu
   MPI_Comm_get_errhandler(MPI_COMM_WORLD, &handler);
   CHECK((handler == MPI_ERRORS_ARE_FATAL));
 }
+
+#if HALOCLINE_HAS_CUDA && CUDART_VERSION >= 12050
+TEST_CASE("A thread that has chosen no GPU is lent one, and left without", "[communicator]") {
+  needs_gpu();
+  void* found = nullptr;
+  HALOCLINE_CUDA(cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &found, 12000, cudaEnableDefault));
+  const auto has_context = [&] {
+    void* context = nullptr;
+    return reinterpret_cast<int (*)(void**)>(found)(&context) == 0 && context != nullptr;
+  };
+  const hc::Device device = world().device();
+  std::array<bool, 3> had_context{};
+  std::vector<int> got;
+  std::thread([&] {
+    had_context[0] = has_context();
+    {
+      hc::detail::gpu::ScopedDevice scope(-1);
+      scope.enter(device.ordinal());
+      had_context[1] = has_context() && hc::detail::gpu::current() == device.ordinal();
+      hc::Buffer<int> buffer(device);
+      buffer.assign({}, pattern<int>(100, 1, 2));
+      got = buffer.to_host({});
+    }
+    had_context[2] = has_context();
+  }).join();
+  CHECK(had_context == std::array{false, true, false});
+  CHECK(got == pattern<int>(100, 1, 2));
+}
+#endif
 
 TEST_CASE("An NCCL communicator of the application's can be adopted", "[adopt]") {
   const std::string reason = world().why_not(hc::Transport::nccl);

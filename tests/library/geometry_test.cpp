@@ -62,7 +62,7 @@ TEST_CASE("Waiting blocks never cover a shared GPU", "[local]") {
 
 TEST_CASE("The process grid has the least traffic", "[local]") {
   const auto lattice = [](const hc::GridOptions<3>& options, int ranks) {
-    return hc::detail::Decomposition<3>(options, ranks).options().ranks;
+    return hc::detail::Decomposition(hc::detail::widen(options), ranks).options().ranks;
   };
   CHECK(lattice({.cells = {64, 64, 64}}, 8) == std::array{2, 2, 2});
   CHECK(lattice({.cells = {8, 8, 1000}}, 6) == std::array{1, 1, 6});

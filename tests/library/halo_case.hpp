@@ -5,6 +5,10 @@
 
 namespace testing {
 
+inline int pick(std::mt19937& random, int least, int most) {
+  return least + static_cast<int>(random() % static_cast<unsigned>(most - least + 1));
+}
+
 // Three bytes, so that nothing is aligned.
 struct Rgb {
   std::uint8_t bytes[3];
@@ -133,7 +137,7 @@ class CheckedField {
       hc::Index<N> strides;
       std::int64_t size = 1 + rank % 2;
       for (int step = 0; step < N; ++step) {
-        const int axis = hc::detail::axis_by_speed<N>(grid_.options().order, step);
+        const int axis = hc::detail::axis_by_speed(N, grid_.options().order, step);
         strides[axis] = size;
         size *= grid_.ghosted_box(local).extent(axis) + (rank + step) % 3;
       }
@@ -155,8 +159,8 @@ class CheckedField {
 // Exchanges three fields of different types in every way that a Halo offers.
 template <int N>
 void check_halo(const hc::Grid<N>& grid, hc::PlanOptions options, Storage storage, hc::Op op = hc::Op::sum) {
-  INFO(to_string(options.transport) << " on " << hc::detail::describe(grid.options()) << ", storage "
-                                    << static_cast<int>(storage));
+  INFO(to_string(options.transport) << " on " << hc::detail::describe(hc::detail::widen(grid.options()))
+                                    << ", storage " << static_cast<int>(storage));
   const OwnStreams streams(grid.comm());
   CheckedField<double, N> a(grid, storage, 0);
   CheckedField<double, N> other(grid, storage, 1);

@@ -1,13 +1,12 @@
 #include "halo_case.hpp"
 
+#include <list>
+
 namespace testing {
 namespace {
 
-int pick(std::mt19937& random, int least, int most) {
-  return least + static_cast<int>(random() % static_cast<unsigned>(most - least + 1));
-}
-
-// Cuts the largest box in two until there is one for each rank, so the boxes do not line up.
+// Cuts boxes in two until there is one for each rank, at multiples of `thinnest`. tiling_test.cpp cuts
+// anywhere.
 template <int N>
 std::vector<hc::Box<N>> random_boxes(std::mt19937& random, const hc::Index<N>& cells, int ranks,
                                      int thinnest) {
@@ -103,7 +102,7 @@ TEST_CASE("Packed messages of half a megabyte arrive whole", "[large]") {
 }
 
 // Each plan's buffers are likely to get the addresses that the last one's had.
-TEST_CASE("Large plans that follow one another in graphs each deliver", "[large]") {
+TEST_CASE("Large plans that follow one another in graphs each deliver", "[large][graph]") {
   const hc::Transport transport = each_transport();
   const hc::Grid<2> grid(world(), {.cells = {40'000, world().size()},
                                    .halo = {0, 1},
@@ -113,10 +112,7 @@ TEST_CASE("Large plans that follow one another in graphs each deliver", "[large]
   CheckedField<double, 2> u(grid, Storage::library, 0);
   for (int step = 0; step < 6; ++step) {
     hc::Halo halo(grid, u.field, {.transport = transport});
-    if (!halo.info().capturable) {
-      CHECK(halo.info().blocks_host);
-      return;
-    }
+    needs_graphs(halo.info());
     const hc::Graph graph =
         hc::Graph::capture(world().device(), streams[0], [&] { halo.exchange(streams, u.field); });
     u.fill(streams, step);
@@ -128,14 +124,50 @@ TEST_CASE("Large plans that follow one another in graphs each deliver", "[large]
 TEST_CASE("A plan across nodes mixes the peer transport with another", "[mixed]") {
   needs_ranks(3);
   const hc::Communicator comm(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)});
+  if (const std::string reason = comm.why_not(hc::Transport::peer); !reason.empty())
+    SKIP("needs peer: " << reason);
   const hc::Grid<2> grid(
       comm, {.cells = {40, 6000}, .periodic = {true, true}, .corners = true, .ranks = {comm.size(), 1}});
   const hc::Field<float, 2> field(grid);
   const hc::PlanInfo info = hc::Halo(grid, field).info();
-  CHECK((info.transport == hc::Transport::peer) == comm.why_not(hc::Transport::peer).empty());
+  CHECK(info.transport == hc::Transport::peer);
   CHECK(info.between_nodes != hc::Transport::peer);
   check_halo(grid, {}, Storage::library);
   check_random_grids(comm, {}, 9000, 10);
+}
+
+TEST_CASE("Ranks of one host that are told they are on several nodes still get their cells", "[nodes]") {
+  needs_ranks(3);
+  check_random_grids(hc::Communicator(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)}), {}, 9500,
+                     5);
+}
+
+TEST_CASE("A list of fields that is made at run time travels in one plan", "[halo]") {
+  struct ListHalo : hc::detail::AnyHalo {
+    using AnyHalo::AnyHalo;
+    void exchange(const hc::Streams& streams, const std::vector<hc::detail::FieldDescription>& fields) {
+      bind_fields(0, fields);
+      execute(streams, {});
+    }
+  };
+  const hc::Transport transport = each_transport();
+  const hc::Grid<2> grid(world(),
+                         {.cells = {9, 5 * world().size()}, .periodic = {true, true}, .corners = true});
+  const OwnStreams streams(world());
+  std::list<CheckedField<double, 2>> doubles;
+  std::list<CheckedField<Rgb, 2>> colours;
+  std::vector<hc::detail::FieldDescription> fields;
+  for (int i = 0; i < 2 + world().size(); ++i) {
+    doubles.emplace_back(grid, Storage::foreign, 2 * i).fill(streams, 1);
+    colours.emplace_back(grid, Storage::library, 2 * i + 1).fill(streams, 1);
+    fields.push_back(hc::detail::describe_field(std::as_const(doubles.back().field).view()));
+    fields.push_back(hc::detail::describe_field(std::as_const(colours.back().field).view()));
+  }
+  ListHalo halo(world(), hc::detail::decomposition_of(grid), {.transport = transport},
+                [&] { return fields; });
+  halo.exchange(streams, fields);
+  for (const auto& field : doubles) field.expect_exchanged(streams, 1);
+  for (const auto& field : colours) field.expect_exchanged(streams, 1);
 }
 
 TEST_CASE("A tuned plan says what it timed, and is still right", "[tune]") {
@@ -145,7 +177,7 @@ TEST_CASE("A tuned plan says what it timed, and is still right", "[tune]") {
   CHECK_THAT(halo.info().reason,
              ContainsSubstring("the fastest when timed") && ContainsSubstring("staged: "));
   CHECK(setup_error([&] {
-          hc::detail::context_of(world())->control.require_same("the winner", halo.info().reason);
+          hc::detail::context_of(world())->group.require_same("the winner", halo.info().reason);
         }) == "no error");
   check_halo(grid, {.tune = true}, Storage::library);
 }

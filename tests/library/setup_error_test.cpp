@@ -103,6 +103,37 @@ TEST_CASE("A grid must be possible, and the same on all ranks", "[errors]") {
              ContainsSubstring("overlap"));
 }
 
+TEST_CASE("A count that was negative, and a size that overflows, are refused by name", "[errors]") {
+  const auto huge = static_cast<std::size_t>(-1);
+  const auto names_it = ContainsSubstring("18446744073709551615");
+  hc::Buffer<char> bytes(world().device(), 8);
+  CHECK_THAT(setup_error([&] { hc::AllReduce<int>(world(), huge); }), names_it && ContainsSubstring("count"));
+  CHECK_THAT(setup_error([&] { hc::Broadcast<char>(world(), huge, 0); }), names_it);
+  CHECK_THAT(setup_error([&] { hc::Gather<char>(world(), huge, 0); }), names_it);
+  CHECK_THAT(setup_error([&] { hc::IndexMap::from_sends(world(), huge, std::vector<hc::IndexList>()); }),
+             names_it);
+  CHECK_THAT(setup_error([&] { hc::Migration<int>(world(), hc::Span<const int>(nullptr, huge)); }), names_it);
+  CHECK_THROWS_WITH(hc::send(hc::Span(bytes.data(), huge), {.to = 0}), names_it);
+  CHECK_THROWS_WITH(hc::for_each(hc::Device::cpu(), {}, huge, [](std::int64_t) {}), names_it);
+  // With a quarter to spare, this size would wrap round to a few bytes.
+  CHECK_THROWS_AS(bytes.resize({}, huge / 5 * 4 + 4), hc::MemoryError);
+  for (const std::int64_t width : {INT64_MAX, INT64_MAX / 2, std::int64_t{1} << 40}) {
+    CHECK_THAT(grid_error({.cells = {64, 64}, .halo = width, .ranks = {0, 1}}),
+               ContainsSubstring("halo") && ContainsSubstring(cat(width)));
+  }
+  const hc::Grid<2> grid(world(), {.cells = {16, 16}});
+  CHECK_THAT(setup_error([&] { hc::Field<char, 2>(grid, hc::pitched(bytes.data(), huge)); }), names_it);
+  CHECK_THAT(setup_error([&] { hc::Field<char, 2>(grid, bytes.data(), {INT64_MAX / 32, 1}); }),
+             ContainsSubstring("too large"));
+}
+
+TEST_CASE("An accumulation refuses the same field twice", "[errors]") {
+  const hc::Grid<1> grid(world(), {.cells = 64, .periodic = {true}});
+  hc::Field<int, 1> u(grid);
+  hc::Halo halo(grid, u, u, hc::PlanOptions{.reverse = true});
+  CHECK_THROWS_WITH(halo.accumulate(hc::Stream(), hc::Op::sum, u, u), ContainsSubstring("twice"));
+}
+
 TEST_CASE("Ranks must make the same plan", "[errors]") {
   needs_ranks(2);
   const bool odd_one = world().rank() == 1;

@@ -2,8 +2,6 @@
 #include "stress_kernels.hpp"
 #include "support.hpp"
 
-#include <halocline/detail/transport/peer/endpoint.hpp>
-
 #include <malloc.h>
 
 namespace testing {
@@ -75,7 +73,8 @@ std::int64_t memory_in_use() {
   return static_cast<std::int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd + total - available);
 }
 
-void soak(hc::Transport transport, bool wrap, bool in_graph, std::size_t exchanges) {
+void soak(const hc::Communicator& comm, hc::Transport transport, bool wrap, bool in_graph,
+          std::size_t exchanges) {
   INFO(to_string(transport) << (wrap ? ", ring" : ", chain") << (in_graph ? ", graph" : ", eager"));
   constexpr std::size_t batch = 50;
   const hc::OwnedStream stream(world().device());
@@ -84,7 +83,7 @@ void soak(hc::Transport transport, bool wrap, bool in_graph, std::size_t exchang
   traffic.add(1, 301, false, wrap);
   traffic.add(2, 27'000, false, wrap);
   traffic.add(3, 27'003, true, wrap);
-  hc::Transfer transfer(world(), traffic.messages, {.transport = transport});
+  hc::Transfer transfer(comm, traffic.messages, {.transport = transport});
   const auto steps = [&] {
     for (std::size_t i = 0; i < batch; ++i) {
       traffic.advance(stream);
@@ -114,12 +113,12 @@ void soak(hc::Transport transport, bool wrap, bool in_graph, std::size_t exchang
 TEST_CASE("Exchanges with changing data and random delays give no wrong word", "[soak]") {
   const hc::Transport transport = each_transport();
   const auto exchanges = std::stoul(hc::detail::env("HALOCLINE_TEST_EXCHANGES").value_or("1000"));
-  for (const bool in_graph : {false, true}) {
-    // Half with the fences that separate GPUs need, and half with those that the ranks' GPUs call for.
-    for (const bool separate : {true, false}) {
-      hc::detail::peer_assumes_separate_gpus = separate;
-      soak(transport, true, in_graph, exchanges / 2);
-      soak(transport, false, in_graph, exchanges / 20);
+  // Half with the fences that separate GPUs need, and half with those that the ranks' GPUs call for.
+  for (const bool separate : {true, false}) {
+    const hc::Communicator comm(MPI_COMM_WORLD, {.assume_separate_gpus = separate});
+    for (const bool in_graph : {false, true}) {
+      soak(comm, transport, true, in_graph, exchanges / 2);
+      soak(comm, transport, false, in_graph, exchanges / 20);
     }
   }
 }

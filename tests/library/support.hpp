@@ -3,6 +3,8 @@
 
 #include <halocline/detail/comm/context.hpp>
 #include <halocline/detail/core/variables.hpp>
+#include <halocline/detail/transport/nccl/library.hpp>
+#include <halocline/detail/transport/table.hpp>
 #include <halocline/halocline.hpp>
 
 #include <catch2/catch_test_macros.hpp>
@@ -33,6 +35,9 @@ inline const hc::Communicator& several_per_process() {
 }
 
 inline std::vector<hc::Transport> transports_to_try() {
+  // A transport that a test has added to the table is tried alone.
+  if (hc::detail::transport_table().size() > hc::transports.size())
+    return {hc::detail::transport_table().back().id};
   const unsigned mask = hc::detail::env_transports("HALOCLINE_TEST_TRANSPORTS");
   std::vector<hc::Transport> list;
   if (mask == 0 || (mask & 1U) != 0) list.push_back(hc::Transport::automatic);
@@ -58,6 +63,11 @@ inline void needs_gpu() {
   if (!world().device().is_gpu()) SKIP("needs a GPU");
 }
 
+inline void needs_graphs(const hc::PlanInfo& info) {
+  needs_gpu();
+  if (!info.capturable) SKIP("the transport blocks the host, so it cannot be captured");
+}
+
 // The text of the SetupError that `call` throws, which must be the same on all ranks.
 inline std::string setup_error(const std::function<void()>& call) {
   std::string text = "no error";
@@ -66,7 +76,7 @@ inline std::string setup_error(const std::function<void()>& call) {
   } catch (const hc::SetupError& error) {
     text = error.what();
   }
-  CHECK(hc::detail::context_of(world())->control.broadcast(text, 0) == text);
+  CHECK(hc::detail::context_of(world())->group.broadcast(text, 0) == text);
   return text;
 }
 
@@ -100,12 +110,12 @@ std::vector<T> pattern(std::size_t count, std::int64_t who, std::int64_t step) {
 }
 
 // Memory of the application's own, which the library neither allocated nor knows.
-enum class Foreign { plain, managed, pool };
+enum class Foreign { plain, managed, pool, vmm };
 
 inline std::shared_ptr<std::byte> allocate_foreign(hc::Device device, std::size_t bytes,
                                                    [[maybe_unused]] Foreign kind = Foreign::plain) {
   // NCCL reads whole words, and the sanitizer would report the last.
-  const std::size_t room = bytes / 4 * 4 + 4;
+  const std::size_t room = std::max<std::size_t>(4, (bytes + 3) / 4 * 4);
   void* memory = nullptr;
   if (!device.is_gpu()) return {static_cast<std::byte*>(std::malloc(room)), std::free};
   const hc::DeviceGuard guard(device);
@@ -113,6 +123,13 @@ inline std::shared_ptr<std::byte> allocate_foreign(hc::Device device, std::size_
   if (kind == Foreign::managed) HALOCLINE_CUDA(cudaMallocManaged(&memory, room));
   if (kind == Foreign::pool) HALOCLINE_CUDA(cudaMallocAsync(&memory, room, nullptr));
   hc::synchronize(device, {});
+#if HALOCLINE_HAS_NCCL
+  if (kind == Foreign::vmm) {
+    HALOCLINE_NCCL(ncclMemAlloc(&memory, room));
+    return {static_cast<std::byte*>(memory), ncclMemFree};
+  }
+#endif
+  if (kind == Foreign::vmm) SKIP("the tests get VMM memory from NCCL, and were built without it");
   return {static_cast<std::byte*>(memory),
           []([[maybe_unused]] std::byte* data) { HALOCLINE_CUDA_OK(cudaFree(data)); }};
 }

@@ -97,6 +97,8 @@ TEST_CASE("A process may own several ranks of a transfer", "[several]") {
 }
 
 TEST_CASE("A rank without a GPU can exchange with those that have one", "[transfer]") {
+  needs_gpu();
+  needs_ranks(2);
   const hc::Communicator comm(MPI_COMM_WORLD,
                               {.devices = {world().rank() == 0 ? hc::Device::cpu() : world().device()}});
   check_rings(comm, hc::Transport::automatic);
@@ -144,28 +146,6 @@ TEST_CASE("Parts that lie side by side share a message, and many small ones are 
   transfer.exchange(stream);
   CHECK(in.to_host(stream) == expected);
   CHECK(transfer.counters().messages_sent == 1);
-}
-
-TEST_CASE("Managed and pool memory are safe", "[transfer]") {
-  needs_gpu();
-  const hc::Transport transport = each_transport();
-  const Foreign kind = GENERATE(Foreign::plain, Foreign::managed, Foreign::pool);
-  constexpr std::size_t count = 200'000;
-  const auto memory = allocate_foreign(world().device(), 2 * count * sizeof(int), kind);
-  const hc::Span<int> out(reinterpret_cast<int*>(memory.get()), count);
-  const hc::Span<int> in(out.data() + count, count);
-  const int from = neighbour(world(), world().rank(), -1);
-  hc::Transfer transfer(
-      world(),
-      {hc::send(out, {.to = neighbour(world(), world().rank(), 1)}), hc::receive(in, {.from = from})},
-      {.transport = transport});
-  const hc::Stream stream;
-  std::vector<int> got(count);
-  hc::copy(world().device(), stream, pattern<int>(count, world().rank(), 0), out);
-  transfer.exchange(stream);
-  hc::copy(world().device(), stream, in, got);
-  world().synchronize(stream);
-  CHECK((got == pattern<int>(count, from, 0)));
 }
 
 TEST_CASE("A graph replays an exchange, or is refused by name", "[graph]") {

@@ -21,7 +21,7 @@ struct Cost {
 };
 
 // What one rank tells one peer.
-struct Letter {
+struct Signatures {
   std::vector<PartSignature> sends;
   std::vector<PartSignature> receives;
 };
@@ -29,7 +29,7 @@ struct Letter {
 template <int N>
 class Job {
  public:
-  Job(const GridOptions<N>& options, int ranks) : options_(options), ranks_(ranks) {}
+  Job(const GridOptions<N>& options, int ranks) : options_(widen(options)), ranks_(ranks) {}
 
   Cost check_all() {
     Cost cost;
@@ -48,24 +48,26 @@ class Job {
     }
     cost.microseconds = 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / ranks_;
     cost.messages = most_messages_;
-    REQUIRE(letters_.empty());
+    REQUIRE(told_.empty());
     return cost;
   }
 
  private:
   // Each rank of a real job also divides the grid for itself.
   std::map<int, Link> plan(int rank) {
-    const Decomposition<N> decomposition(options_, ranks_);
+    const Decomposition decomposition(options_, ranks_);
     decomposition.check(rank);
-    const Box<N> stored = with_ghosts(decomposition.box(rank), options_.halo);
-    FieldArray<N> field{.array = array_of(Span<double>(nullptr, stored.size()))};
+    const AnyBox stored = with_ghosts(decomposition.box(rank), options_.halo);
+    FieldDescription field{.type = &element_type<double>(),
+                           .axes = N,
+                           .box = stored.shifted(AnyIndex{} - decomposition.box(rank).begin)};
     std::int64_t stride = 1;
     for (int axis = N - 1; axis >= 0; stride *= stored.extent(axis--)) field.strides[axis] = stride;
-    const RankSpec spec = halo_parts(decomposition, rank, {field});
+    const RankSpec spec = halo_parts(decomposition, rank, {&field, 1});
     std::map<int, Link> links = sort_parts(spec, rank, ranks_);
     for (const auto& [peer, link] : links) {
-      letters_[{rank, peer}] = {signatures_of({}, spec, link.sends.parts),
-                                signatures_of({}, spec, link.receives.parts)};
+      told_[{rank, peer}] = {signatures_of({}, spec, link.sends.parts),
+                             signatures_of({}, spec, link.receives.parts)};
     }
     check_cells(decomposition, rank);
     return links;
@@ -73,22 +75,22 @@ class Job {
 
   // Throws unless the two ends agree in their keys, counts and types.
   void meet(int rank, int peer, Link& link) {
-    const Letter& ours = letters_.at({rank, peer});
-    const Letter& theirs = letters_.at({peer, rank});
+    const Signatures& ours = told_.at({rank, peer});
+    const Signatures& theirs = told_.at({peer, rank});
     compare(rank, ours.sends, peer, theirs.receives);
     compare(peer, theirs.sends, rank, ours.receives);
     form_messages(link.sends, ours.sends, theirs.receives);
     most_messages_ = std::max<std::int64_t>(most_messages_, std::ranges::count(link.sends.starts_message, 1));
-    letters_.erase({rank, peer});
-    letters_.erase({peer, rank});
+    told_.erase({rank, peer});
+    told_.erase({peer, rank});
   }
 
   // Independent of the library's own check: both ends must mean the same global cells.
-  void check_cells(const Decomposition<N>& decomposition, int rank) {
-    const HaloBoxes<N> boxes = halo_boxes(decomposition, rank);
-    const Box<N> owned = decomposition.box(rank);
-    const auto note = [&](int from, int to, const HaloBox<N>& cells) {
-      Box<N> global = cells.box.shifted(owned.begin);
+  void check_cells(const Decomposition& decomposition, int rank) {
+    const HaloBoxes boxes = halo_boxes(decomposition, rank);
+    const AnyBox owned = decomposition.box(rank);
+    const auto note = [&](int from, int to, const HaloBox& cells) {
+      AnyBox global = cells.box.shifted(owned.begin);
       for (int axis = 0; axis < N; ++axis) {
         const std::int64_t length = options_.cells[axis];
         const std::int64_t shift = (global.begin[axis] + length) % length - global.begin[axis];
@@ -100,15 +102,15 @@ class Job {
       if (entry->second != global) FAIL("rank " << from << " sends the wrong cells to rank " << to);
       open_.erase(entry);
     };
-    Box<N> expected = with_ghosts(owned, options_.halo);
+    AnyBox expected = with_ghosts(owned, options_.halo);
     for (int axis = 0; axis < N; ++axis) {
       if (options_.periodic[axis]) continue;
       expected.begin[axis] = std::max<std::int64_t>(expected.begin[axis], 0);
       expected.end[axis] = std::min(expected.end[axis], options_.cells[axis]);
     }
     std::int64_t filled = owned.size();
-    for (const HaloBox<N>& cells : boxes.sends) note(rank, cells.peer, cells);
-    for (const HaloBox<N>& cells : boxes.receives) {
+    for (const HaloBox& cells : boxes.sends) note(rank, cells.peer, cells);
+    for (const HaloBox& cells : boxes.receives) {
       note(cells.peer, rank, cells);
       filled += cells.box.size();
     }
@@ -116,10 +118,10 @@ class Job {
     if (rank == ranks_ - 1) REQUIRE(open_.empty());
   }
 
-  GridOptions<N> options_;
+  AnyGridOptions options_;
   int ranks_;
-  std::map<std::pair<int, int>, Letter> letters_;
-  std::map<std::tuple<int, int, std::uint64_t>, Box<N>> open_;
+  std::map<std::pair<int, int>, Signatures> told_;
+  std::map<std::tuple<int, int, std::uint64_t>, AnyBox> open_;
   std::int64_t most_messages_ = 0;
 };
 

@@ -48,13 +48,17 @@ void ask_about_mpi(int gpus_per_process) {
   say(comm, reason.empty() ? "mpi can run" : "mpi is refused: " + reason);
 }
 
-// The application never calls cudaSetDevice, so its device is GPU 0 throughout.
+// The application never calls cudaSetDevice, so its device is GPU 0 throughout. The exception is nccl: NCCL
+// calls cudaSetDevice itself, and that cannot be undone without opening GPU 0.
 void no_runtime(int first_gpu) {
   MPI_Init(nullptr, nullptr);
   int process = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &process);
-  check_both_sizes(hc::Communicator(MPI_COMM_WORLD, {.devices = {hc::Device::gpu(first_gpu + process)}}), 0);
-  expect_current(0);
+  const char* transport = std::getenv("HALOCLINE_TRANSPORT");
+  const int current = transport != nullptr && transport == std::string("nccl") ? first_gpu + process : 0;
+  check_both_sizes(hc::Communicator(MPI_COMM_WORLD, {.devices = {hc::Device::gpu(first_gpu + process)}}),
+                   current);
+  expect_current(current);
   MPI_Finalize();
 }
 

@@ -11,13 +11,13 @@ NODE = {
     "seconds": 200,
 }
 PASSED = r"All tests passed|test cases: .* passed"
-# [soak], [crowd] and [huge] need kernels of the tests' own, and [local] needs no GPU.
-LIBRARY = (3, "halocline-library-tests", "--reporter=compact", "~[local]~[soak]~[crowd]~[huge]")
+# [soak], [crowd] and [huge] need kernels of the tests' own, and [local] and [long] need no GPU.
+LIBRARY = (3, "halocline-library-tests", "--reporter=compact", "~[local]~[soak]~[crowd]~[huge]~[long]")
 PARTICLES = (3, "halocline-test-particles", "--reporter=compact")
 TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer")
 
 NOTHING_SKIPPED = r"(?s)\A(?!.*skipped)"
-ONLY_GRAPHS_SKIPPED = r"(?s)\A(?!.*skipped: '(?!the transport blocks the host))"
+ONLY_GRAPHS_SKIPPED = r"(?s)\A(?!.*skipped: '(?!the transport blocks the host|needs 4 ranks))"
 
 
 def particles(transport):
@@ -32,6 +32,13 @@ CASES = [
         "library",
         LIBRARY,
         NODE | {"HALOCLINE_TEST_TRANSPORTS": ",".join(TRANSPORTS)},
+        (PASSED, ONLY_GRAPHS_SKIPPED),
+    ),
+    # A Runtime turns this off unless the user has set it.
+    Case(
+        "library, with NCCL registering what it captures",
+        (*LIBRARY[:3], "[graph],[memory]"),
+        NODE | {"HALOCLINE_TEST_TRANSPORTS": "nccl", "NCCL_GRAPH_REGISTER": 1},
         (PASSED, NOTHING_SKIPPED),
     ),
     *map(particles, TRANSPORTS),

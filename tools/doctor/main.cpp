@@ -1,8 +1,11 @@
 // halocline-doctor: launched like the application, it says what the job got and what is wrong with it.
 #include <halocline/comm/runtime.hpp>
 #include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/mpi/vendor.hpp>
 #include <halocline/detail/placement/launcher.hpp>
 #include <halocline/detail/runtime/binder.hpp>
+#include <halocline/detail/runtime/foreign_variables.hpp>
+#include <halocline/detail/transport/nccl/library.hpp>
 
 #include <algorithm>
 #include <cstdio>
@@ -29,15 +32,14 @@ std::vector<Rank> gather_ranks(const Runtime& runtime, const Communicator& comm,
                     .placement = runtime.reason(),
                     .warnings = local == 0 ? runtime.warnings() : std::vector<std::string>(),
                     .versions = {.nccl = info.device.is_gpu() ? detail::nccl_version_text() : ""},
-                    .nccl_routes = log.routes()});
+                    .nccl_routes = log.routes(),
+                    .variables_set = detail::process_wide<detail::ForeignVariables>().set});
     inspect_host(mine.back());
   }
   std::vector<Rank> all;
-  detail::context_of(comm)->control.blocking([&] {
-    for (const std::string& text : detail::ProcessGroup::split(comm.mpi(), 0).gather(encode(mine))) {
-      for (Rank& rank : decode(text)) all.push_back(std::move(rank));
-    }
-  });
+  for (const std::string& text : detail::context_of(comm)->group.all_gather(encode(mine))) {
+    for (Rank& rank : decode(text)) all.push_back(std::move(rank));
+  }
   return all;
 }
 

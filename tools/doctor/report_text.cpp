@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "report.hpp"
 
@@ -58,6 +59,12 @@ std::string versions_table(const Survey& survey) {
                 {"UCX", distinct(&Versions::ucx)}});
 }
 
+std::string variables_line(const std::vector<Rank>& ranks) {
+  std::set<std::string> all;
+  for (const Rank& rank : ranks) all.insert(rank.variables_set.begin(), rank.variables_set.end());
+  return all.empty() ? "" : cat("\nSet by the Runtime: ", detail::join(all), "\n");
+}
+
 std::string size_text(std::int64_t bytes) {
   if (bytes >= 1 << 20) return cat(bytes >> 20, " MiB");
   return bytes >= 1 << 10 ? cat(bytes >> 10, " KiB") : cat(bytes, " B");
@@ -92,7 +99,8 @@ const char* name_of(Severity severity) {
 std::string as_text(const Survey& survey, const std::vector<Finding>& findings) {
   std::string text =
       cat("Ranks\n", ranks_table(survey.ranks), "\nVersions\n", versions_table(survey),
-          "\nGPU-aware MPI: ", to_string(survey.mpi.gpu_aware), "\n  ", survey.mpi.evidence,
+          variables_line(survey.ranks), "\nGPU-aware MPI: ", to_string(survey.mpi.gpu_aware), "\n  ",
+          survey.mpi.evidence,
           "\n\nTransports (each rank sends to both neighbours in a ring; the data are checked)\n",
           trials_table(survey.trials), "\nFindings\n", findings.empty() ? "  none\n" : "");
   for (const Finding& finding : findings) {

@@ -47,7 +47,7 @@ class Ring {
     const double start = MPI_Wtime();
     for (int i = 0; i < repeats; ++i) transfer_.exchange(streams_);
     comm_.synchronize(streams_);
-    return detail::context_of(comm_)->control.max((MPI_Wtime() - start) / repeats);
+    return detail::context_of(comm_)->group.max((MPI_Wtime() - start) / repeats);
   }
 
   [[nodiscard]] Transfer& transfer() { return transfer_; }

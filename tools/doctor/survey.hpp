@@ -38,6 +38,8 @@ struct Rank {
   Versions versions{};
   std::string ucx_tls{};
   std::vector<std::string> nccl_routes{};  ///< As NCCL logs them: P2P, SHM, NET/IB, NET/Socket.
+  std::vector<std::string>
+      variables_set{};  ///< Other libraries' variables that the Runtime set, as NAME=value.
 };
 
 struct Timing {

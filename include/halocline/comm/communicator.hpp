@@ -19,8 +19,10 @@ struct SetupMessage;
 struct Settings;
 inline const std::shared_ptr<Context>& context_of(const Communicator& comm);
 
-// The set-up steps that patterns need. All are collective; control.hpp describes them.
-void require_same(const Communicator& comm, std::string_view what, const std::string& value);
+// The set-up steps that patterns need. All are collective; detail/group/process_group.hpp describes them.
+void collectively(const Communicator& comm, std::string_view step, const std::function<void()>& work);
+void require_same(const Communicator& comm, std::string_view step, std::string_view what,
+                  const std::string& value);
 std::vector<SetupMessage> exchange_setup_messages(const Communicator& comm,
                                                   std::vector<SetupMessage> messages);
 void take_maxima(const Communicator& comm, Span<std::int64_t> values);
@@ -75,7 +77,8 @@ class Communicator {
   /// Collective. The same ranks on the CPU, for plans over host memory.
   [[nodiscard]] Communicator on_host() const;
 
-  /// Collective. Returns when every process has called it. It does not wait for streams.
+  /// Collective. Returns when every process has called it. It does not wait for streams. Throws SetupError if
+  /// the ranks have run their plans on `nccl` in different orders.
   void barrier() const;
 
   /// Blocks until the streams are empty, or throws TimeoutError when the watchdog has given up on a rank.
@@ -92,9 +95,11 @@ class Communicator {
 
   Communicator() = default;
 
-  static Communicator of(MPI_Comm comm, detail::Settings settings);
+  static Communicator of(MPI_Comm comm, detail::Settings settings, const std::string& error = {});
 
   [[nodiscard]] detail::Settings inherited() const;
+
+  [[nodiscard]] detail::Context& context() const { return *detail::context_of(*this); }
 
   [[nodiscard]] int checked(int local) const;
 
@@ -102,11 +107,12 @@ class Communicator {
 };
 
 inline const std::shared_ptr<detail::Context>& detail::context_of(const Communicator& comm) {
+  if (!comm.context_) misuse("this Communicator has been moved from");
   return comm.context_;
 }
 
 }  // namespace halocline
 
 #if HALOCLINE_DEFINITIONS
-#include <halocline/detail/comm/communicator_definitions.hpp>
+#include <halocline/detail/transport/communicator_definitions.hpp>
 #endif

@@ -28,6 +28,9 @@ struct CommunicatorOptions {
   /// The application's own `ncclComm_t` for each rank of this process, numbered as the ranks are. They must
   /// outlive the Communicator and its plans, and are not destroyed.
   std::vector<detail::NcclHandle> nccl{};
+  /// Makes ranks that share a GPU use the slower memory fences that separate GPUs need, so that timings on
+  /// one GPU come from the code that a cluster runs. `HALOCLINE_ASSUME_SEPARATE_GPUS`.
+  std::optional<bool> assume_separate_gpus{};
 };
 
 /// Where a rank runs.

@@ -12,7 +12,8 @@ struct RuntimeOptions {
   /// How many ranks this process owns. They share GPUs if there are too few; without a GPU all are on the
   /// CPU.
   int gpus_per_process = 1;
-  /// Process 0 of MPI_COMM_WORLD owns one CPU rank and never opens a GPU: the layout of N + 1 processes.
+  /// Process 0 of the Runtime's communicator owns one CPU rank and never opens a GPU: the layout of N + 1
+  /// processes.
   bool coordinator = false;
   /// Makes the GPU current before MPI starts, from the launcher's variables, for an MPI that allocates on the
   /// GPU in MPI_Init. Also set by HALOCLINE_BIND_BEFORE_MPI=1.

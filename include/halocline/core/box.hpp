@@ -62,7 +62,7 @@ struct Box {
   /// Whether there is no cell.
   [[nodiscard]] HALOCLINE_HOST_DEVICE constexpr bool empty() const {
     for (int axis = 0; axis < N; ++axis) {
-      if (extent(axis) == 0) return true;
+      if (end[axis] <= begin[axis]) return true;
     }
     return false;
   }

@@ -22,11 +22,13 @@ class BasicBuffer {
   BasicBuffer(BasicBuffer&& other) noexcept { *this = std::move(other); }
   /// Takes the memory of `other`.
   BasicBuffer& operator=(BasicBuffer&& other) noexcept {
+    if (this == &other) return *this;
     device_ = other.device_;
-    memory_ = std::move(other.memory_);
+    replace(std::move(other.memory_));
     size_ = std::exchange(other.size_, 0);
     return *this;
   }
+  ~BasicBuffer() { replace(nullptr); }
 
   /// The first element.
   [[nodiscard]] T* data() { return first(); }
@@ -47,10 +49,10 @@ class BasicBuffer {
   /// allocates, with room to spare, and waits for `stream`.
   void resize(Stream stream, std::size_t size) {
     if (size > capacity()) {
-      auto larger = allocate(memory_ ? size + size / 4 : size);
+      auto larger = allocate(memory_ && size < size_limit ? size + size / 4 : size);
       copy_bytes(device_, stream, first(), larger->data(), size_ * sizeof(T));
       synchronize(device_, stream);
-      memory_ = std::move(larger);
+      replace(std::move(larger));
     }
     size_ = size;
   }
@@ -72,6 +74,11 @@ class BasicBuffer {
   }
 
  private:
+  void replace(std::shared_ptr<Allocation> memory) noexcept {
+    if (memory_) memory_->release();
+    memory_ = std::move(memory);
+  }
+
   [[nodiscard]] T* first() const { return memory_ ? reinterpret_cast<T*>(memory_->data()) : nullptr; }
 
   [[nodiscard]] std::shared_ptr<Allocation> allocate(std::size_t size) const {

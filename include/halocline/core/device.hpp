@@ -42,30 +42,21 @@ inline std::string to_string(Device device) {
 /// Makes a GPU current until the end of the scope. Does nothing for the CPU.
 class DeviceGuard {
  public:
-  /// Remembers the current GPU, and switches to `device`.
-  explicit DeviceGuard(Device device) {
-    if (!device.is_gpu()) return;
-    const int current = detail::gpu::current();
-    if (current == device.ordinal()) return;
-    detail::gpu::make_current(device.ordinal());
-    previous_ = current;
-  }
-  ~DeviceGuard() {
-    if (previous_ >= 0) HALOCLINE_CUDA_OK(cudaSetDevice(previous_));
-  }
-  DeviceGuard(const DeviceGuard&) = delete;
-  DeviceGuard& operator=(const DeviceGuard&) = delete;
+  /// Remembers the current GPU, and switches to `device`. Going back opens no GPU that was not open.
+  explicit DeviceGuard(Device device) : scope_(device.ordinal()) {}
 
  private:
-  int previous_ = -1;
+  detail::gpu::ScopedDevice scope_;
 };
 
 namespace detail {
 
 // The devices that the living Runtime chose for this process.
 inline std::optional<std::vector<Device>>& runtime_devices() {
-  static std::optional<std::vector<Device>> devices;
-  return devices;
+  struct RuntimeDevices {
+    std::optional<std::vector<Device>> chosen;
+  };
+  return process_wide<RuntimeDevices>().chosen;
 }
 
 }  // namespace detail

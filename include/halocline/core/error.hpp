@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/core/config.hpp>
+#include <halocline/detail/core/process_state.hpp>
 #include <halocline/detail/core/text.hpp>
 
 #include <cstdint>
@@ -51,11 +52,15 @@ class NcclError : public Error {
   using Error::Error;
 };
 
-/// The watchdog gave up on another rank. No communication is possible afterwards.
+/// The library gave up on another rank. No communication is possible afterwards.
 class TimeoutError : public Error {
  public:
   using Error::Error;
 };
+
+/// Whether the library has given up on a rank. Work may then be stuck on the GPU for ever, so a destructor
+/// should leak what it could only free by waiting.
+inline bool job_has_failed() { return detail::process_state.job_failed.load(std::memory_order_acquire); }
 
 namespace detail {
 
@@ -66,6 +71,15 @@ namespace detail {
 template <class... Pieces>
 [[noreturn]] void misuse(const Pieces&... pieces) {
   throw_usage_error({Piece(pieces)...});
+}
+
+// No count or size may reach this, which leaves room to add a few without a check.
+inline constexpr std::int64_t size_limit = std::int64_t{1} << 60;
+
+// A negative number that was passed as a size_t arrives here as a huge one.
+inline std::int64_t checked_count(const char* what, std::uint64_t count) {
+  if (count >= size_limit) misuse(what, " is ", count, ", but must be below 2^60: was it negative?");
+  return static_cast<std::int64_t>(count);
 }
 
 inline std::int64_t checked_product(std::int64_t a, std::int64_t b) {

@@ -77,6 +77,7 @@ void for_each(Device device, [[maybe_unused]] Stream stream, const Box<N>& box, 
 /// Calls `function(i)` for each i from 0 to `count` - 1.
 template <std::integral Count, class Function>
 void for_each(Device device, Stream stream, Count count, Function function) {
+  if constexpr (std::is_unsigned_v<Count>) detail::checked_count("the count of for_each", count);
   for_each(device, stream, Box<1>{0, count}, function);
 }
 

@@ -33,13 +33,14 @@ class Graph {
     cudaGraphExec_t executable = nullptr;
     HALOCLINE_CUDA(
         cudaGraphInstantiateWithFlags(&executable, recorded, cudaGraphInstantiateFlagUseNodePriority));
-    graph.executable_.reset(executable);
+    graph.executable_ = {executable, {device.ordinal()}};
 #endif
     return graph;
   }
 
   /// Queues the recorded work on `stream`.
   void launch([[maybe_unused]] Stream stream) const {
+    if (!work_ && !executable_) detail::misuse("this Graph has been moved from");
     if (!device_.is_gpu()) return work_();
     const DeviceGuard guard(device_);
     HALOCLINE_CUDA(cudaGraphLaunch(executable_.get(), stream));
@@ -48,14 +49,10 @@ class Graph {
  private:
   Graph() = default;
 
-  struct Destroy {
-    void operator()([[maybe_unused]] CUgraphExec_st* executable) const {
-      if (!detail::job_failed) HALOCLINE_CUDA_OK(cudaGraphExecDestroy(executable));
-    }
-  };
   Device device_;
   std::function<void()> work_;
-  std::unique_ptr<CUgraphExec_st, Destroy> executable_;
+  std::unique_ptr<CUgraphExec_st, detail::gpu::DestroyOn<CUgraphExec_st, detail::gpu::destroy_graph>>
+      executable_;
 };
 
 }  // namespace halocline

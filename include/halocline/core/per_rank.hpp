@@ -73,6 +73,7 @@ namespace detail {
 
 inline std::size_t local_index(int local, std::size_t ranks) {
   if (local == only_rank && ranks == 1) return 0;
+  if (ranks == 0) misuse("this object has been moved from");
   if (local == only_rank) misuse("this process owns ", ranks, " ranks, so say which one: 0 to ", ranks - 1);
   if (local < 0 || static_cast<std::size_t>(local) >= ranks) {
     misuse("there is no local rank ", local, ": this process owns ", ranks);

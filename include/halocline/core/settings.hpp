@@ -26,7 +26,8 @@ enum class DeviceKind { automatic, gpu, cpu };
 /// The result of a test that may be unable to tell.
 enum class Answer { no, yes, unknown };
 
-/// How values are combined.
+/// How values are combined. A minimum or maximum is NaN if any of its values is, and counts -0 as less than
+/// +0, so that it does not depend on which rank has which value.
 enum class Op { sum, min, max };
 
 namespace detail {
@@ -48,7 +49,9 @@ Enum parse_name(std::string_view what, std::string_view text, const std::array<c
 
 /// "auto", "nccl", "mpi", "staged" or "peer".
 inline std::string to_string(Transport value) {
-  return detail::transport_names.at(static_cast<std::size_t>(value));
+  const auto number = static_cast<std::size_t>(value);
+  return number < detail::transport_names.size() ? detail::transport_names[number]
+                                                 : detail::cat("transport ", static_cast<int>(value));
 }
 /// "auto", "gpu" or "cpu".
 inline std::string to_string(DeviceKind value) {

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 namespace halocline {
 
@@ -33,6 +34,17 @@ concept Contiguous = requires(Container& container) {
 
 template <Contiguous Container>
 using ElementOf = std::remove_pointer_t<decltype(raw(std::declval<Container&>().data()))>;
+
+// A container that owns its elements passes its constness on to them, and either frees them or holds them in
+// itself. A view, such as a Span, does neither.
+template <class Container>
+concept OwnsElements =
+    Contiguous<const Container> && !std::same_as<ElementOf<const Container>, ElementOf<Container>> &&
+    (!std::is_trivially_destructible_v<Container> || requires { std::tuple_size<Container>::value; });
+
+// An argument whose elements are still there after the call: anything but a temporary that owns them.
+template <class Argument>
+concept OutlivesCall = std::is_lvalue_reference_v<Argument> || !OwnsElements<std::remove_cv_t<Argument>>;
 
 }  // namespace detail
 

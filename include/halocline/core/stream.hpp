@@ -40,7 +40,7 @@ class OwnedStream {
     HALOCLINE_CUDA(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
     HALOCLINE_CUDA(cudaStreamCreateWithPriority(&handle, cudaStreamNonBlocking,
                                                 priority == Priority::high ? greatest : 0));
-    handle_.reset(handle);
+    handle_ = {handle, {device.ordinal()}};
   }
   /// The `cudaStream_t`.
   [[nodiscard]] detail::gpu::StreamHandle get() const { return handle_.get(); }
@@ -50,12 +50,7 @@ class OwnedStream {
   operator detail::gpu::StreamHandle() const { return handle_.get(); }
 
  private:
-  struct Destroy {
-    void operator()([[maybe_unused]] CUstream_st* handle) const {
-      HALOCLINE_CUDA_OK(cudaStreamDestroy(handle));
-    }
-  };
-  std::unique_ptr<CUstream_st, Destroy> handle_;
+  std::unique_ptr<CUstream_st, detail::gpu::DestroyOn<CUstream_st, detail::gpu::destroy_stream>> handle_;
 };
 
 /// A point in a stream that the host or another stream can wait for.
@@ -67,7 +62,7 @@ class Event {
     const DeviceGuard guard(device);
     detail::gpu::EventHandle handle = nullptr;
     HALOCLINE_CUDA(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming));
-    handle_.reset(handle);
+    handle_ = {handle, {device.ordinal()}};
   }
   /// Marks the work queued on `stream` so far.
   void record([[maybe_unused]] Stream stream) {
@@ -82,18 +77,17 @@ class Event {
     HALOCLINE_CUDA(cudaStreamWaitEvent(stream, get(), 0));
   }
   /// Whether the marked work has finished.
-  [[nodiscard]] bool ready() const { return !handle_ || detail::gpu::reached(get()); }
+  [[nodiscard]] bool ready() const {
+    if (!handle_) return true;
+    const DeviceGuard guard(device_);
+    return detail::gpu::reached(get());
+  }
   /// The `cudaEvent_t`.
   [[nodiscard]] detail::gpu::EventHandle get() const { return handle_.get(); }
 
  private:
-  struct Destroy {
-    void operator()([[maybe_unused]] CUevent_st* handle) const {
-      HALOCLINE_CUDA_OK(cudaEventDestroy(handle));
-    }
-  };
   Device device_;
-  std::unique_ptr<CUevent_st, Destroy> handle_;
+  std::unique_ptr<CUevent_st, detail::gpu::DestroyOn<CUevent_st, detail::gpu::destroy_event>> handle_;
 };
 
 /// Blocks until `stream` is empty. Communicator::synchronize also throws when another rank has failed.

@@ -6,7 +6,7 @@
 #include <halocline/exchange/options.hpp>
 
 #if defined(__CUDACC__) && !defined(HALOCLINE_COMPILED)
-#include <halocline/detail/transport/peer/kernel.cuh>
+#include <halocline/detail/transport/kernels.cuh>
 #endif
 
 namespace halocline {
@@ -20,7 +20,8 @@ inline Engine& engine_of(const Plan& plan);
 
 /// Communication that is checked, connected and given its memory once, and then run many times. Making a plan
 /// is collective, and throws SetupError on all ranks if it is wrong on any. Ranks must run their plans in
-/// one order. A plan can be moved but not copied, and destroying it is not collective.
+/// one order. A plan can be moved but not copied. Destroying it is not collective, but completes an exchange
+/// that has been started.
 class Plan {
  public:
   /// What carries the messages inside a node; info() has the rest.

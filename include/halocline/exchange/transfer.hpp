@@ -35,9 +35,16 @@ Message send(const Data& data, const Address& address) {
   return {true, detail::array_of(Span(data)), address};
 }
 
-/// Receives into all of `data`, which must have the type and the size of what is sent.
+/// A temporary container would be gone before the exchange.
+template <class Data>
+  requires detail::OwnsElements<Data>
+Message send(const Data&& data, const Address& address) = delete;
+
+/// Receives into all of `data`, which must have the type and the size of what is sent, and cannot be a
+/// temporary container.
 template <detail::Contiguous Data>
-  requires(Element<detail::ElementOf<Data>> && !std::is_const_v<detail::ElementOf<Data>>)
+  requires(Element<detail::ElementOf<Data>> && !std::is_const_v<detail::ElementOf<Data>> &&
+           detail::OutlivesCall<Data>)
 Message receive(Data&& data, const Address& address) {
   return {false, detail::array_of(Span(data)), address};
 }

@@ -22,7 +22,7 @@ class Field {
   /// Collective. Allocates cells whose bytes are zero. If any rank is out of memory, all throw SetupError.
   explicit Field(const Grid<N>& grid, const FieldOptions& options = {})
       : buffers_(static_cast<std::size_t>(grid.comm().local_size())), views_(buffers_.size()) {
-    grid.comm().collectively([&] {
+    detail::collectively(grid.comm(), "making a Field", [&] {
       for (int local = 0; local < grid.comm().local_size(); ++local) allocate(grid, local, options);
     });
   }
@@ -31,7 +31,7 @@ class Field {
   /// container, an `mdspan`, a Kokkos view or a pitched allocation. With several ranks in the process, a
   /// braced list of them.
   Field(const Grid<N>& grid, const PerRank<FieldMemory<T, N>>& memory) {
-    grid.comm().collectively([&] {
+    detail::collectively(grid.comm(), "making a Field", [&] {
       detail::expect_per_rank("an array", memory.size(), grid.comm().local_size());
       for (int local = 0; local < memory.size(); ++local)
         views_.push_back(memory[local].view(grid.ghosted_box(local), grid.options().order));
@@ -73,11 +73,11 @@ class Field {
  private:
   void allocate(const Grid<N>& grid, int local, const FieldOptions& options) {
     const Box<N> box = grid.ghosted_box(local);
-    const detail::PaddedArray<N> array =
-        detail::pad_rows(box, grid.options().order, sizeof(T), options.row_alignment);
+    const detail::PaddedArray array =
+        detail::pad_rows({N, detail::widen(box), grid.options().order, sizeof(T)}, options.row_alignment);
     const auto index = static_cast<std::size_t>(local);
     buffers_[index] = Buffer<T>(grid.comm().device(local), array.size);
-    views_[index] = {buffers_[index].data() + array.lead, box, array.strides};
+    views_[index] = {buffers_[index].data() + array.lead, box, detail::narrow<N>(array.strides)};
   }
 
   std::vector<Buffer<T>> buffers_;

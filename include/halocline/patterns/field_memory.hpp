@@ -56,16 +56,17 @@ class FieldMemory {
   /// Cells without padding, in the grid's order.
   FieldMemory(T* data) : data_(data) {}
   /// Strides count elements.
-  FieldMemory(T* data, const Index<N>& strides) : data_(data), shape_{.strides = strides} {}
+  FieldMemory(T* data, const Index<N>& strides) : data_(data), shape_{.strides = detail::widen(strides)} {}
 
-  /// A Buffer, a Span, a `std::vector` or a Thrust vector: cells without padding, in the grid's order.
+  /// A Buffer, a Span, a `std::vector` or a Thrust vector: cells without padding, in the grid's order. A
+  /// temporary that owns its elements is refused.
   template <detail::Contiguous Container>
-    requires(std::same_as<detail::ElementOf<Container>, T> &&
+    requires(std::same_as<detail::ElementOf<Container>, T> && detail::OutlivesCall<Container> &&
              !detail::KokkosLike<std::remove_cvref_t<Container>> &&
              !detail::MdspanLike<std::remove_cvref_t<Container>>)
   FieldMemory(
       Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): this class has no size()
-      : data_(detail::raw(container.data())), shape_{.size = static_cast<std::int64_t>(container.size())} {}
+      : data_(detail::raw(container.data())), shape_{.size = static_cast<std::uint64_t>(container.size())} {}
 
   /// An `mdspan` or a Kokkos view, whose extents include the ghosts.
   template <class Array>
@@ -84,28 +85,28 @@ class FieldMemory {
       strides[axis] = static_cast<std::int64_t>(array.stride(static_cast<std::size_t>(axis)));
       extents[axis] = static_cast<std::int64_t>(array.extent(static_cast<std::size_t>(axis)));
     }
-    shape_ = {.strides = strides, .extents = extents};
+    shape_ = {.strides = detail::widen(strides), .extents = detail::widen(extents, 1)};
   }
 
   /// What `cudaMalloc3D` returns.
   template <detail::PitchedLike Pointer>
   FieldMemory(const Pointer& pointer)
       : data_(static_cast<T*>(pointer.ptr)),
-        shape_{.pitch = static_cast<std::int64_t>(pointer.pitch),
-               .rows = static_cast<std::int64_t>(pointer.ysize)} {}
+        shape_{.pitch = static_cast<std::uint64_t>(pointer.pitch),
+               .rows = static_cast<std::uint64_t>(pointer.ysize)} {}
 
   /// What pitched() returns.
-  FieldMemory(const Pitched<T>& rows)
-      : data_(rows.data), shape_{.pitch = static_cast<std::int64_t>(rows.pitch)} {}
+  FieldMemory(const Pitched<T>& rows) : data_(rows.data), shape_{.pitch = rows.pitch} {}
 
   /// This memory as the cells `box`. Throws UsageError if it cannot hold them.
   [[nodiscard]] View<T, N> view(const Box<N>& box, Order order) const {
-    return {data_, box, detail::strides_in(shape_, box, order, sizeof(T))};
+    return {data_, box,
+            detail::narrow<N>(detail::strides_in(shape_, {N, detail::widen(box), order, sizeof(T)}))};
   }
 
  private:
   T* data_ = nullptr;
-  detail::ArrayShape<N> shape_;
+  detail::ArrayShape shape_;
 };
 
 }  // namespace halocline

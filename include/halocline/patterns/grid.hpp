@@ -2,7 +2,9 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
-#include <halocline/detail/grid/decomposition.hpp>
+#include <halocline/detail/grid/any_grid.hpp>
+
+#include <algorithm>
 
 namespace halocline {
 
@@ -11,7 +13,7 @@ class Grid;
 
 namespace detail {
 template <int N>
-const Decomposition<N>& decomposition_of(const Grid<N>& grid);
+const Decomposition& decomposition_of(const Grid<N>& grid);
 }
 
 /// A grid of 1, 2 or 3 dimensions in which each rank owns one box. Copies are cheap.
@@ -22,75 +24,41 @@ template <int N>
 class Grid {
  public:
   /// Collective. Divides the cells as evenly as they go. Ranks are numbered as by `MPI_Cart_create`.
-  [[gnu::noinline]] Grid(const Communicator& comm, const GridOptions<N>& options) : comm_(comm) {
-    agree_on(options);
-    finish([&] { return detail::Decomposition<N>(options, comm.size()); });
-  }
+  Grid(const Communicator& comm, const GridOptions<N>& options)
+      : Grid(detail::divide_grid(comm, detail::widen(options)), comm, options) {}
 
   /// Collective. Keeps a decomposition that exists: each rank gives the global cells that it owns. The boxes
   /// must tile the grid, but need not line up. `options.ranks` is not used.
-  Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned) : comm_(comm) {
-    agree_on(options);
-    comm.collectively([&] { detail::expect_per_rank("a box", owned.size(), comm.local_size()); });
-    std::vector<Box<N>> boxes(static_cast<std::size_t>(comm.size()));
-    detail::gather_from_ranks(comm, owned.begin(), boxes.data(), sizeof(Box<N>));
-    finish([&] { return detail::Decomposition<N>(options, std::move(boxes)); });
-  }
+  Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned)
+      : Grid(detail::tile_grid(comm, detail::widen(options), widen_all(owned)), comm, options) {}
 
   /// Collective. Keeps the decomposition of the `MPI_Cart` communicator that `comm` was made from. Each rank
   /// gives the number of cells that it owns; `cells`, `periodic` and `ranks` follow from that, and are not
   /// used.
   static Grid from_cartesian(const Communicator& comm, const Index<N>& local_cells,
                              GridOptions<N> options = {}) {
-    std::array<int, N> periods{};
-    std::array<int, N> at{};
-    comm.collectively([&] {
-      int topology = MPI_UNDEFINED;
-      int axes = 0;
-      HALOCLINE_MPI(MPI_Topo_test(comm.mpi(), &topology));
-      if (topology == MPI_CART) HALOCLINE_MPI(MPI_Cartdim_get(comm.mpi(), &axes));
-      if (axes != N || comm.local_size() != 1) {
-        detail::misuse("from_cartesian needs an MPI_Cart communicator of ", N,
-                       " dimensions and one rank in each process, but got ", axes, " dimensions and ",
-                       comm.local_size(), " ranks");
-      }
-      HALOCLINE_MPI(MPI_Cart_get(comm.mpi(), N, options.ranks.data(), periods.data(), at.data()));
-    });
-    Box<N> box;
-    std::string error;
-    for (std::size_t a = 0; a < N; ++a) {
-      const int axis = static_cast<int>(a);
-      const auto mine = static_cast<std::size_t>(at[a]);
-      std::vector<std::int64_t> sizes(static_cast<std::size_t>(options.ranks[a]));
-      sizes[mine] = local_cells[axis];
-      detail::take_maxima(comm, sizes);
-      if (sizes[mine] != local_cells[axis]) {
-        error = detail::cat("rank ", comm.rank(), " has ", local_cells[axis], " cells on axis ", axis,
-                            ", but another rank at coordinate ", mine, " has ", sizes[mine]);
-      }
-      options.periodic[a] = periods[a] != 0;
-      options.cells[axis] = 0;
-      for (std::size_t block = 0; block < sizes.size(); ++block) {
-        if (block == mine) box.begin[axis] = options.cells[axis];
-        options.cells[axis] += sizes[block];
-      }
-    }
-    comm.agree(error);
-    box.end = box.begin + local_cells;
-    return Grid(comm, options, box);
+    detail::AnyGridOptions found = detail::widen(options);
+    const detail::AnyBox box = detail::read_cartesian(comm, detail::widen(local_cells, 1), found);
+    options.cells = detail::narrow<N>(found.cells);
+    std::copy_n(found.periodic.begin(), N, options.periodic.begin());
+    std::copy_n(found.ranks.begin(), N, options.ranks.begin());
+    return Grid(comm, options, detail::narrow<N>(box));
   }
 
   /// The ranks.
-  [[nodiscard]] const Communicator& comm() const { return comm_; }
+  [[nodiscard]] const Communicator& comm() const {
+    static_cast<void>(state());
+    return comm_;
+  }
   /// The description, with `ranks` filled in where the library chose them.
-  [[nodiscard]] const GridOptions<N>& options() const { return decomposition_->options(); }
+  [[nodiscard]] const GridOptions<N>& options() const { return state().options; }
 
   /// The global cells that a rank of this process owns.
-  [[nodiscard]] Box<N> owned(int local = only_rank) const { return owned_by(comm_.rank(local)); }
+  [[nodiscard]] Box<N> owned(int local = only_rank) const { return owned_by(comm().rank(local)); }
   /// The global cells that any rank owns.
   [[nodiscard]] Box<N> owned_by(int rank) const {
-    static_cast<void>(comm_.process_of(rank));
-    return decomposition_->box(rank);
+    static_cast<void>(comm().process_of(rank));
+    return detail::narrow<N>(state().decomposition.box(rank));
   }
   /// The owned cells, in local indices.
   [[nodiscard]] Box<N> local_box(int local = only_rank) const {
@@ -121,7 +89,7 @@ class Grid {
     Box<N> rest = local_box(local);
     std::vector<Box<N>> boxes;
     for (int step = N - 1; step >= 0; --step) {
-      const int axis = detail::axis_by_speed<N>(options().order, step);
+      const int axis = detail::axis_by_speed(N, options().order, step);
       Box<N> below = rest;
       Box<N> above = rest;
       rest.begin[axis] = below.end[axis] = inner.begin[axis];
@@ -168,21 +136,32 @@ class Grid {
   }
 
  private:
-  friend const detail::Decomposition<N>& detail::decomposition_of<N>(const Grid& grid);
+  friend const detail::Decomposition& detail::decomposition_of<N>(const Grid& grid);
 
-  void agree_on(const GridOptions<N>& options) const {
-    detail::require_same(comm_, "the grid", detail::describe(options));
+  struct State {
+    GridOptions<N> options;
+    detail::Decomposition decomposition;
+  };
+
+  Grid(detail::Decomposition&& decomposition, Communicator comm, GridOptions<N> options)
+      : comm_(std::move(comm)) {
+    std::copy_n(decomposition.options().ranks.begin(), N, options.ranks.begin());
+    state_ = std::make_shared<const State>(State{options, std::move(decomposition)});
   }
 
-  void finish(const std::function<detail::Decomposition<N>()>& divide) {
-    comm_.collectively([&] {
-      decomposition_ = std::make_shared<const detail::Decomposition<N>>(divide());
-      for (int local = 0; local < comm_.local_size(); ++local) decomposition_->check(comm_.rank(local));
-    });
+  static PerRank<detail::AnyBox> widen_all(const PerRank<Box<N>>& boxes) {
+    PerRank<detail::AnyBox> wide;
+    for (const Box<N>& box : boxes) wide.push_back(detail::widen(box));
+    return wide;
+  }
+
+  [[nodiscard]] const State& state() const {
+    if (!state_) detail::misuse("this Grid has been moved from");
+    return *state_;
   }
 
   [[nodiscard]] bool is_exchanged(int axis) const {
-    return options().periodic[static_cast<std::size_t>(axis)] || decomposition_->is_divided(axis);
+    return options().periodic[static_cast<std::size_t>(axis)] || state().decomposition.is_divided(axis);
   }
 
   [[nodiscard]] bool has_neighbour(int axis, bool upper, int local) const {
@@ -192,13 +171,13 @@ class Grid {
   }
 
   Communicator comm_;
-  std::shared_ptr<const detail::Decomposition<N>> decomposition_;
+  std::shared_ptr<const State> state_;
 };
 
 /// @cond
 template <int N>
-const detail::Decomposition<N>& detail::decomposition_of(const Grid<N>& grid) {
-  return *grid.decomposition_;
+const detail::Decomposition& detail::decomposition_of(const Grid<N>& grid) {
+  return grid.state().decomposition;
 }
 /// @endcond
 

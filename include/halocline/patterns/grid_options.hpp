@@ -40,22 +40,13 @@ struct GridOptions {
 namespace detail {
 
 // The axis that is `step` steps from the contiguous one.
-template <int N>
-constexpr int axis_by_speed(Order order, int step) {
-  return order == Order::row_major ? N - 1 - step : step;
+constexpr int axis_by_speed(int axes, Order order, int step) {
+  return order == Order::row_major ? axes - 1 - step : step;
 }
 
 template <int N>
 Box<N> with_ghosts(const Box<N>& box, const Widths<N>& halo) {
   return {box.begin - halo.lower, box.end + halo.upper};
-}
-
-template <int N>
-std::string describe(const GridOptions<N>& options) {
-  return cat("{cells ", to_string(options.cells), ", halo ", to_string(options.halo.lower), " and ",
-             to_string(options.halo.upper), ", periodic (", join(options.periodic), "), ",
-             options.corners ? "corners" : "faces", ", ranks (", join(options.ranks), "), ",
-             options.order == Order::row_major ? "row" : "column", "-major}");
 }
 
 }  // namespace detail

@@ -1,7 +1,7 @@
 // The exchange of a grid's ghost cells.
 #pragma once
 
-#include <halocline/detail/grid/grid_instances.hpp>
+#include <halocline/detail/grid/any_halo.hpp>
 #include <halocline/exchange/plan.hpp>
 #include <halocline/patterns/field.hpp>
 
@@ -17,21 +17,19 @@ inline constexpr bool is_field<Field<T, N>, N> = true;
 
 /// Fills the ghosts of one or more fields from their owners, in one round and with one message for each
 /// neighbour. The fields may have different types.
-class Halo : public Plan {
+class Halo : public detail::AnyHalo {
  public:
   /// Collective. `arguments` are up to 32 fields, and then optionally PlanOptions. Nothing is exchanged yet.
   template <int N, class... Arguments>
     requires(sizeof...(Arguments) > 0 &&
              ((detail::is_field<Arguments, N> || std::same_as<Arguments, PlanOptions>) && ...))
   Halo(const Grid<N>& grid, const Arguments&... arguments)
-      : Plan(grid.comm(), "halo", options_among(arguments...), [&] {
-          std::vector<detail::FieldArray<N>> arrays;
+      : AnyHalo(grid.comm(), detail::decomposition_of(grid), options_among(arguments...), [&] {
+          std::vector<detail::FieldDescription> fields;
           for (int local = 0; local < grid.comm().local_size(); ++local)
-            (add_array(local, arguments, arrays), ...);
-          return detail::describe_halo(grid, arrays);
-        }) {
-    for (int local = 0; local < grid.comm().local_size(); ++local) (add_layout(local, arguments), ...);
-  }
+            (add_field(local, arguments, fields), ...);
+          return fields;
+        }) {}
 
   /// Collective. One field, with the options in braces.
   template <class T, int N>
@@ -77,34 +75,18 @@ class Halo : public Plan {
     return options;
   }
 
-  template <int N>
-  static void add_array(int, const PlanOptions&, std::vector<detail::FieldArray<N>>&) {}
+  static void add_field(int, const PlanOptions&, std::vector<detail::FieldDescription>&) {}
   template <class T, int N>
-  static void add_array(int local, const Field<T, N>& field, std::vector<detail::FieldArray<N>>& arrays) {
-    const View<const T, N> view = field.view(local);
-    arrays.push_back({detail::array_of(field.span(local)), view.strides(), view.box()});
-  }
-
-  static void add_layout(int, const PlanOptions&) {}
-  template <class T, int N>
-  void add_layout(int local, const Field<T, N>& field) {
-    layouts_.emplace_back(field.view(local));
+  static void add_field(int local, const Field<T, N>& field, std::vector<detail::FieldDescription>& fields) {
+    fields.push_back(detail::describe_field(field.view(local)));
   }
 
   template <class... T, int N>
-  void run(const Streams& streams, const detail::Request& request, Field<T, N>&... fields) {
-    auto planned = layouts_.begin();
-    for (int local = 0; local < comm().local_size(); ++local) {
-      bind(local, std::array{detail::array_of(fields.span(local))...});
-      for (const detail::Layout& given : {detail::Layout(fields.view(local))...}) {
-        if (given != *planned) detail::refuse_layout(info().name, *planned, given);
-        ++planned;
-      }
-    }
+  void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
+    for (int local = 0; local < comm().local_size(); ++local)
+      bind_fields(local, std::array{detail::describe_field(fields.view(local))...});
     execute(streams, request);
   }
-
-  std::vector<detail::Layout> layouts_;  // by local rank, then field
 };
 
 }  // namespace halocline

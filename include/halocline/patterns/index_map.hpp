@@ -61,6 +61,8 @@ class IndexMap {
 
   IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes);
 
+  [[nodiscard]] const std::vector<detail::IndexRoutes>& routes() const;
+
   Communicator comm_;
   std::shared_ptr<const std::vector<detail::IndexRoutes>> routes_;
 };

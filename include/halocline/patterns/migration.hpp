@@ -16,7 +16,7 @@ namespace detail {
 
 struct IndexRoutes;
 
-// Who goes where.
+// Which particles each rank of this process sends to which rank, and how many it gets.
 class MigrationRoutes {
  public:
   struct Counts {

@@ -1,6 +1,8 @@
 // Each value of MISTAKE but 0 must be refused by the compiler.
 #include <halocline/halocline.hpp>
 
+#include <span>
+
 namespace hc = halocline;
 
 void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Span<const double> constant,
@@ -10,6 +12,10 @@ void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Spa
   hc::send(constant, {.to = 0});
   hc::Field<float, 2> field(grid);
   halo.accumulate(hc::Stream(), hc::Op::sum, field);
+  // Views may be temporaries.
+  hc::send(data.subspan(0, 1), {.to = 0});
+  hc::receive(std::span(data.data(), 1), {.from = 0});
+  const hc::Field<double, 2> viewed(grid, hc::Span(data));
 #elif MISTAKE == 1  // the addresses of the buffers in place of a buffer
   hc::send(pointers, {.to = 0});
 #elif MISTAKE == 2  // a receive into constant memory
@@ -19,5 +25,13 @@ void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Spa
 #elif MISTAKE == 4  // a sum of what is no number
   hc::Field<hc::Device, 2> field(grid);
   halo.accumulate(hc::Stream(), hc::Op::sum, field);
+#elif MISTAKE == 5  // temporaries that own their elements
+  hc::send(std::vector<int>(9), {.to = 0});
+#elif MISTAKE == 6
+  hc::receive(hc::Buffer<int>(hc::Device::cpu(), 9), {.from = 0});
+#elif MISTAKE == 7
+  hc::Field<float, 2> field(grid, std::vector<float>(9));
+#elif MISTAKE == 8
+  hc::send(std::array{1.0, 2.0}, {.to = 0});
 #endif
 }

@@ -5,8 +5,8 @@
 #include "memory.hpp"
 #include "process.hpp"
 
-#include <halocline/core/tasks.hpp>
-#include <halocline/transport/peer/protocol.hpp>
+#include <halocline/detail/tasks/tasks.hpp>
+#include <halocline/detail/transport/peer/protocol.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -210,7 +210,7 @@ class Exchange {
     constexpr double long_wait = 0.1;
     const double waited = seconds_now() - started_;
     if (waited > long_wait) {
-      if (1e9 * waited > static_cast<double>(arguments_.patience_ns)) {
+      if (1e9 * waited > static_cast<double>(lib::longest_wait_ns)) {
         fault("exchange_kernel traps after waiting for ", waited, " s");
       }
       show_waits(links);
@@ -254,6 +254,15 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
     return [kernel, word = argument<std::uint32_t*>(arguments, 0),
             value = argument<std::uint32_t>(arguments, 1)] {
       kernel.word(word) = value;
+      return true;
+    };
+  }
+  if (is("sort_key_kernel")) {
+    return [kernel, task = argument<lib::SortKeyTask>(arguments, 0)] {
+      lib::SortKeyTask on_host = task;
+      on_host.from = kernel.array(task.from, task.count * lib::size_of(task.scalar));
+      on_host.to = kernel.array(task.to, task.count * lib::size_of(task.scalar));
+      lib::convert_sort_keys(on_host, 0, 1);
       return true;
     };
   }

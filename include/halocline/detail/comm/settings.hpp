@@ -15,13 +15,15 @@ struct Settings {
   std::optional<bool> gpu_aware_mpi;
   std::string node;
   std::string dump_plans;  // a folder
-  unsigned disabled = 0;
+  unsigned disabled = 0;   // a bit for each Transport
   bool tune = false;
   bool log = false;
+  bool assume_separate_gpus = false;
   Sharing sharing;
 
   [[nodiscard]] bool is_disabled(Transport which) const {
-    return ((disabled >> static_cast<unsigned>(which)) & 1U) != 0;
+    const auto bit = static_cast<unsigned>(which);
+    return bit < 32 && ((disabled >> bit) & 1U) != 0;
   }
 
   // What must be equal on all ranks, since it decides which collectives they enter.
@@ -40,8 +42,10 @@ struct Settings {
 inline std::vector<Device> default_devices() {
   if (const auto& chosen = runtime_devices()) return *chosen;
   const auto kind = env_name<DeviceKind>("HALOCLINE_DEVICE", device_kind_names);
-  if (kind != DeviceKind::cpu && gpu::count() > 0) return {Device::gpu(gpu::current())};
-  if (kind == DeviceKind::gpu) misuse("HALOCLINE_DEVICE is gpu, but there is no GPU on ", host_name());
+  std::string complaint;
+  if (kind != DeviceKind::cpu && gpu::count(&complaint) > 0) return {Device::gpu(gpu::current())};
+  if (kind == DeviceKind::gpu)
+    misuse("HALOCLINE_DEVICE is gpu, but there is no GPU on ", host_name(), complaint);
   return {Device::cpu()};
 }
 
@@ -72,6 +76,9 @@ inline Settings resolve(const CommunicatorOptions& options) {
   settings.disabled = env_transports("HALOCLINE_DISABLE");
   settings.tune = env_flag("HALOCLINE_TUNE").value_or(false);
   settings.log = env_flag("HALOCLINE_LOG").value_or(false);
+  settings.assume_separate_gpus = options.assume_separate_gpus
+                                      ? *options.assume_separate_gpus
+                                      : env_flag("HALOCLINE_ASSUME_SEPARATE_GPUS").value_or(false);
   return settings;
 }
 

@@ -28,14 +28,23 @@ class Allocation {
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] bool on_gpu() const { return device_.is_gpu() && !pinned_; }
 
+  // Whether the Buffer that owned this has let go of it. A plan may still keep the memory alive.
+  [[nodiscard]] bool is_released() const { return released_; }
+  void release() {
+    released_ = true;
+    ++process_state.buffers_released;
+  }
+
  private:
   struct List;
   static List& list();
-  [[noreturn]] void refuse() const;
+  void free_block() noexcept;
+  [[noreturn]] void refuse(const std::string& cause) const;
 
   Device device_;
   std::size_t bytes_;
   bool pinned_;
+  std::atomic<bool> released_{false};
   void* block_ = nullptr;
   std::byte* data_ = nullptr;
 };

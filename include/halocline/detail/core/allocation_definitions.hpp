@@ -18,10 +18,7 @@ struct Allocation::List {
   std::map<std::uintptr_t, Entry> by_address;
 };
 
-HALOCLINE_DEFINE Allocation::List& Allocation::list() {
-  static auto* const all = new List;
-  return *all;
-}
+HALOCLINE_DEFINE Allocation::List& Allocation::list() { return process_wide<List>(); }
 
 HALOCLINE_DEFINE std::shared_ptr<Allocation> Allocation::make(Device device, std::size_t bytes,
                                                               Pinning pinning) {
@@ -44,21 +41,26 @@ HALOCLINE_DEFINE std::shared_ptr<Allocation> Allocation::containing(const void* 
 HALOCLINE_DEFINE Allocation::Allocation(Device device, std::size_t bytes, Pinning pinning)
     : device_(device), bytes_(bytes), pinned_(pinning == Pinning::yes && device.is_gpu()) {
   const DeviceGuard guard(device);
-  const bool fits = bytes < (std::size_t{1} << 60);
-  if (fits && pinned_) {
-    if (HALOCLINE_CUDA_OK(cudaHostAlloc(&block_, bytes + 1, cudaHostAllocPortable | cudaHostAllocMapped))) {
+  if (bytes >= size_limit) refuse("");
+  if (!device.is_gpu()) block_ = std::calloc(bytes + alignment, 1);
+  try {
+    if (pinned_) {
+      HALOCLINE_CUDA(cudaHostAlloc(&block_, bytes + 1, cudaHostAllocPortable | cudaHostAllocMapped));
       std::memset(block_, 0, bytes);
-    }
-  } else if (fits && device.is_gpu()) {
-    // NCCL reads whole words of 4 bytes, and compute-sanitizer would report the last.
-    if (HALOCLINE_CUDA_OK(cudaMalloc(&block_, bytes > 0 ? (bytes + 3) / 4 * 4 : 4))) {
+    } else if (device.is_gpu()) {
+      // NCCL reads whole words of 4 bytes, and compute-sanitizer would report the last.
+      HALOCLINE_CUDA(cudaMalloc(&block_, bytes > 0 ? (bytes + 3) / 4 * 4 : 4));
       HALOCLINE_CUDA(cudaMemsetAsync(block_, 0, bytes, cudaStreamPerThread));
       HALOCLINE_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
     }
-  } else if (fits) {
-    block_ = std::calloc(bytes + alignment, 1);
+  } catch (const MemoryError& error) {
+    free_block();
+    refuse(error.what());
+  } catch (const Error&) {
+    free_block();
+    throw;
   }
-  if (block_ == nullptr) refuse();
+  if (block_ == nullptr) refuse("");
   data_ = static_cast<std::byte*>(block_);
   if (!device.is_gpu()) data_ += (alignment - address() % alignment) % alignment;
 }
@@ -69,27 +71,26 @@ HALOCLINE_DEFINE Allocation::~Allocation() {
     list().by_address.erase(address());
   }
   // After a failure, MPI or a stuck kernel may still write here.
-  if (job_failed) return;
-  if (!device_.is_gpu()) {
-    std::free(block_);
-    return;
-  }
-#if HALOCLINE_HAS_CUDA
-  gpu::succeeded(pinned_ ? cudaFreeHost(block_) : cudaFree(block_));
-#endif
+  if (!job_has_failed()) free_block();
 }
 
-HALOCLINE_DEFINE void Allocation::refuse() const {
+HALOCLINE_DEFINE void Allocation::free_block() noexcept {
+  if (!device_.is_gpu()) return std::free(block_);
+  const gpu::ScopedDevice scope(device_.ordinal(), std::nothrow);
+  HALOCLINE_CUDA_OK(pinned_ ? cudaFreeHost(block_) : cudaFree(block_));
+}
+
+HALOCLINE_DEFINE void Allocation::refuse(const std::string& cause) const {
   constexpr double mib = 1 << 20;
   std::string text = cat("out of memory: cannot allocate ", static_cast<double>(bytes_) / mib, " MiB on ",
                          on_gpu() ? to_string(device_) : "the host");
   if (on_gpu()) {
     std::size_t available = 0;
     [[maybe_unused]] std::size_t total = 0;
-    HALOCLINE_CUDA(cudaMemGetInfo(&available, &total));
-    text += cat(", which has ", available >> 20, " MiB free");
+    if (HALOCLINE_CUDA_OK(cudaMemGetInfo(&available, &total)))
+      text += cat(", which has ", available >> 20, " MiB free");
   }
-  throw MemoryError(text);
+  throw MemoryError(cause.empty() ? text : cat(text, ": ", cause));
 }
 
 }  // namespace halocline::detail

@@ -1,5 +1,5 @@
-// Objects whose owner is gone but which a graph or another process may still use. Destructors must not
-// wait for other ranks, so such objects rest here and are freed by a later set-up.
+// The one way to free late. Destructors must not wait for other ranks, so an object that a graph or another
+// process may still use is handed over here, and a later allocation or plan frees it.
 #pragma once
 
 #include <halocline/core/stream.hpp>
@@ -13,7 +13,8 @@ namespace halocline::detail {
 
 class DeferredFrees {
  public:
-  // Makes no CUDA call, so a graph's destructor callback may use it.
+  // `object` is freed by the first sweep() for which `unused` returns true. This makes no CUDA call, so a
+  // graph's destructor callback may use it.
   static void add(std::shared_ptr<void> object, std::function<bool()> unused = {}) {
     const std::lock_guard lock(self().mutex_);
     self().entries_.push_back({std::move(object), std::move(unused)});
@@ -36,18 +37,16 @@ class DeferredFrees {
     std::function<bool()> unused;
   };
 
-  // Never destroyed: CUDA and MPI are gone by the time static objects are.
-  static DeferredFrees& self() {
-    static auto* const retired = new DeferredFrees;
-    return *retired;
-  }
+  static DeferredFrees& self() { return process_wide<DeferredFrees>(); }
 
   std::mutex mutex_;
   std::vector<Entry> entries_;
 };
 
 // Keeps `object` alive for as long as the graph that `stream` is capturing, or a copy of it, exists.
-inline void keep_with_graph([[maybe_unused]] Stream stream, [[maybe_unused]] std::shared_ptr<void> object) {
+inline void keep_with_graph(Device device, [[maybe_unused]] Stream stream,
+                            [[maybe_unused]] std::shared_ptr<void> object) {
+  const DeviceGuard guard(device);
 #if HALOCLINE_HAS_CUDA
   cudaStreamCaptureStatus status{};
   cudaGraph_t graph = nullptr;

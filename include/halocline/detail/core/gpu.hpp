@@ -4,9 +4,10 @@
 #include <halocline/core/error.hpp>
 
 #include <array>
-#include <atomic>
+
 #include <cstddef>
 #include <cstdint>
+#include <new>
 
 #if HALOCLINE_HAS_CUDA
 #include <cuda_runtime_api.h>
@@ -21,13 +22,7 @@ struct CUgraphExec_st;
 #define HALOCLINE_CUDA_OK(call) ::halocline::detail::gpu::succeeded()
 #endif
 
-namespace halocline::detail {
-
-// Set when the watchdog has given up. Work may then be stuck on the GPU for ever, so destructors leak
-// what they could only free by waiting.
-inline std::atomic<bool> job_failed{false};
-
-namespace gpu {
+namespace halocline::detail::gpu {
 
 using StreamHandle = CUstream_st*;
 using EventHandle = CUevent_st*;
@@ -40,7 +35,7 @@ struct PointerInfo {
   MemoryKind kind = MemoryKind::host;
   int ordinal = -1;
   std::uintptr_t end = 0;  // of the allocation, or 0 where that is unknown
-  bool plain = false;      // from cudaMalloc, so that any GPU-aware MPI can take it
+  bool plain = false;      // from cudaMalloc: not managed, pool or VMM memory
 };
 
 // As nvidia-smi writes it.
@@ -57,17 +52,6 @@ inline std::string to_text(const Uuid& uuid) {
 #if HALOCLINE_HAS_CUDA
 
 [[noreturn]] void fail(cudaError_t status, std::string_view call, const char* file, int line);
-
-#if HALOCLINE_DEFINITIONS
-[[gnu::noinline]] HALOCLINE_DEFINE void fail(cudaError_t status, std::string_view call, const char* file,
-                                             int line) {
-  cudaGetLastError();
-  const std::string text = cat(call.substr(0, call.find('(')), " failed: ", cudaGetErrorString(status), " (",
-                               cudaGetErrorName(status), ") at ", file, ":", line);
-  if (status == cudaErrorMemoryAllocation) throw MemoryError(text);
-  throw CudaError(text);
-}
-#endif
 
 inline void check(cudaError_t status, const char* call, const char* file, int line) {
   if (status != cudaSuccess) fail(status, call, file, line);
@@ -110,45 +94,6 @@ inline bool under_mps(int ordinal) {
          value != 0;
 }
 
-// Reads a CUpointer_attribute. The runtime hands out the driver's function, so libcuda is not linked.
-inline bool driver_attribute(void* value, int attribute, const void* pointer) {
-  using Function = int (*)(void*, int, unsigned long long);
-  static const auto function = [] {
-    void* address = nullptr;
-#if CUDART_VERSION >= 12050
-    succeeded(cudaGetDriverEntryPointByVersion("cuPointerGetAttribute", &address, 12000, cudaEnableDefault));
-#else
-    succeeded(cudaGetDriverEntryPoint("cuPointerGetAttribute", &address, cudaEnableDefault));
-#endif
-    return reinterpret_cast<Function>(address);
-  }();
-  return function != nullptr && function(value, attribute, reinterpret_cast<std::uintptr_t>(pointer)) == 0;
-}
-
-inline PointerInfo inspect(const void* pointer) {
-  constexpr int is_legacy_ipc_capable = 10;
-  constexpr int range_start = 11;
-  constexpr int range_size = 12;
-  cudaPointerAttributes attributes{};
-  PointerInfo info;
-  if (!succeeded(cudaPointerGetAttributes(&attributes, pointer))) return info;
-  if (attributes.type == cudaMemoryTypeUnregistered) return info;
-  info.kind = attributes.type == cudaMemoryTypeHost      ? MemoryKind::pinned
-              : attributes.type == cudaMemoryTypeManaged ? MemoryKind::managed
-                                                         : MemoryKind::device;
-  info.ordinal = attributes.device;
-  unsigned long long start = 0;
-  unsigned long long size = 0;
-  unsigned long long legacy = 0;
-  if (info.kind != MemoryKind::pinned && driver_attribute(&start, range_start, pointer) &&
-      driver_attribute(&size, range_size, pointer)) {
-    info.end = start + size;
-  }
-  info.plain = info.kind == MemoryKind::device && driver_attribute(&legacy, is_legacy_ipc_capable, pointer) &&
-               legacy != 0;
-  return info;
-}
-
 #else
 
 [[noreturn]] inline void absent() { misuse("a GPU was asked for, but this program was built without CUDA"); }
@@ -158,14 +103,19 @@ inline bool reached(EventHandle) { absent(); }
 inline bool capturing(StreamHandle) { absent(); }
 inline Uuid uuid(int) { absent(); }
 inline bool under_mps(int) { absent(); }
-inline PointerInfo inspect(const void*) { return {}; }
 
 #endif
 
-// The number of visible GPUs: 0 without a driver or without CUDA.
-inline int count() {
+// The number of visible GPUs: 0 without a driver or without CUDA. `complaint` then gets CUDA's reason.
+inline int count(std::string* complaint = nullptr) {
   int visible = 0;
-  return HALOCLINE_CUDA_OK(cudaGetDeviceCount(&visible)) ? visible : 0;
+  try {
+    HALOCLINE_CUDA(cudaGetDeviceCount(&visible));
+  } catch (const Error& error) {
+    if (complaint != nullptr) *complaint = cat(" (", error.what(), ")");
+    return 0;
+  }
+  return visible;
 }
 
 inline int current() {
@@ -182,5 +132,56 @@ inline int multiprocessors([[maybe_unused]] int ordinal) {
   return value;
 }
 
-}  // namespace gpu
-}  // namespace halocline::detail
+// Needs a current GPU, and opens it if that has not happened yet.
+PointerInfo inspect(const void* pointer);
+
+// Makes a GPU current until the end of the scope; a negative ordinal does nothing.
+//
+// A thread that has chosen no GPU reports GPU 0, and going back to that with cudaSetDevice would open it. In
+// exclusive mode that locks its owner out. Such a thread is therefore lent a context through the driver.
+class ScopedDevice {
+ public:
+  explicit ScopedDevice(int ordinal) {
+    if (ordinal >= 0 && current() != ordinal) enter(ordinal);
+  }
+  // For destructors. It fails once CUDA has been unloaded, and then the calls in its scope fail too.
+  ScopedDevice(int ordinal, std::nothrow_t) noexcept;
+  ~ScopedDevice() {
+    if (previous_ >= 0 || lent_) leave();
+  }
+  ScopedDevice(const ScopedDevice&) = delete;
+  ScopedDevice& operator=(const ScopedDevice&) = delete;
+
+  // Switches even if `ordinal` is said to be current, which lets a host with one GPU test this.
+  void enter(int ordinal);
+
+ private:
+  void leave() const noexcept;
+
+  int previous_ = -1;
+  bool lent_ = false;
+};
+
+// Destroys a stream, an event or a graph with its own GPU current.
+template <class Handle, void (*destroy)(Handle*)>
+struct DestroyOn {
+  int ordinal = -1;
+  void operator()(Handle* handle) const {
+    const ScopedDevice scope(ordinal, std::nothrow);
+    destroy(handle);
+  }
+};
+
+inline void destroy_stream([[maybe_unused]] CUstream_st* stream) {
+  HALOCLINE_CUDA_OK(cudaStreamDestroy(stream));
+}
+inline void destroy_event([[maybe_unused]] CUevent_st* event) { HALOCLINE_CUDA_OK(cudaEventDestroy(event)); }
+inline void destroy_graph([[maybe_unused]] CUgraphExec_st* graph) {
+  if (!job_has_failed()) HALOCLINE_CUDA_OK(cudaGraphExecDestroy(graph));
+}
+
+}  // namespace halocline::detail::gpu
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/detail/core/gpu_definitions.hpp>
+#endif

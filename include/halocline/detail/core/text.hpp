@@ -20,12 +20,13 @@ class Piece {
   Piece(double value) : kind_(Kind::real), real_(value) {}
   template <class T>
     requires std::is_integral_v<T>
-  Piece(T value) : kind_(Kind::integer), integer_(static_cast<long long>(value)) {}
+  Piece(T value)
+      : kind_(std::is_signed_v<T> ? Kind::integer : Kind::natural), integer_(static_cast<long long>(value)) {}
 
   void append_to(std::string& out) const;
 
  private:
-  enum class Kind { text, integer, real };
+  enum class Kind { text, integer, natural, real };
   Kind kind_ = Kind::text;
   std::string_view text_;
   long long integer_ = 0;
@@ -50,28 +51,8 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return out;
 }
 
-#if HALOCLINE_DEFINITIONS
-
-HALOCLINE_DEFINE void Piece::append_to(std::string& out) const {
-  if (kind_ == Kind::text) {
-    out += text_;
-    return;
-  }
-  char digits[32];
-  if (kind_ == Kind::integer) {
-    std::snprintf(digits, sizeof digits, "%lld", integer_);
-  } else {
-    std::snprintf(digits, sizeof digits, "%.4g", real_);
-  }
-  out += digits;
-}
-
-[[gnu::noinline]] HALOCLINE_DEFINE std::string join_pieces(std::initializer_list<Piece> pieces) {
-  std::string out;
-  for (const Piece& piece : pieces) piece.append_to(out);
-  return out;
-}
-
-#endif
-
 }  // namespace halocline::detail
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/detail/core/text_definitions.hpp>
+#endif

@@ -10,13 +10,13 @@ inline void expect_root(const Communicator& comm, int root) {
     misuse("the root is ", root, ", but the ranks are 0 to ", comm.size() - 1);
 }
 
-// On one node the plan also lists a part for each pair of ranks, which the peer transport can carry.
+// On one node the plan also lists a part for each pair of ranks, for transports that pack.
 PlanSpec describe_collective(const Communicator& comm, Collective collective, const ElementType& type,
                              std::size_t count);
 
 // Collective. Passes `comm` on, once all ranks have given the same arguments.
 inline Communicator after_agreeing(const Communicator& comm, const char* what, const std::string& arguments) {
-  require_same(comm, what, arguments);
+  require_same(comm, cat("making ", what), what, arguments);
   return comm;
 }
 

@@ -10,7 +10,7 @@ HALOCLINE_DEFINE PlanSpec describe_collective(const Communicator& comm, Collecti
                                               const ElementType& type, std::size_t count) {
   const Context& context = *context_of(comm);
   const bool reduces = collective.kind == Collective::Kind::all_reduce;
-  collective.bytes = checked_product(static_cast<std::int64_t>(count), type.size);
+  collective.bytes = checked_product(checked_count("the count", count), type.size);
   collective.scalar = type.scalar;
   expect_root(comm, collective.root);
   PlanSpec plan{.collective = collective};

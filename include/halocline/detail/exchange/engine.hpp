@@ -1,109 +1,154 @@
-// A plan's state, and the running of its exchanges. planner.hpp sets it up.
+// Runs the exchanges of a plan. It knows arrays only as addresses and element types that are given at run
+// time.
 #pragma once
 
-#include <halocline/detail/core/deferred_frees.hpp>
-#include <halocline/detail/core/trace.hpp>
-#include <halocline/detail/exchange/binding.hpp>
-#include <halocline/detail/exchange/ordering.hpp>
+#include <halocline/detail/exchange/memory_in_use.hpp>
+#include <halocline/detail/exchange/planner.hpp>
 
 namespace halocline::detail {
 
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
-  explicit Engine(std::shared_ptr<Context> context)
-      : context_(std::move(context)),
-        watch_(context_->control.watch().group, context_->next_watch(), "the set-up of a plan"),
-        resources_{*context_, *watch_, {}} {}
+  // Collective. prepare() must follow.
+  Engine(const std::shared_ptr<Context>& context, std::string_view kind, const PlanOptions& options)
+      : plan_(context, kind, agree_on_options(*context, kind, options)) {}
 
   // Kernels in flight use the plan's memory, and other ranks' through its mappings.
   ~Engine() {
     try {
-      if (!job_failed) drain_all();
+      if (!job_has_failed()) plan_.drain_devices();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA has failed or is unloaded, so nothing runs
     }
   }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  [[nodiscard]] const std::shared_ptr<Context>& context() const { return context_; }
-  [[nodiscard]] const PlanSpec& spec() const { return plan_.spec; }
-  [[nodiscard]] const PlanInfo& info() const { return info_; }
+  [[nodiscard]] const std::shared_ptr<Context>& context() const { return plan_.context; }
+  [[nodiscard]] const PlanSpec& spec() const { return plan_.checked.spec; }
+  [[nodiscard]] const PlanInfo& info() const { return plan_.info; }
   [[nodiscard]] const PlanCounters& counters() const { return counters_; }
   [[nodiscard]] bool was_captured() const { return was_captured_; }
 
-  // Gives the next exchange the arrays of a local rank. Until then it has those of the set-up.
+  // Collective. Makes the plan, or makes it again; see Planner::prepare.
+  void prepare(const std::function<PlanSpec()>& describe) {
+    const bool again = !slots_.empty();
+    Planner::prepare(plan_, [&] {
+      if (started_ != nullptr) expect_idle();
+      if (again) plan_.drain_devices();
+      return describe();
+    });
+    slots_.clear();
+    for (const RankSpec& of_rank : spec().ranks) slots_.emplace_back(of_rank, spec().collective);
+    bases_ = plan_.checked.bases;
+    memory_.reset(spec());
+  }
+
+  // Gives the next exchange the arrays of a local rank.
   void bind(int local, Span<const Array> arrays) {
     expect_idle();
-    ArraySlots& binding = bindings_[static_cast<std::size_t>(local)];
-    if (arrays.size() != binding.size())
-      misuse(title_, " was made for ", binding.size(), " arrays, but was given ", arrays.size());
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      const bool mpi_can_take = binding.check(*context_, local, i, arrays[i], title_);
-      if (!mpi_can_take && (forward_.gives_to_mpi(local, static_cast<int>(i)) ||
-                            reverse_.gives_to_mpi(local, static_cast<int>(i)))) {
-        misuse(title_, " hands array ", i,
-               " to MPI, which is not safe with managed, pool or VMM memory: make the plan with this array");
-      }
-      bases_[static_cast<std::size_t>(local)].of[i] = arrays[i].data;
+    const std::size_t planned = slots_[static_cast<std::size_t>(local)].size();
+    if (arrays.size() != planned)
+      misuse(plan_.title, " was made for ", planned, " arrays, but was given ", arrays.size());
+    for (std::size_t i = 0; i < planned; ++i) bind_one(local, i, arrays[i]);
+  }
+
+  void bind_one(int local, std::size_t number, const Array& array) {
+    expect_idle();
+    const bool plain =
+        slots_[static_cast<std::size_t>(local)].check(*plan_.context, local, number, array, plan_.title);
+    if (!plain &&
+        (plan_.forward.must_stay_plain(local, number) || plan_.reverse.must_stay_plain(local, number))) {
+      misuse(plan_.title, " hands array ", number, " to ", plan_.route.between_nodes().name,
+             ", which is not safe with managed, pool or VMM memory: make the plan with this array");
     }
+    bases_[static_cast<std::size_t>(local)].of[number] = array.data;
   }
 
   void run(const Streams& streams, const Request& request) {
-    const TraceRange range(title_.c_str());
-    Watchdog::throw_if_failed();
+    const TraceRange range(plan_.title.c_str());
+    expect_ready(streams);
     expect_idle();
-    expect_per_rank("a stream", streams.size(), context_->local_size());
-    if (request.direction == Direction::reverse && !options_.reverse)
-      misuse(title_, " cannot accumulate: make it with {.reverse = true}");
-    Schedule& schedule = request.direction == Direction::forward ? forward_ : reverse_;
+    memory_.check(plan_.title);
+    if (request.direction == Direction::reverse) expect_reversible();
+    Schedule& schedule = request.direction == Direction::forward ? plan_.forward : plan_.reverse;
     // Ranks of one process wait for each other, so they need streams that are known to differ.
     const bool forked = request.split || streams.size() > 1;
-    call_ = {forked ? resources_.streams : streams, bases_.data(), request.op, enter(streams)};
+    call_ = {forked ? plan_.streams : streams, bases_.data(), request.op, enter(streams)};
     for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
-    Watch::bump(watch_->begun);
+    Watch::bump(plan_.watch->begun);
     add(counters_, schedule.traffic());
     schedule.start(call_);
-    if (request.split && route_.blocks_host()) {
-      unfinished_ = &schedule;
+    if (request.split && info().blocks_host) {
+      memory_.hold(spec(), bases_.data());
     } else {
       schedule.finish(call_);
     }
-    in_flight_ = request.split;
-    if (!request.split) leave(streams, forked);
+    if (request.split) {
+      started_ = &schedule;
+    } else {
+      leave(streams, forked);
+    }
   }
 
   void finish(const Streams& streams) {
-    const TraceRange range(title_.c_str());
-    Watchdog::throw_if_failed();
-    if (!in_flight_) misuse("finish() was called on ", title_, ", which has not been started");
-    expect_per_rank("a stream", streams.size(), context_->local_size());
-    in_flight_ = false;
-    if (unfinished_ != nullptr) std::exchange(unfinished_, nullptr)->finish(call_);
+    const TraceRange range(plan_.title.c_str());
+    expect_ready(streams);
+    if (started_ == nullptr) misuse("finish() was called on ", plan_.title, ", which has not been started");
+    finish_on_own_streams();
     leave(streams, true);
   }
 
-  // Completes an exchange that was started and not finished, which MPI would go on writing to.
-  void abandon() {
-    if (unfinished_ == nullptr || job_failed || !mpi_running()) return;
-    std::exchange(unfinished_, nullptr)->finish(call_);
+  // Completes an exchange that was started and not finished, since other ranks and MPI are still working on
+  // it. During an exception the caller's arrays may be gone, and the other ranks may never join.
+  void abandon(bool during_exception) {
+    constexpr double patience = 5;
+    if (started_ == nullptr || job_has_failed() || !mpi_still_running()) return;
+    if (!during_exception) return finish_on_own_streams();
+    const ProcessGroup& group = plan_.context->group;
+    const ProcessGroup::Deadline deadline(
+        group, patience, ProcessGroup::Deadline::Then::give_up,
+        cat(group.watch().group->name(), " met an exception between start and finish of ", plan_.title,
+            ", and its neighbours have not done their part of that exchange after ", patience, " s"));
+    call_.abandoned = true;
+    finish_on_own_streams();
+    for (int local = 0; local < call_.streams.size() && !call_.capturing; ++local)
+      group.await(plan_.context->device(local), call_.streams[local]);
   }
 
   // For timing one launch of a forward exchange alone.
-  void run_pack(const Streams& streams) { forward_.pack({streams, bases_.data()}); }
-  void run_unpack(const Streams& streams) { forward_.unpack({streams, bases_.data()}); }
+  void run_pack(const Streams& streams) { plan_.forward.pack({streams, bases_.data()}); }
+  void run_unpack(const Streams& streams) { plan_.forward.unpack({streams, bases_.data()}); }
 
  private:
-  friend class Planner;
-
-  Ordering& ordering(int local) { return orderings_[static_cast<std::size_t>(local)]; }
+  Ordering& ordering(int local) { return plan_.orderings[static_cast<std::size_t>(local)]; }
 
   void expect_idle() const {
-    if (in_flight_) misuse(title_, " has been started and not finished: call finish() first");
-    if (bindings_.empty()) misuse(title_, " cannot be used, because making it again failed");
+    if (started_ != nullptr) misuse(plan_.title, " has been started and not finished: call finish() first");
+    if (!plan_.usable) misuse(plan_.title, " cannot be used, because making it again failed");
   }
 
-  void drain_all() const {
-    for (const Device device : context_->settings.devices) drain(device);
+  void expect_ready(const Streams& streams) const {
+    throw_if_failed();
+    expect_per_rank("a stream", streams.size(), plan_.context->local_size());
+    if (info().blocks_host) expect_mpi(plan_.title);
+  }
+
+  void expect_reversible() const {
+    if (!plan_.options.reverse) misuse(plan_.title, " cannot accumulate: make it with {.reverse = true}");
+    for (std::size_t local = 0; local < slots_.size(); ++local) {
+      std::byte* const* arrays = bases_[local].of;
+      for (std::size_t i = 1; i < slots_[local].size(); ++i) {
+        if (slots_[local].reach(i) > 0 && std::count(arrays, arrays + i, arrays[i]) > 0)
+          misuse(plan_.title, " was given array ", i, " twice, and would accumulate it twice");
+      }
+    }
+  }
+
+  void finish_on_own_streams() {
+    Schedule* const schedule = std::exchange(started_, nullptr);
+    if (!info().blocks_host) return;
+    schedule->finish(call_);
+    memory_.let_go();
   }
 
   // Returns whether the exchange is being captured.
@@ -114,11 +159,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
         ordering(local).follow_last(streams[local]);
         continue;
       }
-      if (route_.blocks_host()) {
-        misuse(title_, " cannot be captured in a CUDA graph: the ", to_string(route_.wire),
-               " transport blocks the host. Only nccl and peer can; ask for one with {.capturable = true}");
+      if (const TransportEntry* unfit = plan_.route.first_with(&TransportEntry::capturable, false)) {
+        misuse(plan_.title, " cannot be captured in a CUDA graph: the ", unfit->name,
+               " transport blocks the host. Ask for one that can with {.capturable = true}");
       }
-      keep_with_graph(streams[local], shared_from_this());
+      keep_with_graph(plan_.context->device(local), streams[local], shared_from_this());
       capturing = was_captured_ = true;
     }
     return capturing;
@@ -131,24 +176,12 @@ class Engine : public std::enable_shared_from_this<Engine> {
     }
   }
 
-  std::shared_ptr<Context> context_;
-  Watched watch_;
-  std::vector<Ordering> orderings_;
-  PlanResources resources_;
-  Schedule forward_{resources_, Direction::forward};
-  Schedule reverse_{resources_, Direction::reverse};
-
-  PlanOptions options_;
-  std::string title_;
-  CheckedPlan plan_;
-  Route route_;
-  PlanInfo info_;
-  std::vector<ArraySlots> bindings_;
-  std::vector<Bases> bases_;
-
+  PreparedPlan plan_;
+  std::vector<ArraySlots> slots_;  // by local rank, like `bases_`
+  std::vector<Bases> bases_;       // the arrays of the next exchange
+  MemoryInUse memory_;
   Call call_;
-  bool in_flight_ = false;
-  Schedule* unfinished_ = nullptr;
+  Schedule* started_ = nullptr;  // between start and finish
   bool was_captured_ = false;
   PlanCounters counters_;
 };

@@ -21,7 +21,12 @@ struct Link {
   Flow receives;
 };
 
-// What a rank tells its peer of a part.
+// Whether a link joins two GPUs of one node.
+inline bool is_near(const Context& context, int local, const RemoteRank& peer) {
+  return peer.gpu && context.device(local).is_gpu() && peer.node == context.topology.node();
+}
+
+// What a rank tells its peer of a part, so that the two can check that they agree.
 struct PartSignature {
   std::uint64_t key = 0;
   std::int64_t count = 0;
@@ -29,7 +34,7 @@ struct PartSignature {
   std::uint64_t type_hash = 0;
   FixedText type;
   bool contiguous = false;
-  bool follows = false;  // it starts where the last part that is not empty ends
+  bool follows = false;  // it starts where the last part that is not empty ends, in the same allocation
 };
 
 inline std::vector<PartSignature> signatures_of(const PlanSpec& plan, const RankSpec& spec,
@@ -41,7 +46,9 @@ inline std::vector<PartSignature> signatures_of(const PlanSpec& plan, const Rank
   };
   for (const Part& part : parts) {
     const ElementType& type = spec.array(part).type;
-    const bool follows = previous != nullptr && (plan.fixed || previous->region.array == part.region.array) &&
+    const bool follows = previous != nullptr &&
+                         (plan.fixed ? spec.array(*previous).allocation == spec.array(part).allocation
+                                     : previous->region.array == part.region.array) &&
                          start(*previous) + previous->bytes == start(part);
     signatures.push_back({part.key, part.bytes / type.size, type.size, hash_text(type.name),
                           FixedText(type.name), part.is_contiguous(), follows});
@@ -112,9 +119,9 @@ inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks)
 // Collective. The links of each local rank, sorted by peer; a rank that sends to itself has a link to itself.
 inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& plan,
                                               const std::string& name) {
-  Control& control = context.control;
+  ProcessGroup& group = context.group;
   const auto checking = [&](const std::function<void(int, const RankSpec&)>& check) {
-    control.collectively([&] {
+    group.collectively([&] {
       try {
         for (int local = 0; local < context.local_size(); ++local)
           check(local, plan.ranks[static_cast<std::size_t>(local)]);
@@ -127,16 +134,16 @@ inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& 
   std::vector<std::map<int, Link>> sorted;
   std::vector<SetupMessage> messages;
   checking([&](int local, const RankSpec& spec) {
-    const RemoteRank self{context.rank(local), context.nccl_rank(local), context.topology.node(),
+    const RemoteRank self{context.rank(local), context.gpu_rank(local), context.topology.node(),
                           context.device(local).is_gpu(), FixedText(host_name())};
-    for (const auto& [peer, link] : sorted.emplace_back(sort_parts(spec, self.rank, control.ranks()))) {
+    for (const auto& [peer, link] : sorted.emplace_back(sort_parts(spec, self.rank, group.ranks()))) {
       SetupMessage& message = messages.emplace_back(SetupMessage{.from = self.rank, .to = peer});
       message.put(self);
       message.put_all(signatures_of(plan, spec, link.sends.parts));
       message.put_all(signatures_of(plan, spec, link.receives.parts));
     }
   });
-  messages = control.exchange(std::move(messages));
+  messages = group.exchange(std::move(messages));
 
   // A part for a rank that lists nothing in return is found by that rank, from the message.
   std::vector<std::vector<Link>> links(sorted.size());

@@ -1,8 +1,9 @@
 // Turns one rank's links into copies and messages, for one direction and one route.
 #pragma once
 
+#include <halocline/detail/exchange/links.hpp>
 #include <halocline/detail/exchange/route.hpp>
-#include <halocline/detail/transport/peer/layout.hpp>
+#include <halocline/detail/tasks/executor.hpp>
 
 namespace halocline::detail {
 
@@ -23,12 +24,13 @@ struct Lowered {
   // Stands for the plan's buffer in a region or a message, until its size is known and it has an address.
   static constexpr int buffer = -2;
 
-  PeerWork before;  // the first launch
-  std::vector<ChannelMessage> messages;
-  std::vector<Copy> after;  // the second launch, unless there are contributions
+  std::vector<Copy> before;           // the first launch: packing, and links of the rank to itself
+  std::vector<ChannelWork> channels;  // for each transport of the route
+  std::vector<Copy> after;            // the second launch, unless there are contributions
   std::vector<Contribution> contributions;
   std::int64_t buffer_bytes = 0;
-  std::vector<int> arrays_given_to_mpi;
+  std::uint64_t must_stay_plain =
+      0;  // a bit for each array that is handed to a transport with needs_plain_memory
   PlanCounters traffic;
 
   void place_buffer(const std::byte* address) {
@@ -43,29 +45,34 @@ struct Lowered {
         place(copy.to);
       }
     };
-    place_all(before.local);
+    place_all(before);
     place_all(after);
-    for (PeerLink& link : before.links) place_all(link.receives);
-    for (ChannelMessage& message : messages) place(message);
+    for (ChannelWork& work : channels) {
+      for (LinkCopies& link : work.links) place_all(link.receives);
+      for (ChannelMessage& message : work.messages) place(message);
+    }
   }
 };
 
+// Contiguous parts travel from where they lie. The others are packed into the plan's buffer, unless their
+// transport packs by itself. In the reverse direction, what is received goes to the buffer and is combined
+// from there.
 class Lowering {
  public:
   struct Input {
     const Context& context;
     int local;
     const PlanSpec& plan;
-    Route route;
+    const Route& route;
     Direction direction;
-    const std::vector<char>& mpi_can_take;                                // by array
+
     const std::map<const std::int64_t*, const std::int64_t*>& positions;  // where the device has each list
   };
 
   static Lowered run(const Input& input, const std::vector<Link>& links) {
     Lowering lowering(input);
     for (const Link& link : links) lowering.add(link);
-    pair_short_runs(lowering.out_.before.local);
+    pair_short_runs(lowering.out_.before);
     return std::move(lowering.out_);
   }
 
@@ -74,65 +81,64 @@ class Lowering {
       : in_(input),
         spec_(input.plan.ranks[static_cast<std::size_t>(input.local)]),
         combines_(input.direction == Direction::reverse ||
-                  (input.plan.collective && input.plan.collective->kind == Collective::Kind::all_reduce)) {}
+                  (input.plan.collective && input.plan.collective->kind == Collective::Kind::all_reduce)) {
+    out_.channels.resize(input.route.transports.size());
+  }
 
   void add(const Link& link) {
     const Flow& sends = in_.direction == Direction::forward ? link.sends : link.receives;
     const Flow& receives = in_.direction == Direction::forward ? link.receives : link.sends;
     if (link.peer.rank == in_.context.rank(in_.local)) {
       for (std::size_t i = 0; i < sends.parts.size(); ++i)
-        out_.before.local.push_back(outgoing(sends.parts[i], landing(receives.parts[i])));
+        out_.before.push_back(outgoing(sends.parts[i], destination(receives.parts[i])));
       return;
     }
     for (const Part& part : sends.parts) out_.traffic.bytes_sent += static_cast<std::uint64_t>(part.bytes);
     for (const Part& part : receives.parts)
       out_.traffic.bytes_received += static_cast<std::uint64_t>(part.bytes);
-    if (in_.route.peer && is_near(in_.context, in_.local, link.peer)) {
-      PeerLink& near = out_.before.links.emplace_back(PeerLink{link.peer, {}, {}});
-      for (const Part& part : sends.parts) near.sends.push_back(outgoing(part, {}));
+    const std::size_t carrier = in_.route.carrier(is_near(in_.context, in_.local, link.peer));
+    if (in_.route.transports[carrier]->packs) {
+      LinkCopies& copies = out_.channels[carrier].links.emplace_back(LinkCopies{link.peer, {}, {}});
+      for (const Part& part : sends.parts) copies.sends.push_back(outgoing(part, {}));
       for (const Part& part : receives.parts)
-        near.receives.push_back(whole_copy({}, landing(part), part.bytes));
+        copies.receives.push_back(whole_copy({}, destination(part), part.bytes));
       out_.traffic.messages_sent += sends.parts.empty() ? 0 : 1;
       return;
     }
-    add_messages(link.peer, sends, true);
-    add_messages(link.peer, receives, false);
+    add_messages(carrier, link.peer, sends, true);
+    add_messages(carrier, link.peer, receives, false);
   }
 
-  void add_messages(const RemoteRank& peer, const Flow& flow, bool is_send) {
+  void add_messages(std::size_t carrier, const RemoteRank& peer, const Flow& flow, bool is_send) {
+    const bool needs_plain = in_.route.transports[carrier]->needs_plain_memory;
     for (std::size_t begin = 0, end = 0; begin < flow.parts.size(); begin = end) {
       bool in_place = !flow.packed && (is_send || !combines_);
       for (end = begin; end < flow.parts.size() && (end == begin || flow.starts_message[end] == 0); ++end) {
-        in_place = in_place && can_stay(flow.parts[end]);
+        in_place = in_place && flow.parts[end].is_contiguous() &&
+                   (!needs_plain || spec_.array(flow.parts[end]).plain);
       }
       const Region start = in_place ? region(flow.parts[begin]) : allocate(0);
-      ChannelMessage message{in_.local, peer, is_send, start.array, start.offset, 0};
+      ChannelMessage message{in_.local, peer, is_send, start.array, start.offset, 0, !in_place};
       for (std::size_t i = begin; i < end; ++i) {
         const Part& part = flow.parts[i];
         if (flow.packed) message.bytes = round_up(message.bytes, 16);
         if (!in_place) {
           stage(part, message.offset + message.bytes, is_send);
-        } else if (in_.route.wire == Transport::mpi) {
-          out_.arrays_given_to_mpi.push_back(part.region.array);
+        } else if (needs_plain && !in_.plan.fixed) {
+          out_.must_stay_plain |= std::uint64_t{1} << static_cast<unsigned>(part.region.array);
         }
         message.bytes += part.bytes;
       }
       if (!in_place) allocate(message.bytes);
-      out_.messages.push_back(message);
+      out_.channels[carrier].messages.push_back(message);
       out_.traffic.messages_sent += is_send ? 1 : 0;
     }
-  }
-
-  // GPU-aware MPIs fail on managed, pool and VMM memory in many ways, so that goes through the buffer.
-  [[nodiscard]] bool can_stay(const Part& part) const {
-    return part.is_contiguous() && (in_.route.wire != Transport::mpi ||
-                                    in_.mpi_can_take[static_cast<std::size_t>(part.region.array)] != 0);
   }
 
   void stage(const Part& part, std::int64_t offset, bool is_send) {
     const Region slot = Region::contiguous(Lowered::buffer, offset);
     if (is_send) {
-      out_.before.local.push_back(outgoing(part, slot));
+      out_.before.push_back(outgoing(part, slot));
     } else if (combines_) {
       out_.contributions.push_back({&part, offset});
     } else {
@@ -141,7 +147,7 @@ class Lowering {
   }
 
   // Where the first launch puts a received part.
-  Region landing(const Part& part) {
+  Region destination(const Part& part) {
     if (!combines_) return region(part);
     const Region slot = allocate(part.bytes);
     out_.contributions.push_back({&part, slot.offset});

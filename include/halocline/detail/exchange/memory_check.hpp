@@ -11,7 +11,8 @@ namespace halocline::detail {
 struct CheckedMemory {
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
-  bool mpi_can_take = true;
+  bool plain = true;  // as in Array
+  bool on_gpu = false;
 
   [[nodiscard]] bool holds(const Array& array) const {
     const auto address = reinterpret_cast<std::uintptr_t>(array.data);
@@ -33,14 +34,15 @@ inline CheckedMemory check_memory(const Context& context, int local, const Array
 
   gpu::PointerInfo info;
   const auto allocation = Allocation::containing(array.data);
-  const auto is_gpu = [](Device candidate) { return candidate.is_gpu(); };
+
   const std::vector<Device>& in_use = runtime_devices() ? *runtime_devices() : context.settings.devices;
+  const auto any_gpu = std::find_if(in_use.begin(), in_use.end(), [](Device each) { return each.is_gpu(); });
   if (allocation) {
     info = {allocation->on_gpu() ? gpu::MemoryKind::device : gpu::MemoryKind::host,
             allocation->device().ordinal(), allocation->address() + allocation->bytes(), true};
-  } else if (device.is_gpu() || std::any_of(in_use.begin(), in_use.end(), is_gpu)) {
+  } else if (device.is_gpu() || any_gpu != in_use.end()) {
     // Not in a process without a GPU, where asking would open one.
-    const DeviceGuard guard(device);
+    const DeviceGuard guard(device.is_gpu() ? device : *any_gpu);
     info = gpu::inspect(array.data);
   }
 
@@ -56,7 +58,7 @@ inline CheckedMemory check_memory(const Context& context, int local, const Array
   if (info.end != 0 && end > info.end) {
     refuse(cat("spans ", array.bytes, " bytes, and overruns its allocation by ", end - info.end));
   }
-  return {address, std::max(end, info.end), !device.is_gpu() || info.plain};
+  return {address, std::max(end, info.end), !device.is_gpu() || info.plain, device.is_gpu()};
 }
 
 }  // namespace halocline::detail

@@ -5,7 +5,7 @@
 
 namespace halocline::detail {
 
-// One rank's.
+// Each rank of a plan has one, with a stream of its own for split exchanges.
 class Ordering {
  public:
   explicit Ordering(Device device)

@@ -1,14 +1,16 @@
 // The functions that plan.hpp declares.
 #pragma once
 
-#include <halocline/detail/exchange/planner.hpp>
+#include <halocline/detail/exchange/engine.hpp>
 #include <halocline/exchange/plan.hpp>
 
 namespace halocline {
 
 HALOCLINE_DEFINE Plan::Plan(const Communicator& comm, std::string_view kind, const PlanOptions& options,
                             const std::function<detail::PlanSpec()>& describe)
-    : comm_(comm), engine_(detail::Planner::make(detail::context_of(comm), kind, options, describe)) {}
+    : comm_(comm), engine_(std::make_shared<detail::Engine>(detail::context_of(comm), kind, options)) {
+  engine_->prepare(describe);
+}
 
 HALOCLINE_DEFINE const PlanInfo& Plan::info() const { return engine().info(); }
 HALOCLINE_DEFINE const PlanCounters& Plan::counters() const { return engine().counters(); }
@@ -22,20 +24,20 @@ HALOCLINE_DEFINE void Plan::execute(const Streams& streams, const detail::Reques
 }
 
 HALOCLINE_DEFINE void Plan::remake(const std::function<detail::PlanSpec()>& describe) {
-  detail::Planner::remake(engine(), describe);
+  engine().prepare(describe);
 }
 
 HALOCLINE_DEFINE void Plan::release() noexcept {
   if (!engine_) return;
   try {
-    if (std::uncaught_exceptions() == 0) engine_->abandon();
+    engine_->abandon(std::uncaught_exceptions() > 0);
     // A graph that was destroyed just now lets go of the plan a moment later, on a thread of CUDA's.
     for (int tries = 0; tries < 20 && engine_->was_captured() && engine_.use_count() > 1; ++tries) {
       if (tries > 0) usleep(1000);
       detail::DeferredFrees::sweep();
     }
     engine_.reset();
-    if (!detail::job_failed) detail::DeferredFrees::sweep();
+    if (!job_has_failed()) detail::DeferredFrees::sweep();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call reports what is wrong
   }
 }

@@ -1,86 +1,109 @@
 // Sets a plan up: checks it across the ranks, chooses or tunes its transport, and connects it.
 #pragma once
 
-#include <halocline/detail/exchange/engine.hpp>
+#include <halocline/detail/core/deferred_frees.hpp>
+#include <halocline/detail/core/trace.hpp>
+#include <halocline/detail/exchange/tuning.hpp>
 #include <halocline/detail/plan_file/writer.hpp>
 
 namespace halocline::detail {
 
+// Collective, and the first step of every plan. Fills in the communicator's defaults.
+inline PlanOptions agree_on_options(Context& context, std::string_view kind, PlanOptions options) {
+  if (options.transport == Transport::automatic) options.transport = context.settings.transport;
+  options.tune = options.tune.value_or(context.settings.tune) && options.transport == Transport::automatic;
+  context.group.require_same(
+      "the plan to make",
+      cat(kind, " {transport ", to_string(options.transport), *options.tune ? ", tune" : "",
+          options.reverse ? ", reverse" : "", options.capturable ? ", capturable" : "", "}"),
+      cat("making a plan (", kind, ")"));
+  context.group.check_order();
+  return options;
+}
+
+// Collective.
+inline TrafficSummary summarise_traffic(const Context& context, const CheckedPlan& plan) {
+  std::array<std::int64_t, 5> most{};
+  auto& [gpu, cpu, near, far, largest] = most;
+  for (int local = 0; local < context.local_size(); ++local) {
+    for (const Link& link : plan.links[static_cast<std::size_t>(local)]) {
+      (context.device(local).is_gpu() ? gpu : cpu) = 1;
+      if (link.peer.rank == context.rank(local)) continue;
+      (is_near(context, local, link.peer) ? near : far) = 1;
+      std::int64_t bytes = 0;
+      for (const Part& part : link.sends.parts) bytes += part.bytes;
+      largest = std::max(largest, bytes);
+    }
+  }
+  most = context.group.max(most);
+  const std::optional<Collective>& collective = plan.spec.collective;
+  if (gpu + cpu == 0) {
+    gpu = context.gpu_ranks() > 0;
+    if (collective && collective->bytes > 0) {
+      cpu = context.gpu_ranks() < context.group.ranks();
+      far = context.group.ranks() > 1;
+      largest = collective->bytes;
+    }
+  }
+  return {
+      gpu != 0, cpu != 0, near != 0, far != 0, largest, collective.has_value(), !context.time_sliced.empty()};
+}
+
 class Planner {
  public:
-  // Collective. `describe` is the pattern's own work: it must not communicate, and may throw on any rank.
-  static std::shared_ptr<Engine> make(const std::shared_ptr<Context>& context, std::string_view kind,
-                                      const PlanOptions& options, const std::function<PlanSpec()>& describe) {
-    auto engine = std::make_shared<Engine>(context);
-    Planner planner(*engine);
-    planner.take_options(kind, options);
-    planner.plan(describe);
-    return engine;
-  }
-
-  // Collective. If the checks fail, the plan stays as it was.
-  static void remake(Engine& engine, const std::function<PlanSpec()>& describe) {
-    Planner(engine).plan([&] {
-      if (engine.in_flight_) engine.expect_idle();
-      engine.drain_all();
-      return describe();
-    });
+  // Collective. `describe` is the pattern's own work: it must not communicate, and may throw on any rank. If
+  // it or the checks fail, `plan` stays as it was.
+  static void prepare(PreparedPlan& plan, const std::function<PlanSpec()>& describe) {
+    const TraceRange range("halocline set-up");
+    DeferredFrees::sweep();
+    Context& context = *plan.context;
+    CheckedPlan checked;
+    context.group.collectively(
+        [&] {
+          checked = check_arrays(context, describe(), plan.options.reverse, plan.title);
+          if (plan.options.transport != Transport::automatic) find_transport(plan.options.transport);
+          for (int local = plan.streams.size(); local < context.local_size(); ++local) {
+            plan.streams.push_back(plan.orderings.emplace_back(context.device(local)).own());
+          }
+        },
+        cat("planning plan number ", plan.watch->number - 1));
+    checked.links = link_up(context, checked.spec, plan.title);
+    Planner planner(plan, summarise_traffic(context, checked));
+    plan.usable = false;
+    plan.checked = std::move(checked);
+    plan.watch->collective = plan.checked.spec.collective.has_value();
+    planner.publish(planner.choose());
+    const std::string& folder = context.settings.dump_plans;
+    if (!folder.empty()) dump_plan(context, folder, plan.options.name, plan.checked.spec);
+    plan.usable = true;
   }
 
  private:
-  explicit Planner(Engine& engine)
-      : engine_(engine), context_(*engine.context_), control_(context_.control) {}
+  Planner(PreparedPlan& plan, const TrafficSummary& traffic)
+      : plan_(plan), context_(*plan.context), traffic_(traffic) {}
 
-  void take_options(std::string_view kind, PlanOptions options) {
-    if (options.transport == Transport::automatic) options.transport = context_.settings.transport;
-    options.tune = options.tune.value_or(context_.settings.tune) && options.transport == Transport::automatic;
-    if (options.name.empty()) options.name = cat(kind, " ", engine_.watch_->number - 1);
-    control_.require_same(
-        "the plan to make",
-        cat(kind, " {transport ", to_string(options.transport), *options.tune ? ", tune" : "",
-            options.reverse ? ", reverse" : "", options.capturable ? ", capturable" : "", "}"));
-    engine_.title_ = cat("plan '", options.name, "'");
-    engine_.options_ = std::move(options);
-  }
-
-  void plan(const std::function<PlanSpec()>& describe) {
-    const TraceRange range("halocline set-up");
-    DeferredFrees::sweep();
-    CheckedPlan plan;
-    control_.collectively([&] {
-      plan.spec = describe();
-      check_arrays(context_, plan, engine_.options_.reverse, engine_.title_);
-      for (int local = engine_.resources_.streams.size(); local < context_.local_size(); ++local) {
-        engine_.resources_.streams.push_back(engine_.orderings_.emplace_back(context_.device(local)).own());
-      }
-    });
-    plan.links = link_up(context_, plan.spec, engine_.title_);
-    traffic_ = summarise_traffic(context_, plan.spec, plan.links);
-    engine_.plan_ = std::move(plan);
-    engine_.bases_ = engine_.plan_.bases;
-    engine_.bindings_.clear();
-    const std::string reason = choose();
-    make_bindings();
-    publish(reason);
-    const std::string& folder = context_.settings.dump_plans;
-    if (!folder.empty()) dump_plan(context_, folder, engine_.options_.name, engine_.spec());
-  }
-
-  void make_bindings() {
-    engine_.bindings_.clear();
-    for (const RankSpec& spec : engine_.spec().ranks)
-      engine_.bindings_.emplace_back(spec, engine_.spec().collective);
+  // Collective. Why `route` cannot run, after the name of the transport at fault; empty if it can.
+  std::string obstacle(const Route& route) {
+    for (const TransportEntry* entry : route.transports) {
+      const bool disabled = context_.settings.is_disabled(entry->id);
+      std::string reason = disabled && !traffic_.gpu ? "" : why_unfit(*entry, traffic_, plan_.options);
+      const bool inside_nodes = traffic_.near && entry == &route.inside_nodes();
+      if (reason.empty() && (traffic_.gpu || disabled || entry->thread_level != 0))
+        reason = context_.backends->why_not(*entry, inside_nodes);
+      if (!reason.empty()) return cat(entry->name, ": ", reason);
+    }
+    return {};
   }
 
   // Returns why it failed, or nothing.
   std::string try_route(const Route& route) {
-    std::string reason = obstacle(context_, traffic_, route, engine_.options_);
+    std::string reason = obstacle(route);
     if (!reason.empty()) return reason;
     try {
-      engine_.watch_->describe(cat(engine_.title_, " (", route.name(), ")"));
-      engine_.forward_.build(engine_.plan_, route);
-      if (engine_.options_.reverse) engine_.reverse_.build(engine_.plan_, route);
-      engine_.route_ = route;
+      plan_.watch->describe(cat(plan_.title, " (", route.name(), ")"));
+      plan_.forward.build(plan_.checked, route);
+      if (plan_.options.reverse) plan_.reverse.build(plan_.checked, route);
+      plan_.route = route;
     } catch (const SetupError& error) {
       reason = cat(route.name(), ": ", error.what());
     }
@@ -89,26 +112,22 @@ class Planner {
 
   // Builds the plan on the best route, and says why that one.
   std::string choose() {
-    const PlanOptions& options = engine_.options_;
-    std::vector<Route> routes =
-        candidates(context_, traffic_, engine_.spec().collective.has_value(), options.transport);
-    const bool is_first = engine_.route_ == Route{};
+    const PlanOptions& options = plan_.options;
+    const std::vector<Route> routes = candidates(transport_table(), traffic_, options.transport);
+    const bool is_first = plan_.route == Route{};
     // Made again, a plan keeps its route while that can carry it: others may rely on what it said of itself.
-    const bool fits = std::count(routes.begin(), routes.end(), engine_.route_) > 0;
-    if (!is_first && fits && try_route(engine_.route_).empty()) return engine_.info_.reason;
+    const bool fits = std::count(routes.begin(), routes.end(), plan_.route) > 0;
+    if (!is_first && fits && try_route(plan_.route).empty()) return plan_.info.reason;
 
+    const bool tunes = *options.tune && is_first;
     std::vector<std::string> notes;
     std::optional<Route> best;
     double best_seconds = 0;
     for (const Route& route : routes) {
-      const bool tunes = *options.tune && is_first;
-      // Where processes take turns on a GPU, NCCL would only waste the time of the tuning.
-      if (best &&
-          (!tunes || (route.wire == Transport::nccl && (!traffic_.gpu || !context_.time_sliced.empty()))))
-        continue;
+      if (best && (!tunes || route.between_nodes().cost(traffic_) >= TransportEntry::last_resort)) continue;
       std::string note = try_route(route);
       if (note.empty()) {
-        const double seconds = tunes ? time_exchange() : 0;
+        const double seconds = tunes ? time_exchange(plan_) : 0;
         if (tunes) note = cat(route.name(), ": ", seconds * 1e6, " us");
         if (!best || seconds < best_seconds) std::tie(best, best_seconds) = std::pair(route, seconds);
       }
@@ -116,84 +135,40 @@ class Planner {
     }
     const std::string details = join(notes, "; ");
     if (!best && options.transport == Transport::automatic)
-      throw SetupError(cat(engine_.title_, ": no transport can run it. ", details));
+      throw SetupError(cat(plan_.title, ": no transport can run it. ", details));
     if (!best)
-      throw SetupError(cat(engine_.title_, ": the transport ", to_string(options.transport),
+      throw SetupError(cat(plan_.title, ": the transport ", find_transport(options.transport).name,
                            " was asked for, but cannot run. ", details));
-    if (*options.tune && is_first) {
-      control_.agree(try_route(*best));
+    if (tunes) {
+      context_.group.agree(try_route(*best));
       return "the fastest when timed. " + details;
     }
-    return cat(rule(*best), details.empty() ? "" : ". Passed over: ", details);
-  }
-
-  [[nodiscard]] std::string rule(const Route& route) const {
-    if (engine_.options_.transport != Transport::automatic) return "asked for by name";
-    if (!traffic_.gpu) return "the data is in host memory";
-    if (route.peer) return traffic_.far ? "some neighbours share a node" : "all neighbours share a node";
-    if (traffic_.cpu) return "a rank without a GPU takes part";
-    return cat("the best that works here for messages of up to ", traffic_.largest, " bytes");
-  }
-
-  // The slowest rank's seconds for an exchange, in the best of a few batches.
-  double time_exchange() {
-    constexpr double batch_seconds = 0.005;
-    constexpr int batches = 4;
-    make_bindings();
-    std::vector<Scratch> stand_ins;
-    control_.collectively([&] {
-      engine_.drain_all();
-      for (std::size_t local = 0; local < engine_.bases_.size() && !engine_.spec().fixed; ++local) {
-        for (std::size_t i = 0; i < engine_.bindings_[local].size(); ++i) {
-          std::byte*& base = engine_.bases_[local].of[i];
-          const auto bytes = static_cast<std::size_t>(engine_.bindings_[local].reach(i));
-          if (base == nullptr)
-            base = stand_ins.emplace_back().reserve(context_.device(static_cast<int>(local)), bytes);
-        }
-      }
-    });
-    const Call call{engine_.resources_.streams, engine_.bases_.data()};
-    double best = 0;
-    for (int batch = 0, count = 2; batch < batches; ++batch) {
-      control_.barrier();
-      const double begin = seconds_now();
-      for (int i = 0; i < count; ++i) {
-        engine_.forward_.start(call);
-        engine_.forward_.finish(call);
-      }
-      for (int local = 0; local < context_.local_size(); ++local)
-        control_.await(context_.device(local), call.streams[local]);
-      const double seconds = control_.max(seconds_now() - begin) / count;
-      best = batch == 0 ? seconds : std::min(best, seconds);
-      count = static_cast<int>(std::clamp(batch_seconds / best, 2.0, 500.0));
-    }
-    engine_.bases_ = engine_.plan_.bases;
-    return best;
+    return cat(why_chosen(*best, traffic_, options), details.empty() ? "" : ". Passed over: ", details);
   }
 
   void publish(const std::string& reason) {
-    const Route& route = engine_.route_;
-    const bool changed = engine_.info_.reason != reason || engine_.info_.transport != route.inside_nodes();
-    engine_.info_ = {engine_.options_.name,
-                     route.inside_nodes(),
-                     route.between_nodes(),
-                     reason,
-                     route.blocks_host(),
-                     !route.blocks_host() || context_.gpu_ranks() == 0,
-                     engine_.forward_.buffer_bytes() + engine_.reverse_.buffer_bytes()};
+    const Route& route = plan_.route;
+    const bool changed = plan_.info.reason != reason || plan_.info.transport != route.inside_nodes().id;
+    plan_.info = {.name = plan_.options.name,
+                  .transport = route.inside_nodes().id,
+                  .between_nodes = route.between_nodes().id,
+                  .reason = reason,
+                  .blocks_host = route.first_with(&TransportEntry::blocks_host, true) != nullptr,
+                  .capturable = route.first_with(&TransportEntry::capturable, false) == nullptr ||
+                                context_.gpu_ranks() == 0,
+                  .buffer_bytes = plan_.forward.buffer_bytes() + plan_.reverse.buffer_bytes()};
     {
-      const std::lock_guard lock(engine_.watch_->mutex);
-      for (const std::vector<Link>& links : engine_.plan_.links) {
-        for (const Link& link : links) engine_.watch_->hosts[link.peer.rank] = link.peer.host.text;
+      const std::lock_guard lock(plan_.watch->mutex);
+      for (const std::vector<Link>& links : plan_.checked.links) {
+        for (const Link& link : links) plan_.watch->hosts[link.peer.rank] = link.peer.host.text;
       }
     }
-    if (changed && context_.settings.log && control_.process() == 0)
-      log_line(cat(engine_.title_, " uses ", route.name(), ": ", reason));
+    if (changed && context_.settings.log && context_.group.process() == 0)
+      log_line(cat(plan_.title, " uses ", route.name(), ": ", reason));
   }
 
-  Engine& engine_;
+  PreparedPlan& plan_;
   Context& context_;
-  Control& control_;
   TrafficSummary traffic_;
 };
 

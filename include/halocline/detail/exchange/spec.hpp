@@ -17,12 +17,19 @@ struct Array {
   ElementType type{};
   std::byte* data = nullptr;  // null where it is given only with each exchange
   std::int64_t bytes = 0;
+  // Set-up fills these in.
+  bool plain = true;              // host memory, or GPU memory that is known to come from cudaMalloc
+  std::uintptr_t allocation = 0;  // the same for arrays that one copy may span: those of one GPU allocation
+
+  [[nodiscard]] bool is_followed_by(const Array& next) const {
+    return data + bytes == next.data && allocation == next.allocation;
+  }
 };
 
 template <class T>
 Array array_of(Span<T> span) {
   return {element_type<T>(), reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(span.data())),
-          checked_product(static_cast<std::int64_t>(span.size()), sizeof(T))};
+          checked_product(checked_count("the size of an array", span.size()), sizeof(T))};
 }
 
 using Positions = std::shared_ptr<const std::vector<std::int64_t>>;
@@ -119,7 +126,7 @@ struct PlanSpec {
   // The arrays are those of the set-up for good, and there may be any number of them.
   bool fixed = false;
   // What the parts amount to, for transports that have a collective of their own. The parts of an all-reduce
-  // are combined, not copied. There may be no parts, and then the peer transport is not used.
+  // are combined, not copied. There may be no parts, and then a transport that packs is not used.
   std::optional<Collective> collective{};
 };
 

@@ -1,56 +1,34 @@
-// Host-side collectives for set-up, on a private duplicate of the user's communicator and under the
-// watchdog. They run between processes, whatever the number of ranks that each owns.
+// The one way for processes to agree: host-side collectives for set-up, on a private MPI communicator and
+// under the watchdog. They run between processes, whatever the number of ranks that each owns.
+//
+// Every public collective begins with a *step*: an all-reduce of one fixed shape that carries the step's
+// name. So processes that are in different calls find out, where MPI would abort or hang.
 #pragma once
 
 #include <halocline/core/per_rank.hpp>
+#include <halocline/detail/group/order_check.hpp>
 #include <halocline/detail/mpi/setup_message.hpp>
 #include <halocline/detail/watchdog/watchdog.hpp>
 
-#include <algorithm>
-#include <climits>
-
 namespace halocline::detail {
 
-class OwnedMpiComm {
+class ProcessGroup {
  public:
-  OwnedMpiComm() = default;
-  ~OwnedMpiComm() {
-    if (comm_ != MPI_COMM_NULL && !job_failed && mpi_running()) MPI_Comm_free(&comm_);
-  }
-  OwnedMpiComm(const OwnedMpiComm&) = delete;
-  OwnedMpiComm& operator=(const OwnedMpiComm&) = delete;
+  static constexpr int first_free_tag = 2;  // those below it carry set-up messages
+  static constexpr std::string_view inner_step = "in the middle of a set-up";
 
-  [[nodiscard]] MPI_Comm get() const { return comm_; }
-  MPI_Comm* out() { return &comm_; }
+  // Collective. Works on a duplicate of `comm`. Reports call the wait for that `what`.
+  ProcessGroup(MPI_Comm comm, double timeout, std::string what);
 
- private:
-  MPI_Comm comm_ = MPI_COMM_NULL;
-};
+  // Collective. The processes of one colour, by `key` and then as they are here; or those of this host.
+  [[nodiscard]] ProcessGroup split(int color, int key = 0) const;
+  [[nodiscard]] ProcessGroup host() const;
+  [[nodiscard]] ProcessGroup duplicate() const { return split(0); }
 
-class Control {
- public:
-  // Tags below this carry messages; the rest belong to plans.
-  static constexpr int first_plan_tag = 2;
-  static constexpr int last_tag = 32767;  // the least that MPI promises
-
-  Control(MPI_Comm user, double timeout)
-      : watch_(make_group(user, timeout), 1, "the set-up of a communicator") {
-    blocking([&] { HALOCLINE_MPI(MPI_Comm_dup(user, comm_.out())); });
-    HALOCLINE_MPI(MPI_Comm_set_errhandler(mpi(), MPI_ERRORS_RETURN));
-    HALOCLINE_MPI(MPI_Comm_rank(mpi(), &process_));
-    HALOCLINE_MPI(MPI_Comm_size(mpi(), &processes_));
-  }
-
-  // Numbers the ranks process by process.
-  void number_ranks(int local_ranks) {
-    const auto [most, minus_least] = max(std::array<std::int64_t, 2>{local_ranks, -local_ranks});
-    if (most == -minus_least) {
-      each_ = local_ranks;
-    } else {
-      firsts_.assign(1, 0);
-      for (const int ranks : all_gather(local_ranks)) firsts_.push_back(firsts_.back() + ranks);
-    }
-  }
+  // Collective. Numbers the ranks process by process; until then each process counts as one rank.
+  void number_ranks(int local_ranks);
+  // Collective. Lets the watchdogs of each host, `on_host`, see each other's progress.
+  void share_status(const ProcessGroup& on_host) const;
 
   [[nodiscard]] MPI_Comm mpi() const { return comm_.get(); }
   [[nodiscard]] int process() const { return process_; }
@@ -64,7 +42,70 @@ class Control {
     if (firsts_.empty()) return rank / each_;
     return static_cast<int>(std::upper_bound(firsts_.begin(), firsts_.end(), rank) - firsts_.begin()) - 1;
   }
-  [[nodiscard]] Watch& watch() const { return *watch_; }
+  [[nodiscard]] Watch& watch() const { return **watch_; }
+
+  // --- Steps. Each throws SetupError on all processes, or on none. `name` completes "rank 0 is ...".
+
+  void step(std::string_view name) const { agree({}, name); }
+  // Throws the error of the lowest process that has one.
+  void agree(const std::string& error, std::string_view name = inner_step) const;
+  // Runs local work, and agrees on whether it threw.
+  void collectively(const std::function<void()>& work, std::string_view name = inner_step) const;
+  // The same for a collective call into another library. If that fails on some processes only, the others
+  // stay inside it and cannot be told, so those that failed give up on the job after a few seconds.
+  void call_collective(const std::function<void()>& call) const;
+  // Throws unless all pass the same `value`.
+  void require_same(std::string_view what, const std::string& value,
+                    std::string_view name = inner_step) const;
+  // Throws if `order` shows that messages have met the wrong partners since the last time.
+  void check_order();
+
+  // --- Collectives for use after a step.
+
+  // Runs a collective call that cannot be polled. If it hangs, the watchdog aborts the job.
+  void blocking(const std::function<void()>& call) const;
+  // Runs the non-blocking collective that `begin` starts.
+  void complete(const std::function<int(MPI_Request*)>& begin) const;
+  void barrier() const;
+  void all_reduce(void* values, int count, MPI_Datatype type, MPI_Op op) const;
+
+  template <std::size_t N>
+  [[nodiscard]] std::array<std::int64_t, N> max(std::array<std::int64_t, N> values) const {
+    all_reduce(values.data(), N, MPI_INT64_T, MPI_MAX);
+    return values;
+  }
+  [[nodiscard]] int reduce(int value, MPI_Op op) const {
+    all_reduce(&value, 1, MPI_INT, op);
+    return value;
+  }
+  [[nodiscard]] double max(double value) const {
+    all_reduce(&value, 1, MPI_DOUBLE, MPI_MAX);
+    return value;
+  }
+
+  [[nodiscard]] std::string broadcast(std::string text, int root_process) const;
+  // The text of the lowest process that has one.
+  [[nodiscard]] std::string first(const std::string& text) const;
+
+  // One value from each process.
+  template <class T>
+  [[nodiscard]] std::vector<T> all_gather(const T& value) const {
+    std::vector<T> all(static_cast<std::size_t>(processes_));
+    all_gather_bytes(&value, all.data(), sizeof(T));
+    return all;
+  }
+  [[nodiscard]] std::vector<std::string> all_gather(const std::string& text) const;
+  // `each` bytes from each rank; `mine` has those of this process.
+  void gather_from_ranks(const void* mine, void* all, int each) const;
+
+  // Delivers messages whose receivers do not know of them, at a cost that grows with the neighbours alone.
+  // The result is sorted by receiver, then sender.
+  [[nodiscard]] std::vector<SetupMessage> exchange(std::vector<SetupMessage> messages);
+
+  // For a group on one host: zeroed memory that all its processes see, or null where it cannot be had.
+  [[nodiscard]] std::shared_ptr<void> share_memory(std::size_t bytes) const;
+
+  // --- Waiting.
 
   static bool finished(MPI_Request& request) {
     int done = 0;
@@ -72,21 +113,9 @@ class Control {
     return done != 0;
   }
 
-  // Runs a collective call that cannot be polled. If it hangs, the watchdog aborts the job.
-  void blocking(const std::function<void()>& call) const {
-    Watchdog::throw_if_failed();
-    Watch::bump(watch_->begun);
-    const HostWait wait(*watch_);
-    call();
-  }
-
-  // Runs the non-blocking collective that `begin` starts.
-  void complete(const std::function<int(MPI_Request*)>& begin) const {
-    blocking([&] {
-      MPI_Request request = MPI_REQUEST_NULL;
-      HALOCLINE_MPI(begin(&request));
-      spin_until([&] { return finished(request); });
-    });
+  template <class Done>
+  void wait_until(Done done) const {
+    spin_until(done, [this] { while_idle(); });
   }
 
   // Waits for this process's own GPU work. MPI is kept moving, since another rank may depend on it.
@@ -94,9 +123,9 @@ class Control {
   void await_gpu(Done done) const {
     constexpr unsigned polls_between_progress = 64;
     unsigned polls = 0;
-    spin_until([&] {
+    wait_until([&] {
       int waiting = 0;
-      if (++polls % polls_between_progress == 0)
+      if (++polls % polls_between_progress == 0 && mpi_still_running())
         MPI_Iprobe(MPI_ANY_SOURCE, 0, mpi(), &waiting, MPI_STATUS_IGNORE);
       return done();
     });
@@ -108,180 +137,58 @@ class Control {
     await_gpu([&] { return gpu::idle(stream); });
   }
 
-  void barrier() const {
-    complete([&](MPI_Request* request) { return MPI_Ibarrier(mpi(), request); });
-  }
+  // While this lives, waits that take longer than `seconds` in all print `report`, and may give up on the
+  // job.
+  class Deadline {
+   public:
+    enum class Then { go_on, give_up };
 
-  void all_reduce(void* values, int count, MPI_Datatype type, MPI_Op op) const {
-    complete([&](MPI_Request* request) {
-      return MPI_Iallreduce(MPI_IN_PLACE, values, count, type, op, mpi(), request);
-    });
-  }
-
-  template <std::size_t N>
-  [[nodiscard]] std::array<std::int64_t, N> max(std::array<std::int64_t, N> values) const {
-    all_reduce(values.data(), N, MPI_INT64_T, MPI_MAX);
-    return values;
-  }
-
-  [[nodiscard]] double max(double value) const {
-    all_reduce(&value, 1, MPI_DOUBLE, MPI_MAX);
-    return value;
-  }
-
-  [[nodiscard]] std::int64_t sum(std::int64_t value) const {
-    all_reduce(&value, 1, MPI_INT64_T, MPI_SUM);
-    return value;
-  }
-
-  void broadcast(void* data, std::size_t bytes, int root_process) const {
-    complete([&](MPI_Request* request) {
-      return MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, root_process, mpi(), request);
-    });
-  }
-
-  [[nodiscard]] std::string broadcast(std::string text, int root_process) const {
-    std::size_t size = text.size();
-    broadcast(&size, sizeof size, root_process);
-    text.resize(size);
-    broadcast(text.data(), size, root_process);
-    return text;
-  }
-
-  // One value from each process.
-  template <class T>
-  [[nodiscard]] std::vector<T> all_gather(const T& value) const {
-    std::vector<T> all(static_cast<std::size_t>(processes_));
-    complete([&](MPI_Request* request) {
-      return MPI_Iallgather(&value, sizeof(T), MPI_BYTE, all.data(), sizeof(T), MPI_BYTE, mpi(), request);
-    });
-    return all;
-  }
-
-  // `each` bytes from each rank; `mine` has those of this process.
-  void gather_from_ranks(const void* mine, void* all, int each) const {
-    std::vector<int> counts;
-    std::vector<int> offsets;
-    for (int process = 0; process < processes_; ++process) {
-      offsets.push_back(first_rank_of(process) * each);
-      counts.push_back(first_rank_of(process + 1) * each - offsets.back());
+    Deadline(const ProcessGroup& group, double seconds, Then then, std::string report)
+        : group_(group), seconds_(seconds), then_(then), report_(std::move(report)) {
+      group_.deadline_ = this;
     }
-    complete([&](MPI_Request* request) {
-      return MPI_Iallgatherv(mine, counts[static_cast<std::size_t>(process_)], MPI_BYTE, all, counts.data(),
-                             offsets.data(), MPI_BYTE, mpi(), request);
-    });
-  }
+    ~Deadline() { group_.deadline_ = nullptr; }
+    Deadline(const Deadline&) = delete;
+    Deadline& operator=(const Deadline&) = delete;
 
-  // The text of the lowest process that has one.
-  [[nodiscard]] std::string first(const std::string& text) const {
-    const std::int64_t lowest = -max(std::array<std::int64_t, 1>{text.empty() ? -INT_MAX : -process_})[0];
-    return lowest == INT_MAX ? std::string() : broadcast(text, static_cast<int>(lowest));
-  }
+    void check();
 
-  void agree(const std::string& error) const {
-    const std::string text = first(error);
-    if (!text.empty()) throw SetupError(text);
-  }
+   private:
+    const ProcessGroup& group_;
+    double seconds_;
+    Then then_;
+    std::string report_;
+    RunningClock clock_;
+  };
 
-  // Runs local work, and turns an exception on any process into a SetupError on all.
-  void collectively(const std::function<void()>& work) const {
-    std::string error;
-    try {
-      work();
-    } catch (const TimeoutError&) {
-      throw;
-    } catch (const std::exception& failure) {
-      const bool names_no_rank = dynamic_cast<const Error*>(&failure) != nullptr &&
-                                 dynamic_cast<const SetupError*>(&failure) == nullptr &&
-                                 std::strstr(failure.what(), "rank ") == nullptr;
-      error = names_no_rank ? cat("rank ", first_rank(), ": ", failure.what()) : failure.what();
-      if (error.empty()) error = cat("rank ", first_rank(), " failed");
-    }
-    agree(error);
-  }
-
-  // Throws on all ranks unless all pass the same text.
-  void require_same(std::string_view what, const std::string& value) const {
-    const auto hash = static_cast<std::int64_t>(hash_text(value) >> 1U);
-    const auto [most, minus_least] = max(std::array{hash, -hash});
-    if (most == -minus_least) return;
-    const std::string theirs = broadcast(value, 0);
-    agree(theirs == value ? ""
-                          : cat("ranks disagree on ", what, ": rank 0 has ", theirs, ", but rank ",
-                                first_rank(), " has ", value));
-  }
-
-  // Delivers messages whose receivers do not know of them, at a cost that grows with the neighbours alone:
-  // a process joins a barrier once its synchronous sends are matched, and receives until all have joined.
-  // The result is sorted by receiver, then sender.
-  [[nodiscard]] std::vector<SetupMessage> exchange(std::vector<SetupMessage> messages) {
-    // A fast process may begin the next round before a slow one has left this one.
-    const int tag = parcel_rounds_++ % 2;
-    std::vector<SetupMessage> arrived;
-    std::vector<MPI_Request> sends(messages.size());
-    for (std::size_t i = 0; i < messages.size(); ++i) {
-      SetupMessage& message = messages[i];
-      message.put(std::array{message.from, message.to});
-      if (message.bytes.size() > INT_MAX)
-        misuse("rank ", message.from, " has over 2 GiB of set-up data for rank ", message.to);
-      HALOCLINE_MPI(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE,
-                               process_of(message.to), tag, mpi(), &sends[i]));
-    }
-    blocking([&] {
-      MPI_Request everyone = MPI_REQUEST_NULL;
-      spin_until([&] {
-        receive_waiting(tag, arrived);
-        if (everyone != MPI_REQUEST_NULL) return finished(everyone);
-        while (!sends.empty() && finished(sends.back())) sends.pop_back();
-        if (sends.empty()) HALOCLINE_MPI(MPI_Ibarrier(mpi(), &everyone));
-        return false;
-      });
-    });
-    std::multimap<std::pair<int, int>, SetupMessage*> order;
-    for (SetupMessage& message : arrived) order.emplace(std::pair(message.to, message.from), &message);
-    messages.clear();
-    for (const auto& [route, message] : order) messages.push_back(std::move(*message));
-    return messages;
-  }
+  OrderCheck order;
 
  private:
-  static std::shared_ptr<WatchGroup> make_group(MPI_Comm user, double timeout) {
-    auto group = std::make_shared<WatchGroup>();
-    int process = 0;
-    HALOCLINE_MPI(MPI_Comm_rank(user, &process));
-    group->timeout = timeout;
-    group->who = cat("rank ", process, " on ", host_name());
-    return group;
-  }
+  ProcessGroup(const ProcessGroup& parent, const std::function<int(MPI_Comm*)>& make);
 
-  void receive_waiting(int tag, std::vector<SetupMessage>& arrived) const {
-    for (;;) {
-      int waiting = 0;
-      int size = 0;
-      MPI_Status status;
-      HALOCLINE_MPI(MPI_Iprobe(MPI_ANY_SOURCE, tag, mpi(), &waiting, &status));
-      if (waiting == 0) return;
-      HALOCLINE_MPI(MPI_Get_count(&status, MPI_BYTE, &size));
-      SetupMessage& message = arrived.emplace_back();
-      message.bytes.resize(static_cast<std::size_t>(size));
-      HALOCLINE_MPI(
-          MPI_Recv(message.bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, tag, mpi(), MPI_STATUS_IGNORE));
-      const std::size_t payload = message.bytes.size() - 2 * sizeof(int);
-      message.taken = payload;
-      message.from = message.take<int>();
-      message.to = message.take<int>();
-      message.bytes.resize(payload);
-      message.taken = 0;
-    }
-  }
+  void take_communicator(MPI_Comm comm);
+  void while_idle() const;
+  void all_gather_bytes(const void* mine, void* all, int bytes) const;
+  [[nodiscard]] std::string error_of(const std::function<void()>& work) const;
+  // Returns whether `value` is the same on all processes.
+  bool run_step(std::string_view name, const std::string& error, std::string_view value) const;
+  void receive_waiting(int tag, std::vector<SetupMessage>& arrived) const;
 
-  Watched watch_;
+  std::shared_ptr<Watched> watch_;
+  bool is_part_ =
+      false;  // made by split(); its calls are not counted, since other parts may make more or fewer
   OwnedMpiComm comm_;
   int process_ = 0;
   int processes_ = 1;
   int each_ = 1;
   std::vector<int> firsts_;  // only where processes own different numbers of ranks
-  int parcel_rounds_ = 0;
+  int exchanges_ = 0;
+  mutable Deadline* deadline_ = nullptr;
+  mutable double next_question_ = 0;
 };
 
 }  // namespace halocline::detail
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/detail/group/process_group_definitions.hpp>
+#endif

@@ -13,6 +13,8 @@
 #include <mpi.h>
 #include <unistd.h>
 
+#include <utility>
+
 #define HALOCLINE_MPI(call) ::halocline::detail::check_mpi((call), #call, __FILE__, __LINE__)
 
 namespace halocline::detail {
@@ -42,6 +44,40 @@ inline bool mpi_running() {
   MPI_Finalized(&ended);
   return started != 0 && ended == 0;
 }
+
+// For a communicator that the application passes in to make `what`.
+inline void check_user_communicator(MPI_Comm comm, const char* what) {
+  if (!mpi_running())
+    misuse("MPI is not running: make a halocline::Runtime, or call MPI_Init, before ", what);
+  if (comm == MPI_COMM_NULL) misuse(what, " cannot be made from MPI_COMM_NULL");
+  int is_inter = 0;
+  HALOCLINE_MPI(MPI_Comm_test_inter(comm, &is_inter));
+  if (is_inter != 0) misuse(what, " cannot be made from an inter-communicator: use MPI_Intercomm_merge");
+}
+
+// mpi_running() for code that has seen MPI run, and cheap enough for every exchange.
+inline bool mpi_still_running() { return !process_state.mpi_finalize_called || mpi_running(); }
+
+inline void expect_mpi(std::string_view who) {
+  if (!mpi_still_running()) misuse(who, " needs MPI, but MPI_Finalize has been called");
+}
+
+class OwnedMpiComm {
+ public:
+  OwnedMpiComm() = default;
+  OwnedMpiComm(OwnedMpiComm&& other) noexcept : comm_(std::exchange(other.comm_, MPI_COMM_NULL)) {}
+  OwnedMpiComm& operator=(OwnedMpiComm&&) = delete;
+  ~OwnedMpiComm() { reset(MPI_COMM_NULL); }
+
+  void reset(MPI_Comm comm) {
+    if (comm_ != MPI_COMM_NULL && !job_has_failed() && mpi_running()) MPI_Comm_free(&comm_);
+    comm_ = comm;
+  }
+  [[nodiscard]] MPI_Comm get() const { return comm_; }
+
+ private:
+  MPI_Comm comm_ = MPI_COMM_NULL;
+};
 
 // MPI_Finalize starts by deleting MPI_COMM_SELF's attributes, the newest first, while MPI still works.
 inline void at_finalize(MPI_Comm_delete_attr_function* hook) {

@@ -109,7 +109,7 @@ inline std::int64_t count_ghosts(int rank, const IndexRoutes& own) {
 HALOCLINE_DEFINE PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankSpec> ranks,
                                           std::initializer_list<bool> shifted) {
   for (std::size_t local = 0; local < ranks.size(); ++local) {
-    const IndexRoutes& routes = (*map.routes_)[local];
+    const IndexRoutes& routes = map.routes()[local];
     int array = 0;
     for (const bool shifts : shifted) {
       const Array& given = ranks[local].arrays[static_cast<std::size_t>(array)];
@@ -137,7 +137,7 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_ids(const Communicator& comm,
   detail::IndexDirectory::Ids owned_ids;
   detail::IndexDirectory::Ids ghost_ids;
   std::vector<std::vector<Shift>> ghost_shifts;
-  comm.collectively([&] {
+  detail::collectively(comm, "in IndexMap::from_ids", [&] {
     owned_ids = detail::fetch_ids(comm, owned);
     ghost_ids = detail::fetch_ids(comm, ghosts);
     ghost_shifts = detail::fetch_shifts(comm, shifts, ghost_ids);
@@ -163,7 +163,7 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_ids(const Communicator& comm,
 HALOCLINE_DEFINE IndexMap IndexMap::from_sends(const Communicator& comm, const PerRank<std::size_t>& owned,
                                                const PerRank<std::vector<IndexList>>& sends) {
   std::vector<detail::IndexRoutes> routes;
-  comm.collectively([&] {
+  detail::collectively(comm, "in IndexMap::from_sends", [&] {
     detail::expect_per_rank("a number of owned elements", owned.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local) {
       detail::IndexRoutes& own = routes.emplace_back();
@@ -172,7 +172,7 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_sends(const Communicator& comm, const P
         detail::misuse("rank ", comm.rank(local), " sends element ", own.size - 1, ", but owns only ",
                        owned[local]);
       }
-      own.size = static_cast<std::int64_t>(owned[local]);
+      own.size = detail::checked_count("the number of owned elements", owned[local]);
     }
   });
   detail::append_arrivals(comm, routes);
@@ -183,7 +183,7 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
                                                const PerRank<std::vector<IndexList>>& sends,
                                                const PerRank<std::vector<IndexList>>& receives) {
   std::vector<detail::IndexRoutes> routes;
-  comm.collectively([&] {
+  detail::collectively(comm, "in IndexMap::from_lists", [&] {
     for (int local = 0; local < comm.local_size(); ++local) {
       detail::IndexRoutes& own = routes.emplace_back();
       own.sends = detail::share_lists(comm, local, sends, own.size);
@@ -194,12 +194,17 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
   return {comm, std::move(routes)};
 }
 
+HALOCLINE_DEFINE const std::vector<detail::IndexRoutes>& IndexMap::routes() const {
+  if (!routes_) detail::misuse("this IndexMap has been moved from");
+  return *routes_;
+}
+
 HALOCLINE_DEFINE std::size_t IndexMap::size(int local) const {
-  return static_cast<std::size_t>((*routes_)[detail::local_index(local, routes_->size())].size);
+  return static_cast<std::size_t>(routes()[detail::local_index(local, routes().size())].size);
 }
 
 HALOCLINE_DEFINE std::size_t IndexMap::ghosts(int local) const {
-  return static_cast<std::size_t>((*routes_)[detail::local_index(local, routes_->size())].received);
+  return static_cast<std::size_t>(routes()[detail::local_index(local, routes().size())].received);
 }
 
 }  // namespace halocline

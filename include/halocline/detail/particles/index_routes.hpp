@@ -27,7 +27,7 @@ struct IncomingRun {
   std::int64_t count = 0;
 };
 
-// One rank's side of an exchange. No list is empty.
+// What one rank sends and receives in an exchange. No list is empty.
 struct IndexRoutes {
   std::vector<SharedList> sends{};
   std::vector<SharedList> receives{};
@@ -71,7 +71,7 @@ inline void append_arrivals(const Communicator& comm, std::vector<IndexRoutes>& 
 // Set-up reads its input on the host, but a GPU code has made it on the GPU, on a stream unknown here.
 template <class T>
 std::vector<T> fetch_input(Device device, Span<const T> values) {
-  std::vector<T> host(values.size());
+  std::vector<T> host(static_cast<std::size_t>(checked_count("the size of a list", values.size())));
   if (host.empty()) return host;
   drain(device);
   if (device.is_gpu()) {

@@ -30,7 +30,7 @@ HALOCLINE_DEFINE MigrationRoutes::MigrationRoutes(const Communicator& comm,
                                                   const PerRank<Span<const int>>& destinations) {
   std::vector<IndexRoutes> routes;
   std::vector<std::vector<std::int64_t>> staying;
-  comm.collectively([&] {
+  collectively(comm, "planning a Migration", [&] {
     expect_per_rank("a list of destinations", destinations.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local) {
       staying.push_back(sort_particles(comm.rank(local), comm.size(),

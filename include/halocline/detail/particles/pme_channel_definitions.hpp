@@ -20,7 +20,8 @@ class PlannedPmeLink final : public PmeLink {
         charges_(named(options, "charges"), 1),
         forces_(named(options, "forces"), 1),
         pipelined_(options.pipelined) {
-    require_same(comm, "the PME channel", options.pipelined ? "a pipelined one" : "a plain one");
+    require_same(comm, "making a PmeChannel", "the PME channel",
+                 options.pipelined ? "a pipelined one" : "a plain one");
     for (int local = 0; local < comm.local_size(); ++local) ends_.emplace_back(comm.device(local));
   }
 
@@ -49,9 +50,9 @@ class PlannedPmeLink final : public PmeLink {
     return forces_.info();
   }
 
-  void exchange(Quantity quantity, const Streams& streams) override { lanes(quantity).exchange(streams); }
-  void start(Quantity quantity, const Streams& streams) override { lanes(quantity).start(streams); }
-  void finish(Quantity quantity, const Streams& streams) override { lanes(quantity).finish(streams); }
+  void exchange(Quantity quantity, const Streams& streams) override { transfers(quantity).exchange(streams); }
+  void start(Quantity quantity, const Streams& streams) override { transfers(quantity).start(streams); }
+  void finish(Quantity quantity, const Streams& streams) override { transfers(quantity).finish(streams); }
   void finish_slice(std::size_t index, const Streams& streams) override {
     if (!pipelined_) misuse("finish_slice() needs a channel made with {.pipelined = true}");
     coordinates_.finish_one(index, streams);
@@ -61,7 +62,7 @@ class PlannedPmeLink final : public PmeLink {
  private:
   using Command = PmeControl::Command;
 
-  // One local rank. Only a PME rank uses the buffers.
+  // The atoms of one local rank. Only a PME rank uses the buffers.
   struct End {
     explicit End(Device device) : coordinates(device), charges(device), forces(device) {}
     PmeArrays atoms;
@@ -72,12 +73,12 @@ class PlannedPmeLink final : public PmeLink {
   };
 
   struct Messages {
-    std::vector<std::vector<Message>> coordinates;  // by lane
+    std::vector<std::vector<Message>> coordinates;  // by their Transfer in the group
     std::vector<Message> charges{};
     std::vector<Message> forces{};
 
-    void add(bool at_client, std::size_t lane, const PmeArrays& atoms, int client, int server) {
-      coordinates[lane].emplace_back(at_client, atoms.coordinates, Address{.from = client, .to = server});
+    void add(bool at_client, std::size_t member, const PmeArrays& atoms, int client, int server) {
+      coordinates[member].emplace_back(at_client, atoms.coordinates, Address{.from = client, .to = server});
       charges.emplace_back(at_client, atoms.charges, Address{.from = client, .to = server});
       forces.emplace_back(!at_client, atoms.forces, Address{.from = server, .to = client});
     }
@@ -107,14 +108,14 @@ class PlannedPmeLink final : public PmeLink {
   void expect_atoms() const {
     if (!planned_) misuse("the PME channel has no atoms: replan() must succeed first");
   }
-  TransferGroup& lanes(Quantity quantity) {
+  TransferGroup& transfers(Quantity quantity) {
     expect_atoms();
     return quantity == Quantity::coordinates ? coordinates_ : forces_;
   }
 
   void repartition(const Streams& streams, const std::vector<PmeArrays>& atoms) {
     std::vector<SetupMessage> counts;
-    comm_.collectively([&] { counts = count_atoms(streams, atoms); });
+    collectively(comm_, "in PmeChannel::replan", [&] { counts = count_atoms(streams, atoms); });
     planned_ = false;
     counts = exchange_setup_messages(comm_, std::move(counts));
     Messages messages{std::vector<std::vector<Message>>(coordinates_.size())};

@@ -20,7 +20,8 @@ class PmeControl {
       : message_(sizeof(Command) + static_cast<std::size_t>(header.size)),
         results_(1 + static_cast<std::size_t>(comm.local_size())) {
     check_layout(comm, layout);
-    require_same(comm, "the header of a PME channel", cat(header.name, " of ", header.size, " bytes"));
+    require_same(comm, "making a PmeChannel", "the header of a PME channel",
+                 cat(header.name, " of ", header.size, " bytes"));
     if (layout.count(Role::pme) == 0)
       throw SetupError(cat("a PME channel needs a PME rank, but the layout has ", to_string(layout)));
     std::vector<Message> commands;

@@ -44,15 +44,29 @@ inline std::optional<Grant> read_grant(const Environment& environment, const std
   return grant;
 }
 
+// Each Grid Engine site names its own resources: gpu, NVIDIA_GPUS, cuda, gpu_card, gpu_a100. Others, such as
+// gpu_mem, describe a property of the GPUs.
+inline bool is_gpu_resource(std::string_view variable, bool at_end) {
+  const std::string name = lower_case(variable);
+  if (at_end) return name.ends_with("gpu") || name.ends_with("gpus") || name.ends_with("cuda");
+  const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+  for (const char* property :
+       {"mem", "ram", "type", "model", "arch", "cap", "_cc", "ver", "count", "num", "slot"}) {
+    if (has(property)) return false;
+  }
+  return has("gpu") || has("cuda");
+}
+
 inline std::optional<Grant> find_grant(const Environment& environment) {
   for (const char* name : {"SLURM_STEP_GPUS", "SLURM_JOB_GPUS"}) {
     if (auto grant = read_grant(environment, name, false)) return grant;
   }
-  // The site names the resource: gpu, NVIDIA_GPUS, cuda. Others, such as gpu_mem, are no GPUs.
-  for (const std::string& name : environment.names_starting("SGE_HGR_")) {
-    const std::string lower = lower_case(name);
-    if (!lower.ends_with("gpu") && !lower.ends_with("gpus") && !lower.ends_with("cuda")) continue;
-    if (auto grant = read_grant(environment, name, false)) return grant;
+  // A name that ends in the word is the surer sign, so it goes first.
+  for (const bool at_end : {true, false}) {
+    for (const std::string& name : environment.names_starting("SGE_HGR_")) {
+      if (!is_gpu_resource(name, at_end)) continue;
+      if (auto grant = read_grant(environment, name, false)) return grant;
+    }
   }
   return read_grant(environment, "SGE_GPU", true);
 }

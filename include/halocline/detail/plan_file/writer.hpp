@@ -77,9 +77,9 @@ inline std::string rank_text(const RankSpec& spec, bool fixed) {
   std::vector<Array> saved;
   std::vector<std::pair<std::size_t, std::int64_t>> places;
   for (const Array& array : arrays) {
-    const bool follows = fixed && !saved.empty() && saved.back().type == array.type &&
-                         saved.back().data + saved.back().bytes == array.data;
-    if (!follows) saved.push_back({array.type, array.data, 0});
+    const bool follows =
+        fixed && !saved.empty() && saved.back().type == array.type && saved.back().is_followed_by(array);
+    if (!follows) saved.push_back({.type = array.type, .data = array.data, .allocation = array.allocation});
     places.emplace_back(saved.size() - 1, saved.back().bytes / array.type.size);
     saved.back().bytes += array.bytes;
   }
@@ -108,13 +108,13 @@ inline std::string gather_plan_text(Context& context, std::string_view name, con
   if (plan.collective)
     return text + cat("broadcast ", plan.collective->bytes, " ", plan.collective->root, "\n");
   std::vector<SetupMessage> messages;
-  context.control.collectively([&] {
+  context.group.collectively([&] {
     for (int local = 0; local < context.local_size(); ++local) {
       const std::string own = rank_text(plan.ranks[static_cast<std::size_t>(local)], plan.fixed);
       messages.push_back({.from = context.rank(local), .to = 0, .bytes = {own.begin(), own.end()}});
     }
   });
-  for (const SetupMessage& message : context.control.exchange(std::move(messages))) {
+  for (const SetupMessage& message : context.group.exchange(std::move(messages))) {
     (text += cat("rank ", message.from, "\n")).append(message.bytes.data(), message.bytes.size());
   }
   return text;
@@ -141,10 +141,10 @@ inline void replace_file(const std::string& path, std::string_view text) {
 
 // Collective. `plans` counts on process 0 only.
 inline void write_plan_file(Context& context, const std::string& path, const std::string& plans) {
-  context.control.collectively([&] {
-    if (context.control.process() != 0) return;
+  context.group.collectively([&] {
+    if (context.group.process() != 0) return;
     std::string text =
-        cat("halocline-plans ", plan_file_version, "\nranks ", context.control.ranks(), "\n", plans);
+        cat("halocline-plans ", plan_file_version, "\nranks ", context.group.ranks(), "\n", plans);
     WordChecksum checksum;
     checksum.add(text);
     replace_file(path, text += cat("end ", std::to_string(checksum.value()), "\n"));
@@ -154,7 +154,7 @@ inline void write_plan_file(Context& context, const std::string& path, const std
 // Collective. What HALOCLINE_DUMP_PLANS asks for.
 inline void dump_plan(Context& context, const std::string& folder, std::string_view name,
                       const PlanSpec& plan) {
-  const std::string path = cat(folder, "/", plan_word(name), ".", context.control.ranks(), ".plans");
+  const std::string path = cat(folder, "/", plan_word(name), ".", context.group.ranks(), ".plans");
   write_plan_file(context, path, gather_plan_text(context, name, plan));
 }
 

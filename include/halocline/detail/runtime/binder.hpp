@@ -4,7 +4,7 @@
 #include <halocline/comm/runtime_options.hpp>
 #include <halocline/core/device.hpp>
 #include <halocline/detail/core/variables.hpp>
-#include <halocline/detail/group/runtime_group.hpp>
+#include <halocline/detail/group/process_group.hpp>
 #include <halocline/detail/placement/assign.hpp>
 #include <halocline/detail/placement/grant.hpp>
 #include <halocline/detail/placement/launcher.hpp>
@@ -43,7 +43,17 @@ struct Binding {
   std::vector<std::string> warnings;
 };
 
-// Errors are kept until finish(), where all processes can throw together.
+// Collective. No ranks are numbered yet, so the error names the process and its host.
+inline void agree_naming_host(const ProcessGroup& group, const std::string& error) {
+  const int failures = group.reduce(error.empty() ? 0 : 1, MPI_SUM);
+  if (failures == 0) return;
+  group.agree(error.empty() ? error
+                            : cat(error, " (process ", group.process(), " on ", host_name(),
+                                  failures > 1 ? cat(", and ", failures - 1, " more)") : ")"));
+}
+
+// Takes a process from the GPUs that it sees to its devices. Errors are kept until finish(), where all
+// processes can throw together.
 class Binder {
  public:
   Binder(const RuntimeOptions& options, Environment environment, GpuAccess access = {})
@@ -59,14 +69,17 @@ class Binder {
                    static_cast<int>(usable_.gpus.size())));
   }
 
-  // Collective over `world`; `node` is its part on this host.
-  Binding finish(const ProcessGroup& world, const ProcessGroup& node) {
+  // Collective over `world`, the processes of the Runtime; `node` is its part on this host. With `is_part`
+  // the
+  // job has further processes, which may want GPUs of this host too.
+  Binding finish(const ProcessGroup& world, const ProcessGroup& node, bool is_part = false) {
     const bool early = !picks_.empty();
-    if (!early) search(world.rank() == 0);
-    const auto me = static_cast<std::size_t>(node.rank());
+    if (!early) search(world.process() == 0);
+    if (!early && is_part) prefer_by_local_rank();
+    const auto me = static_cast<std::size_t>(node.process());
     const GpuAssignment best = assign(node);
     if (!early && !usable_.gpus.empty()) open(best.picks(me));
-    world.agree(error_);
+    agree_naming_host(world, error_);
 
     const int sharers = count_sharers(node);
     const bool any_gpu = world.reduce(picks_.empty() ? 0 : 1, MPI_MAX) != 0;
@@ -79,7 +92,7 @@ class Binder {
     }
     if (early && sharers > best.ranks_on(me, best.picks(me).front())) {
       warn("bound before MPI_Init to a GPU that others took too; binding afterwards would spread the ranks");
-    } else if (!early && options_.bind_before_mpi && world.size() > 1) {
+    } else if (!early && options_.bind_before_mpi && world.processes() > 1) {
       warn("not bound before MPI_Init: MPI was running already, or the launcher gives no local rank");
     }
     warn(usable_.warning);
@@ -102,12 +115,23 @@ class Binder {
     }
   }
 
+  // The parts of a job cannot talk to each other, but the launcher has numbered all processes of the host.
+  // Each
+  // therefore prefers the GPU that it would get if all of them took one.
+  void prefer_by_local_rank() {
+    const int local_rank = find_launch(environment_).local_rank;
+    if (local_rank < 0 || usable_.gpus.empty()) return;
+    const int first =
+        deal_gpus(local_rank, options_.gpus_per_process, static_cast<int>(usable_.gpus.size())).front();
+    std::rotate(usable_.gpus.begin(), usable_.gpus.begin() + first, usable_.gpus.end());
+  }
+
   GpuAssignment assign(const ProcessGroup& node) const {
     std::string mine = cat(options_.gpus_per_process);
     for (const VisibleGpu& gpu : usable_.gpus) mine += cat(" ", gpu.uuid);
     std::vector<Candidates> candidates;
     std::vector<int> wanted;
-    for (const std::string& text : node.gather(mine)) {
+    for (const std::string& text : node.all_gather(mine)) {
       const std::vector<std::string> words = split_words(text, " ");
       wanted.push_back(parse_natural(words.front()));
       candidates.emplace_back(words.begin() + 1, words.end());
@@ -132,7 +156,7 @@ class Binder {
     std::string mine;
     for (std::size_t k = 0; k < picks_.size(); ++k) mine += cat(" ", gpu(k).uuid);
     int sharers = 0;
-    for (const std::string& uuid : split_words(join(node.gather(mine), " "), " ")) {
+    for (const std::string& uuid : split_words(join(node.all_gather(mine), " "), " ")) {
       sharers += !picks_.empty() && uuid == gpu(0).uuid ? 1 : 0;
     }
     return sharers;

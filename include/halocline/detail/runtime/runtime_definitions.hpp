@@ -2,36 +2,27 @@
 #pragma once
 
 #include <halocline/comm/runtime.hpp>
+#include <halocline/detail/group/finalize_barrier.hpp>
 #include <halocline/detail/mpi/vendor.hpp>
 #include <halocline/detail/runtime/binder.hpp>
+#include <halocline/detail/runtime/foreign_variables.hpp>
 
 namespace halocline {
 namespace detail {
 
 // Outlives a constructor that throws, so that the next Runtime finalizes in its place.
-inline bool runtime_started_mpi = false;
-
-// Collective. If a job fails while a process waits inside MPI_Finalize, Open MPI 4.1's launcher may deadlock
-// in PMIx and never return. So processes wait for each other just before that, whoever calls it.
-inline void meet_before_finalize(const ProcessGroup& world) {
-  static MPI_Comm everyone = MPI_COMM_NULL;
-  if (everyone != MPI_COMM_NULL) return;
-  HALOCLINE_MPI(MPI_Comm_dup(world.mpi(), &everyone));
-  at_finalize([](MPI_Comm, int, void*, void*) -> int {
-    if (job_failed) return MPI_SUCCESS;
-    MPI_Request request = MPI_REQUEST_NULL;
-    int status = MPI_Ibarrier(everyone, &request);
-    // The others may work on for long, and need the cores.
-    for (int done = 0; status == MPI_SUCCESS && done == 0; usleep(500))
-      status = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
-    MPI_Comm_free(&everyone);
-    return MPI_SUCCESS;
-  });
-}
+struct MpiOwnership {
+  bool started_by_runtime = false;
+};
 
 }  // namespace detail
 
-HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, RuntimeOptions options) {
+HALOCLINE_DEFINE void Runtime::start_on(MPI_Comm comm, const RuntimeOptions& options) {
+  detail::check_user_communicator(comm, "a Runtime on an MPI communicator");
+  start(nullptr, nullptr, comm, options);
+}
+
+HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, RuntimeOptions options) {
   if (detail::runtime_devices()) detail::misuse("this process has a Runtime already");
   int finalized = 0;
   MPI_Finalized(&finalized);
@@ -50,17 +41,24 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, RuntimeOptions opt
   detail::Binder binder(options, environment);
   if (!detail::mpi_running()) {
     if (options.bind_before_mpi && error.empty()) binder.bind_before_mpi();
+    detail::set_foreign_variables();
     int provided = 0;
     HALOCLINE_MPI(MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided));
-    detail::runtime_started_mpi = true;
+    detail::process_wide<detail::MpiOwnership>().started_by_runtime = true;
   }
-  const auto world = detail::ProcessGroup::world(timeout);
-  detail::meet_before_finalize(world);
+  const auto group = std::make_shared<detail::ProcessGroup>(
+      comm, timeout, "the start of a Runtime (some process of its communicator has not made its Runtime)");
+  group->watch().describe("the start of a Runtime");
+  const detail::ProcessGroup host = group->host();
+  group->share_status(host);
+  detail::FinalizeBarrier::install(group, group->mpi(), group->watch().group);
+  int world_size = 0;
+  HALOCLINE_MPI(MPI_Comm_size(MPI_COMM_WORLD, &world_size));
   if (options.check_launcher && error.empty()) {
-    error = detail::launcher_mismatch(find_launch(environment), world.size(), detail::mpi_library_name());
+    error = detail::launcher_mismatch(find_launch(environment), world_size, detail::mpi_library_name());
   }
-  world.agree(error);
-  detail::Binding binding = binder.finish(world, world.node());
+  detail::agree_naming_host(*group, error);
+  detail::Binding binding = binder.finish(*group, host, group->processes() < world_size);
   detail::runtime_devices() = devices_ = std::move(binding.devices);
   reason_ = std::move(binding.reason);
   warnings_ = std::move(binding.warnings);
@@ -68,8 +66,9 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, RuntimeOptions opt
 
 HALOCLINE_DEFINE Runtime::~Runtime() {
   detail::runtime_devices().reset();
-  const bool failing = std::uncaught_exceptions() > exceptions_at_start_ || detail::job_failed;
-  if (detail::runtime_started_mpi && !failing && detail::mpi_running()) MPI_Finalize();
+  const bool failing = std::uncaught_exceptions() > exceptions_at_start_ || job_has_failed();
+  if (detail::process_wide<detail::MpiOwnership>().started_by_runtime && !failing && detail::mpi_running())
+    MPI_Finalize();
 }
 
 }  // namespace halocline

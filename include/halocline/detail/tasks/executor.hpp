@@ -10,15 +10,15 @@ namespace halocline::detail {
 
 // Loading a kernel waits for the GPU, so a first launch beside a waiting kernel could block for ever.
 // Returns whether it was compiled for a GPU that can start it early: see LaunchShape.
-inline bool load_kernel(const void* kernel) {
-  if (kernel == nullptr) {
+inline bool load_kernel(const KernelSlot& kernel) {
+  if (kernel.get() == nullptr) {
     misuse(
         "the library's kernels are not in this program: include <halocline/halocline.hpp> in one .cu file, "
         "or link the CMake target halocline::compiled");
   }
 #if HALOCLINE_HAS_CUDA
   cudaFuncAttributes attributes{};
-  HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+  HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel.get()));
   constexpr int hopper = 90;
   return attributes.ptxVersion >= hopper;
 #else
@@ -29,8 +29,7 @@ inline bool load_kernel(const void* kernel) {
 inline void load_task_kernels(Device device) {
   if (!device.is_gpu()) return;
   const DeviceGuard guard(device);
-  for (const void* kernel : {task_kernels.copy, task_kernels.combine, task_kernels.store})
-    load_kernel(kernel);
+  for (const KernelSlot* kernel : {&copy_kernel_slot, &combine_kernel_slot}) load_kernel(*kernel);
 }
 
 struct LaunchShape {
@@ -42,7 +41,7 @@ struct LaunchShape {
 
 // On the current device.
 template <class... Arguments>
-void launch([[maybe_unused]] const void* kernel, [[maybe_unused]] LaunchShape shape,
+void launch([[maybe_unused]] const KernelSlot& kernel, [[maybe_unused]] LaunchShape shape,
             [[maybe_unused]] Stream stream, const Arguments&... arguments) {
   [[maybe_unused]] void* pointers[] = {const_cast<Arguments*>(&arguments)...};
 #if HALOCLINE_HAS_CUDA
@@ -57,7 +56,7 @@ void launch([[maybe_unused]] const void* kernel, [[maybe_unused]] LaunchShape sh
       &early,
       shape.early ? 1U : 0U};
 #endif
-  HALOCLINE_CUDA(cudaLaunchKernelExC(&config, kernel, pointers));
+  HALOCLINE_CUDA(cudaLaunchKernelExC(&config, kernel.get(), pointers));
 }
 
 // The memory traffic of a byte of `copy`, relative to a contiguous one: short runs waste most of each access.
@@ -142,7 +141,7 @@ class CopyList {
     if (count_ == 0) return;
     if (device_.is_gpu()) {
       const DeviceGuard guard(device_);
-      return launch(task_kernels.copy, {.blocks = count_}, stream, tasks_, bases);
+      return launch(copy_kernel_slot, {.blocks = count_}, stream, tasks_, bases);
     }
     for (std::int64_t i = 0; i < count_; ++i) run_on_host(tasks_[i], bases);
   }
@@ -166,7 +165,7 @@ class CombineList {
     // An early block holds its place while it waits, and a single one crowds out no other rank's kernel.
     const DeviceGuard guard(device);
     shape_.early = start_early && device.is_gpu() && shape_.blocks * shape_.rows == 1 &&
-                   load_kernel(task_kernels.combine);
+                   load_kernel(combine_kernel_slot);
     tasks_ = memory_.upload(device, stream, tasks);
   }
 
@@ -174,7 +173,7 @@ class CombineList {
     if (shape_.rows == 0) return;
     if (device_.is_gpu()) {
       const DeviceGuard guard(device_);
-      return launch(task_kernels.combine, shape_, stream, tasks_, bases, op);
+      return launch(combine_kernel_slot, shape_, stream, tasks_, bases, op);
     }
     for (std::int64_t i = 0; i < shape_.rows; ++i) combine(tasks_[i], bases, op, 0, 1);
   }

@@ -169,9 +169,14 @@ __global__ void __launch_bounds__(block_threads)
 
 __global__ void store_kernel(volatile std::uint32_t* word, std::uint32_t value) { *word = value; }
 
-[[maybe_unused]] const TaskKernels registered_task_kernels =
-    task_kernels = {reinterpret_cast<const void*>(copy_kernel), reinterpret_cast<const void*>(combine_kernel),
-                    reinterpret_cast<const void*>(store_kernel)};
+__global__ void sort_key_kernel(SortKeyTask task) {
+  convert_sort_keys(task, std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x,
+                    std::int64_t{gridDim.x} * blockDim.x);
+}
+
+[[maybe_unused]] const bool task_kernels_provided =
+    copy_kernel_slot.provide(copy_kernel) && combine_kernel_slot.provide(combine_kernel) &&
+    store_kernel_slot.provide(store_kernel) && sort_key_kernel_slot.provide(sort_key_kernel);
 
 }  // namespace
 }  // namespace halocline::detail

@@ -1,9 +1,11 @@
-// The two kinds of local work in an exchange, and how the CPU does them. task_kernels.cuh has the GPU's way.
+// The two kinds of local work in an exchange, and how the CPU does them. kernels.cuh has the GPU's way.
 #pragma once
 
 #include <halocline/core/element_type.hpp>
 #include <halocline/core/settings.hpp>
+#include <halocline/detail/tasks/kernel_slot.hpp>
 #include <halocline/detail/tasks/region.hpp>
+#include <halocline/detail/tasks/sort_keys.hpp>
 
 #include <cstring>
 
@@ -86,6 +88,9 @@ struct Combine {
 
 template <class T>
 HALOCLINE_HOST_DEVICE T apply(Op op, T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (op != Op::sum) return from_sort_key<T>(apply(op, to_sort_key(a, op), to_sort_key(b, op)));
+  }
   if (op == Op::min) return b < a ? b : a;
   if (op == Op::max) return b > a ? b : a;
   if constexpr (std::is_integral_v<T>) {
@@ -157,12 +162,9 @@ HALOCLINE_HOST_DEVICE inline void combine(const Combine& task, const Bases& base
 inline constexpr int block_threads = 512;
 inline constexpr int blocks_per_multiprocessor = 2;  // the copying kernels are compiled so that as many fit
 
-// The library's kernels. Every file that nvcc compiles fills this in, and so plain C++ files can launch them.
-struct TaskKernels {
-  const void* copy = nullptr;
-  const void* combine = nullptr;
-  const void* store = nullptr;
-};
-inline TaskKernels task_kernels;
+inline constinit KernelSlot copy_kernel_slot("copy kernel");
+inline constinit KernelSlot combine_kernel_slot("combine kernel");
+inline constinit KernelSlot store_kernel_slot("store kernel");
+inline constinit KernelSlot sort_key_kernel_slot("sort key kernel");
 
 }  // namespace halocline::detail

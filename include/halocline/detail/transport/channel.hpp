@@ -1,29 +1,45 @@
-// What the nccl, mpi and staged transports have in common: they move contiguous messages, in stream order.
+// A channel carries the links that a route has given to one transport, for one direction of one plan.
 #pragma once
 
 #include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/tasks/tasks.hpp>
 #include <halocline/detail/transport/collective.hpp>
 
 namespace halocline::detail {
 
-// The other end of a message.
+// The other end of a link.
 struct RemoteRank {
   int rank = 0;
-  int nccl_rank = 0;
+  int gpu_rank = 0;  // counting only the ranks on a GPU
   int node = 0;
   bool gpu = false;
   FixedText host;
 };
 
+// Contiguous bytes to send or to receive.
 struct ChannelMessage {
   int local = 0;
   RemoteRank peer;
   bool is_send = false;
   int array = fixed_address;
   std::int64_t offset = 0;
-  std::int64_t bytes = 0;   // never 0
-  bool is_scratch = false;  // at a fixed address, and set-up may overwrite it; the same at both ends
+  std::int64_t bytes = 0;       // never 0
+  bool in_plan_buffer = false;  // not in the caller's memory, so set-up may overwrite it
+};
+
+// Both ends list a link's copies in one order. A send has only its `from`, and a receive only its `to`.
+struct LinkCopies {
+  RemoteRank peer;
+  std::vector<Copy> sends;
+  std::vector<Copy> receives;
+};
+
+// What a channel does for one rank: `messages`, or for a transport that packs, `links`.
+struct ChannelWork {
+  std::vector<ChannelMessage> messages;
+  std::vector<LinkCopies> links;  // sorted by peer, and both ends of each list it
+  std::vector<Copy> local;        // the rank's copies within its own memory, which go along with its links
 };
 
 // One exchange, with a stream and the arrays of each local rank.
@@ -32,38 +48,76 @@ struct Call {
   const Bases* bases = nullptr;
   Op op = Op::sum;
   bool capturing = false;
+  // The caller's arrays may be gone. finish() should let the other ranks complete, but deliver nothing here.
+  bool abandoned = false;
 
   [[nodiscard]] std::byte* address(const ChannelMessage& message) const {
     return bases[message.local].address(message.array, message.offset);
   }
 };
 
-// What a transport is given to work with.
+// What a plan lends to the channels of one direction.
 struct PlanResources {
   Context& context;
   Watch& watch;
-  Streams streams;  // the plan's own, for set-up
-
-  [[nodiscard]] int tag() const {
-    return Control::first_plan_tag +
-           static_cast<int>(watch.number % (Control::last_tag - Control::first_plan_tag));
-  }
+  const Streams& streams;  // the plan's own, for set-up
+  int tag;                 // for MPI messages; no other living plan or direction has it
 };
 
 class Channel {
  public:
-  Channel() = default;
+  explicit Channel(const PlanResources& plan)
+      : plan_(plan), buffers_(static_cast<std::size_t>(plan.context.local_size())) {}
   virtual ~Channel() = default;
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
-  // Collective. Both ends list the messages between two processes in one order, and they are matched by it.
-  virtual void prepare(std::vector<ChannelMessage> messages) = 0;
-  // Never blocks. The streams get no other work until finish().
+  // Set-up calls these three in order, and again whenever the plan is made again. `work` goes by local rank.
+
+  // Collective. A look at the work before it has addresses, to choose the kind of buffer.
+  virtual void choose_buffers(const std::vector<ChannelWork>& /*work*/) {}
+  // The memory into which the plan packs a rank's messages. Only the last channel of a route is asked.
+  virtual std::byte* reserve_buffer(int local, std::size_t bytes) {
+    return buffers_[static_cast<std::size_t>(local)].reserve(plan_.context.device(local), bytes);
+  }
+  // Collective, and throws SetupError on all ranks or on none. `bases` are the arrays of the set-up.
+  virtual void connect(std::vector<ChannelWork> work, const Bases* bases) = 0;
+
+  // Never blocks. What is to be sent is ready in stream order, and the streams get no other work until
+  // finish().
   virtual void start(const Call& call) = 0;
   // Afterwards, work queued on the streams sees what was received.
-  virtual void finish(const Call& call) = 0;
-  [[nodiscard]] virtual std::size_t buffer_bytes() const { return 0; }
+  virtual void finish(const Call& /*call*/) {}
+
+  [[nodiscard]] virtual std::size_t buffer_bytes() const {
+    std::size_t bytes = 0;
+    for (const Scratch& buffer : buffers_) bytes += buffer.capacity();
+    return bytes;
+  }
+
+ protected:
+  [[nodiscard]] const PlanResources& plan() const { return plan_; }
+  [[nodiscard]] Context& context() const { return plan_.context; }
+
+  // By sender, then receiver. The process at the other end lists them in the same order, so they can be
+  // matched by it.
+  [[nodiscard]] std::vector<ChannelMessage> in_matching_order(const std::vector<ChannelWork>& work) const {
+    std::multimap<std::pair<int, int>, const ChannelMessage*> order;
+    for (const ChannelWork& of_rank : work) {
+      for (const ChannelMessage& message : of_rank.messages) {
+        const int own = context().rank(message.local);
+        order.emplace(message.is_send ? std::pair(own, message.peer.rank) : std::pair(message.peer.rank, own),
+                      &message);
+      }
+    }
+    std::vector<ChannelMessage> sorted;
+    for (const auto& [ends, message] : order) sorted.push_back(*message);
+    return sorted;
+  }
+
+ private:
+  const PlanResources& plan_;
+  std::vector<Scratch> buffers_;
 };
 
 }  // namespace halocline::detail

@@ -1,77 +1,77 @@
-// Shared memory in which the watchdogs of one node post how far their processes have come. It needs no
-// MPI call, so it still tells who is late when the job hangs.
+// Shared memory in which the watchdogs of one node write how far their processes have come. It needs no MPI
+// call, so it still tells who is late when the job hangs.
 #pragma once
 
-#include <halocline/detail/core/text.hpp>
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <halocline/detail/core/clock.hpp>
 
 #include <atomic>
 #include <cstdint>
-#include <ctime>
+#include <memory>
 
 namespace halocline::detail {
 
-// The same clock in every process of a node.
-inline double seconds_now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
-}
-
 struct ProcessStatus {
   static constexpr std::uint64_t slots = 61;
+  static constexpr double unwatched = 0;
+  static constexpr double left = -1;  // the process no longer holds the communicator
+
   struct Count {
     std::atomic<std::uint64_t> watch;
     std::atomic<std::uint64_t> begun;
   };
-  static constexpr double unwatched = 0;
-  static constexpr double left = -1;
-  std::atomic<double> heartbeat;  // a time, or one of the two above
-  std::atomic<int> rank;
-  std::atomic<std::uint64_t> stalled_in;  // a watch's number, or 0
-  Count counts[slots];                    // by watch number, modulo slots
+
+  std::atomic<double> heartbeat;  // the time of the watchdog's last round, or `unwatched`, or `left`
+  std::atomic<int> rank;          // the process owns the ranks from this one up to `end_rank`
+  std::atomic<int> end_rank;
+  std::atomic<std::uint64_t> stalled_in;  // the number of the watch in which it waits, or 0
+  Count counts[slots];                    // the calls begun in each watch, by its number modulo `slots`
+
+  // Seconds since the last heartbeat; 0 for a process that sends none.
+  [[nodiscard]] double silence(double now) const {
+    const double last = heartbeat;
+    return last > 0 ? now - last : 0;
+  }
 };
 
+// A ProcessStatus for each process of a communicator on this node.
 class NodeStatus {
  public:
   NodeStatus() = default;
-  ~NodeStatus() {
-    if (posts_ == nullptr) return;
-    mine().heartbeat = ProcessStatus::left;
-    munmap(posts_, bytes());
-  }
+  ~NodeStatus() { leave(); }
   NodeStatus(const NodeStatus&) = delete;
   NodeStatus& operator=(const NodeStatus&) = delete;
 
-  // Process 0 of the node opens first. A board that cannot be opened stays empty, and reports say less.
-  void open(const std::string& path, int processes, int me, int rank, bool watched) {
-    const int file =
-        ::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | (me == 0 ? O_CREAT | O_EXCL : 0), 0600);
-    if (file < 0) return;
+  // Without `memory` the table stays empty, and reports say less.
+  void open(std::shared_ptr<void> memory, int processes, int me, int rank, int end_rank, bool watched) {
+    if (!memory) return;
+    memory_ = std::move(memory);
     size_ = processes;
     me_ = me;
-    void* memory = posix_fallocate(file, 0, static_cast<off_t>(bytes())) == 0
-                       ? mmap(nullptr, bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
-                       : MAP_FAILED;
-    close(file);
-    if (memory == MAP_FAILED) return;
-    static_cast<ProcessStatus*>(memory)[me].rank = rank;
-    static_cast<ProcessStatus*>(memory)[me].heartbeat = watched ? seconds_now() : ProcessStatus::unwatched;
-    posts_ = static_cast<ProcessStatus*>(memory);
+    auto* const all = static_cast<ProcessStatus*>(memory_.get());
+    all[me].rank = rank;
+    all[me].end_rank = end_rank;
+    all[me].heartbeat = watched ? seconds_now() : ProcessStatus::unwatched;
+    all_ = all;
   }
 
-  [[nodiscard]] bool is_open() const { return posts_ != nullptr; }
-  [[nodiscard]] ProcessStatus& mine() const { return posts_.load()[me_]; }
-  [[nodiscard]] const ProcessStatus* begin() const { return posts_; }
+  void leave() const {
+    if (is_open()) mine().heartbeat = ProcessStatus::left;
+  }
+
+  // Unless this process has left.
+  void beat(double now) const {
+    double last = mine().heartbeat;
+    if (last != ProcessStatus::left) mine().heartbeat.compare_exchange_strong(last, now);
+  }
+
+  [[nodiscard]] bool is_open() const { return all_ != nullptr; }
+  [[nodiscard]] ProcessStatus& mine() const { return all_.load()[me_]; }
+  [[nodiscard]] const ProcessStatus* begin() const { return all_; }
   [[nodiscard]] const ProcessStatus* end() const { return is_open() ? begin() + size_ : nullptr; }
 
  private:
-  [[nodiscard]] std::size_t bytes() const { return sizeof(ProcessStatus) * static_cast<std::size_t>(size_); }
-
-  std::atomic<ProcessStatus*> posts_{nullptr};
+  std::shared_ptr<void> memory_;
+  std::atomic<ProcessStatus*> all_{nullptr};  // set last, because the watchdog is already running
   int size_ = 0;
   int me_ = 0;
 };

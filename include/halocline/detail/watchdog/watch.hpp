@@ -18,6 +18,7 @@ struct Stall {
   std::uint64_t token = 0;
   std::vector<int> peers{};  // empty where any rank may be the cause
   std::string error{};       // set when waiting longer cannot help
+  bool owed = false;  // each of `peers` has yet to act; otherwise some of them may have done their part
 };
 
 // Work on the GPU that depends on other ranks. The watchdog's thread calls both functions.
@@ -33,26 +34,46 @@ class ProgressSource {
   virtual void cancel() = 0;
 };
 
+// How many calls a process has begun in one watch of one communicator.
+struct CallCount {
+  std::uint64_t communicator = 0;
+  std::uint64_t watch = 0;
+  std::uint64_t begun = 0;
+};
+
 // What the watches of one communicator share.
 struct WatchGroup {
   double timeout = 0;
-  std::string who;  // "rank 3 on node17"
-  NodeStatus board;
+  std::atomic<std::uint64_t> communicator{0};  // a number that all its processes share, and no other has
+  NodeStatus node;
+
+  std::mutex mutex;   // guards the rest
+  std::string who;    // "rank 3 on node17"
+  int next_rank = 0;  // the first rank of the next process, round the ring
+  // The watchdog may not call MPI. It lists the ranks that it misses, and the caller's thread, while it
+  // waits, fills in the counts of those that have reached MPI_Finalize.
+  std::map<int, std::optional<std::vector<CallCount>>> missed;
+
+  [[nodiscard]] std::string name() {
+    const std::lock_guard lock(mutex);
+    return who;
+  }
 };
 
 struct Watch {
   std::shared_ptr<WatchGroup> group;
-  std::uint64_t number = 0;  // the same on every rank, from 1
+  std::uint64_t number = 0;             // the same on every rank, from 1
+  std::atomic<bool> collective{false};  // every rank takes part in every call
 
   // The caller's thread writes these without a lock or a clock, so that watching costs an exchange nothing.
-  std::atomic<std::uint64_t> begun{0};
+  std::atomic<std::uint64_t> begun{0};       // calls
   std::atomic<std::uint64_t> host_waits{0};  // odd during a wait
 
-  std::mutex mutex;  // guards the rest
-  std::string what;  // "plan 'halo 1' (nccl)"
-  std::map<int, std::string> hosts;
-  std::vector<int> awaited;
-  std::vector<std::shared_ptr<ProgressSource>> probes;
+  std::mutex mutex;                  // guards the rest
+  std::string what;                  // "plan 'halo 1' (nccl)"
+  std::map<int, std::string> hosts;  // by rank
+  std::vector<int> awaited;          // the ranks that a wait of the host is known to be for
+  std::vector<std::shared_ptr<ProgressSource>> sources;
 
   static void bump(std::atomic<std::uint64_t>& counter) {
     counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -63,26 +84,26 @@ struct Watch {
     what = std::move(text);
   }
 
-  void add(std::shared_ptr<ProgressSource> probe) {
+  void add(std::shared_ptr<ProgressSource> source) {
     const std::lock_guard lock(mutex);
-    probes.push_back(std::move(probe));
+    sources.push_back(std::move(source));
   }
 
-  void remove(const std::shared_ptr<ProgressSource>& probe) {
+  void remove(const std::shared_ptr<ProgressSource>& source) {
     const std::lock_guard lock(mutex);
-    if (job_failed) probe->cancel();
-    std::erase(probes, probe);
+    if (job_has_failed()) source->cancel();
+    std::erase(sources, source);
   }
 
   void cancel() {
     const std::lock_guard lock(mutex);
-    for (const auto& probe : probes) probe->cancel();
+    for (const auto& source : sources) source->cancel();
   }
 
   std::optional<Stall> poll() {
     const std::lock_guard lock(mutex);
-    for (const auto& probe : probes) {
-      if (auto stall = probe->poll()) return stall;
+    for (const auto& source : sources) {
+      if (auto stall = source->poll()) return stall;
     }
     const std::uint64_t waits = host_waits.load(std::memory_order_relaxed);
     if (waits % 2 == 1) return Stall{.token = ~waits, .peers = awaited};
@@ -102,49 +123,5 @@ class HostWait {
  private:
   Watch& watch_;
 };
-
-// Says what the board knows of ranks on this node that may be holding `watch` up.
-inline std::string suspects(const Watch& watch, const std::vector<std::shared_ptr<Watch>>& all, double now) {
-  constexpr double most_silence = 2;
-  const NodeStatus& board = watch.group->board;
-  const double silence = watch.group->timeout / 2 < most_silence ? watch.group->timeout / 2 : most_silence;
-  std::string text;
-  for (const ProcessStatus& post : board) {
-    if (&post == &board.mine() || post.heartbeat == ProcessStatus::unwatched) continue;
-    const int rank = post.rank;
-    const ProcessStatus::Count& count = post.counts[watch.number % ProcessStatus::slots];
-    if (post.heartbeat == ProcessStatus::left) {
-      text += cat("\n  rank ", rank, " has left: it no longer holds this communicator");
-    } else if (now - post.heartbeat > silence) {
-      text += cat("\n  rank ", rank, " has not responded for ", now - post.heartbeat,
-                  " s: it was killed or stopped");
-    } else if (post.stalled_in == 0 && count.watch == watch.number && count.begun < watch.begun) {
-      text += cat("\n  rank ", rank, " is running, but has begun only ", count.begun.load(), " of these ",
-                  watch.begun.load(), " calls: it skipped one, or is busy elsewhere");
-    }
-    for (const auto& other : all) {
-      const ProcessStatus::Count& theirs = post.counts[other->number % ProcessStatus::slots];
-      if (other->group != watch.group || other->number != post.stalled_in || other.get() == &watch) continue;
-      const std::lock_guard lock(other->mutex);
-      text += cat("\n  rank ", rank, " waits elsewhere, in call ", theirs.begun.load(), " of ", other->what,
-                  ", of which rank ", board.mine().rank.load(), " has begun ", other->begun.load());
-    }
-  }
-  return text;
-}
-
-inline std::string report(Watch& watch, const Stall& stall, double waited) {
-  const std::lock_guard lock(watch.mutex);
-  std::string text = stall.error.empty() ? cat(watch.group->who, " has waited ", waited, " s in ", watch.what)
-                                         : cat(watch.group->who, " got '", stall.error, "' in ", watch.what);
-  std::vector<std::string> peers;
-  for (const int peer : stall.peers) {
-    const auto host = watch.hosts.find(peer);
-    peers.push_back(host == watch.hosts.end() ? cat("rank ", peer)
-                                              : cat("rank ", peer, " on ", host->second));
-  }
-  return text + cat(", call ", watch.begun.load(), ", waiting for ",
-                    peers.empty() ? "all other ranks" : join(peers));
-}
 
 }  // namespace halocline::detail

@@ -1,44 +1,25 @@
 // The thread that turns a hang into a report, and then into an exception or an abort.
 #pragma once
 
-#include <halocline/detail/mpi/mpi.hpp>
-#include <halocline/detail/watchdog/watch.hpp>
-
-#include <sched.h>
+#include <halocline/detail/watchdog/failure.hpp>
+#include <halocline/detail/watchdog/report.hpp>
 
 #include <condition_variable>
-#include <thread>
 
 namespace halocline::detail {
-
-inline void log_line(const std::string& text) { std::fputs(cat("halocline: ", text, "\n").c_str(), stderr); }
-
-[[noreturn]] inline void abort_job() {
-  constexpr int status = 124;  // as timeout(1) has it
-  constexpr unsigned patience = 3;
-  std::fflush(nullptr);
-  // MPI_Abort may itself hang on a broken network, and a launcher ends a job that has lost a process.
-  std::thread([] {
-    sleep(patience);
-    std::_Exit(status);
-  }).detach();
-  if (mpi_running()) MPI_Abort(MPI_COMM_WORLD, status);
-  std::_Exit(status);
-}
 
 class Watchdog {
  public:
   // One for the process, alive while some communicator is.
   static std::shared_ptr<Watchdog> get() {
-    static auto* const mutex = new std::mutex;
-    static auto* const living = new std::weak_ptr<Watchdog>;
-    const std::lock_guard lock(*mutex);
-    auto watchdog = living->lock();
-    if (!watchdog) *living = watchdog = std::make_shared<Watchdog>();
+    auto& living = process_wide<Living>();
+    const std::lock_guard lock(living.mutex);
+    auto watchdog = living.watchdog.lock();
+    if (!watchdog) living.watchdog = watchdog = std::make_shared<Watchdog>();
     return watchdog;
   }
 
-  Watchdog() { [[maybe_unused]] static const bool hooked = abort_instead_of_finalize(); }
+  Watchdog() { Failure::hook_into_finalize(); }
   ~Watchdog() {
     {
       const std::lock_guard lock(mutex_);
@@ -66,26 +47,36 @@ class Watchdog {
     sentinel_ = std::thread([this] { guard_the_watchdog(); });
   }
 
-  // Once this returns the thread no longer looks at `watch`.
+  // Once this returns the thread no longer looks at `watch`. Its count stays, for ranks that wait in vain.
   void remove(const std::shared_ptr<Watch>& watch) {
     const std::lock_guard lock(mutex_);
-    std::erase(watches_, watch);
+    if (std::erase(watches_, watch) == 0) return;
     timers_.erase(watch.get());
+    if (watch->group->node.is_open()) publish_count(*watch);
+    if (ended_counts_.size() == counts_kept) ended_counts_.erase(ended_counts_.begin());
+    ended_counts_.push_back(count_of(*watch));
   }
 
-  // Every call that communicates starts here, and every wait loop comes by.
-  static void throw_if_failed() {
-    if (job_failed.load(std::memory_order_acquire)) throw_failure();
+  // Of the watches that live, and of the last ones that ended.
+  std::vector<CallCount> call_counts() {
+    const std::lock_guard lock(mutex_);
+    std::vector<CallCount> counts = ended_counts_;
+    for (std::size_t i = 0; i < std::min(watches_.size(), counts_kept); ++i)
+      counts.push_back(count_of(*watches_[i]));
+    return counts;
   }
+
+  static constexpr std::size_t counts_kept = 128;  // of each of the two kinds
 
  private:
   static constexpr double tick = 0.1;
+  static constexpr double time_before_looking_for_leavers = 1;
   static constexpr double time_for_other_reports = 1;
   static constexpr double time_to_throw = 2;
 
-  struct Failure {
-    std::string report;
-    std::atomic<bool> thrown{false};
+  struct Living {
+    std::mutex mutex;
+    std::weak_ptr<Watchdog> watchdog;
   };
   struct Timer {
     std::uint64_t token = 0;
@@ -93,23 +84,8 @@ class Watchdog {
     bool warned = false;
   };
 
-  static Failure& failure() {
-    static auto* const state = new Failure;
-    return *state;
-  }
-
-  [[noreturn, gnu::noinline]] static void throw_failure() {
-    failure().thrown = true;
-    throw TimeoutError(failure().report);
-  }
-
-  // After a failure MPI_Finalize would wait for the lost rank. This is the last chance to end the job.
-  static bool abort_instead_of_finalize() {
-    at_finalize([](MPI_Comm, int, void*, void*) -> int {
-      if (job_failed) abort_job();
-      return MPI_SUCCESS;
-    });
-    return true;
+  static CallCount count_of(const Watch& watch) {
+    return {watch.group->communicator, watch.number, watch.begun};
   }
 
   void run() {
@@ -120,21 +96,21 @@ class Watchdog {
     while (!wake_.wait_for(lock, std::chrono::duration<double>(tick), [this] { return stopping_; })) {
       const double now = seconds_now();
       // A job that was suspended as a whole has not been waiting for anyone.
-      if (now - previous > 1) timers_.clear();
+      if (now - previous > RunningClock::longest_gap) timers_.clear();
       previous = now;
-      for (const auto& watch : watches_) post(*watch, now);
-      if (verdict.empty()) {
-        verdict = inspect(now);
-        deadline = now + time_for_other_reports;
-      } else if (!job_failed && now > deadline) {
-        failure().report = verdict;
-        job_failed.store(true, std::memory_order_release);
-        deadline = now + time_to_throw;
-      } else if (failure().thrown) {
+      for (const auto& watch : watches_) publish(*watch, now);
+      if (Failure::was_raised()) {
         // Not before the application has its exception: it could take wrong halos for right ones.
         for (const auto& watch : watches_) watch->cancel();
         return;
-      } else if (job_failed && now > deadline) {
+      }
+      if (verdict.empty()) {
+        verdict = inspect(now);
+        deadline = now + time_for_other_reports;
+      } else if (!job_has_failed() && now > deadline) {
+        Failure::declare(verdict);
+        deadline = now + time_to_throw;
+      } else if (now > deadline) {
         log_line("the application is not in a call that could throw, so the job is aborted");
         abort_job();
       }
@@ -151,7 +127,7 @@ class Watchdog {
       waited = polling_ != nullptr && polls_ == seen ? waited + 1 : 0;
       seen = polls_;
       if (waited == 0 || waited < polling_->group->timeout) continue;
-      log_line(cat("timeout: ", polling_->group->who, " has been inside a CUDA call for ", waited,
+      log_line(cat("timeout: ", polling_->group->name(), " has been inside a CUDA call for ", waited,
                    " s, with ", polling_->what, " unfinished"));
       abort_job();
     }
@@ -169,12 +145,17 @@ class Watchdog {
     return stall;
   }
 
-  void post(const Watch& watch, double now) {
-    if (!watch.group->board.is_open()) return;
-    ProcessStatus& mine = watch.group->board.mine();
-    mine.heartbeat = now;
-    mine.counts[watch.number % ProcessStatus::slots].watch = watch.number;
-    mine.counts[watch.number % ProcessStatus::slots].begun = watch.begun.load();
+  static void publish_count(const Watch& watch) {
+    ProcessStatus::Count& count = watch.group->node.mine().counts[watch.number % ProcessStatus::slots];
+    count.watch = watch.number;
+    count.begun = watch.begun.load();
+  }
+
+  void publish(const Watch& watch, double now) {
+    if (!watch.group->node.is_open()) return;
+    ProcessStatus& mine = watch.group->node.mine();
+    watch.group->node.beat(now);
+    publish_count(watch);
     const auto timer = timers_.find(&watch);
     if (timer != timers_.end() && now - timer->second.since > 2 * tick) {
       mine.stalled_in = watch.number;
@@ -183,7 +164,7 @@ class Watchdog {
     }
   }
 
-  // Returns the report of a wait that has run out of time, if there is one.
+  // Returns the report of a wait that has run out of time or cannot end, if there is one.
   std::string inspect(double now) {
     for (const auto& watch : watches_) {
       const std::optional<Stall> stall = poll(*watch);
@@ -196,10 +177,16 @@ class Watchdog {
       if (is_new || timer.token != stall->token) timer = {.token = stall->token, .since = now};
       const double waited = now - timer.since;
       const double timeout = watch->group->timeout;
-      const bool over = waited >= timeout || !stall->error.empty();
+      const bool is_long = waited >= time_before_looking_for_leavers;
+      const bool left_node = is_long && waits_for_rank_that_left(*watch, *stall);
+      const std::string finalizing = is_long && !left_node ? find_finalizing_rank(*watch, *stall) : "";
+      // An error waits for two rounds, in which the other watchdogs bring their counts up to date.
+      const bool has_error = !stall->error.empty() && waited >= 2 * tick;
+      const bool over = waited >= timeout || has_error || left_node || !finalizing.empty();
       if (!over && (timer.warned || waited < timeout / 2)) continue;
       timer.warned = true;
-      const std::string text = report(*watch, *stall, waited) + suspects(*watch, watches_, now);
+      const std::string text = describe_stall(*watch, *stall, waited) +
+                               (finalizing.empty() ? describe_suspects(*watch, watches_, now) : finalizing);
       log_line(over ? cat("timeout: ", text)
                     : cat("warning: ", text, "\n  giving up at ", timeout, " s (HALOCLINE_TIMEOUT)"));
       if (over) return text;
@@ -212,6 +199,7 @@ class Watchdog {
   bool stopping_ = false;
   std::vector<std::shared_ptr<Watch>> watches_;
   std::map<const Watch*, Timer> timers_;
+  std::vector<CallCount> ended_counts_;
   std::thread thread_;
 
   std::mutex sentinel_mutex_;
@@ -242,16 +230,5 @@ class Watched {
   std::shared_ptr<Watchdog> watchdog_ = Watchdog::get();
   std::shared_ptr<Watch> watch_ = std::make_shared<Watch>();
 };
-
-// Polls until `done()`. Past the first moments it yields, since ranks may outnumber cores.
-template <class Done>
-void spin_until(Done done) {
-  constexpr unsigned eager_polls = 2048;
-  for (unsigned polls = 0; !done(); ++polls) {
-    if (polls < eager_polls) continue;
-    Watchdog::throw_if_failed();
-    sched_yield();
-  }
-}
 
 }  // namespace halocline::detail

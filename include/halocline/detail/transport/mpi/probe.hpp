@@ -1,11 +1,15 @@
-// Finds out whether MPI moves GPU memory, by a real transfer that cannot crash.
+// Finds out whether MPI moves GPU memory, by real transfers that an MPI which does not will survive.
+//
+// First GPU memory is sent to host memory. The block's shadow then holds a decoy, which such an MPI sends in
+// place of the real content. The decoy is read-only, so a network card cannot register it and goes on to the
+// GPU. Only an MPI that passes this at every size is also given GPU memory to receive into.
 #pragma once
 
 #include <halocline/comm/mpi_probe_result.hpp>
-#include <halocline/detail/group/runtime_group.hpp>
 #include <halocline/detail/mpi/ucx.hpp>
 #include <halocline/detail/mpi/vendor.hpp>
 #include <halocline/detail/transport/mpi/probe_block.hpp>
+#include <halocline/detail/transport/mpi/probe_hazards.hpp>
 
 #include <climits>
 #include <cstddef>
@@ -32,39 +36,50 @@ inline std::vector<unsigned char> probe_pattern(std::size_t bytes, int sender, b
   return data;
 }
 
-// Sends the first half of the block round the ring, into the second half.
+// Sends the first half of the block round the ring, into host memory or into the block's second half.
 template <class Block>
-Arrival pass_round(const ProcessGroup& ring, Block& block, std::size_t bytes) {
+Arrival pass_round(const ProcessGroup& ring, Block& block, std::size_t bytes, bool into_block,
+                   ShadowAccess access) {
   constexpr std::size_t inbox = Block::bytes / 2;
-  const int next = (ring.rank() + 1) % ring.size();
-  const int previous = (ring.rank() + ring.size() - 1) % ring.size();
+  const int me = ring.process();
+  const int next = (me + 1) % ring.processes();
+  const int previous = (me + ring.processes() - 1) % ring.processes();
   std::vector<unsigned char> got(bytes);
   if (block.has_shadow()) {
-    std::memcpy(block.address(), probe_pattern(bytes, ring.rank(), true).data(), bytes);
-    std::memset(block.address() + inbox, 0, bytes);
+    block.allow(ShadowAccess::write);
+    std::memcpy(block.address(), probe_pattern(bytes, me, true).data(), bytes);
   }
   // Whatever fails here, the neighbours still need their messages.
-  bool ok = block.write(0, probe_pattern(bytes, ring.rank(), false)) && block.write(inbox, got);
+  bool ok = block.write(0, probe_pattern(bytes, me, false)) && block.write(inbox, got);
+  block.allow(access);
   const int count = static_cast<int>(bytes);
-  ok &= MPI_Sendrecv(block.address(), count, MPI_BYTE, next, 0, block.address() + inbox, count, MPI_BYTE,
-                     previous, 0, ring.mpi(), MPI_STATUS_IGNORE) == MPI_SUCCESS;
-  if (!ok || !block.read(inbox, got)) return Arrival::unclear;
+  ring.blocking([&] {
+    ok &= MPI_Sendrecv(block.address(), count, MPI_BYTE, next, 0,
+                       into_block ? block.address() + inbox : got.data(), count, MPI_BYTE, previous, 0,
+                       ring.mpi(), MPI_STATUS_IGNORE) == MPI_SUCCESS;
+  });
+  if (!ok || (into_block && !block.read(inbox, got))) return Arrival::unclear;
   if (got == probe_pattern(bytes, previous, false)) return Arrival::intact;
-  const bool shadow_written = block.has_shadow() && block.address()[inbox] != 0;
-  return shadow_written || got == probe_pattern(bytes, previous, true) ? Arrival::through_host
-                                                                       : Arrival::unclear;
+  // A writable shadow can also mislead a network card, so what arrives then is no proof against MPI.
+  return !into_block && got == probe_pattern(bytes, previous, true) ? Arrival::through_host
+                                                                    : Arrival::unclear;
 }
 
 // MPI takes different paths for eager and for rendezvous sizes, and may handle GPU memory on only some.
 template <class Block>
-Arrival try_sizes(const ProcessGroup& all, const ProcessGroup& ring, Block& block, bool takes_part) {
-  Arrival worst = Arrival::intact;
-  for (const std::size_t bytes : {std::size_t{8}, std::size_t{64} << 10, Block::bytes / 2}) {
-    const Arrival mine = takes_part ? pass_round(ring, block, bytes) : Arrival::intact;
-    worst = static_cast<Arrival>(all.reduce(static_cast<int>(mine), MPI_MAX));
-    if (worst != Arrival::intact) break;
+Arrival try_sizes(const ProcessGroup& all, const ProcessGroup& ring, Block& block, bool takes_part,
+                  bool peer_memory) {
+  for (const bool into_block : {false, true}) {
+    const ShadowAccess access = !into_block   ? ShadowAccess::read
+                                : peer_memory ? ShadowAccess::none
+                                              : ShadowAccess::write;
+    for (const std::size_t bytes : {std::size_t{8}, std::size_t{64} << 10, Block::bytes / 2}) {
+      const Arrival mine = takes_part ? pass_round(ring, block, bytes, into_block, access) : Arrival::intact;
+      const auto worst = static_cast<Arrival>(all.reduce(static_cast<int>(mine), MPI_MAX));
+      if (worst != Arrival::intact) return worst;
+    }
   }
-  return worst;
+  return Arrival::intact;
 }
 
 inline const char* describe_transfer(Answer answer) {
@@ -72,23 +87,24 @@ inline const char* describe_transfer(Answer answer) {
   return answer == Answer::yes ? "moved GPU memory" : "took GPU memory for host memory";
 }
 
+// `neighbours` is the part of `all` on this node. `hidden` is why they must not be tried, if they must not.
 template <class Block>
-MpiProbe probe_transfers(const ProcessGroup& all, Block& block, int node) {
+MpiProbe probe_transfers(const ProcessGroup& all, const ProcessGroup& neighbours, Block& block,
+                         const std::string& hidden, bool peer_memory) {
   MpiProbe probe;
-  if (const std::string failure = all.first(block.failure()); !failure.empty()) {
-    probe.evidence = cat("no test transfer was made, because ", failure);
-    return probe;
+  if (hidden.empty()) {
+    probe.gpu_aware = probe.within_node = to_answer(try_sizes(all, neighbours, block, true, peer_memory));
+    probe.evidence = cat("a test transfer within the node ", describe_transfer(probe.within_node));
+  } else {
+    probe.evidence = cat("no test transfer was made within the node, because ", hidden);
   }
-  const auto neighbours = ProcessGroup::split(all.mpi(), node & INT_MAX);
-  probe.gpu_aware = probe.within_node = to_answer(try_sizes(all, neighbours, block, true));
-  probe.evidence = cat("a test transfer within the node ", describe_transfer(probe.within_node));
-  if (neighbours.size() == all.size()) return probe;
+  if (neighbours.processes() == all.processes()) return probe;
 
   // One process a node; one with a GPU, if the node has any.
-  const int first_gpu = neighbours.reduce(block.has_shadow() ? neighbours.rank() : INT_MAX, MPI_MIN);
-  const bool leads = neighbours.rank() == (first_gpu == INT_MAX ? 0 : first_gpu);
-  const auto leaders = ProcessGroup::split(all.mpi(), leads ? 0 : 1);
-  probe.between_nodes = to_answer(try_sizes(all, leaders, block, leads));
+  const int first_gpu = neighbours.reduce(block.has_shadow() ? neighbours.process() : INT_MAX, MPI_MIN);
+  const bool leads = neighbours.process() == (first_gpu == INT_MAX ? 0 : first_gpu);
+  const ProcessGroup leaders = all.split(leads ? 0 : 1);
+  probe.between_nodes = to_answer(try_sizes(all, leaders, block, leads, peer_memory));
   probe.evidence += cat(", one between nodes ", describe_transfer(probe.between_nodes));
   if (probe.within_node != Answer::no && probe.between_nodes != Answer::yes)
     probe.gpu_aware = probe.between_nodes;
@@ -115,17 +131,29 @@ inline void add_claims(const ProcessGroup& all, bool speaks, MpiProbe& probe) {
   probe.ucx_claim = static_cast<Answer>(all.reduce(static_cast<int>(ucx), MPI_MAX));
 }
 
-// Collective. `node` is equal on the processes of one node.
-inline MpiProbe probe_mpi(MPI_Comm comm, Device device, int node) {
-  const auto all = ProcessGroup::split(comm, 0);
-  const int first_gpu = all.reduce(device.is_gpu() ? all.rank() : INT_MAX, MPI_MIN);
-  const DeviceGuard guard(device);
-  MpiProbe probe{.evidence = "no test transfer was made, because no rank has a GPU"};
-  if (first_gpu != INT_MAX) {
+// Collective. `devices` are this process's, and `node` is equal on the processes of one node.
+inline MpiProbe probe_mpi(const ProcessGroup& all, const std::vector<Device>& devices, int node) {
+  const auto found = std::find_if(devices.begin(), devices.end(), [](Device each) { return each.is_gpu(); });
+  const Device device = found == devices.end() ? Device::cpu() : *found;
+  const int first_gpu = all.reduce(device.is_gpu() ? all.process() : INT_MAX, MPI_MIN);
+  std::string obstacle =
+      first_gpu == INT_MAX ? "no rank has a GPU" : all.first(why_several_gpus_are_unsafe(devices));
+  MpiProbe probe;
+  if (obstacle.empty()) {
     ProbeBlock block(device);
-    probe = probe_transfers(all, block, node);
+    obstacle = all.first(block.failure());
+    if (obstacle.empty()) {
+      const ProcessGroup neighbours = all.split(node & INT_MAX);
+      const std::string hidden = all.first(why_neighbours_are_hidden(neighbours, device, block));
+      probe = probe_transfers(all, neighbours, block, hidden, network_cards_try_host_pages_first());
+      if (const std::string failure = all.first(block.failure()); !failure.empty())
+        probe.evidence += cat(" (", failure, ")");
+    }
   }
-  add_claims(all, all.rank() == (first_gpu == INT_MAX ? 0 : first_gpu), probe);
+  if (!obstacle.empty()) probe.evidence = cat("no test transfer was made, because ", obstacle);
+  const bool speaks = all.process() == (first_gpu == INT_MAX ? 0 : first_gpu);
+  const gpu::ScopedDevice scope(device.ordinal(), std::nothrow);
+  add_claims(all, speaks, probe);
   return probe;
 }
 

@@ -35,10 +35,13 @@ inline bool reserved_without_access(const void* begin, std::size_t bytes) {
   return covered >= end;
 }
 
+// What the host may do with a block's shadow.
+enum class ShadowAccess { none = PROT_NONE, read = PROT_READ, write = PROT_READ | PROT_WRITE };
+
 // The driver reserves the host's addresses of a cudaMalloc block, with no access rights. Opening them gives
 // the block a second, "shadow" content on the host, which an MPI that knows nothing of GPUs reads and writes
 // where it would have crashed. That reservation is not documented, so each step is checked. On the CPU the
-// block is plain memory, and its own shadow.
+// block is plain memory, and has no shadow.
 class ProbeBlock {
  public:
   // A multiple of the driver's 2 MiB pages, so that no other allocation shares them.
@@ -48,14 +51,16 @@ class ProbeBlock {
     if (!device.is_gpu()) {
       host_.resize(bytes);
       address_ = host_.data();
-    } else if (!HALOCLINE_CUDA_OK(cudaMalloc(&address_, bytes))) {
+      return;
+    }
+    try {
+      guard_.emplace(device);
+      HALOCLINE_CUDA(cudaMalloc(&address_, bytes));
+      shadowed_ = reserved_without_access(address_, bytes) && mprotect(address_, bytes, PROT_READ) == 0;
+      if (!shadowed_) failure_ = "this driver does not let the host stand in for GPU memory";
+    } catch (const Error& error) {
       address_ = nullptr;
-      failure_ = "there is no GPU memory for it";
-    } else if (!reserved_without_access(address_, bytes) ||
-               mprotect(address_, bytes, PROT_READ | PROT_WRITE) != 0) {
-      failure_ = "this driver does not let the host stand in for GPU memory";
-    } else {
-      shadowed_ = true;
+      failure_ = error.what();
     }
   }
 
@@ -63,11 +68,9 @@ class ProbeBlock {
   ProbeBlock& operator=(const ProbeBlock&) = delete;
 
   ~ProbeBlock() {
-    if (!device_.is_gpu() || address_ == nullptr || job_failed) return;
-    if (shadowed_) {
-      madvise(address_, bytes, MADV_DONTNEED);
-      mprotect(address_, bytes, PROT_NONE);
-    }
+    if (!device_.is_gpu() || address_ == nullptr || job_has_failed()) return;
+    if (shadowed_) madvise(address_, bytes, MADV_DONTNEED);
+    allow(ShadowAccess::none);
     HALOCLINE_CUDA_OK(cudaFree(address_));
   }
 
@@ -75,6 +78,10 @@ class ProbeBlock {
   bool has_shadow() const { return shadowed_; }
   // What MPI is given. Through this pointer the host sees the shadow.
   unsigned char* address() const { return static_cast<unsigned char*>(address_); }
+
+  void allow(ShadowAccess access) const {
+    if (shadowed_) mprotect(address_, bytes, static_cast<int>(access));
+  }
 
   bool write(std::size_t offset, const std::vector<unsigned char>& data) {
     return copy(address() + offset, data.data(), data.size(), true);
@@ -85,17 +92,22 @@ class ProbeBlock {
 
  private:
   // Not on the default stream, which would wait for the application's work.
-  bool copy(void* to, const void* from, std::size_t count, [[maybe_unused]] bool upward) const {
+  bool copy(void* to, const void* from, std::size_t count, [[maybe_unused]] bool upward) {
     if (!device_.is_gpu()) {
       std::memcpy(to, from, count);
       return true;
     }
-    return HALOCLINE_CUDA_OK(cudaMemcpyAsync(to, from, count,
-                                             upward ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost,
-                                             cudaStreamPerThread)) &&
-           HALOCLINE_CUDA_OK(cudaStreamSynchronize(cudaStreamPerThread));
+    try {
+      HALOCLINE_CUDA(cudaMemcpyAsync(
+          to, from, count, upward ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, cudaStreamPerThread));
+      HALOCLINE_CUDA(cudaStreamSynchronize(cudaStreamPerThread));
+    } catch (const Error& error) {
+      failure_ = error.what();
+    }
+    return failure_.empty();
   }
 
+  std::optional<DeviceGuard> guard_;  // MPI needs the block's GPU to be current
   Device device_;
   void* address_ = nullptr;
   bool shadowed_ = false;

@@ -1,123 +1,123 @@
 // One NCCL group for each exchange: all sends and receives, or a collective.
 #pragma once
 
+#include <halocline/detail/transport/channel.hpp>
+#include <halocline/detail/transport/nccl/buffer.hpp>
 #include <halocline/detail/transport/nccl/progress.hpp>
 
 namespace halocline::detail {
 
-class NcclChannel final : public Channel {
- public:
-  NcclChannel(const PlanResources& plan, std::optional<Collective> collective)
-      : plan_(plan), nccl_(plan.context.nccl()), collective_(collective) {}
-  ~NcclChannel() override { forget_progress(); }
+// What the NCCL channels of one communicator share.
+struct NcclState {
+  std::shared_ptr<NcclCommunicators> communicators;
+  // Whether captured calls register their buffers: see buffer.hpp. Unknown where the ranks differ.
+  Answer graphs_register = Answer::no;
+  // Why NCCL cannot be used, or empty; known once a start has been tried.
+  std::optional<std::string> obstacle;
+  // The calls so far in each sequence that NCCL matches by order, for the OrderCheck.
+  std::map<std::uint64_t, std::uint64_t> calls;
+};
 
-  void prepare(std::vector<ChannelMessage> messages) override {
-    messages_ = std::move(messages);
-    forget_progress();
-    const Context& context = plan_.context;
-    Scratch words[max_local_ranks];
-    context.control.collectively([&] {
-      for (int local = 0; local < context.local_size(); ++local) {
-        std::vector<int> peers;
-        for (const ChannelMessage& message : messages_) {
-          const int peer = message.peer.rank;
-          if (message.local == local && std::count(peers.begin(), peers.end(), peer) == 0)
-            peers.push_back(peer);
-        }
-        if (peers.empty() && !collective_) continue;
-        words[local].reserve(context.device(local),
-                             collective_ ? static_cast<std::size_t>(collective_->bytes) : messages_.size());
-        progress_.emplace_back(local, std::make_shared<NcclProgress>(context.device(local), nccl_, peers));
-        plan_.watch.add(progress_.back().second);
-      }
-    });
-    context.control.collectively([&] { context.control.blocking([&] { connect(words); }); });
+// What messages and collectives have in common.
+class NcclChannel : public Channel {
+ public:
+  NcclChannel(const PlanResources& plan, NcclState& state)
+      : Channel(plan), state_(state), mirrors_(static_cast<std::size_t>(plan.context.local_size())) {}
+  ~NcclChannel() override { forget_ranks(); }
+
+  void start(const Call& call) final {
+    if (progress_.empty()) return;
+    if (!state_.obstacle->empty())
+      throw NcclError("NCCL cannot be used after an earlier failure: " + *state_.obstacle);
+    if (call.capturing && state_.graphs_register == Answer::unknown) {
+      misuse("nccl cannot be captured, because NCCL_GRAPH_REGISTER is 0 on some ranks only");
+    }
+    OrderSums sums;
+    for (const auto& [sequence, calls] : sequences_)
+      sums.count(sequence + ++*calls, static_cast<std::uint64_t>(plan().tag));
+    context().group.order.add(sums);
+    run(call);
   }
 
-  void start(const Call& call) override { run(call, messages_); }
-  void finish(const Call& /*call*/) override {}
+ protected:
+  virtual void run(const Call& call) = 0;
+
+  [[nodiscard]] NcclState& state() const { return state_; }
+  [[nodiscard]] NcclHandle handle(int local) const { return (*state_.communicators)[local]; }
+  [[nodiscard]] bool must_mirror(const Call& call) const {
+    return call.capturing && state_.graphs_register == Answer::yes;
+  }
+
+  // What a captured call uses in place of the caller's memory.
+  std::byte* mirror(int local, std::int64_t bytes) {
+    std::unique_ptr<NcclBuffer>& buffer = mirrors_[static_cast<std::size_t>(local)];
+    if (!buffer)
+      buffer = std::make_unique<NcclBuffer>(context().device(local), static_cast<std::size_t>(bytes));
+    buffer->mark_captured();
+    return buffer->data();
+  }
+
+  void forget_ranks() {
+    for (const auto& [local, progress] : progress_) plan().watch.remove(progress);
+    for (auto& buffer : mirrors_) buffer.reset();
+    progress_.clear();
+    sequences_.clear();
+  }
+
+  // A local rank that takes part. `peers` is empty for a collective.
+  void add_rank(int local, std::vector<int> peers) {
+    progress_.emplace_back(local, std::make_shared<NcclProgress>(context().device(local),
+                                                                 state_.communicators, std::move(peers)));
+    plan().watch.add(progress_.back().second);
+  }
+
+  // This rank is one end of what each call sends from `from` to `to`.
+  void add_sequence(int from, int to, bool is_send, bool collective) {
+    const std::uint64_t sequence =
+        hash_text(cat(from, collective ? " with " : " to ", to), plan().watch.group->communicator);
+    sequences_.emplace_back(sequence, &state_.calls[sequence + (is_send ? 1 : 0)]);
+  }
+
+  // Makes the calls of `post` as one group, which the watchdog follows.
+  template <class Post>
+  void enqueue(const Call& call, Post post) {
+    const bool marked = !call.capturing || plan().watch.group->timeout > 0;
+    for (const auto& [local, progress] : progress_) {
+      if (marked && call.capturing) progress->before_capture(call.streams[local]);
+    }
+    {
+      // NCCL may wait for other ranks in here.
+      const HostWait wait(plan().watch);
+      state_.communicators->group(context().device(progress_.front().first), post);
+    }
+    for (const auto& [local, progress] : progress_) {
+      if (marked) progress->after(call.streams[local], call.capturing);
+    }
+  }
+
+  // Collective. NCCL connects and allocates on first use, which would block an exchange or spoil a capture.
+  // So set-up makes a first call, on `scratch`.
+  void warm_up(const std::vector<Scratch>& scratch, const std::function<void(const Call&)>& first_call) {
+    std::vector<Bases> bases;
+    for (const Scratch& each : scratch) bases.push_back({{each.data(), each.data()}});
+    try {
+      context().group.call_collective([&] {
+        if (!progress_.empty()) first_call({.streams = plan().streams, .bases = bases.data()});
+        for (const auto& [local, progress] : progress_)
+          context().group.await(context().device(local), plan().streams[local]);
+      });
+    } catch (const SetupError& error) {
+      // A message that was sent and not received would go to the next receive of any plan.
+      state_.obstacle = error.what();
+      throw;
+    }
+  }
 
  private:
-  // NCCL connects and allocates on first use, which would block an exchange or spoil a capture. A byte for
-  // each message connects the peers; registered memory is mapped on first use, and a collective picks its
-  // algorithm by size, so those run in full.
-  void connect(const Scratch* words) {
-    std::vector<Bases> bases(static_cast<std::size_t>(plan_.context.local_size()));
-    for (std::size_t local = 0; local < bases.size(); ++local)
-      bases[local] = {{words[local].data(), words[local].data()}};
-    std::vector<ChannelMessage> bytes = messages_;
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
-      if (bytes[i].is_scratch) continue;
-      bytes[i].array = 0;
-      bytes[i].offset = static_cast<std::int64_t>(i);
-      bytes[i].bytes = 1;
-    }
-    run({.streams = plan_.streams, .bases = bases.data()}, bytes);
-    for (const auto& [local, progress] : progress_) {
-      plan_.context.control.await(plan_.context.device(local), plan_.streams[local]);
-    }
-  }
-
-  void run(const Call& call, const std::vector<ChannelMessage>& messages) {
-    if (progress_.empty()) return;
-    const bool marked = !call.capturing || plan_.watch.group->timeout > 0;
-    for (const auto& [local, progress] : progress_)
-      progress->before(call.streams[local], marked && call.capturing);
-    {
-      // A default stream means the current device's, and NCCL may wait for other ranks in here.
-      const DeviceGuard guard(plan_.context.device(progress_.front().first));
-      const HostWait wait(plan_.watch);
-      nccl_->group([&] {
-        for (const ChannelMessage& message : messages) post(call, message);
-        for (std::size_t i = 0; collective_ && i < progress_.size(); ++i)
-          post_collective(call, progress_[i].first);
-      });
-    }
-    for (std::size_t i = 0; marked && i < progress_.size(); ++i) {
-      progress_[i].second->after(call.streams[progress_[i].first], call.capturing);
-    }
-  }
-
-  void post([[maybe_unused]] const Call& call, const ChannelMessage& message) const {
-    [[maybe_unused]] const auto bytes = static_cast<std::size_t>(message.bytes);
-    [[maybe_unused]] NcclHandle comm = (*nccl_)[message.local];
-    if (message.is_send) {
-      HALOCLINE_NCCL(ncclSend(call.address(message), bytes, ncclInt8, message.peer.nccl_rank, comm,
-                              call.streams[message.local]));
-    } else {
-      HALOCLINE_NCCL(ncclRecv(call.address(message), bytes, ncclInt8, message.peer.nccl_rank, comm,
-                              call.streams[message.local]));
-    }
-  }
-
-  void post_collective([[maybe_unused]] const Call& call, [[maybe_unused]] int local) const {
-#if HALOCLINE_HAS_NCCL
-    constexpr ncclDataType_t types[] = {ncclInt8,  ncclFloat32, ncclFloat64, ncclInt32,
-                                        ncclInt64, ncclUint32,  ncclUint64};
-    constexpr ncclRedOp_t ops[] = {ncclSum, ncclMin, ncclMax};
-    const auto [kind, bytes, scalar, root] = collective_.value();
-    std::byte* const* arrays = call.bases[local].of;
-    if (kind == Collective::Kind::all_reduce) {
-      HALOCLINE_NCCL(ncclAllReduce(arrays[0], arrays[1], static_cast<std::size_t>(bytes / size_of(scalar)),
-                                   types[static_cast<int>(scalar)], ops[static_cast<int>(call.op)],
-                                   (*nccl_)[local], call.streams[local]));
-    } else {
-      HALOCLINE_NCCL(ncclBroadcast(arrays[0], arrays[0], static_cast<std::size_t>(bytes), ncclInt8, root,
-                                   (*nccl_)[local], call.streams[local]));
-    }
-#endif
-  }
-
-  void forget_progress() {
-    for (const auto& [local, progress] : progress_) plan_.watch.remove(progress);
-    progress_.clear();
-  }
-
-  const PlanResources& plan_;
-  std::shared_ptr<NcclCommunicators> nccl_;
-  std::optional<Collective> collective_;
-  std::vector<ChannelMessage> messages_;
-  std::vector<std::pair<int, std::shared_ptr<NcclProgress>>> progress_;  // of the local ranks that take part
+  NcclState& state_;
+  std::vector<std::unique_ptr<NcclBuffer>> mirrors_;
+  std::vector<std::pair<int, std::shared_ptr<NcclProgress>>> progress_;  // by the local ranks that take part
+  std::vector<std::pair<std::uint64_t, std::uint64_t*>> sequences_;  // a hash, and its count in state_.calls
 };
 
 }  // namespace halocline::detail

@@ -1,97 +1,71 @@
 // The NCCL communicators of this process: one for each of its GPU ranks.
 #pragma once
 
-#include <halocline/comm/communicator_options.hpp>
-#include <halocline/detail/core/variables.hpp>
-#include <halocline/detail/group/process_group.hpp>
-
-#if HALOCLINE_HAS_NCCL
-#include <nccl.h>
-#define HALOCLINE_NCCL(call) ::halocline::detail::check_nccl((call), #call, __FILE__, __LINE__)
-#else
-#define HALOCLINE_NCCL(call) ::halocline::detail::misuse("this program was built without NCCL")
-#endif
+#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/transport/nccl/teardown.hpp>
 
 namespace halocline::detail {
-
-#if HALOCLINE_HAS_NCCL
-[[noreturn, gnu::noinline]] inline void fail_nccl(ncclResult_t status, std::string_view call,
-                                                  const char* file, int line) {
-  throw NcclError(cat(call.substr(0, call.find('(')), " failed: ", ncclGetErrorString(status), ": ",
-                      ncclGetLastError(nullptr), " at ", file, ":", line));
-}
-
-inline void check_nccl(ncclResult_t status, const char* call, const char* file, int line) {
-  if (status != ncclSuccess && status != ncclInProgress) fail_nccl(status, call, file, line);
-}
-#endif
-
-// As NCCL_VERSION_CODE has it, for the library that is loaded; 0 without NCCL.
-inline int nccl_version() {
-  int version = 0;
-#if HALOCLINE_HAS_NCCL
-  ncclGetVersion(&version);
-#endif
-  return version;
-}
-
-// Empty without NCCL.
-inline std::string nccl_version_text() {
-  const int code = nccl_version();
-  return code == 0 ? "" : cat(code / 10000, ".", code / 100 % 100, ".", code % 100);
-}
-
-inline bool nccl_allows_shared_gpus() {
-  constexpr int first_version = 23003;
-  return nccl_version() >= first_version && env("NCCL_MULTI_RANK_GPU_ENABLE") == "1";
-}
 
 class NcclCommunicators {
  public:
   // Takes the application's communicators, which stay the application's to destroy.
-  explicit NcclCommunicators(std::vector<NcclHandle> adopted) : handles_(std::move(adopted)) {}
+  NcclCommunicators(std::vector<Device> devices, std::vector<NcclHandle> adopted)
+      : devices_(std::move(devices)), handles_(std::move(adopted)), shared_(true) {}
 
-  // Collective. The GPU ranks are numbered in their order, `first` being the number of this process's first.
-  NcclCommunicators(const Control& control, const std::vector<Device>& devices, [[maybe_unused]] int first,
-                    [[maybe_unused]] int size)
-      : handles_(devices.size()), owned_(true) {
-#if HALOCLINE_HAS_NCCL
-    const bool has_gpu = std::any_of(devices.begin(), devices.end(), [](Device d) { return d.is_gpu(); });
-    ncclUniqueId id{};
-    control.collectively([&] {
-      if (has_gpu && first == 0) HALOCLINE_NCCL(ncclGetUniqueId(&id));
-    });
-    // Only one process has the id, and the others zeros. Some MPIs leave part of a broadcast to their next
-    // call, which would not come while NCCL blocks; the barrier is that call.
-    control.all_reduce(&id, sizeof id, MPI_BYTE, MPI_BOR);
-    control.barrier();
-    control.collectively([&] {
-      control.blocking([&] {
-        if (!has_gpu) return;
-        group([&] {
-          for (std::size_t i = 0; i < devices.size(); ++i) {
-            if (!devices[i].is_gpu()) continue;
-            const DeviceGuard guard(devices[i]);
-            HALOCLINE_NCCL(ncclCommInitRank(&handles_[i], size, id, first++));
-          }
-        });
-      });
-    });
-#else
-    control.agree("this program was built without NCCL");
-#endif
-  }
+  // Has no communicators until start().
+  explicit NcclCommunicators(std::vector<Device> devices)
+      : devices_(std::move(devices)), handles_(devices_.size()), owned_(true) {}
 
-  ~NcclCommunicators() { end(job_failed); }
+  ~NcclCommunicators() { end(job_has_failed() || !complete_); }
   NcclCommunicators(const NcclCommunicators&) = delete;
   NcclCommunicators& operator=(const NcclCommunicators&) = delete;
 
+  // Collective.
+  void start([[maybe_unused]] const Context& context) {
+#if HALOCLINE_HAS_NCCL
+    const Device gpu = context.first_gpu();
+    ncclUniqueId id{};
+    context.group.collectively([&] {
+      const DeviceGuard guard(gpu);
+      if (gpu.is_gpu() && context.gpu_rank(0) == 0) HALOCLINE_NCCL(ncclGetUniqueId(&id));
+    });
+    // Only one process has the id, and the others zeros. Some MPIs leave part of a broadcast to their next
+    // call, which would not come while NCCL blocks; the barrier is that call.
+    context.group.all_reduce(&id, sizeof id, MPI_BYTE, MPI_BOR);
+    context.group.barrier();
+    context.group.call_collective([&] {
+      if (!gpu.is_gpu()) return;
+      group(gpu, [&] {
+        for (int local = 0; local < context.local_size(); ++local) {
+          if (!context.device(local).is_gpu()) continue;
+          const DeviceGuard guard(context.device(local));
+          HALOCLINE_NCCL(ncclCommInitRank(&handles_[static_cast<std::size_t>(local)], context.gpu_ranks(), id,
+                                          context.gpu_rank(local)));
+        }
+      });
+    });
+    complete_ = true;
+#endif
+  }
+
   [[nodiscard]] NcclHandle operator[](int local) const { return handles_[static_cast<std::size_t>(local)]; }
 
-  // Makes the calls of `post` as one group, which is closed even if they throw. On return the work is on
-  // its streams, also with a non-blocking communicator.
-  template <class ProcessStatus>
-  void group([[maybe_unused]] ProcessStatus post) const {
+  // The application is given a handle, and may from now on be inside NCCL without our knowledge.
+  void share() {
+    const std::lock_guard lock(mutex_);
+    shared_ = true;
+  }
+
+  // Only one thread may be inside a communicator: even ncclCommGetAsyncError joins and deletes the job of a
+  // non-blocking group, without a lock. So every call on a handle holds this.
+  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
+
+  // Makes the calls of `post` as one group, which is closed even if they throw. On return the work is on its
+  // streams, also with a non-blocking communicator. NCCL would open whichever GPU is current, hence `gpu`.
+  template <class Post>
+  void group(Device gpu, [[maybe_unused]] Post post) {
+    const DeviceGuard guard(gpu);
+    const auto inside = lock();
 #if HALOCLINE_HAS_NCCL
     HALOCLINE_NCCL(ncclGroupStart());
     try {
@@ -101,57 +75,53 @@ class NcclCommunicators {
       throw;
     }
     ncclResult_t status = ncclGroupEnd();
-    if (status == ncclInProgress) spin_until([&] { return (status = state()) != ncclInProgress; });
+    if (status == ncclInProgress) spin_until([&] { return (status = state()) != ncclInProgress; }, [] {});
     check_nccl(status, "ncclGroupEnd", __FILE__, __LINE__);
 #endif
   }
 
-  // Network errors show nowhere else: the stream just never finishes.
-  [[nodiscard]] std::string asynchronous_error() const {
+  // For the watchdog. Network errors show nowhere else: the stream just never finishes. It does not ask while
+  // another thread is, or may be, inside NCCL; the timeout then reports the stall.
+  [[nodiscard]] std::string asynchronous_error() {
 #if HALOCLINE_HAS_NCCL
-    const ncclResult_t status = ended_ ? ncclSuccess : state();
+    const std::unique_lock inside(mutex_, std::try_to_lock);
+    const ncclResult_t status = !inside || ended_ || shared_ ? ncclSuccess : state();
     if (status != ncclSuccess && status != ncclInProgress) return cat("NCCL: ", ncclGetErrorString(status));
 #endif
     return {};
   }
 
-  // Destroying waits for the other ranks of the node, and aborting can hang too. So threads do it, and are
-  // left behind if they take too long.
-  void end([[maybe_unused]] bool abort) {
+  void end(bool abort) {
     if (!owned_ || ended_.exchange(true)) return;
-#if HALOCLINE_HAS_NCCL
-    const auto running = std::make_shared<std::atomic<int>>(0);
-    for (NcclHandle handle : handles_) {
-      if (handle == nullptr) continue;
-      ++*running;
-      std::thread([handle, abort, running] {
-        // A new thread starts on GPU 0, and would open it. This fails once CUDA has been unloaded.
-        int ordinal = 0;
-        if (ncclCommCuDevice(handle, &ordinal) == ncclSuccess && cudaSetDevice(ordinal) == cudaSuccess) {
-          abort ? ncclCommAbort(handle) : ncclCommDestroy(handle);
-        }
-        --*running;
-      }).detach();
+    std::vector<std::pair<NcclHandle, Device>> living;
+    for (std::size_t i = 0; i < handles_.size(); ++i) {
+      if (handles_[i] != nullptr) living.emplace_back(handles_[i], devices_[i]);
     }
-    const double deadline = seconds_now() + (abort ? 1 : 5);
-    while (*running > 0 && seconds_now() < deadline) usleep(1000);
-#endif
+    NcclTeardown::end(living, abort);
   }
 
  private:
 #if HALOCLINE_HAS_NCCL
+  // A failure of any handle comes before another's "in progress".
   [[nodiscard]] ncclResult_t state() const {
+    ncclResult_t result = ncclSuccess;
     for (NcclHandle handle : handles_) {
       ncclResult_t status = ncclSuccess;
-      if (handle != nullptr) ncclCommGetAsyncError(handle, &status);
-      if (status != ncclSuccess) return status;
+      const ncclResult_t asked = handle == nullptr ? ncclSuccess : ncclCommGetAsyncError(handle, &status);
+      if (asked != ncclSuccess) return asked;
+      if (status != ncclSuccess && status != ncclInProgress) return status;
+      if (status == ncclInProgress) result = status;
     }
-    return ncclSuccess;
+    return result;
   }
 #endif
 
-  std::vector<NcclHandle> handles_;
+  std::vector<Device> devices_;
+  std::vector<NcclHandle> handles_;  // by local rank; null on the CPU
+  std::mutex mutex_;
   bool owned_ = false;
+  bool complete_ = false;  // all ranks have theirs
+  bool shared_ = false;
   std::atomic<bool> ended_{false};
 };
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <halocline/detail/tasks/executor.hpp>
-#include <halocline/detail/transport/channel.hpp>
+#include <halocline/detail/transport/nccl/communicators.hpp>
+#include <halocline/detail/transport/waiting_kernels.hpp>
 
 // CUDA 13 added an argument for the data of edges to the calls that handle dependencies.
 #if HALOCLINE_HAS_CUDA && CUDART_VERSION >= 13000
@@ -22,27 +23,13 @@ class NcclProgress final : public ProgressSource {
         sample_(device),
         latest_(device),
         word_(Allocation::make(device, sizeof(std::uint32_t), Pinning::yes)) {
-    const std::lock_guard lock(all().mutex);
-    all().members.push_back(this);
-  }
-  ~NcclProgress() override {
-    const std::lock_guard lock(all().mutex);
-    std::erase(all().members, this);
+    const DeviceGuard guard(device);
+    load_kernel(store_kernel_slot);
   }
 
-  // Whether this process has no NCCL work of any plan in flight.
-  static bool all_finished() {
-    const std::lock_guard lock(all().mutex);
-    return std::all_of(all().members.begin(), all().members.end(), [](NcclProgress* member) {
-      const std::uint64_t marks = member->marks_;
-      if (marks != member->marks_finished_ && member->sample_.ready() && member->latest_.ready())
-        member->marks_finished_ = marks;
-      return marks == member->marks_finished_ && member->graph_state() == idle;
-    });
-  }
-
-  void before(Stream stream, bool capturing) {
-    if (!capturing) return;
+  // Marks the start of a captured call.
+  void before_capture(Stream stream) {
+    const DeviceGuard guard(device_);
 #if HALOCLINE_HAS_CUDA
     cudaStreamCaptureStatus status{};
     unsigned long long capture = 0;
@@ -82,21 +69,18 @@ class NcclProgress final : public ProgressSource {
   static constexpr std::uint32_t running = 1;
   static constexpr std::uint32_t seen_running = 2;
 
-  struct All {
-    std::mutex mutex;
-    std::vector<NcclProgress*> members;
-  };
-  static All& all() {
-    static auto* const registry = new All;
-    return *registry;
+  // On the caller's thread.
+  bool all_finished() {
+    const std::uint64_t marks = marks_;
+    if (marks != marks_finished_ && sample_.ready() && latest_.ready()) marks_finished_ = marks;
+    return marks == marks_finished_ && graph_state() == idle;
   }
 
   [[nodiscard]] std::uint32_t* word() const { return reinterpret_cast<std::uint32_t*>(word_->data()); }
   [[nodiscard]] std::uint32_t graph_state() const { return std::atomic_ref(*word()).load(); }
 
   void store(Stream stream, std::uint32_t value) const {
-    const DeviceGuard guard(device_);
-    launch(task_kernels.store, {.threads = 1}, stream, word(), value);
+    launch(store_kernel_slot, {.threads = 1}, stream, word(), value);
   }
 
   // On the watchdog's thread. Errors of the GPU are left for the application's thread to find.
@@ -106,7 +90,7 @@ class NcclProgress final : public ProgressSource {
     if (marks == marks_finished_ && !sample_pending_) return false;
     // In the default mode, a query from this thread would spoil a capture on another.
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    cudaSetDevice(device_.ordinal());
+    if (cudaSetDevice(device_.ordinal()) != cudaSuccess) return false;
     cudaThreadExchangeStreamCaptureMode(&mode);
     if (sample_pending_) {
       if (cudaEventQuery(sample_.get()) == cudaErrorNotReady) return true;
@@ -122,6 +106,7 @@ class NcclProgress final : public ProgressSource {
   // Which call is a graph's last is not known while it is captured. So one node clears the word, nothing
   // depends on it, and it is moved behind each new call.
   void mark_end_of_graph([[maybe_unused]] Stream stream) {
+    const DeviceGuard guard(device_);
 #if HALOCLINE_HAS_CUDA
     cudaGraph_t graph = nullptr;
     std::vector<cudaGraphNode_t> call = leaves(stream, graph);
@@ -167,6 +152,7 @@ class NcclProgress final : public ProgressSource {
   unsigned long long capture_ = 0;
   void* last_node_ = nullptr;
   std::vector<void*> last_call_;
+  WaitingKernels listed_{[this] { return all_finished(); }};
 };
 
 }  // namespace halocline::detail

@@ -6,8 +6,8 @@
 namespace halocline::detail {
 
 // Cuts messages into chunks of `chunk_of(bytes)`. Both ends cut alike, since they agree on the sizes.
-inline std::vector<ChannelMessage> cut(const std::vector<ChannelMessage>& messages,
-                                       std::int64_t (*chunk_of)(std::int64_t)) {
+inline std::vector<ChannelMessage> cut_into_chunks(const std::vector<ChannelMessage>& messages,
+                                                   std::int64_t (*chunk_of)(std::int64_t)) {
   std::vector<ChannelMessage> chunks;
   for (const ChannelMessage& message : messages) {
     const std::int64_t size = chunk_of(message.bytes);
@@ -42,21 +42,48 @@ class MpiRequests {
 
   void post(std::size_t i, std::byte* data) {
     const ChannelMessage& chunk = chunks_[i];
-    const Control& control = plan_.context.control;
+    const ProcessGroup& group = plan_.context.group;
     MPI_Request& request = requests_[i];
+    if (sink_ && !chunk.is_send) data = sink_->data() + sink_offsets_[i];
     if (request != MPI_REQUEST_NULL && states_[i].data != data) HALOCLINE_MPI(MPI_Request_free(&request));
     if (request == MPI_REQUEST_NULL) {
       const int bytes = static_cast<int>(chunk.bytes);
-      const int process = control.process_of(chunk.peer.rank);
+      const int process = group.process_of(chunk.peer.rank);
       const auto send = persistent_ ? MPI_Send_init : MPI_Isend;
       const auto receive = persistent_ ? MPI_Recv_init : MPI_Irecv;
       if (chunk.is_send)
-        HALOCLINE_MPI(send(data, bytes, MPI_BYTE, process, plan_.tag(), control.mpi(), &request));
+        HALOCLINE_MPI(send(data, bytes, MPI_BYTE, process, plan_.tag, group.mpi(), &request));
       if (!chunk.is_send)
-        HALOCLINE_MPI(receive(data, bytes, MPI_BYTE, process, plan_.tag(), control.mpi(), &request));
+        HALOCLINE_MPI(receive(data, bytes, MPI_BYTE, process, plan_.tag, group.mpi(), &request));
     }
     if (persistent_) HALOCLINE_MPI(MPI_Start(&request));
     states_[i] = {data, true};
+  }
+
+  // Sends all receives, also those that are posted, to memory of our own: the caller's may have been freed.
+  void discard_receives() {
+    std::int64_t bytes = 0;
+    for (const ChannelMessage& chunk : chunks_)
+      sink_offsets_.push_back(std::exchange(bytes, bytes + (chunk.is_send ? 0 : chunk.bytes)));
+    sink_ = Allocation::make(Device::cpu(), static_cast<std::size_t>(bytes));
+    std::vector<std::size_t> posted;
+    for (std::size_t i = 0; i < chunks_.size(); ++i) {
+      if (states_[i].pending && !chunks_[i].is_send) posted.push_back(i);
+    }
+    // From the last, so that those which have already met a message are the first ones, and the order holds.
+    for (std::size_t k = posted.size(); k-- > 0;) HALOCLINE_MPI(MPI_Cancel(&requests_[posted[k]]));
+    for (const std::size_t i : posted) {
+      int done = 0;
+      int cancelled = 0;
+      MPI_Status status;
+      plan_.context.group.wait_until([&] {
+        HALOCLINE_MPI(MPI_Test(&requests_[i], &done, &status));
+        return done != 0;
+      });
+      HALOCLINE_MPI(MPI_Test_cancelled(&status, &cancelled));
+      states_[i].pending = false;
+      cancelled != 0 ? post(i, nullptr) : static_cast<void>(++completed_early_);
+    }
   }
 
   // Returns when every chunk has completed. `poll()` may post more, and `arrived(i)` hears of each receive.
@@ -64,9 +91,9 @@ class MpiRequests {
   void complete(Poll poll, Arrived arrived) {
     constexpr unsigned polls_between_notes = 4096;
     const HostWait wait(plan_.watch);
-    std::size_t left = chunks_.size();
+    std::size_t left = chunks_.size() - completed_early_;
     unsigned polls = 0;
-    spin_until([&] {
+    plan_.context.group.wait_until([&] {
       poll();
       int count = 0;
       HALOCLINE_MPI(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
@@ -89,7 +116,7 @@ class MpiRequests {
 
   void forget() {
     for (MPI_Request& request : requests_) {
-      if (request != MPI_REQUEST_NULL && !job_failed && mpi_running()) MPI_Request_free(&request);
+      if (request != MPI_REQUEST_NULL && !job_has_failed() && mpi_running()) MPI_Request_free(&request);
     }
   }
 
@@ -110,6 +137,10 @@ class MpiRequests {
   std::vector<State> states_;
   std::vector<int> completed_;
   bool persistent_ = false;
+  // Only after discard_receives(), which is a plan's last act.
+  std::shared_ptr<Allocation> sink_;
+  std::vector<std::int64_t> sink_offsets_;
+  std::size_t completed_early_ = 0;
 };
 
 }  // namespace halocline::detail

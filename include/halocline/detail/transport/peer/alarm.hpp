@@ -19,7 +19,7 @@ class PeerAlarm final : public ProgressSource {
   [[nodiscard]] const std::vector<int>& peers() const { return peers_; }
 
   std::optional<Stall> poll() override {
-    Stall stall;
+    Stall stall{.owed = true};
     for (std::size_t link = 0; link < peers_.size(); ++link) {
       const std::uint32_t epoch = words()[1 + link];
       if (epoch == 0) continue;

@@ -5,27 +5,29 @@
 
 namespace halocline::detail {
 
-class PeerChannel {
+class PeerChannel final : public Channel {
  public:
-  explicit PeerChannel(const PlanResources& plan) : control_(plan.context.control) {
-    for (int local = 0; local < plan.context.local_size(); ++local)
-      endpoints_.push_back(std::make_unique<PeerEndpoint>(plan, local));
-  }
+  // `counts` belongs to the communicator, and is made by the first plan that needs it.
+  PeerChannel(const PlanResources& plan, std::shared_ptr<MapperCounts>& counts)
+      : Channel(plan), counts_(counts) {}
 
-  // Collective, with no exchange of this plan in flight on any rank. Calling it again reuses the inboxes and
-  // the open mappings. Links are sorted by peer, and both ends of each list it.
-  void connect(std::vector<PeerWork> work, const Bases* bases) {
+  // No exchange of this plan is in flight on any rank. Calling it again reuses the inboxes and the open
+  // mappings.
+  void connect(std::vector<ChannelWork> work, const Bases* bases) override {
+    if (!counts_) counts_ = std::make_shared<MapperCounts>(context().group);
+    for (int local = static_cast<int>(endpoints_.size()); local < context().local_size(); ++local)
+      endpoints_.push_back(std::make_unique<PeerEndpoint>(plan(), local, counts_));
     std::vector<std::size_t> firsts{0};
-    for (const PeerWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
+    for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
     std::vector<SetupMessage> in;
     std::vector<SetupMessage> out;
     try {
       step([&](PeerEndpoint& endpoint, std::size_t local) { endpoint.propose(std::move(work[local]), out); });
-      in = control_.exchange(std::exchange(out, {}));
+      in = context().group.exchange(std::exchange(out, {}));
       step([&](PeerEndpoint& endpoint, std::size_t local) {
         endpoint.offer(in.data() + firsts[local], bases[local], out);
       });
-      in = control_.exchange(std::exchange(out, {}));
+      in = context().group.exchange(std::exchange(out, {}));
       step([&](PeerEndpoint& endpoint, std::size_t local) {
         endpoint.accept(in.data() + firsts[local]);
         endpoint.send_test();
@@ -34,24 +36,34 @@ class PeerChannel {
     } catch (const SetupError&) {
       // Memory may be freed only after those who mapped it have let go.
       for (const auto& endpoint : endpoints_) endpoint->unmap();
-      control_.barrier();
+      context().group.barrier();
       throw;
     }
     for (const auto& endpoint : endpoints_) endpoint->commit();
   }
 
-  [[nodiscard]] PeerEndpoint& operator[](int local) const {
-    return *endpoints_[static_cast<std::size_t>(local)];
+  // One launch for each rank packs, signals, waits and unpacks.
+  void start(const Call& call) override {
+    for (int local = 0; local < call.streams.size(); ++local) {
+      PeerEndpoint& endpoint = *endpoints_[static_cast<std::size_t>(local)];
+      if (endpoint.has_links()) endpoint.run(call.streams[local], call.bases[local]);
+    }
+  }
+
+  [[nodiscard]] std::size_t buffer_bytes() const override {
+    std::size_t bytes = Channel::buffer_bytes();
+    for (const auto& endpoint : endpoints_) bytes += endpoint->buffer_bytes();
+    return bytes;
   }
 
  private:
   void step(const std::function<void(PeerEndpoint&, std::size_t)>& action) {
-    control_.collectively([&] {
+    context().group.collectively([&] {
       for (std::size_t local = 0; local < endpoints_.size(); ++local) action(*endpoints_[local], local);
     });
   }
 
-  Control& control_;
+  std::shared_ptr<MapperCounts>& counts_;
   std::vector<std::unique_ptr<PeerEndpoint>> endpoints_;
 };
 

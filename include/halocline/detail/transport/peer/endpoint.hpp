@@ -4,42 +4,36 @@
 #include <halocline/detail/core/deferred_frees.hpp>
 #include <halocline/detail/transport/peer/alarm.hpp>
 #include <halocline/detail/transport/peer/layout.hpp>
+#include <halocline/detail/transport/peer/mapper_counts.hpp>
 #include <halocline/detail/transport/peer/mapping.hpp>
 
 namespace halocline::detail {
 
-// Lets tests on one GPU run the fences that separate GPUs need.
-inline bool peer_assumes_separate_gpus = false;
-
 // Set-up goes through propose, offer, accept, send_test and check_test, with all ranks in step.
 class PeerEndpoint {
  public:
-  PeerEndpoint(const PlanResources& plan, int local)
-      : plan_(plan), local_(local), device_(plan.context.device(local)), stream_(plan.streams[local]) {}
+  PeerEndpoint(const PlanResources& plan, int local, std::shared_ptr<MapperCounts> counts)
+      : plan_(plan),
+        counts_(std::move(counts)),
+        local_(local),
+        device_(plan.context.device(local)),
+        stream_(plan.streams[local]) {}
 
   // The plan has drained this rank's streams. A neighbour's kernel may still be about to announce itself in
-  // this inbox, so the memory is kept until every neighbour has said that it is done.
+  // this inbox, so the memory is kept until every neighbour has closed its mappings.
   ~PeerEndpoint() {
     if (alarm_) plan_.watch.remove(alarm_);
-    if (!connected_ || job_failed) return;
-    const std::uint32_t yes = 1;
-    for (std::size_t i = 0; i < remote_headers_.size() && mpi_running(); ++i) {
-      copy_quietly(&yes, &remote_headers_[i]->released);
-    }
-    mappings_.clear();
-    const auto all_released = [headers = headers(), links = work_.links.size(), device = device_] {
-      const DeviceGuard guard(device);
-      std::uint32_t released = 1;
-      for (std::size_t i = 0; i < links && released != 0; ++i) copy_quietly(&headers[i].released, &released);
-      return released != 0;
-    };
-    DeferredFrees::add(std::make_shared<Held>(std::move(exported_)), all_released);
+    unmap();
+    if (!mappers_) return;
+    exported_.insert(exported_.end(), previous_.begin(), previous_.end());
+    DeferredFrees::add(std::make_shared<Held>(std::move(exported_)),
+                       [mappers = mappers_] { return *mappers == 0; });
   }
   PeerEndpoint(const PeerEndpoint&) = delete;
   PeerEndpoint& operator=(const PeerEndpoint&) = delete;
 
   // Tells each receiver how the sends to it are cut.
-  void propose(PeerWork work, std::vector<SetupMessage>& messages) {
+  void propose(ChannelWork work, std::vector<SetupMessage>& messages) {
     work_ = std::move(work);
     connected_ = false;
     if (work_.links.empty()) return;
@@ -47,7 +41,7 @@ class PeerEndpoint {
     most_blocks_ = most_peer_blocks(gpu::multiprocessors(device_.ordinal()),
                                     plan_.context.topology.sharing().ranks_per_gpu);
     task_cost_ = choose_task_cost(work_, most_blocks_);
-    for (const PeerLink& link : work_.links) {
+    for (const LinkCopies& link : work_.links) {
       const bool packets = goes_in_packets(work_, link);
       std::vector<InboxSlot> slots;
       for (const Copy& send : link.sends) {
@@ -61,13 +55,15 @@ class PeerEndpoint {
 
   // Lays out the inbox, and tells each neighbour where to write. `proposals` has a message for each link.
   void offer(SetupMessage* proposals, const Bases& bases, std::vector<SetupMessage>& messages) {
-    previous_ = std::exchange(exported_, {});
+    previous_.insert(previous_.end(), exported_.begin(), exported_.end());
+    exported_.clear();
     slots_.clear();
     direct_arrays_.clear();
     if (work_.links.empty()) return;
+    if (!mappers_) mappers_ = counts_->take();
     std::int64_t size = round_up(counters_offset() + (most_blocks_ + 1) * 4, Allocation::alignment);
     std::vector<std::vector<Target>> targets;
-    for (const PeerLink& link : work_.links) {
+    for (const LinkCopies& link : work_.links) {
       std::vector<InboxSlot>& slots = slots_.emplace_back((proposals++)->take_all<InboxSlot>());
       targets.emplace_back();
       for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -83,6 +79,7 @@ class PeerEndpoint {
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       SetupMessage& message =
           messages.emplace_back(SetupMessage{.from = rank(), .to = work_.links[i].peer.rank});
+      message.put(counts_->number_of(*mappers_));
       message.put(export_memory(*inbox_.allocation(), same_process(work_.links[i])));
       message.put(i);
       message.put_all(slots_[i]);
@@ -132,7 +129,7 @@ class PeerEndpoint {
       synchronize(device_, stream_);
       if (arrived == test_pattern(work_.links[i].peer.rank, rank())) continue;
       throw Error(cat("what rank ", work_.links[i].peer.rank, " wrote into the GPU of rank ", rank(),
-                      " did not arrive; an IOMMU or PCIe access control may be in the way"));
+                      " did not arrive; an IOMMU or PCIe access group may be in the way"));
     }
   }
 
@@ -141,7 +138,7 @@ class PeerEndpoint {
     previous_.clear();
     connected_ = !work_.links.empty();
   }
-  void unmap() { mappings_.clear(); }
+  void unmap() { std::exchange(mappings_, {}); }
 
   [[nodiscard]] bool has_links() const { return connected_; }
   [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
@@ -151,23 +148,24 @@ class PeerEndpoint {
                                     [&](const auto& array) { return bases.of[array.first] == array.second; });
     arguments_.unpack_begin = unpack_begin_[arguments_.direct];
     const DeviceGuard guard(device_);
-    launch(peer_kernel, shape_, stream, arguments_, bases);
+    launch(peer_kernel_slot, shape_, stream, arguments_, bases);
   }
 
  private:
   using Held = std::vector<std::shared_ptr<Allocation>>;
   using TestPattern = std::array<std::uint64_t, 8>;
 
-  // The receiver's own array, for a direct delivery. The region's offset counts from the allocation.
-  struct Target {
-    Exported memory{};
-    Region region{};
+  // Members are destroyed last to first, so the neighbours hear only after the mappings are closed.
+  struct Mappings {
+    std::vector<std::shared_ptr<MapperCounts::Counter>> joined;
+    std::vector<std::shared_ptr<std::byte>> open;
   };
 
-  static void copy_quietly([[maybe_unused]] const std::uint32_t* from, [[maybe_unused]] std::uint32_t* to) {
-    HALOCLINE_CUDA_OK(cudaMemcpyAsync(to, from, sizeof *to, cudaMemcpyDefault, cudaStreamPerThread));
-    HALOCLINE_CUDA_OK(cudaStreamSynchronize(cudaStreamPerThread));
-  }
+  // The receiver's own array, for a direct delivery. The region's offset counts from the allocation.
+  struct Target {
+    ExportedMemory memory{};
+    Region region{};
+  };
 
   [[nodiscard]] TestPattern test_pattern(int from, int to) const {
     TestPattern pattern{};
@@ -181,38 +179,39 @@ class PeerEndpoint {
   [[nodiscard]] std::int64_t counters_offset() const {
     return static_cast<std::int64_t>(work_.links.size() * sizeof(LinkHeader));
   }
-  [[nodiscard]] bool same_process(const PeerLink& link) const {
-    return plan_.context.control.process_of(link.peer.rank) == plan_.context.control.process();
+  [[nodiscard]] bool same_process(const LinkCopies& link) const {
+    return plan_.context.group.process_of(link.peer.rank) == plan_.context.group.process();
   }
 
   // Only the library's own memory is written directly, because only that can be kept alive for the sender.
-  Target try_direct(const PeerLink& link, const Region& to, const Bases& bases, InboxSlot& landing) {
-    if (landing.delivery == Delivery::packets || to.positions != nullptr) return {};
+  Target try_direct(const LinkCopies& link, const Region& to, const Bases& bases, InboxSlot& slot) {
+    if (slot.delivery == Delivery::packets || to.positions != nullptr) return {};
     if (to.array != fixed_address && bases.of[to.array] == nullptr) return {};
     const std::byte* address = bases.address(to.array, to.offset);
     const auto allocation = Allocation::containing(address);
     if (!allocation || !allocation->on_gpu()) return {};
     if (std::count(exported_.begin(), exported_.end(), allocation) == 0) exported_.push_back(allocation);
     if (to.array != fixed_address) direct_arrays_[to.array] = bases.of[to.array];
-    landing.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
+    slot.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
     Target target{export_memory(*allocation, same_process(link)), to};
     target.region.array = fixed_address;
     target.region.offset = address - allocation->data();
     return target;
   }
 
-  std::byte* map(const PeerLink& link, const Exported& memory) {
+  std::byte* map(const LinkCopies& link, const ExportedMemory& memory) {
     try {
-      return mappings_.emplace_back(map_memory(device_, memory, same_process(link))).get();
+      return mappings_.open.emplace_back(map_memory(device_, memory, same_process(link))).get();
     } catch (const CudaError& error) {
       throw CudaError(
           cat("rank ", rank(), " cannot reach the GPU of rank ", link.peer.rank, ": ", error.what()));
     }
   }
 
-  void add_sends(const PeerLink& link, SetupMessage& offer, const PeerTask& pattern,
+  void add_sends(const LinkCopies& link, SetupMessage& offer, const PeerTask& pattern,
                  std::vector<PeerTask>& tasks) {
-    std::byte* inbox = map(link, offer.take<Exported>());
+    mappings_.joined.push_back(counts_->join(offer.take<std::size_t>()));
+    std::byte* inbox = map(link, offer.take<ExportedMemory>());
     remote_headers_.push_back(reinterpret_cast<LinkHeader*>(inbox) + offer.take<std::size_t>());
     const auto slots = offer.take_all<InboxSlot>();
     const auto targets = offer.take_all<Target>();
@@ -250,13 +249,13 @@ class PeerEndpoint {
     shape_.blocks = arguments_.linked_blocks + static_cast<std::int64_t>(local.size());
     // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
     const DeviceGuard guard(device_);
-    shape_.early = load_kernel(peer_kernel) && shape_.blocks <= most_blocks_;
+    shape_.early = load_kernel(peer_kernel_slot) && shape_.blocks <= most_blocks_;
     arguments_.admit_next = admitting_share * shape_.blocks <= most_blocks_ ? 1 : 0;
 
     const Topology& topology = plan_.context.topology;
-    arguments_.one_gpu = !peer_assumes_separate_gpus &&
-                         std::all_of(work_.links.begin(), work_.links.end(), [&](const PeerLink& link) {
-                           return topology.on_node(link.peer.rank).uuid == topology.on_node(rank()).uuid;
+    arguments_.one_gpu = !plan_.context.settings.assume_separate_gpus &&
+                         std::all_of(work_.links.begin(), work_.links.end(), [&](const LinkCopies& link) {
+                           return topology.find(link.peer.rank).shares_gpu_with(topology.find(rank()));
                          });
     arguments_.tasks = tasks_.upload(device_, stream_, tasks);
     arguments_.announcements = announcements_.upload(device_, stream_, announcements);
@@ -264,17 +263,11 @@ class PeerEndpoint {
     arguments_.epochs = reinterpret_cast<std::uint32_t*>(inbox_.data() + counters_offset());
     arguments_.cancelled = arguments_.epochs + most_blocks_;
     arguments_.alarm = watch_links();
-    // The watchdog acts well before this; it only bounds the wait where the host can no longer act.
-    constexpr double margin = 30;
-    constexpr double week = 7 * 24 * 3600;
-    const double timeout = plan_.watch.group->timeout;
-    arguments_.patience_ns =
-        static_cast<std::uint64_t>(1e9 * (timeout > 0 ? std::min(timeout + margin, week) : week));
   }
 
   volatile std::uint32_t* watch_links() {
     std::vector<int> peers;
-    for (const PeerLink& link : work_.links) peers.push_back(link.peer.rank);
+    for (const LinkCopies& link : work_.links) peers.push_back(link.peer.rank);
     if (!alarm_ || alarm_->peers() != peers) {
       if (alarm_) plan_.watch.remove(alarm_);
       alarm_ = std::make_shared<PeerAlarm>(device_, peers);
@@ -284,10 +277,11 @@ class PeerEndpoint {
   }
 
   const PlanResources& plan_;
+  std::shared_ptr<MapperCounts> counts_;
   int local_;
   Device device_;
   Stream stream_;
-  PeerWork work_;
+  ChannelWork work_;
   std::int64_t most_blocks_ = 1;
   std::int64_t task_cost_ = 0;
   bool connected_ = false;
@@ -295,9 +289,10 @@ class PeerEndpoint {
   Scratch inbox_;
   std::vector<std::vector<InboxSlot>> slots_;
   std::map<int, std::byte*> direct_arrays_;
-  Held exported_;
-  Held previous_;
-  std::vector<std::shared_ptr<std::byte>> mappings_;
+  Held exported_;  // what neighbours may have mapped
+  Held previous_;  // the same of earlier set-ups, until commit()
+  Mappings mappings_;
+  std::shared_ptr<MapperCounts::Counter> mappers_;  // of this rank's memory
   std::vector<LinkHeader*> remote_headers_;
 
   CopyList test_;

@@ -46,7 +46,7 @@ __device__ void wait(const PeerArguments& arguments, int link, std::uint32_t epo
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
     if (since == 0 || now < since) since = now;
     if (now - since < long_wait_ns) continue;
-    if (now - since > arguments.patience_ns) __trap();
+    if (now - since > longest_wait_ns) __trap();
     alarmed = true;
     arguments.alarm[1 + link] = epoch | 0x80000000U;
     if (arguments.alarm[0] != 0) *arguments.cancelled = 1;
@@ -201,8 +201,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
   if (threadIdx.x == 0) arguments.epochs[blockIdx.x] = epoch;
 }
 
-[[maybe_unused]] const void* const registered_peer_kernel = peer_kernel =
-    reinterpret_cast<const void*>(exchange_kernel);
+[[maybe_unused]] const bool peer_kernel_provided = peer_kernel_slot.provide(exchange_kernel);
 
 }  // namespace
 }  // namespace halocline::detail

@@ -7,19 +7,6 @@
 
 namespace halocline::detail {
 
-// The two ends list a link's copies in one order. A send has only its `from`, and a receive only its `to`.
-struct PeerLink {
-  RemoteRank peer;
-  std::vector<Copy> sends;
-  std::vector<Copy> receives;
-};
-
-// All that one rank's kernel does.
-struct PeerWork {
-  std::vector<Copy> local;
-  std::vector<PeerLink> links;
-};
-
 // A kernel of at most this share of a rank's blocks lets the next one start beside it.
 inline constexpr std::int64_t admitting_share = 4;
 
@@ -35,15 +22,15 @@ inline std::int64_t most_peer_blocks(int multiprocessors, int ranks_per_gpu) {
   return std::max<std::int64_t>(1, most);
 }
 
-inline std::int64_t bytes_sent(const PeerLink& link) {
+inline std::int64_t bytes_sent(const LinkCopies& link) {
   std::int64_t bytes = 0;
   for (const Copy& copy : link.sends) bytes += copy.end;
   return bytes;
 }
 
-inline std::int64_t bytes_sent(const PeerWork& work) {
+inline std::int64_t bytes_sent(const ChannelWork& work) {
   std::int64_t bytes = 0;
-  for (const PeerLink& link : work.links) bytes += bytes_sent(link);
+  for (const LinkCopies& link : work.links) bytes += bytes_sent(link);
   return bytes;
 }
 
@@ -51,13 +38,13 @@ inline std::int64_t bytes_sent(const PeerWork& work) {
 inline constexpr std::int64_t packet_round = std::int64_t{block_threads} * packet_payload;
 
 // Packets save a fence and a round trip, but double the bytes.
-inline bool goes_in_packets(const PeerWork& work, const PeerLink& link) {
+inline bool goes_in_packets(const ChannelWork& work, const LinkCopies& link) {
   constexpr std::int64_t crossover = 192 << 10;
   return bytes_sent(link) <= packet_round || bytes_sent(work) <= crossover;
 }
 
 // Leaves half of the blocks for receiving, so that they are already polling when the packets land.
-inline std::int64_t packet_task_bytes(const PeerWork& work, std::int64_t blocks) {
+inline std::int64_t packet_task_bytes(const ChannelWork& work, std::int64_t blocks) {
   return round_up(divide_up(2 * bytes_sent(work) + 1, blocks), packet_round);
 }
 
@@ -73,9 +60,9 @@ inline std::int64_t task_bytes(const Copy& copy, std::int64_t task_cost) {
 }
 
 // The least cost of a task at which no block gets two large ones.
-inline std::int64_t choose_task_cost(const PeerWork& work, std::int64_t blocks) {
+inline std::int64_t choose_task_cost(const ChannelWork& work, std::int64_t blocks) {
   std::vector<Copy> copies;
-  for (const PeerLink& link : work.links) {
+  for (const LinkCopies& link : work.links) {
     if (!goes_in_packets(work, link)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
   }
   std::int64_t total = 0;
@@ -100,31 +87,31 @@ struct InboxSlot {
 // Each has its own memory sector, so that a store to one does not disturb the polling of the next.
 inline constexpr std::int64_t flag_stride = 32;
 
-// Gives `landing` its place at the end of an inbox of `size` bytes, which grows.
-inline void place(InboxSlot& landing, std::int64_t bytes, std::int64_t& size) {
+// Gives `slot` its place at the end of an inbox of `size` bytes, which grows.
+inline void place(InboxSlot& slot, std::int64_t bytes, std::int64_t& size) {
   constexpr std::int64_t line = 128;
-  const bool packets = landing.delivery == Delivery::packets;
-  landing.flags = size;
-  if (!packets) size += round_up(divide_up(bytes, landing.task_bytes) * flag_stride, line);
-  landing.data = size;
-  if (landing.delivery == Delivery::direct) return;
-  landing.odd_offset = round_up(packets ? divide_up(bytes, packet_payload) * packet_size : bytes, line);
-  size += 2 * landing.odd_offset;
+  const bool packets = slot.delivery == Delivery::packets;
+  slot.flags = size;
+  if (!packets) size += round_up(divide_up(bytes, slot.task_bytes) * flag_stride, line);
+  slot.data = size;
+  if (slot.delivery == Delivery::direct) return;
+  slot.odd_offset = round_up(packets ? divide_up(bytes, packet_payload) * packet_size : bytes, line);
+  size += 2 * slot.odd_offset;
 }
 
 // Adds the tasks of one end of `copy`. `inbox` is the receiver's, as this rank reaches it.
-inline void add_tasks(const Copy& copy, const InboxSlot& landing, std::byte* inbox, const PeerTask& pattern,
+inline void add_tasks(const Copy& copy, const InboxSlot& slot, std::byte* inbox, const PeerTask& pattern,
                       std::vector<PeerTask>& tasks) {
   std::vector<Copy> pieces;
-  split(copy, landing.task_bytes, pieces);
-  std::byte* flag = inbox + landing.flags;
+  split(copy, slot.task_bytes, pieces);
+  std::byte* flag = inbox + slot.flags;
   for (const Copy& piece : pieces) {
     PeerTask& task = tasks.emplace_back(pattern);
     task.copy = piece;
-    task.inbox = inbox + landing.data;
-    task.odd_offset = landing.odd_offset;
-    task.flag = landing.delivery == Delivery::packets ? nullptr : reinterpret_cast<std::uint32_t*>(flag);
-    task.delivery = landing.delivery;
+    task.inbox = inbox + slot.data;
+    task.odd_offset = slot.odd_offset;
+    task.flag = slot.delivery == Delivery::packets ? nullptr : reinterpret_cast<std::uint32_t*>(flag);
+    task.delivery = slot.delivery;
     flag += flag_stride;
   }
 }

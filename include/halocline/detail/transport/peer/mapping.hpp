@@ -9,14 +9,14 @@
 namespace halocline::detail {
 
 // What another rank needs to reach an allocation.
-struct Exported {
+struct ExportedMemory {
   gpu::IpcHandle handle{};
   std::byte* address = nullptr;
   int ordinal = 0;
 };
 
-inline Exported export_memory(const Allocation& allocation, bool same_process) {
-  Exported exported{.address = allocation.data(), .ordinal = allocation.device().ordinal()};
+inline ExportedMemory export_memory(const Allocation& allocation, bool same_process) {
+  ExportedMemory exported{.address = allocation.data(), .ordinal = allocation.device().ordinal()};
   if (same_process) return exported;
   const DeviceGuard guard(allocation.device());
   HALOCLINE_CUDA(
@@ -25,7 +25,8 @@ inline Exported export_memory(const Allocation& allocation, bool same_process) {
 }
 
 // The allocation's first byte, as `device` reaches it. Opening is slow, so plans share what is open.
-inline std::shared_ptr<std::byte> map_memory(Device device, const Exported& exported, bool same_process) {
+inline std::shared_ptr<std::byte> map_memory(Device device, const ExportedMemory& exported,
+                                             bool same_process) {
   const DeviceGuard guard(device);
   if (same_process) {
 #if HALOCLINE_HAS_CUDA
@@ -38,19 +39,25 @@ inline std::shared_ptr<std::byte> map_memory(Device device, const Exported& expo
 #endif
     return {std::shared_ptr<void>(), exported.address};
   }
-  static auto* const mutex = new std::mutex;
-  static auto* const open = new std::map<std::pair<int, gpu::IpcHandle>, std::weak_ptr<std::byte>>;
-  const std::lock_guard lock(*mutex);
-  std::erase_if(*open, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<std::byte>& known = (*open)[{device.ordinal(), exported.handle}];
+  struct OpenMappings {
+    std::mutex mutex;
+    std::map<std::pair<int, gpu::IpcHandle>, std::weak_ptr<std::byte>> by_gpu_and_handle;
+  };
+  auto& open = process_wide<OpenMappings>();
+  const std::lock_guard lock(open.mutex);
+  std::erase_if(open.by_gpu_and_handle, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<std::byte>& known = open.by_gpu_and_handle[{device.ordinal(), exported.handle}];
   if (auto mapping = known.lock()) return mapping;
   void* address = nullptr;
   HALOCLINE_CUDA(cudaIpcOpenMemHandle(&address,
                                       *reinterpret_cast<const cudaIpcMemHandle_t*>(exported.handle.data()),
                                       cudaIpcMemLazyEnablePeerAccess));
   std::shared_ptr<std::byte> mapping(static_cast<std::byte*>(address),
-                                     []([[maybe_unused]] std::byte* mapped) {
-                                       if (!job_failed) HALOCLINE_CUDA_OK(cudaIpcCloseMemHandle(mapped));
+                                     [device]([[maybe_unused]] std::byte* mapped) {
+                                       // A mapping belongs to the context that opened it.
+                                       const gpu::ScopedDevice scope(device.ordinal(), std::nothrow);
+                                       if (!job_has_failed())
+                                         HALOCLINE_CUDA_OK(cudaIpcCloseMemHandle(mapped));
                                      });
   known = mapping;
   return mapping;

@@ -24,6 +24,10 @@ enum class Delivery : std::int32_t {
   packets,
 };
 
+// A kernel traps after waiting this long. The watchdog acts far sooner, but the kernel cannot tell a late
+// neighbour from a job that the scheduler has suspended, and that must be able to go on.
+inline constexpr std::uint64_t longest_wait_ns = std::uint64_t{7} * 24 * 3600 * 1'000'000'000;
+
 inline constexpr int packet_payload = 8;
 inline constexpr int packet_size = 16;
 
@@ -57,17 +61,16 @@ struct PeerArguments {
   // In host memory: word 0 cancels all waits, and word 1 + link is not 0 during a long wait for that link.
   volatile std::uint32_t* alarm;
   volatile std::uint32_t* cancelled;  // word 0's copy on the GPU
-  std::uint64_t patience_ns;
 };
 
 // The start of a rank's inbox has one for each link. The rank at the other end writes to it.
 struct alignas(128) LinkHeader {
   std::uint32_t announcement;
-  std::uint32_t released;  // the other end will touch this rank's memory no more
+
   alignas(64) std::uint64_t test_in[8];
   std::uint64_t test_out[8];
 };
 
-inline const void* peer_kernel = nullptr;
+inline constinit KernelSlot peer_kernel_slot("peer kernel");
 
 }  // namespace halocline::detail

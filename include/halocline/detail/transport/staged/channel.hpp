@@ -9,23 +9,22 @@ namespace halocline::detail {
 
 class StagedChannel final : public Channel {
  public:
-  explicit StagedChannel(const PlanResources& plan) : plan_(plan), requests_(plan) {}
+  explicit StagedChannel(const PlanResources& plan) : Channel(plan), requests_(plan) {}
 
-  void prepare(std::vector<ChannelMessage> messages) override {
-    plan_.context.control.collectively([&] {
-      requests_.assign(cut(messages, chunk_of));
-      const Context& context = plan_.context;
-      ranks_.resize(static_cast<std::size_t>(context.local_size()));
-      std::vector<std::int64_t> sizes(ranks_.size());
+  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
+    context().group.collectively([&] {
+      requests_.assign(cut_into_chunks(in_matching_order(work), chunk_of));
+      mirrors_.resize(static_cast<std::size_t>(context().local_size()));
+      std::vector<std::int64_t> sizes(mirrors_.size());
       slots_.clear();
       for (const ChannelMessage& chunk : requests_.chunks()) {
         std::int64_t& size = sizes[static_cast<std::size_t>(chunk.local)];
-        slots_.push_back({size, Event(chunk.is_send ? context.device(chunk.local) : Device::cpu())});
+        slots_.push_back({size, Event(chunk.is_send ? context().device(chunk.local) : Device::cpu())});
         if (!stays(chunk)) size += round_up(chunk.bytes, Allocation::alignment);
       }
-      for (std::size_t local = 0; local < ranks_.size(); ++local) {
-        ranks_[local].reserve(context.device(static_cast<int>(local)), static_cast<std::size_t>(sizes[local]),
-                              Pinning::yes);
+      for (std::size_t local = 0; local < mirrors_.size(); ++local) {
+        mirrors_[local].reserve(context().device(static_cast<int>(local)),
+                                static_cast<std::size_t>(sizes[local]), Pinning::yes);
       }
     });
   }
@@ -40,17 +39,17 @@ class StagedChannel final : public Channel {
   }
 
   void finish(const Call& call) override {
+    if (call.abandoned) requests_.discard_receives();
     const std::vector<ChannelMessage>& chunks = requests_.chunks();
-    const Context& context = plan_.context;
     // A stream that has come this far has also finished the last exchange's copies out of the mirror.
-    for (int local = 0; local < context.local_size(); ++local) {
+    for (int local = 0; local < context().local_size(); ++local) {
       const auto first_send = std::find_if(chunks.begin(), chunks.end(), [&](const ChannelMessage& m) {
         return m.local == local && m.is_send;
       });
       if (first_send == chunks.end()) {
-        context.control.await(context.device(local), call.streams[local]);
+        context().group.await(context().device(local), call.streams[local]);
       } else {
-        context.control.await_gpu(
+        context().group.await_gpu(
             [&] { return slots_[static_cast<std::size_t>(first_send - chunks.begin())].copied.ready(); });
       }
     }
@@ -64,20 +63,20 @@ class StagedChannel final : public Channel {
       }
     };
     requests_.complete(send_what_is_ready, [&](std::size_t i) {
-      copy_chunk(call, chunks[i], mirror(call, i), call.address(chunks[i]));
+      if (!call.abandoned) copy_chunk(call, chunks[i], mirror(call, i), call.address(chunks[i]));
     });
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const override {
-    std::size_t bytes = 0;
-    for (const Scratch& rank : ranks_) bytes += rank.capacity();
+    std::size_t bytes = Channel::buffer_bytes();
+    for (const Scratch& rank : mirrors_) bytes += rank.capacity();
     return bytes;
   }
 
  private:
   struct Slot {
-    std::int64_t offset;
-    Event copied;
+    std::int64_t offset;  // of a chunk in its rank's mirror
+    Event copied;         // a send has reached the mirror
   };
 
   static std::int64_t chunk_of(std::int64_t bytes) {
@@ -89,24 +88,23 @@ class StagedChannel final : public Channel {
   // A rank on the CPU needs no mirror. A job with no GPU at all keeps it, or this transport would just be
   // `mpi`.
   [[nodiscard]] bool stays(const ChannelMessage& chunk) const {
-    return !plan_.context.device(chunk.local).is_gpu() && plan_.context.gpu_ranks() > 0;
+    return !context().device(chunk.local).is_gpu() && context().gpu_ranks() > 0;
   }
 
   [[nodiscard]] std::byte* mirror(const Call& call, std::size_t i) const {
     const ChannelMessage& chunk = requests_.chunks()[i];
     return stays(chunk) ? call.address(chunk)
-                        : ranks_[static_cast<std::size_t>(chunk.local)].data() + slots_[i].offset;
+                        : mirrors_[static_cast<std::size_t>(chunk.local)].data() + slots_[i].offset;
   }
 
   void copy_chunk(const Call& call, const ChannelMessage& chunk, const std::byte* from, std::byte* to) const {
-    copy_bytes(plan_.context.device(chunk.local), call.streams[chunk.local], from, to,
+    copy_bytes(context().device(chunk.local), call.streams[chunk.local], from, to,
                static_cast<std::size_t>(chunk.bytes));
   }
 
-  const PlanResources& plan_;
   MpiRequests requests_;
   std::vector<Slot> slots_;
-  std::vector<Scratch> ranks_;
+  std::vector<Scratch> mirrors_;
 };
 
 }  // namespace halocline::detail

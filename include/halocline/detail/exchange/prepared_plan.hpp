@@ -1,0 +1,41 @@
+// What the set-up of a plan produces, and its exchanges use. planner.hpp writes it, and engine.hpp runs it.
+#pragma once
+
+#include <halocline/detail/exchange/ordering.hpp>
+#include <halocline/detail/exchange/schedule.hpp>
+
+namespace halocline::detail {
+
+struct PreparedPlan {
+  // Collective. All ranks have agreed on `agreed`. `kind` is "halo", "transfer" and so on.
+  PreparedPlan(std::shared_ptr<Context> of, std::string_view kind, PlanOptions agreed)
+      : context(std::move(of)),
+        options(std::move(agreed)),
+        tags(context->tags, context->group),
+        watch(context->group.watch().group, context->next_watch(), "the set-up of a plan") {
+    if (options.name.empty()) options.name = cat(kind, " ", watch->number - 1);
+    title = cat("plan '", options.name, "'");
+  }
+
+  // Blocks until the GPUs of this process are idle.
+  void drain_devices() const {
+    for (const Device device : context->settings.devices) drain(device);
+  }
+
+  std::shared_ptr<Context> context;
+  PlanOptions options;
+  std::string title;  // "plan 'halo 1'"
+  PlanTags::Pair tags;
+  Watched watch;
+  std::vector<Ordering> orderings;  // by local rank
+  Streams streams;                  // those of `orderings`
+  Schedule forward{{*context, *watch, streams, tags.forward()}, Direction::forward};
+  Schedule reverse{{*context, *watch, streams, tags.reverse()}, Direction::reverse};
+
+  CheckedPlan checked;
+  Route route;
+  PlanInfo info;
+  bool usable = false;  // the last set-up either succeeded, or failed before it changed anything
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,316 @@
+// The functions that process_group.hpp declares.
+#pragma once
+
+#include <halocline/detail/core/shared_memory.hpp>
+#include <halocline/detail/group/finalize_barrier.hpp>
+#include <halocline/detail/group/process_group.hpp>
+
+namespace halocline::detail {
+
+HALOCLINE_DEFINE ProcessGroup::ProcessGroup(MPI_Comm comm, double timeout, std::string what) {
+  auto group = std::make_shared<WatchGroup>();
+  HALOCLINE_MPI(MPI_Comm_rank(comm, &process_));
+  group->timeout = timeout;
+  group->who = cat("rank ", process_, " on ", host_name());
+  watch_ = std::make_shared<Watched>(std::move(group), 1, std::move(what));
+  watch().collective = true;
+  // MPI may still write the handle after the watchdog has given up, so it is freed only on success.
+  auto* const duplicate = new MPI_Comm[1];
+  complete([&](MPI_Request* request) { return MPI_Comm_idup(comm, duplicate, request); });
+  take_communicator(*std::unique_ptr<MPI_Comm[]>(duplicate).get());
+}
+
+HALOCLINE_DEFINE ProcessGroup::ProcessGroup(const ProcessGroup& parent,
+                                            const std::function<int(MPI_Comm*)>& make)
+    : watch_(parent.watch_), is_part_(true) {
+  MPI_Comm part = MPI_COMM_NULL;
+  parent.blocking([&] { HALOCLINE_MPI(make(&part)); });
+  take_communicator(part);
+}
+
+HALOCLINE_DEFINE void ProcessGroup::take_communicator(MPI_Comm comm) {
+  comm_.reset(comm);
+  if (comm == MPI_COMM_NULL) return;
+  HALOCLINE_MPI(MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN));
+  HALOCLINE_MPI(MPI_Comm_rank(comm, &process_));
+  HALOCLINE_MPI(MPI_Comm_size(comm, &processes_));
+}
+
+HALOCLINE_DEFINE ProcessGroup ProcessGroup::split(int color, int key) const {
+  return {*this, [&](MPI_Comm* part) { return MPI_Comm_split(mpi(), color, key, part); }};
+}
+
+HALOCLINE_DEFINE ProcessGroup ProcessGroup::host() const {
+  return {*this, [&](MPI_Comm* part) {
+            return MPI_Comm_split_type(mpi(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, part);
+          }};
+}
+
+inline std::string unique_name() {
+  return cat(getpid(), "-", static_cast<std::int64_t>(seconds_now() * 1e9));
+}
+
+HALOCLINE_DEFINE void ProcessGroup::number_ranks(int local_ranks) {
+  const auto proposal = static_cast<std::int64_t>(hash_text(host_name() + unique_name()) >> 1U);
+  const auto [most, minus_least, number] =
+      max(std::array<std::int64_t, 3>{local_ranks, -local_ranks, process_ == 0 ? proposal : 0});
+  if (most == -minus_least) {
+    each_ = local_ranks;
+  } else {
+    std::vector<int> firsts{0};
+    for (const int ranks : all_gather(local_ranks)) firsts.push_back(firsts.back() + ranks);
+    firsts_ = std::move(firsts);
+  }
+  WatchGroup& group = *watch().group;
+  const std::lock_guard lock(group.mutex);
+  group.communicator = static_cast<std::uint64_t>(number);
+  group.who = cat("rank ", first_rank(), " on ", host_name());
+  group.next_rank = first_rank_of((process_ + 1) % processes_);
+}
+
+HALOCLINE_DEFINE std::shared_ptr<void> ProcessGroup::share_memory(std::size_t bytes) const {
+  std::string path = "/dev/shm/halocline-" + unique_name();
+  std::shared_ptr<void> memory = process_ == 0 ? map_shared_file(path.c_str(), bytes, true) : nullptr;
+  path = broadcast(path, 0);
+  if (process_ != 0) memory = map_shared_file(path.c_str(), bytes, false);
+  barrier();
+  if (process_ == 0) unlink(path.c_str());
+  return memory;
+}
+
+HALOCLINE_DEFINE void ProcessGroup::share_status(const ProcessGroup& on_host) const {
+  WatchGroup& group = *watch().group;
+  group.node.open(on_host.share_memory(sizeof(ProcessStatus) * static_cast<std::size_t>(on_host.processes())),
+                  on_host.processes(), on_host.process(), first_rank(), first_rank_of(process_ + 1),
+                  group.timeout > 0);
+}
+
+HALOCLINE_DEFINE bool ProcessGroup::run_step(std::string_view name, const std::string& error,
+                                             std::string_view value) const {
+  const auto hash = [](std::string_view text) { return static_cast<std::int64_t>(hash_text(text) >> 1U); };
+  const auto [most_name, minus_least_name, most_value, minus_least_value, minus_failed] =
+      max(std::array<std::int64_t, 5>{hash(name), -hash(name), hash(value), -hash(value),
+                                      error.empty() ? -processes_ : -process_});
+  if (most_name != -minus_least_name) {
+    const std::string theirs = broadcast(std::string(name), 0);
+    throw SetupError(first(theirs == name ? ""
+                                          : cat("ranks disagree on the next collective call: rank 0 is ",
+                                                theirs, ", but rank ", first_rank(), " is ", name)));
+  }
+  if (minus_failed != -processes_) throw SetupError(broadcast(error, static_cast<int>(-minus_failed)));
+  return most_value == -minus_least_value;
+}
+
+HALOCLINE_DEFINE void ProcessGroup::agree(const std::string& error, std::string_view name) const {
+  // The others may be slow to come, and meanwhile nobody would know why the job is standing still.
+  constexpr double patience = 2;
+  std::optional<Deadline> deadline;
+  if (!error.empty()) {
+    deadline.emplace(*this, patience, Deadline::Then::go_on,
+                     cat(watch().group->name(), " has failed, and waits to tell the other ranks: ", error));
+  }
+  run_step(name, error, {});
+}
+
+HALOCLINE_DEFINE std::string ProcessGroup::error_of(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const TimeoutError&) {
+    throw;
+  } catch (const std::exception& failure) {
+    const bool names_no_rank = dynamic_cast<const Error*>(&failure) != nullptr &&
+                               dynamic_cast<const SetupError*>(&failure) == nullptr &&
+                               std::strstr(failure.what(), "rank ") == nullptr;
+    const std::string error =
+        names_no_rank ? cat("rank ", first_rank(), ": ", failure.what()) : failure.what();
+    return error.empty() ? cat("rank ", first_rank(), " failed") : error;
+  } catch (...) {
+    return cat("rank ", first_rank(), " threw something that is no std::exception");
+  }
+  return {};
+}
+
+HALOCLINE_DEFINE void ProcessGroup::collectively(const std::function<void()>& work,
+                                                 std::string_view name) const {
+  agree(error_of(work), name);
+}
+
+HALOCLINE_DEFINE void ProcessGroup::call_collective(const std::function<void()>& call) const {
+  constexpr double patience = 4;
+  const std::string error = error_of([&] { blocking(call); });
+  std::optional<Deadline> deadline;
+  if (!error.empty()) {
+    deadline.emplace(*this, patience, Deadline::Then::give_up,
+                     cat(error, "\n  the other ranks are still inside that call, so the job cannot go on"));
+  }
+  run_step(inner_step, error, {});
+}
+
+HALOCLINE_DEFINE void ProcessGroup::require_same(std::string_view what, const std::string& value,
+                                                 std::string_view name) const {
+  if (run_step(name, {}, value)) return;
+  const std::string theirs = broadcast(value, 0);
+  agree(theirs == value ? ""
+                        : cat("ranks disagree on ", what, ": rank 0 has ", theirs, ", but rank ",
+                              first_rank(), " has ", value));
+}
+
+HALOCLINE_DEFINE void ProcessGroup::check_order() {
+  if (!order.in_use) return;
+  OrderSums total = order.sums();
+  all_reduce(&total, 2, MPI_UINT64_T, MPI_BXOR);
+  if (!total.show_mismatch()) return;
+  order.add(order.sums());
+  throw SetupError(OrderSums::complaint);
+}
+
+HALOCLINE_DEFINE void ProcessGroup::blocking(const std::function<void()>& call) const {
+  throw_if_failed();
+  expect_mpi("a collective call");
+  if (!is_part_) Watch::bump(watch().begun);
+  const HostWait wait(watch());
+  call();
+}
+
+HALOCLINE_DEFINE void ProcessGroup::complete(const std::function<int(MPI_Request*)>& begin) const {
+  blocking([&] {
+    MPI_Request request = MPI_REQUEST_NULL;
+    HALOCLINE_MPI(begin(&request));
+    wait_until([&] { return finished(request); });
+  });
+}
+
+HALOCLINE_DEFINE void ProcessGroup::barrier() const {
+  complete([&](MPI_Request* request) { return MPI_Ibarrier(mpi(), request); });
+}
+
+HALOCLINE_DEFINE void ProcessGroup::all_reduce(void* values, int count, MPI_Datatype type, MPI_Op op) const {
+  complete([&](MPI_Request* request) {
+    return MPI_Iallreduce(MPI_IN_PLACE, values, count, type, op, mpi(), request);
+  });
+}
+
+HALOCLINE_DEFINE std::string ProcessGroup::broadcast(std::string text, int root_process) const {
+  const auto send = [&](void* data, std::size_t bytes) {
+    complete([&](MPI_Request* request) {
+      return MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, root_process, mpi(), request);
+    });
+  };
+  std::size_t size = text.size();
+  send(&size, sizeof size);
+  text.resize(size);
+  send(text.data(), size);
+  return text;
+}
+
+HALOCLINE_DEFINE std::string ProcessGroup::first(const std::string& text) const {
+  const int lowest = reduce(text.empty() ? processes_ : process_, MPI_MIN);
+  return lowest == processes_ ? std::string() : broadcast(text, lowest);
+}
+
+HALOCLINE_DEFINE void ProcessGroup::all_gather_bytes(const void* mine, void* all, int bytes) const {
+  complete([&](MPI_Request* request) {
+    return MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, mpi(), request);
+  });
+}
+
+HALOCLINE_DEFINE std::vector<std::string> ProcessGroup::all_gather(const std::string& text) const {
+  const int width = reduce(static_cast<int>(text.size()), MPI_MAX) + 1;
+  std::string mine = text;
+  mine.resize(static_cast<std::size_t>(width));
+  std::string all(mine.size() * static_cast<std::size_t>(processes_), '\0');
+  all_gather_bytes(mine.data(), all.data(), width);
+  std::vector<std::string> texts;
+  for (std::size_t at = 0; at < all.size(); at += mine.size()) texts.emplace_back(&all[at]);
+  return texts;
+}
+
+HALOCLINE_DEFINE void ProcessGroup::gather_from_ranks(const void* mine, void* all, int each) const {
+  std::vector<int> counts;
+  std::vector<int> offsets;
+  for (int process = 0; process < processes_; ++process) {
+    offsets.push_back(first_rank_of(process) * each);
+    counts.push_back(first_rank_of(process + 1) * each - offsets.back());
+  }
+  complete([&](MPI_Request* request) {
+    return MPI_Iallgatherv(mine, counts[static_cast<std::size_t>(process_)], MPI_BYTE, all, counts.data(),
+                           offsets.data(), MPI_BYTE, mpi(), request);
+  });
+}
+
+// A process joins a barrier once its synchronous sends are matched, and receives until all have joined.
+HALOCLINE_DEFINE std::vector<SetupMessage> ProcessGroup::exchange(std::vector<SetupMessage> messages) {
+  // A fast process may begin the next round before a slow one has left this one.
+  const int tag = exchanges_++ % first_free_tag;
+  std::vector<SetupMessage> arrived;
+  std::vector<MPI_Request> sends(messages.size());
+  blocking([&] {
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      SetupMessage& message = messages[i];
+      message.put(std::array{message.from, message.to});
+      if (message.bytes.size() > INT32_MAX)
+        misuse("rank ", message.from, " has over 2 GiB of set-up data for rank ", message.to);
+      HALOCLINE_MPI(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE,
+                               process_of(message.to), tag, mpi(), &sends[i]));
+    }
+    MPI_Request everyone = MPI_REQUEST_NULL;
+    wait_until([&] {
+      receive_waiting(tag, arrived);
+      if (everyone != MPI_REQUEST_NULL) return finished(everyone);
+      while (!sends.empty() && finished(sends.back())) sends.pop_back();
+      if (sends.empty()) HALOCLINE_MPI(MPI_Ibarrier(mpi(), &everyone));
+      return false;
+    });
+  });
+  std::multimap<std::pair<int, int>, SetupMessage*> sorted;
+  for (SetupMessage& message : arrived) sorted.emplace(std::pair(message.to, message.from), &message);
+  messages.clear();
+  for (const auto& [ends, message] : sorted) messages.push_back(std::move(*message));
+  return messages;
+}
+
+HALOCLINE_DEFINE void ProcessGroup::receive_waiting(int tag, std::vector<SetupMessage>& arrived) const {
+  for (;;) {
+    int waiting = 0;
+    int size = 0;
+    MPI_Status status;
+    HALOCLINE_MPI(MPI_Iprobe(MPI_ANY_SOURCE, tag, mpi(), &waiting, &status));
+    if (waiting == 0) return;
+    HALOCLINE_MPI(MPI_Get_count(&status, MPI_BYTE, &size));
+    SetupMessage& message = arrived.emplace_back();
+    message.bytes.resize(static_cast<std::size_t>(size));
+    HALOCLINE_MPI(
+        MPI_Recv(message.bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, tag, mpi(), MPI_STATUS_IGNORE));
+    const std::size_t payload = message.bytes.size() - 2 * sizeof(int);
+    message.taken = payload;
+    message.from = message.take<int>();
+    message.to = message.take<int>();
+    message.bytes.resize(payload);
+    message.taken = 0;
+  }
+}
+
+HALOCLINE_DEFINE void ProcessGroup::Deadline::check() {
+  if (report_.empty() || clock_.seconds() < seconds_) return;
+  const std::string report = std::exchange(report_, {});
+  log_line(report);
+  if (then_ == Then::go_on) return;
+  Failure::declare(report);
+  Failure::raise();
+}
+
+// Asks after the ranks that the watchdog misses: see WatchGroup::missed.
+HALOCLINE_DEFINE void ProcessGroup::while_idle() const {
+  constexpr double time_between_questions = 0.1;
+  if (deadline_ != nullptr) deadline_->check();
+  const double now = seconds_now();
+  if (now < next_question_ || is_part_ || mpi() == MPI_COMM_NULL || !mpi_still_running()) return;
+  next_question_ = now + time_between_questions;
+  WatchGroup& group = *watch().group;
+  const std::lock_guard lock(group.mutex);
+  for (auto& [rank, counts] : group.missed) {
+    if (!counts) counts = FinalizeBarrier::ask(mpi(), process_of(rank));
+  }
+}
+
+}  // namespace halocline::detail

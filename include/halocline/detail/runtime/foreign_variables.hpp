@@ -1,0 +1,25 @@
+// The variables of other libraries that a Runtime sets. docs/settings.md lists them, and the doctor shows
+// them.
+#pragma once
+
+#include <halocline/detail/core/variables.hpp>
+
+#include <vector>
+
+namespace halocline::detail {
+
+struct ForeignVariables {
+  std::vector<std::string> set;  // as NAME=value
+};
+
+// Only before MPI starts: later, other threads may be reading the environment, or have read the variable.
+inline void set_foreign_variables() {
+  const auto set_if_unset = [](const char* name, const char* value) {
+    if (std::getenv(name) != nullptr || setenv(name, value, 0) != 0) return;  // NOLINT(concurrency-mt-unsafe)
+    process_wide<ForeignVariables>().set.push_back(cat(name, "=", value));
+  };
+  // Without this, a captured exchange must copy the caller's arrays: see transport/nccl/buffer.hpp.
+  if (HALOCLINE_HAS_NCCL != 0) set_if_unset("NCCL_GRAPH_REGISTER", "0");
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,56 @@
+// Each transport's state for one communicator.
+#pragma once
+
+#include <halocline/detail/transport/channel.hpp>
+#include <halocline/detail/transport/table.hpp>
+
+namespace halocline::detail {
+
+// Owns whatever a transport must start once for a communicator.
+class Backend {
+ public:
+  Backend() = default;
+  virtual ~Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+
+  // Why the transport cannot run, the same on all ranks; empty if it can. The first call may be collective.
+  // Without `inside_nodes` it is to carry nothing between GPUs of one node.
+  virtual std::string why_not(bool /*inside_nodes*/) { return {}; }
+
+  // For one direction of one plan, once why_not() has found nothing. It must not communicate. A transport
+  // that does not pack runs a `collective` by its own means, and is then given no messages.
+  virtual std::unique_ptr<Channel> make_channel(const PlanResources& plan,
+                                                const std::optional<Collective>& collective) = 0;
+};
+
+class Backends {
+ public:
+  // Collective.
+  explicit Backends(Context& context) : context_(context) {
+    for (const TransportEntry& entry : transport_table()) all_.push_back(entry.make(context));
+  }
+
+  [[nodiscard]] Backend& of(const TransportEntry& entry) const {
+    return *all_.at(static_cast<std::size_t>(&entry - transport_table().data()));
+  }
+
+  // Collective.
+  [[nodiscard]] std::string why_not(const TransportEntry& entry, bool inside_nodes) const {
+    if (context_.settings.is_disabled(entry.id)) return "HALOCLINE_DISABLE names it";
+    if (entry.reach != Reach::all && context_.gpu_ranks() == 0) return "no rank has a GPU";
+    if (entry.thread_level != 0) {
+      int provided = 0;
+      HALOCLINE_MPI(MPI_Query_thread(&provided));
+      if (context_.group.reduce(provided, MPI_MIN) < entry.thread_level)
+        return "MPI was started with too low a thread level";
+    }
+    return of(entry).why_not(inside_nodes);
+  }
+
+ private:
+  Context& context_;
+  std::vector<std::unique_ptr<Backend>> all_;  // in the order of the table
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,5 @@
+// All of the library's kernels: those for tasks, and those that transports bring.
+#pragma once
+
+#include <halocline/detail/tasks/kernels.cuh>
+#include <halocline/detail/transport/peer/kernel.cuh>

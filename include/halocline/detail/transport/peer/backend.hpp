@@ -1,0 +1,48 @@
+// The peer transport's entry in the table.
+#pragma once
+
+#include <halocline/detail/transport/backends.hpp>
+#include <halocline/detail/transport/peer/channel.hpp>
+
+namespace halocline::detail {
+
+class PeerBackend final : public Backend {
+ public:
+  explicit PeerBackend(Context& context) : context_(context) {}
+
+  std::string why_not(bool /*inside_nodes*/) override {
+    if (context_.time_sliced.empty()) return {};
+    return context_.time_sliced +
+           ", so a waiting kernel would cost a time slice (start nvidia-cuda-mps-control -d)";
+  }
+
+  std::unique_ptr<Channel> make_channel(const PlanResources& plan,
+                                        const std::optional<Collective>& /*collective*/) override {
+    return std::make_unique<PeerChannel>(plan, counts_);
+  }
+
+ private:
+  Context& context_;
+  std::shared_ptr<MapperCounts> counts_;
+};
+
+// In a collective every rank gets the whole of every other's data, so NCCL wins the large ones.
+inline int peer_cost(const TrafficSummary& traffic) {
+  constexpr std::int64_t largest_collective = 1 << 20;
+  return traffic.collective && traffic.largest > largest_collective ? 35 : 10;
+}
+
+inline TransportEntry peer_entry() {
+  return {.id = Transport::peer,
+          .name = "peer",
+          .reach = Reach::gpus_of_node,
+          .blocks_host = false,
+          .capturable = true,
+          .packs = true,
+          .cost = peer_cost,
+          .make = [](Context& context) -> std::unique_ptr<Backend> {
+            return std::make_unique<PeerBackend>(context);
+          }};
+}
+
+}  // namespace halocline::detail

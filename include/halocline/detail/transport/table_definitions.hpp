@@ -1,0 +1,16 @@
+// The library's own transports. This is compiled with the functions of Communicator.
+#pragma once
+
+#include <halocline/detail/transport/mpi/backend_definitions.hpp>
+#include <halocline/detail/transport/nccl/backend_definitions.hpp>
+#include <halocline/detail/transport/peer/backend.hpp>
+#include <halocline/detail/transport/staged/backend.hpp>
+
+namespace halocline::detail {
+
+HALOCLINE_DEFINE TransportTable& transport_table() {
+  static auto* const table = new TransportTable{nccl_entry(), mpi_entry(), staged_entry(), peer_entry()};
+  return *table;
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,248 @@
+// Jobs that end in unusual ways.    usage: halocline-test-endings CASE
+// Each case is a function below. `endings.sh` says what must come of it.
+#include <halocline/halocline.hpp>
+
+#include <csignal>
+#include <cstdio>
+#include <ctime>
+#include <map>
+
+namespace {
+
+namespace hc = halocline;
+
+void say(const std::string& line) {
+  std::puts(line.c_str());
+  std::fflush(stdout);
+}
+
+// A periodic line of cells whose values differ by cell and step. The last rank is the odd one.
+struct Line {
+  static constexpr int cells_each = 4;
+
+  explicit Line(MPI_Comm of = MPI_COMM_WORLD) : comm(of) { step(); }
+
+  void fill() {
+    ++steps;
+    std::vector<double> cells(cells_each + 2, -1);
+    for (int i = 0; i < cells_each; ++i) cells[i + 1] = value(comm.rank() * cells_each + i);
+    hc::copy(comm.device(), stream, cells, u.span());
+    hc::synchronize(comm.device(), stream);
+  }
+
+  void check() {
+    std::vector<double> cells(cells_each + 2);
+    comm.synchronize(stream);
+    hc::copy(comm.device(), stream, u.span(), cells);
+    comm.synchronize(stream);
+    if (cells.front() != value(comm.rank() * cells_each - 1) ||
+        cells.back() != value((comm.rank() + 1) * cells_each)) {
+      throw std::runtime_error("WRONG DATA");
+    }
+  }
+
+  void step() {
+    fill();
+    halo.exchange(stream, u);
+    check();
+  }
+
+  [[nodiscard]] double value(int cell) const {
+    const int all = cells_each * comm.size();
+    return 1000.0 * steps + (cell + all) % all;
+  }
+
+  hc::Communicator comm;
+  bool odd = comm.rank() == comm.size() - 1;
+  hc::Grid<1> grid{comm, {.cells = cells_each * comm.size(), .periodic = {true}}};
+  hc::Field<double, 1> u{grid};
+  hc::OwnedStream stream{comm.device()};
+  hc::Halo halo{grid, u, {.name = "line", .reverse = true}};
+  int steps = 0;
+};
+
+// The odd rank returns before a call of the others.
+void leave_before(const std::function<void(Line&, hc::AllReduce<double>&)>& call) {
+  Line line;
+  hc::AllReduce<double> sum(line.comm, 1);
+  if (line.odd) return say("ready at " + std::to_string(std::time(nullptr)));
+  call(line, sum);
+  line.comm.synchronize(line.stream);
+  say("finished");
+}
+
+void leave() {
+  leave_before([](Line& line, auto&) { line.step(); });
+}
+
+void leave_sum() {
+  leave_before([](Line& line, auto& sum) { sum.run(line.stream, line.u.span(), line.u.span()); });
+}
+
+void leave_set_up() {
+  leave_before([](Line& line, auto&) { hc::Halo(line.grid, line.u); });
+}
+
+// Rank 0 has done its part and left, while the others wait for one that is only slow.
+void leave_done() {
+  Line line;
+  if (line.comm.rank() == 2) sleep(3);
+  line.step();
+}
+
+void stop_at_end() {
+  const Line line;
+  if (!line.odd) return;
+  say("ready at " + std::to_string(std::time(nullptr)));
+  std::raise(SIGSTOP);
+}
+
+void slow_at_end() {
+  if (Line().odd) sleep(4);
+}
+
+void direction() {
+  Line line;
+  line.odd ? line.halo.accumulate(line.stream, hc::Op::sum, line.u) : line.halo.exchange(line.stream, line.u);
+  line.comm.synchronize(line.stream);
+}
+
+void two_plans_crossed() {
+  Line line;
+  hc::Field<double, 1> v(line.grid);
+  hc::Halo other(line.grid, v);
+  if (line.odd) other.exchange(line.stream, v);
+  line.halo.exchange(line.stream, line.u);
+  if (!line.odd) other.exchange(line.stream, v);
+  line.comm.synchronize(line.stream);
+  line.comm.barrier();
+  say("finished");
+}
+
+void slow_agreement() {
+  const Line line;
+  line.comm.collectively([&] {
+    if (line.odd) throw hc::Error("the real cause");
+    sleep(5);
+    say("the slow rank arrives");
+  });
+}
+
+// The others never start the exchange, and wait where no watchdog sees them.
+void throw_alone() {
+  Line line;
+  if (!line.odd) MPI_Barrier(MPI_COMM_WORLD);
+  say("ready at " + std::to_string(std::time(nullptr)));
+  line.halo.start(line.stream, line.u);
+  throw std::runtime_error("the real cause");
+}
+
+void nccl_fails_on_one() {
+  int process = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &process);
+  if (process == 1) setenv("NCCL_NET", "none-of-that-name", 1);
+  if (process == 1) say("ready at " + std::to_string(std::time(nullptr)));
+  const Line line;
+  say("finished");
+}
+
+// All processes are stopped for $SUSPENSION seconds, as by a scheduler, with rank 0 one exchange ahead.
+void suspend() {
+  Line line;
+  line.fill();
+  if (line.comm.rank() == 0) line.halo.start(line.stream, line.u);
+  MPI_Barrier(MPI_COMM_WORLD);
+  usleep(200'000);
+  const std::string wake = "(sleep $SUSPENSION; kill -CONT " + std::to_string(getpid()) + ") &";
+  if (std::system(wake.c_str()) == 0) std::raise(SIGSTOP);  // NOLINT(bugprone-command-processor)
+  if (line.comm.rank() != 0) line.halo.start(line.stream, line.u);
+  line.halo.finish(line.stream);
+  line.check();
+  line.step();
+}
+
+// The watchdog looks at the exchanges ten times a second meanwhile.
+void keep_going() {
+  Line line;
+  const double start = MPI_Wtime();
+  for (int stop = 0; stop == 0; MPI_Bcast(&stop, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
+    for (int i = 0; i < 2000; ++i) line.halo.exchange(line.stream, line.u);
+    stop = MPI_Wtime() - start > 20 ? 1 : 0;
+  }
+  line.step();
+}
+
+// The cases below start MPI themselves.
+
+void after_finalize() {
+  Line line;
+  hc::AllReduce<double> sum(line.comm, 1);
+  MPI_Finalize();
+  const std::function<void()> calls[] = {[&] { line.step(); },
+                                         [&] { sum.run(line.stream, line.u.span(), line.u.span()); },
+                                         [&] { line.comm.barrier(); }, [&] { hc::Halo(line.grid, line.u); }};
+  for (const auto& call : calls) {
+    try {
+      call();
+      throw std::runtime_error("a call after MPI_Finalize was taken");
+    } catch (const hc::UsageError& error) {
+      say(error.what());
+    }
+  }
+  line.comm.synchronize(line.stream);
+}
+
+// Process 0 never uses the library. The others form two parts, and then one, each with a Runtime.
+void parts() {
+  int process = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &process);
+  for (const int color : {process % 2, 0}) {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, process == 0 ? MPI_UNDEFINED : color, 0, &part);
+    if (part == MPI_COMM_NULL) continue;
+    const hc::Runtime runtime(part);
+    Line(part).step();
+    MPI_Comm_free(&part);
+  }
+  MPI_Finalize();
+}
+
+void leave_without_runtime() {
+  leave();
+  // Open MPI's launcher may crash if a job fails while a process is inside MPI_Finalize.
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  using Cases = std::map<std::string, void (*)()>;
+  const Cases with_runtime{{"leave", leave},
+                           {"leave-sum", leave_sum},
+                           {"leave-set-up", leave_set_up},
+                           {"leave-done", leave_done},
+                           {"stop-at-end", stop_at_end},
+                           {"slow-at-end", slow_at_end},
+                           {"direction", direction},
+                           {"two-plans-crossed", two_plans_crossed},
+                           {"slow-agreement", slow_agreement},
+                           {"throw-alone", throw_alone},
+                           {"nccl-fails-on-one", nccl_fails_on_one},
+                           {"suspend", suspend},
+                           {"keep-going", keep_going}};
+  const Cases with_own_mpi{
+      {"after-finalize", after_finalize}, {"parts", parts}, {"leave-without-runtime", leave_without_runtime}};
+  const std::string name = argc == 2 ? argv[1] : "";
+  if (with_own_mpi.contains(name)) {
+    MPI_Init(&argc, &argv);
+    with_own_mpi.at(name)();
+  } else {
+    const hc::Runtime runtime(argc, argv);
+    with_runtime.at(name)();
+  }
+  say("ended well");
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "caught: %s\n", error.what());
+  return 1;
+}
