@@ -47,6 +47,24 @@
 #define HALOCLINE_DEFINE inline
 #endif
 
+// These enclose code that runs once for a process, a communicator or a plan's choice of transport. Where each
+// file compiles the library anew, optimising that code would cost far more time than it could save.
+#if HALOCLINE_DEFINITIONS && !defined(HALOCLINE_COMPILING) && defined(__OPTIMIZE__) && !defined(__clang__)
+#ifdef __CUDACC__
+// nvcc does not know the pragma, but passes it on.
+#define HALOCLINE_QUIET_PRAGMA(text) \
+  _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1675") _Pragma(text) _Pragma("nv_diagnostic pop")
+#else
+#define HALOCLINE_QUIET_PRAGMA(text) _Pragma(text)
+#endif
+#define HALOCLINE_BEGIN_UNOPTIMISED \
+  HALOCLINE_QUIET_PRAGMA("GCC push_options") HALOCLINE_QUIET_PRAGMA("GCC optimize(\"O0\")")
+#define HALOCLINE_END_UNOPTIMISED HALOCLINE_QUIET_PRAGMA("GCC pop_options")
+#else
+#define HALOCLINE_BEGIN_UNOPTIMISED
+#define HALOCLINE_END_UNOPTIMISED
+#endif
+
 namespace halocline::detail {
 
 // One bit for each combination of the macros above that some file of this program was compiled with.

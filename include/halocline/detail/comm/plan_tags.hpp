@@ -5,6 +5,7 @@
 
 #include <set>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // A plan gets two tags, one for each direction, so that an exchange cannot meet an accumulation.
@@ -56,3 +57,4 @@ class PlanTags {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -5,6 +5,7 @@
 #include <halocline/detail/comm/topology.hpp>
 #include <halocline/detail/core/variables.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct Settings {
@@ -83,3 +84,4 @@ inline Settings resolve(const CommunicatorOptions& options) {
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

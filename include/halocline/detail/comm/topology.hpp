@@ -4,6 +4,7 @@
 #include <halocline/detail/core/variables.hpp>
 #include <halocline/detail/group/process_group.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct RankOnHost {
@@ -98,3 +99,4 @@ class Topology {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <optional>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // An empty variable counts as unset.
@@ -56,3 +57,4 @@ inline constexpr double default_timeout = 600;  // seconds
 inline double env_timeout() { return env_seconds("HALOCLINE_TIMEOUT").value_or(default_timeout); }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

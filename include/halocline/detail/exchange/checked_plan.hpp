@@ -5,6 +5,7 @@
 #include <halocline/detail/exchange/memory_check.hpp>
 #include <halocline/detail/tasks/executor.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // All lists go by local rank.
@@ -63,3 +64,4 @@ inline CheckedPlan check_arrays(const Context& context, PlanSpec described, bool
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -102,9 +102,12 @@ inline void form_messages(Flow& flow, const std::vector<PartSignature>& ours,
 inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks) {
   std::map<int, Link> links;
   for (const bool sends : {true, false}) {
-    std::multimap<std::uint64_t, const Part*> by_key;
-    for (const Part& part : sends ? spec.sends : spec.receives) by_key.emplace(part.key, &part);
-    for (const auto& [key, part] : by_key) {
+    const std::vector<Part>& parts = sends ? spec.sends : spec.receives;
+    SortedOrder by_key;
+    for (const Part& part : parts)
+      by_key.add(static_cast<std::int64_t>(part.key >> 1U), static_cast<std::int64_t>(part.key & 1U));
+    for (const std::size_t i : by_key.positions()) {
+      const Part* part = &parts[i];
       if (part->peer < 0 || part->peer >= ranks) {
         misuse("rank ", rank, sends ? " sends to rank " : " receives from rank ", part->peer,
                ", but the ranks are 0 to ", ranks - 1);

@@ -6,6 +6,7 @@
 #include <halocline/detail/exchange/tuning.hpp>
 #include <halocline/detail/plan_file/writer.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Collective, and the first step of every plan. Fills in the communicator's defaults.
@@ -173,3 +174,4 @@ class Planner {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -1,11 +1,11 @@
 // The choice of transport: pure functions of the table and of a summary that is the same on all ranks.
 #pragma once
 
+#include <halocline/detail/core/sorting.hpp>
 #include <halocline/detail/transport/table.hpp>
 #include <halocline/exchange/options.hpp>
 
-#include <map>
-
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // The transports of a plan. Each link goes to the first that reaches its other end.
@@ -43,19 +43,24 @@ struct Route {
 inline std::vector<Route> candidates(const TransportTable& table, const TrafficSummary& traffic,
                                      Transport wanted) {
   const bool named = wanted != Transport::automatic;
-  std::multimap<std::pair<int, int>, Route> by_cost;
+  std::vector<Route> fitting;
+  SortedOrder by_cost;
   for (const TransportEntry& first : table) {
     if (named && first.id != wanted) continue;
     const bool alone = first.reach != Reach::gpus_of_node || (traffic.gpu ? !traffic.far : named);
-    if (alone) by_cost.emplace(std::pair(first.cost(traffic), 0), Route{{&first}});
+    if (alone) {
+      fitting.push_back({{&first}});
+      by_cost.add(first.cost(traffic));
+    }
     if (alone || !(traffic.near || named)) continue;
     for (const TransportEntry& second : table) {
-      if (second.reach != Reach::gpus_of_node)
-        by_cost.emplace(std::pair(first.cost(traffic), second.cost(traffic)), Route{{&first, &second}});
+      if (second.reach == Reach::gpus_of_node) continue;
+      fitting.push_back({{&first, &second}});
+      by_cost.add(first.cost(traffic), second.cost(traffic));
     }
   }
   std::vector<Route> routes;
-  for (const auto& [cost, route] : by_cost) routes.push_back(route);
+  for (const std::size_t i : by_cost.positions()) routes.push_back(fitting[i]);
   return routes;
 }
 
@@ -84,3 +89,4 @@ inline std::string why_chosen(const Route& route, const TrafficSummary& traffic,
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

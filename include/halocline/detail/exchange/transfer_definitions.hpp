@@ -1,9 +1,8 @@
 // The functions that transfer.hpp declares.
 #pragma once
 
+#include <halocline/detail/core/sorting.hpp>
 #include <halocline/exchange/transfer.hpp>
-
-#include <map>
 
 namespace halocline {
 
@@ -39,16 +38,17 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
 
 // What is received must not lie on anything else of the same exchange, since the order is not defined.
 HALOCLINE_DEFINE void Transfer::refuse_overlap(const std::vector<Message>& messages) {
-  std::multimap<const std::byte*, const Message*> by_address;
-  for (const Message& message : messages) {
-    if (message.array_.bytes > 0) by_address.emplace(message.array_.data, &message);
-  }
+  detail::SortedOrder by_address;
+  for (const Message& message : messages)
+    by_address.add(reinterpret_cast<std::intptr_t>(message.array_.data));
   const auto end = [](const Message* message) {
     return reinterpret_cast<std::intptr_t>(message->array_.data) + message->array_.bytes;
   };
   const Message* furthest = nullptr;
-  for (const auto& [address, message] : by_address) {
-    if (furthest != nullptr && end(furthest) > reinterpret_cast<std::intptr_t>(address) &&
+  for (const std::size_t i : by_address.positions()) {
+    const Message* message = &messages[i];
+    if (message->array_.bytes == 0) continue;
+    if (furthest != nullptr && end(furthest) > reinterpret_cast<std::intptr_t>(message->array_.data) &&
         !(furthest->is_send_ && message->is_send_)) {
       detail::misuse("messages ", furthest - messages.data(), " and ", message - messages.data(),
                      " overlap in memory, and one of them is a receive");

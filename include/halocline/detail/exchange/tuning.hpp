@@ -4,6 +4,7 @@
 #include <halocline/detail/exchange/binding.hpp>
 #include <halocline/detail/exchange/prepared_plan.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Collective. The slowest rank's seconds for an exchange, in the best of a few batches.
@@ -46,3 +47,4 @@ inline double time_exchange(PreparedPlan& plan) {
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

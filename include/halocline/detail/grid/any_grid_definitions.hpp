@@ -3,6 +3,7 @@
 
 #include <halocline/detail/grid/any_grid.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline Decomposition check_on_all_ranks(const Communicator& comm,
@@ -74,3 +75,4 @@ HALOCLINE_DEFINE AnyBox read_cartesian(const Communicator& comm, const AnyIndex&
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -5,6 +5,7 @@
 #include <halocline/detail/grid/any_halo.hpp>
 #include <halocline/detail/grid/halo_parts.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline PlanSpec describe_halo(const Communicator& comm, const Decomposition& decomposition,
@@ -64,3 +65,4 @@ HALOCLINE_DEFINE void AnyHalo::bind_fields(int local, Span<const FieldDescriptio
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

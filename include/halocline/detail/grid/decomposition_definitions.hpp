@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 HALOCLINE_DEFINE std::vector<AnyIndex> all_directions(int axes) {
@@ -202,3 +203,4 @@ HALOCLINE_DEFINE std::array<int, max_axes> Decomposition::choose_lattice(int ran
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -3,6 +3,7 @@
 
 #include <halocline/detail/grid/field_layout.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Each axis must step over the whole of every axis with a smaller stride. Returns the elements from the first
@@ -77,3 +78,4 @@ HALOCLINE_DEFINE PaddedArray pad_rows(const FieldCells& cells, std::size_t align
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -5,6 +5,7 @@
 #include <halocline/detail/grid/decomposition.hpp>
 #include <halocline/detail/grid/field_description.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Cells that a rank sends to or receives from a peer, in its local indices.
@@ -90,3 +91,4 @@ inline RankSpec halo_parts(const Decomposition& decomposition, int rank,
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -10,6 +10,7 @@
 
 #include <list>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class FinalizeBarrier {
@@ -161,3 +162,4 @@ class FinalizeBarrier {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -11,6 +11,7 @@
 
 #include <array>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 constexpr std::uint64_t mix_bits(std::uint64_t bits) {
@@ -66,3 +67,4 @@ class OrderCheck {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <halocline/detail/core/shared_memory.hpp>
+#include <halocline/detail/core/sorting.hpp>
 #include <halocline/detail/group/finalize_barrier.hpp>
 #include <halocline/detail/group/process_group.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 HALOCLINE_DEFINE ProcessGroup::ProcessGroup(MPI_Comm comm, double timeout, std::string what) {
@@ -262,10 +264,10 @@ HALOCLINE_DEFINE std::vector<SetupMessage> ProcessGroup::exchange(std::vector<Se
       return false;
     });
   });
-  std::multimap<std::pair<int, int>, SetupMessage*> sorted;
-  for (SetupMessage& message : arrived) sorted.emplace(std::pair(message.to, message.from), &message);
+  SortedOrder sorted;
+  for (const SetupMessage& message : arrived) sorted.add(message.to, message.from);
   messages.clear();
-  for (const auto& [ends, message] : sorted) messages.push_back(std::move(*message));
+  for (const std::size_t i : sorted.positions()) messages.push_back(std::move(arrived[i]));
   return messages;
 }
 
@@ -314,3 +316,4 @@ HALOCLINE_DEFINE void ProcessGroup::while_idle() const {
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

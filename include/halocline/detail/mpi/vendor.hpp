@@ -9,6 +9,7 @@
 
 #include <string>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // As "Open MPI v4.1.6" or "MPICH Version: 4.0.2".
@@ -62,3 +63,4 @@ inline VendorClaim vendor_claim(const Environment& environment) {
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

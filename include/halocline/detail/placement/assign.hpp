@@ -1,10 +1,13 @@
 // Shares out the GPUs of one node among its processes.
 #pragma once
 
+#include <halocline/core/config.hpp>
+
 #include <cstddef>
 #include <string>
 #include <vector>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // The UUIDs that one process may use, in its own order. Empty for a process that takes no GPU.
@@ -104,3 +107,4 @@ class GpuAssignment {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

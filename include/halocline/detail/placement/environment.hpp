@@ -1,6 +1,8 @@
 // A copy of the environment variables, so that placement can be tested with any launcher's.
 #pragma once
 
+#include <halocline/core/config.hpp>
+
 #include <unistd.h>
 
 #include <cstddef>
@@ -10,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline constexpr std::string_view blanks = " \t\r\n";
@@ -93,3 +96,4 @@ class Environment {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

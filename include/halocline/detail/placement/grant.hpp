@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct Grant {
@@ -122,3 +123,4 @@ inline UsableGpus usable_gpus(const Environment& environment, const std::vector<
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

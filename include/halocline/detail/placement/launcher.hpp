@@ -6,6 +6,7 @@
 
 #include <string>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // A number that the launcher does not give is -1.
@@ -57,3 +58,4 @@ inline std::string launcher_mismatch(const Launch& launch, int world_size, const
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

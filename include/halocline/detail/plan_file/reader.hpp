@@ -1,4 +1,4 @@
-// Reads what plan_file_writer.hpp writes. Pure: text in, parts out.
+// Reads what writer.hpp writes. Pure: text in, parts out.
 #pragma once
 
 #include <halocline/detail/plan_file/writer.hpp>

@@ -8,6 +8,7 @@
 
 #include <cerrno>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline constexpr int plan_file_version = 1;
@@ -159,3 +160,4 @@ inline void dump_plan(Context& context, const std::string& folder, std::string_v
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

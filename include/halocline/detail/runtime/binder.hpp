@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline RuntimeOptions with_variables(RuntimeOptions options) {
@@ -196,3 +197,4 @@ class Binder {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

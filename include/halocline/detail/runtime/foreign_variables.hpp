@@ -6,6 +6,7 @@
 
 #include <vector>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct ForeignVariables {
@@ -23,3 +24,4 @@ inline void set_foreign_variables() {
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -7,6 +7,7 @@
 #include <halocline/detail/runtime/binder.hpp>
 #include <halocline/detail/runtime/foreign_variables.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline {
 namespace detail {
 
@@ -72,3 +73,4 @@ HALOCLINE_DEFINE Runtime::~Runtime() {
 }
 
 }  // namespace halocline
+HALOCLINE_END_UNOPTIMISED

@@ -3,6 +3,7 @@
 
 #include <halocline/detail/comm/context.hpp>
 #include <halocline/detail/core/allocation.hpp>
+#include <halocline/detail/core/sorting.hpp>
 #include <halocline/detail/tasks/tasks.hpp>
 #include <halocline/detail/transport/collective.hpp>
 
@@ -102,16 +103,17 @@ class Channel {
   // By sender, then receiver. The process at the other end lists them in the same order, so they can be
   // matched by it.
   [[nodiscard]] std::vector<ChannelMessage> in_matching_order(const std::vector<ChannelWork>& work) const {
-    std::multimap<std::pair<int, int>, const ChannelMessage*> order;
+    std::vector<ChannelMessage> all;
+    SortedOrder order;
     for (const ChannelWork& of_rank : work) {
       for (const ChannelMessage& message : of_rank.messages) {
         const int own = context().rank(message.local);
-        order.emplace(message.is_send ? std::pair(own, message.peer.rank) : std::pair(message.peer.rank, own),
-                      &message);
+        order.add(message.is_send ? own : message.peer.rank, message.is_send ? message.peer.rank : own);
+        all.push_back(message);
       }
     }
     std::vector<ChannelMessage> sorted;
-    for (const auto& [ends, message] : order) sorted.push_back(*message);
+    for (const std::size_t i : order.positions()) sorted.push_back(all[i]);
     return sorted;
   }
 

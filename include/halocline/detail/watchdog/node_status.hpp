@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct ProcessStatus {
@@ -77,3 +78,4 @@ class NodeStatus {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline std::string describe_silence(const ProcessStatus& process, double now) {
@@ -89,3 +90,4 @@ inline std::string describe_stall(Watch& watch, const Stall& stall, double waite
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -6,6 +6,7 @@
 
 #include <condition_variable>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class Watchdog {
@@ -232,3 +233,4 @@ class Watched {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

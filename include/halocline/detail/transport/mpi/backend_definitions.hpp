@@ -7,6 +7,7 @@
 #include <halocline/detail/transport/mpi/probe.hpp>
 #include <halocline/detail/transport/over_mpi/host_collective.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class MpiBackend final : public Backend {
@@ -68,6 +69,7 @@ inline TransportEntry mpi_entry() {
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED
 
 HALOCLINE_DEFINE const halocline::MpiProbe& halocline::Communicator::mpi_probe() const {
   return static_cast<detail::MpiBackend&>(context().backends->of(detail::find_transport(Transport::mpi)))

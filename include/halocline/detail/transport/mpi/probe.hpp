@@ -17,6 +17,7 @@
 #include <string>
 #include <vector>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Ordered so that the maximum over sizes and processes is the verdict.
@@ -158,3 +159,4 @@ inline MpiProbe probe_mpi(const ProcessGroup& all, const std::vector<Device>& de
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

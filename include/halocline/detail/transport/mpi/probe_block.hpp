@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Whether [begin, begin + bytes) is mapped throughout, private and without any access right.
@@ -116,3 +117,4 @@ class ProbeBlock {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -6,6 +6,7 @@
 #include <halocline/detail/transport/nccl/collective.hpp>
 #include <halocline/detail/transport/nccl/messages.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class NcclBackend final : public Backend {
@@ -59,15 +60,10 @@ class NcclBackend final : public Backend {
 
   // Collective. Names two ranks that NCCL would find on one GPU of one host, if there are any.
   [[nodiscard]] std::string find_duplicates() const {
-    struct HostId {
-      int process;
-      std::uint64_t id;
-    };
-    std::map<int, std::uint64_t> ids;
-    for (const HostId& each : context_.group.host().all_gather(
-             HostId{context_.group.process(), hash_text(env("NCCL_HOSTID").value_or(""))})) {
-      ids[each.process] = each.id;
-    }
+    std::map<std::uint64_t, std::uint64_t> ids;  // by process
+    const std::array mine{static_cast<std::uint64_t>(context_.group.process()),
+                          hash_text(env("NCCL_HOSTID").value_or(""))};
+    for (const auto& [process, id] : context_.group.host().all_gather(mine)) ids[process] = id;
     for (const RankOnHost& a : context_.topology.ranks()) {
       for (const RankOnHost& b : context_.topology.ranks()) {
         if (a.rank < b.rank && a.shares_gpu_with(b) && ids[a.process] == ids[b.process])
@@ -127,6 +123,7 @@ inline TransportEntry nccl_entry() {
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED
 
 HALOCLINE_DEFINE halocline::detail::NcclHandle halocline::Communicator::nccl(int local) const {
   const std::string reason = why_not(Transport::nccl);

@@ -10,6 +10,7 @@
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/transport/nccl/communicators.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class NcclBuffer {
@@ -107,3 +108,4 @@ class NcclBuffer {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -47,15 +47,15 @@ class NcclMessages final : public NcclChannel {
     context().group.collectively([&] {
       for (int local = 0; local < context().local_size(); ++local) {
         const int rank = context().rank(local);
-        std::set<int> peers;
+        std::vector<int> peers;
         for (const ChannelMessage& message : work[static_cast<std::size_t>(local)].messages) {
-          peers.insert(message.peer.rank);
+          if (peers.empty() || peers.back() != message.peer.rank) peers.push_back(message.peer.rank);
           add_sequence(message.is_send ? rank : message.peer.rank, message.is_send ? message.peer.rank : rank,
                        message.is_send, false);
         }
         if (peers.empty()) continue;
         scratch[static_cast<std::size_t>(local)].reserve(context().device(local), messages_.size());
-        add_rank(local, {peers.begin(), peers.end()});
+        add_rank(local, std::move(peers));
       }
     });
     // A byte for each message connects the peers. Registered memory is mapped on first use, so that runs in

@@ -6,6 +6,7 @@
 #include <halocline/detail/transport/nccl/library.hpp>
 #include <halocline/detail/watchdog/failure.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Destroying waits for the other ranks of the node, which may hold theirs for much longer, and aborting can
@@ -58,3 +59,4 @@ class NcclTeardown {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

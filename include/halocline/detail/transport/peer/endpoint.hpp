@@ -191,7 +191,9 @@ class PeerEndpoint {
     const auto allocation = Allocation::containing(address);
     if (!allocation || !allocation->on_gpu()) return {};
     if (std::count(exported_.begin(), exported_.end(), allocation) == 0) exported_.push_back(allocation);
-    if (to.array != fixed_address) direct_arrays_[to.array] = bases.of[to.array];
+    const auto is_listed = [&](const auto& array) { return array.first == to.array; };
+    if (to.array != fixed_address && std::none_of(direct_arrays_.begin(), direct_arrays_.end(), is_listed))
+      direct_arrays_.emplace_back(to.array, bases.of[to.array]);
     slot.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
     Target target{export_memory(*allocation, same_process(link)), to};
     target.region.array = fixed_address;
@@ -228,10 +230,10 @@ class PeerEndpoint {
   void upload(const std::vector<PeerTask>& outgoing, const std::vector<PeerTask>& incoming,
               const std::vector<std::uint32_t*>& announcements) {
     // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
-    std::multimap<std::int64_t, const PeerTask*> by_cost;
-    for (const PeerTask& task : outgoing) by_cost.emplace(cost_of(task.copy), &task);
+    SortedOrder by_cost;
+    for (const PeerTask& task : outgoing) by_cost.add(cost_of(task.copy));
     std::vector<PeerTask> tasks;
-    for (const auto& [cost, task] : by_cost) tasks.push_back(*task);
+    for (const std::size_t i : by_cost.positions()) tasks.push_back(outgoing[i]);
     const auto append = [&](Delivery delivery) {
       std::copy_if(incoming.begin(), incoming.end(), std::back_inserter(tasks),
                    [&](const PeerTask& task) { return task.delivery == delivery; });
@@ -288,9 +290,9 @@ class PeerEndpoint {
 
   Scratch inbox_;
   std::vector<std::vector<InboxSlot>> slots_;
-  std::map<int, std::byte*> direct_arrays_;
-  Held exported_;  // what neighbours may have mapped
-  Held previous_;  // the same of earlier set-ups, until commit()
+  std::vector<std::pair<int, std::byte*>> direct_arrays_;  // those of the set-up, by their number
+  Held exported_;                                          // what neighbours may have mapped
+  Held previous_;                                          // the same of earlier set-ups, until commit()
   Mappings mappings_;
   std::shared_ptr<MapperCounts::Counter> mappers_;  // of this rank's memory
   std::vector<LinkHeader*> remote_headers_;

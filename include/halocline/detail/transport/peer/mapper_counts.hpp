@@ -7,6 +7,7 @@
 
 #include <halocline/detail/group/process_group.hpp>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class MapperCounts : public std::enable_shared_from_this<MapperCounts> {
@@ -61,3 +62,4 @@ class MapperCounts : public std::enable_shared_from_this<MapperCounts> {
 };
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

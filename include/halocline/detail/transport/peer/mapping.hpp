@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 
+HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // What another rank needs to reach an allocation.
@@ -64,3 +65,4 @@ inline std::shared_ptr<std::byte> map_memory(Device device, const ExportedMemory
 }
 
 }  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED
