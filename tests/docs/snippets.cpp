@@ -29,6 +29,10 @@ void several_gpus(int argc, char** argv) {
 #include "tutorials-4.inc"
 }
 
+void coupled(MPI_Comm part) {
+#include "clusters-1.inc"
+}
+
 void saving(const hc::Halo& halo, const hc::AllReduce<double>& norm) {
 #include "benchmark-1.inc"
 }
