@@ -207,6 +207,17 @@ void parts() {
   MPI_Finalize();
 }
 
+void direction_without_runtime() {
+#if HALOCLINE_HAS_CUDA
+  int process = 0;
+  int gpus = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &process);
+  if (cudaGetDeviceCount(&gpus) == cudaSuccess) cudaSetDevice(process % gpus);
+#endif
+  direction();
+  MPI_Finalize();
+}
+
 void leave_without_runtime() {
   leave();
   // Open MPI's launcher may crash if a job fails while a process is inside MPI_Finalize.
@@ -231,8 +242,10 @@ int main(int argc, char** argv) try {
                            {"nccl-fails-on-one", nccl_fails_on_one},
                            {"suspend", suspend},
                            {"keep-going", keep_going}};
-  const Cases with_own_mpi{
-      {"after-finalize", after_finalize}, {"parts", parts}, {"leave-without-runtime", leave_without_runtime}};
+  const Cases with_own_mpi{{"after-finalize", after_finalize},
+                           {"parts", parts},
+                           {"direction-without-runtime", direction_without_runtime},
+                           {"leave-without-runtime", leave_without_runtime}};
   const std::string name = argc == 2 ? argv[1] : "";
   if (with_own_mpi.contains(name)) {
     MPI_Init(&argc, &argv);

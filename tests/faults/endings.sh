@@ -32,6 +32,7 @@ leaving_checks() {
 order_checks_for_nccl() {
   local -x HALOCLINE_TRANSPORT=nccl
   check "nccl: exchange meets accumulate" ending 2 direction fails 'in different orders' &
+  check "nccl: the same without a Runtime" ending 2 direction-without-runtime fails 'in different orders' &
   check "nccl: two plans in different orders" ending 2 two-plans-crossed fails 'caught: .*in different orders' &
   wait
 }

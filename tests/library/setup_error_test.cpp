@@ -134,6 +134,15 @@ TEST_CASE("An accumulation refuses the same field twice", "[errors]") {
   CHECK_THROWS_WITH(halo.accumulate(hc::Stream(), hc::Op::sum, u, u), ContainsSubstring("twice"));
 }
 
+TEST_CASE("A number that is no Op is refused", "[errors]") {
+  const auto none = static_cast<hc::Op>(7);
+  const hc::Grid<1> grid(world(), {.cells = 64, .periodic = {true}});
+  hc::Field<int, 1> u(grid);
+  hc::Halo halo(grid, u, {.reverse = true});
+  CHECK_THROWS_WITH(halo.accumulate(hc::Stream(), none, u), ContainsSubstring("no Op with the value 7"));
+  CHECK_THROWS_WITH(hc::AllReduce<int>(world(), 1, none), ContainsSubstring("no Op with the value 7"));
+}
+
 TEST_CASE("Ranks must make the same plan", "[errors]") {
   needs_ranks(2);
   const bool odd_one = world().rank() == 1;

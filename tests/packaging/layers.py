@@ -79,11 +79,17 @@ def transport_offences(files):
     for folder in sorted(path.name for path in TRANSPORTS.iterdir() if path.is_dir()):
         prefix = f"detail/transport/{folder}/"
         own = "\n".join(code_of(text) for name, text in files.items() if name.startswith(prefix))
-        types = set(re.findall(r"^(?:class|struct|enum class|using) (?:alignas\S+ )?(\w+)", own, re.MULTILINE))
+        types = set(
+            re.findall(r"^(?:class|struct|enum class|using) (?:alignas\S+ )?(\w+)", own, re.MULTILINE)
+        )
         if not types:
             yield f"{prefix} declares no type, so this check sees nothing"
         for name, text in files.items():
-            shares = folder == SHARED_BY_TRANSPORTS and name.startswith("detail/transport/") and name.count("/") > 2
+            shares = (
+                folder == SHARED_BY_TRANSPORTS
+                and name.startswith("detail/transport/")
+                and name.count("/") > 2
+            )
             if name.startswith(prefix) or shares:
                 continue
             words = set(re.findall(r"\w+", code_of(text)))

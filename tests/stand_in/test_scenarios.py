@@ -64,6 +64,11 @@ def cases():
     yield on("auto", "no GPU reaches another, two a process", "exchange 2", "nccl", **ISLANDS, **TWO_EACH)
     yield on("auto", "GPUs reach each other in pairs", "exchange 1", r"\w+", processes=3, **PAIRS)
     yield refused("peer", "no GPU reaches another", "exchange 1", "reach", **ISLANDS)
+    for title, node in (("out of reach", ISLANDS), ("hidden", HIDDEN)):
+        verdicts = (r"peer +unavailable", r"auto +works")
+        yield Case(
+            f"the doctor finds no fault in GPUs {title}", (2, "halocline-doctor"), node, verdicts, False
+        )
 
     yield on("auto", "hidden GPUs", "exchange 1", "(nccl|staged)", **HIDDEN)
     yield on("auto", "hidden GPUs, without peer and nccl", "exchange 1", "staged", **HIDDEN, **ONLY_MPI_LEFT)

@@ -4,6 +4,8 @@
 #include "ring.hpp"
 #include "survey.hpp"
 
+#include <cstring>
+
 namespace halocline::doctor {
 
 /// Collective. For `automatic`, the detail says what was chosen at each size.
@@ -36,7 +38,10 @@ inline Trial try_transport(const Communicator& comm, Transport transport) {
       trial.detail = "chose " + detail::join(choices);
     }
   } catch (const SetupError& error) {
-    return {transport, Outcome::fails, error.what()};
+    // Many healthy nodes have GPUs without peer access, and only a plan finds that out.
+    const bool out_of_reach =
+        transport == Transport::peer && std::strstr(error.what(), "cannot reach the GPU") != nullptr;
+    return {transport, out_of_reach ? Outcome::unavailable : Outcome::fails, error.what()};
   }
   return trial;
 }

@@ -15,10 +15,9 @@ namespace halocline {
 /// Picks this process's GPUs among those that the scheduler granted, and starts MPI unless it is running.
 ///
 /// Every process of MPI_COMM_WORLD makes one, or every process of the part that uses the library. A
-/// Communicator made while it lives takes its devices. It
-/// makes the first of them current, which no other part of the library does. An application that starts MPI
-/// and chooses its GPUs itself needs no Runtime. Once there has been one, `MPI_Finalize` begins with a
-/// barrier.
+/// Communicator made while it lives takes its devices. It makes the first of them current, which no other
+/// part of the library does. An application that starts MPI and chooses its GPUs itself needs no Runtime.
+/// Once there has been one, `MPI_Finalize` begins with a barrier.
 class Runtime {
  public:
   /// Collective. On SetupError MPI is left running, so that the caller can report once, or try other options.

@@ -37,6 +37,12 @@ inline constexpr std::array<const char*, 3> device_kind_names{"auto", "gpu", "cp
 inline constexpr std::array<const char*, 3> answer_names{"no", "yes", "unknown"};
 inline constexpr std::array<const char*, 3> op_names{"sum", "min", "max"};
 
+inline Op checked_op(Op op) {
+  if (static_cast<std::size_t>(op) >= op_names.size())
+    misuse("there is no Op with the value ", static_cast<int>(op));
+  return op;
+}
+
 template <class Enum, std::size_t N>
 Enum parse_name(std::string_view what, std::string_view text, const std::array<const char*, N>& names) {
   for (std::size_t i = 0; i < N; ++i) {
@@ -62,7 +68,9 @@ inline std::string to_string(Answer value) {
   return detail::answer_names.at(static_cast<std::size_t>(value));
 }
 /// "sum", "min" or "max".
-inline std::string to_string(Op value) { return detail::op_names.at(static_cast<std::size_t>(value)); }
+inline std::string to_string(Op value) {
+  return detail::op_names[static_cast<std::size_t>(detail::checked_op(value))];
+}
 
 /// The transport of this name. Throws UsageError for any other text.
 inline Transport parse_transport(std::string_view text) {

@@ -40,7 +40,7 @@ using ElementOf = std::remove_pointer_t<decltype(raw(std::declval<Container&>().
 template <class Container>
 concept OwnsElements =
     Contiguous<const Container> && !std::same_as<ElementOf<const Container>, ElementOf<Container>> &&
-    (!std::is_trivially_destructible_v<Container> || requires { std::tuple_size<Container>::value; });
+    (!std::is_trivially_destructible_v<Container> || requires { sizeof(std::tuple_size<Container>); });
 
 // An argument whose elements are still there after the call: anything but a temporary that owns them.
 template <class Argument>

@@ -59,7 +59,7 @@ class Transfer : public Plan {
           return describe(comm, messages);
         }) {}
 
-  /// MigrationRoutes the messages, after the work queued on `streams` and before the work queued next.
+  /// Moves the messages, after the work queued on `streams` and before the work queued next.
   void exchange(const Streams& streams) { execute(streams, {}); }
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it, and must neither
   /// write what is sent nor touch what is received.

@@ -1,4 +1,4 @@
-// MigrationRoutes particles to their new owners.
+// Moves particles to their new owners.
 #pragma once
 
 #include <halocline/core/buffer.hpp>
@@ -43,7 +43,7 @@ void refuse_aliases(const std::string& name, std::initializer_list<Array> read,
 
 }  // namespace detail
 
-/// MigrationRoutes the elements of one array for each of `T` to the ranks that are to own them, with one
+/// Moves the elements of one array for each of `T` to the ranks that are to own them, with one
 /// message for each pair of ranks. Afterwards a rank has the particles that stayed, and then those that came,
 /// by the rank of their sender; all keep their order. Any rank may be empty before or after.
 template <Element... T>

@@ -100,7 +100,7 @@ class PmeChannel {
   /// What carries the atoms inside a node.
   [[nodiscard]] Transport transport() const { return info().transport; }
 
-  /// MigrationRoutes the coordinates, after the work queued on `streams` and before the work queued next.
+  /// Moves the coordinates, after the work queued on `streams` and before the work queued next.
   void exchange_coordinates(const Streams& streams) { link().exchange(Quantity::coordinates, streams); }
   /// Begins that and returns at once.
   void start_coordinates(const Streams& streams) { link().start(Quantity::coordinates, streams); }
@@ -111,7 +111,7 @@ class PmeChannel {
   /// Ends start_coordinates() for the slices that finish_slice() has not had.
   void finish_coordinates(const Streams& streams) { link().finish(Quantity::coordinates, streams); }
 
-  /// MigrationRoutes the forces, after the work queued on `streams` and before the work queued next.
+  /// Moves the forces, after the work queued on `streams` and before the work queued next.
   void exchange_forces(const Streams& streams) { link().exchange(Quantity::forces, streams); }
   /// Begins that and returns at once.
   void start_forces(const Streams& streams) { link().start(Quantity::forces, streams); }

@@ -68,7 +68,7 @@ class Schedule {
     }
   }
 
-  // Of one exchange.
+  // The messages and bytes that one exchange sends.
   [[nodiscard]] const PlanCounters& traffic() const { return traffic_; }
 
   // Whether an array goes in place to a transport that takes only plain memory.

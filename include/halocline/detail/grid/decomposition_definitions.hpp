@@ -28,7 +28,7 @@ HALOCLINE_DEFINE std::string describe(const AnyGridOptions& options) {
 }
 
 // Afterwards no sum or product of a grid's extents and widths can overflow.
-inline const AnyGridOptions& check_grid(const AnyGridOptions& options) {
+inline AnyGridOptions check_grid(const AnyGridOptions& options) {
   std::int64_t cells = 1;
   for (int axis = 0; axis < options.axes; ++axis) {
     if (options.cells[axis] < 1)

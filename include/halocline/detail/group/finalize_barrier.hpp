@@ -1,4 +1,5 @@
-// The processes of a Runtime wait for each other at the start of MPI_Finalize, whoever calls it.
+// The processes of a Runtime, and those that have started NCCL together, wait for each other at the start of
+// MPI_Finalize, whoever calls it. That is the last chance to check the order of their exchanges.
 //
 // If a job fails while a process is further inside MPI_Finalize, Open MPI 4.1's launcher may deadlock in PMIx
 // and never return. A process that waits here can also tell others that it has left: a rank that has missed
@@ -20,19 +21,23 @@ class FinalizeBarrier {
       : owner_(std::move(owner)), comm_(comm), group_(std::move(group)) {}
 
   static void install(std::shared_ptr<void> owner, MPI_Comm comm, std::shared_ptr<WatchGroup> group) {
+    if (covers(comm)) return;
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
-    for (const FinalizeBarrier& earlier : all.barriers) {
-      int relation = MPI_UNEQUAL;
-      HALOCLINE_MPI(MPI_Comm_compare(earlier.comm_, comm, &relation));
-      if (relation != MPI_UNEQUAL) return;
-    }
     if (all.barriers.empty()) at_finalize([](MPI_Comm, int, void*, void*) { return wait_in_all(); });
     all.barriers.emplace_back(std::move(owner), comm, std::move(group));
   }
 
+  // Whether one barrier has all the processes of `comm`. They all get the same answer.
+  static bool covers(MPI_Comm comm) {
+    auto& all = process_wide<All>();
+    const std::lock_guard lock(all.mutex);
+    return std::any_of(all.barriers.begin(), all.barriers.end(),
+                       [&](const FinalizeBarrier& barrier) { return is_within(comm, barrier.comm_); });
+  }
+
   // The calls that `process` of `comm` has begun, once it has reached MPI_Finalize. Nothing until then, and
-  // for a process that has had no Runtime with this one.
+  // for a process that shares no barrier with this one.
   static std::optional<std::vector<CallCount>> ask(MPI_Comm comm, int process) {
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
@@ -76,7 +81,20 @@ class FinalizeBarrier {
     return result;
   }
 
-  // Processes may have had their Runtimes in different orders, so all barriers move on together.
+  static bool is_within(MPI_Comm part, MPI_Comm whole) {
+    MPI_Group groups[3];
+    int outside = 0;
+    HALOCLINE_MPI(MPI_Comm_group(part, &groups[0]));
+    HALOCLINE_MPI(MPI_Comm_group(whole, &groups[1]));
+    HALOCLINE_MPI(MPI_Group_difference(groups[0], groups[1], &groups[2]));
+    HALOCLINE_MPI(MPI_Group_size(groups[2], &outside));
+    for (MPI_Group& group : groups) {
+      if (group != MPI_GROUP_EMPTY) MPI_Group_free(&group);
+    }
+    return outside == 0;
+  }
+
+  // Processes may have joined their barriers in different orders, so all barriers move on together.
   static int wait_in_all() noexcept {
     std::list<FinalizeBarrier>& barriers = process_wide<All>().barriers;
     try {

@@ -23,8 +23,7 @@ constexpr std::uint64_t mix_bits(std::uint64_t bits) {
 struct OrderSums {
   static constexpr const char* complaint =
       "the ranks ran their plans, or exchange and accumulate, in different orders on a transport that "
-      "matches "
-      "messages by order, so some data went to the wrong place";
+      "matches messages by order, so some data went to the wrong place";
 
   std::uint64_t places = 0;
   std::uint64_t plans = 0;

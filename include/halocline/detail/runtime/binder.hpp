@@ -71,8 +71,7 @@ class Binder {
   }
 
   // Collective over `world`, the processes of the Runtime; `node` is its part on this host. With `is_part`
-  // the
-  // job has further processes, which may want GPUs of this host too.
+  // the job has further processes, which may want GPUs of this host too.
   Binding finish(const ProcessGroup& world, const ProcessGroup& node, bool is_part = false) {
     const bool early = !picks_.empty();
     if (!early) search(world.process() == 0);
@@ -117,8 +116,7 @@ class Binder {
   }
 
   // The parts of a job cannot talk to each other, but the launcher has numbered all processes of the host.
-  // Each
-  // therefore prefers the GPU that it would get if all of them took one.
+  // Each therefore prefers the GPU that it would get if all of them took one.
   void prefer_by_local_rank() {
     const int local_rank = find_launch(environment_).local_rank;
     if (local_rank < 0 || usable_.gpus.empty()) return;

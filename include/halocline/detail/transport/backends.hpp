@@ -43,7 +43,8 @@ class Backends {
       int provided = 0;
       HALOCLINE_MPI(MPI_Query_thread(&provided));
       if (context_.group.reduce(provided, MPI_MIN) < entry.thread_level)
-        return "MPI was started with too low a thread level";
+        return cat("it needs MPI's thread level ", entry.thread_level,
+                   ", and some process has started MPI with less");
     }
     return of(entry).why_not(inside_nodes);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
+#include <halocline/detail/group/finalize_barrier.hpp>
 #include <halocline/detail/transport/backends.hpp>
 #include <halocline/detail/transport/nccl/collective.hpp>
 #include <halocline/detail/transport/nccl/messages.hpp>
@@ -97,8 +98,19 @@ class NcclBackend final : public Backend {
     const auto [some_do, some_do_not] = context_.group.max(std::array<std::int64_t, 2>{
         takes_part && nccl_registers_in_graphs(), takes_part && !nccl_registers_in_graphs()});
     state_.graphs_register = some_do == 0 ? Answer::no : some_do_not == 0 ? Answer::yes : Answer::unknown;
-    context_.group.order.in_use = true;
+    check_order_from_now_on();
     state_.obstacle = "";
+  }
+
+  // Collective. A program without a Runtime may reach no other check before it ends.
+  void check_order_from_now_on() {
+    ProcessGroup& group = context_.group;
+    group.order.in_use = true;
+    if (FinalizeBarrier::covers(group.mpi())) return;
+    const auto lasting =
+        std::make_shared<ProcessGroup>(group.mpi(), group.watch().group->timeout, "the start of NCCL");
+    lasting->share_status(lasting->host());
+    FinalizeBarrier::install(lasting, lasting->mpi(), lasting->watch().group);
   }
 
   Context& context_;

@@ -40,8 +40,6 @@ class NcclChannel : public Channel {
   }
 
  protected:
-  virtual void run(const Call& call) = 0;
-
   [[nodiscard]] NcclState& state() const { return state_; }
   [[nodiscard]] NcclHandle handle(int local) const { return (*state_.communicators)[local]; }
   [[nodiscard]] bool must_mirror(const Call& call) const {
@@ -114,6 +112,8 @@ class NcclChannel : public Channel {
   }
 
  private:
+  virtual void run(const Call& call) = 0;
+
   NcclState& state_;
   std::vector<std::unique_ptr<NcclBuffer>> mirrors_;
   std::vector<std::pair<int, std::shared_ptr<NcclProgress>>> progress_;  // by the local ranks that take part
