@@ -1,4 +1,4 @@
-"""The library's layout: one-way includes, a fixed list of public headers, and transports kept to their folders."""
+"""The layout: one-way includes, a fixed list of public headers, and transports kept to their folders."""
 
 import re
 import sys
