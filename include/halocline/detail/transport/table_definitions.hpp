@@ -8,6 +8,10 @@
 
 namespace halocline::detail {
 
+// Their files include communicator.hpp, so when one of them is compiled alone this file comes first.
+inline TransportEntry mpi_entry();
+inline TransportEntry nccl_entry();
+
 HALOCLINE_DEFINE TransportTable& transport_table() {
   static auto* const table = new TransportTable{nccl_entry(), mpi_entry(), staged_entry(), peer_entry()};
   return *table;

@@ -2,6 +2,7 @@
 // call, so it still tells who is late when the job hangs.
 #pragma once
 
+#include <halocline/core/config.hpp>
 #include <halocline/detail/core/clock.hpp>
 
 #include <atomic>

@@ -6,6 +6,9 @@
 #include <halocline/detail/transport/nccl/library.hpp>
 #include <halocline/detail/watchdog/failure.hpp>
 
+#include <memory>
+#include <thread>
+
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
