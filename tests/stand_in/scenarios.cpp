@@ -105,11 +105,10 @@ void settle(const hc::Communicator& comm) {
 }
 
 // In each round another rank is late, both to its last exchange and to destroying its plans.
-void make_and_destroy(const hc::Communicator& comm, int rounds, bool tune) {
+void make_and_destroy(const hc::Communicator& comm, int rounds, const hc::PlanOptions& options) {
   for (int round = 0; round < rounds; ++round) {
     const int delay = round % comm.size() == comm.rank() ? 30'000 : 0;
-    CheckedPlans plans(comm, round % 2 == 0 ? CheckedPlans::few_rows : CheckedPlans::many_rows,
-                       {.tune = tune});
+    CheckedPlans plans(comm, round % 2 == 0 ? CheckedPlans::few_rows : CheckedPlans::many_rows, options);
     plans.check_all();
     usleep(delay);
     plans.check_exchange();
@@ -122,10 +121,13 @@ void make_and_destroy(const hc::Communicator& comm, int rounds, bool tune) {
 void plans_in_a_loop(int tune) {
   const hc::Runtime runtime;
   const hc::Communicator comm(MPI_COMM_WORLD);
-  // The first plans start what the communicator keeps.
-  make_and_destroy(comm, 2, tune != 0);
+  const hc::PlanOptions options{.tune = tune != 0};
+  // The first plans start what the communicator keeps. That includes a buffer that NCCL has captured, and
+  // whether NCCL wins a round of tuning is chance.
+  if (tune != 0) make_and_destroy(comm, 2, {.transport = hc::Transport::nccl});
+  make_and_destroy(comm, 2, options);
   stand_in::accept_held();
-  make_and_destroy(comm, 6, tune != 0);
+  make_and_destroy(comm, 6, options);
   stand_in::check_leaks();
 }
 
