@@ -33,6 +33,11 @@ struct PlanInfo {
   bool blocks_host = false;      ///< Whether exchange() and finish() wait for the transfer.
   bool capturable = false;       ///< Whether an exchange can be captured in a Graph.
   std::size_t buffer_bytes = 0;  ///< The memory that the plan holds in this process.
+
+  /// The names of the transports: "nccl", or "peer + nccl" where another runs between the nodes.
+  [[nodiscard]] std::string route() const {
+    return to_string(transport) + (between_nodes == transport ? "" : " + " + to_string(between_nodes));
+  }
 };
 
 /// What this process has done with a plan. A graph counts once, when it is captured.
