@@ -1,4 +1,4 @@
-#include <halocline/detail/transport/peer/layout.hpp>
+#include <halocline/detail/transport/by_kernel/launch.hpp>
 
 #include "halo_case.hpp"
 
@@ -54,7 +54,7 @@ TEST_CASE("A region finds its bytes, with narrow arithmetic and without", "[loca
 TEST_CASE("Waiting blocks never cover a shared GPU", "[local]") {
   for (const int multiprocessors : {46, 108, 132}) {
     for (int ranks = 2; ranks <= 16; ++ranks) {
-      const std::int64_t most = hc::detail::most_peer_blocks(multiprocessors, ranks);
+      const std::int64_t most = hc::detail::most_waiting_blocks(multiprocessors, ranks);
       CHECK((ranks - 1) * (most + most / hc::detail::admitting_share) < multiprocessors);
     }
   }

@@ -1,7 +1,7 @@
 /*
  * A model of the peer protocol, for the model checker Spin. tests/model/run checks it.
  *
- * It follows include/halocline/detail/transport/peer/: protocol.hpp describes the protocol, list_tasks below
+ * It follows include/halocline/detail/transport/by_kernel/: protocol.hpp describes the protocol, list_tasks below
  * is PeerEndpoint::upload of endpoint.hpp, and list_steps and `block` are exchange_kernel of kernel.cuh.
  * Change them together.
  *

@@ -23,8 +23,8 @@ FIRST_WITH_MPI = 3
 # Each would be a dependency of every user, or seconds on every compile.
 BANNED = r"hwloc|ucp/|nvml|cuda\.h|CLI/|nlohmann/|iostream|sstream|fstream|regex|filesystem|format$"
 TRANSPORTS = LIBRARY / "detail/transport"
-# What the transports that run over MPI share.
-SHARED_BY_TRANSPORTS = "over_mpi"
+# What the transports share that run over MPI, and those that use the exchange kernel.
+SHARED_BY_TRANSPORTS = {"over_mpi", "by_kernel"}
 # These list the transports, and so are the only files outside a transport's folder that include it.
 LISTS_OF_TRANSPORTS = {"detail/transport/table_definitions.hpp", "detail/transport/kernels.cuh"}
 
@@ -86,7 +86,7 @@ def transport_offences(files):
             yield f"{prefix} declares no type, so this check sees nothing"
         for name, text in files.items():
             shares = (
-                folder == SHARED_BY_TRANSPORTS
+                folder in SHARED_BY_TRANSPORTS
                 and name.startswith("detail/transport/")
                 and name.count("/") > 2
             )

@@ -6,7 +6,7 @@
 #include "process.hpp"
 
 #include <halocline/detail/tasks/tasks.hpp>
-#include <halocline/detail/transport/peer/protocol.hpp>
+#include <halocline/detail/transport/by_kernel/protocol.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -108,15 +108,15 @@ struct Kernel {
   }
 };
 
-// The peer protocol. Where the real kernel would spin, this returns and is called again.
+// The protocol of the exchange kernel. Where the real kernel would spin, this returns and is called again.
 class Exchange {
  public:
-  Exchange(const Kernel& kernel, const lib::PeerArguments& arguments, int blocks)
+  Exchange(const Kernel& kernel, const lib::ExchangeArguments& arguments, int blocks)
       : kernel_(kernel), arguments_(arguments), blocks_(blocks) {}
 
   bool operator()() {
     if (started_ == 0) start();
-    const lib::PeerTask* tasks = kernel_.array(arguments_.tasks, arguments_.end);
+    const lib::LinkTask* tasks = kernel_.array(arguments_.tasks, arguments_.end);
     std::set<int> awaited;
     std::vector<int> still_left;
     for (const int t : left_) {
@@ -152,19 +152,20 @@ class Exchange {
     std::iota(left_.begin(), left_.end(), 0);
   }
 
-  std::byte* inbox_of(const lib::PeerTask& task) const { return task.inbox + epoch_ % 2 * task.odd_offset; }
+  std::byte* inbox_of(const lib::LinkTask& task) const { return task.inbox + epoch_ % 2 * task.odd_offset; }
 
   // Each half of a packet is 4 bytes of data under the epoch.
-  static std::int64_t halves_of(const lib::PeerTask& task) {
+  static std::int64_t halves_of(const lib::LinkTask& task) {
     return (task.copy.end - task.copy.begin + lib::packet_payload - 1) / lib::packet_payload * 2;
   }
-  std::uint64_t* packets_of(const lib::PeerTask& task) const {
+  std::uint64_t* packets_of(const lib::LinkTask& task) const {
     std::byte* first = inbox_of(task) + task.copy.begin * (lib::packet_size / lib::packet_payload);
     return kernel_.array(reinterpret_cast<std::uint64_t*>(first), halves_of(task));
   }
 
-  bool send(lib::PeerTask task) const {
-    const std::uint32_t announcement = kernel_.word(task.announcement);
+  bool send(lib::LinkTask task) const {
+    const std::uint32_t announcement =
+        task.announcement != nullptr ? kernel_.word(task.announcement).load() : 2 * epoch_;
     if (!has_come(announcement, 2 * (task.delivery < lib::Delivery::buffered ? epoch_ : epoch_ - 1)))
       return false;
     Bytes data = kernel_.read(task.copy);
@@ -186,7 +187,7 @@ class Exchange {
     return true;
   }
 
-  bool receive(lib::PeerTask task, bool unpacks) const {
+  bool receive(lib::LinkTask task, bool unpacks) const {
     if (task.delivery != lib::Delivery::packets) {
       if (!has_come(kernel_.word(task.flag), epoch_)) return false;
       task.copy.from = lib::Region::at(inbox_of(task));
@@ -228,7 +229,7 @@ class Exchange {
   }
 
   Kernel kernel_;
-  lib::PeerArguments arguments_;
+  lib::ExchangeArguments arguments_;
   int blocks_;
   double started_ = 0;
   std::uint32_t epoch_ = 0;
@@ -283,7 +284,7 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
   }
   if (is("exchange_kernel")) {
     kernel.bases = argument<lib::Bases>(arguments, 1);
-    return Exchange(kernel, argument<lib::PeerArguments>(arguments, 0), static_cast<int>(grid.x));
+    return Exchange(kernel, argument<lib::ExchangeArguments>(arguments, 0), static_cast<int>(grid.x));
   }
   return {};
 }

@@ -2,4 +2,4 @@
 #pragma once
 
 #include <halocline/detail/tasks/kernels.cuh>
-#include <halocline/detail/transport/peer/kernel.cuh>
+#include <halocline/detail/transport/by_kernel/kernel.cuh>

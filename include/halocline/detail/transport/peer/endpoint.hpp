@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/core/deferred_frees.hpp>
-#include <halocline/detail/transport/peer/alarm.hpp>
+#include <halocline/detail/transport/by_kernel/launch.hpp>
 #include <halocline/detail/transport/peer/layout.hpp>
 #include <halocline/detail/transport/peer/mapper_counts.hpp>
 #include <halocline/detail/transport/peer/mapping.hpp>
@@ -17,12 +17,12 @@ class PeerEndpoint {
         counts_(std::move(counts)),
         local_(local),
         device_(plan.context.device(local)),
-        stream_(plan.streams[local]) {}
+        stream_(plan.streams[local]),
+        launch_(plan, local) {}
 
   // The plan has drained this rank's streams. A neighbour's kernel may still be about to announce itself in
   // this inbox, so the memory is kept until every neighbour has closed its mappings.
   ~PeerEndpoint() {
-    if (alarm_) plan_.watch.remove(alarm_);
     unmap();
     if (!mappers_) return;
     exported_.insert(exported_.end(), previous_.begin(), previous_.end());
@@ -35,11 +35,8 @@ class PeerEndpoint {
   // Tells each receiver how the sends to it are cut.
   void propose(ChannelWork work, std::vector<SetupMessage>& messages) {
     work_ = std::move(work);
-    connected_ = false;
-    if (work_.links.empty()) return;
-    const DeviceGuard guard(device_);
-    most_blocks_ = most_peer_blocks(gpu::multiprocessors(device_.ordinal()),
-                                    plan_.context.topology.sharing().ranks_per_gpu);
+    if (work_.links.empty()) return launch_.clear();
+    most_blocks_ = launch_.allowed_blocks();
     task_cost_ = choose_task_cost(work_, most_blocks_);
     for (const LinkCopies& link : work_.links) {
       const bool packets = goes_in_packets(work_, link);
@@ -61,7 +58,7 @@ class PeerEndpoint {
     direct_arrays_.clear();
     if (work_.links.empty()) return;
     if (!mappers_) mappers_ = counts_->take();
-    std::int64_t size = round_up(counters_offset() + (most_blocks_ + 1) * 4, Allocation::alignment);
+    auto size = static_cast<std::int64_t>(work_.links.size() * sizeof(LinkHeader));
     std::vector<std::vector<Target>> targets;
     for (const LinkCopies& link : work_.links) {
       std::vector<InboxSlot>& slots = slots_.emplace_back((proposals++)->take_all<InboxSlot>());
@@ -92,19 +89,25 @@ class PeerEndpoint {
     const auto still_open = std::exchange(mappings_, {});
     remote_headers_.clear();
     if (work_.links.empty()) return;
-    std::vector<PeerTask> outgoing;
-    std::vector<PeerTask> incoming;
-    std::vector<std::uint32_t*> announcements;
+    const Topology& topology = plan_.context.topology;
+    ExchangeLaunch::Work all{.local = work_.local, .one_gpu = !plan_.context.settings.assume_separate_gpus};
+    std::vector<LinkTask> outgoing;
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
-      PeerTask pattern{};
+      LinkTask pattern{};
       pattern.link = static_cast<std::int32_t>(i);
       pattern.announcement = &headers()[i].announcement;
       add_sends(work_.links[i], offers[i], pattern, outgoing);
       for (std::size_t k = 0; k < slots_[i].size(); ++k)
-        add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_.data(), pattern, incoming);
-      if (!slots_[i].empty()) announcements.push_back(&remote_headers_[i]->announcement);
+        add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_.data(), pattern, all.incoming);
+      if (!slots_[i].empty()) all.announcements.push_back(&remote_headers_[i]->announcement);
+      all.peers.push_back(work_.links[i].peer.rank);
+      all.one_gpu = all.one_gpu && topology.find(all.peers.back()).shares_gpu_with(topology.find(rank()));
     }
-    upload(outgoing, incoming, announcements);
+    // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
+    SortedOrder by_cost;
+    for (const LinkTask& task : outgoing) by_cost.add(cost_of(task.copy));
+    for (const std::size_t i : by_cost.positions()) all.outgoing.push_back(outgoing[i]);
+    launch_.assign(all);
   }
 
   // A kernel writes a pattern over each link, as the exchange will.
@@ -134,21 +137,15 @@ class PeerEndpoint {
   }
 
   // Called on all ranks alike, once none maps the memory of an earlier set-up any more.
-  void commit() {
-    previous_.clear();
-    connected_ = !work_.links.empty();
-  }
+  void commit() { previous_.clear(); }
   void unmap() { std::exchange(mappings_, {}); }
 
-  [[nodiscard]] bool has_links() const { return connected_; }
   [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
 
   void run(Stream stream, const Bases& bases) {
-    arguments_.direct = std::all_of(direct_arrays_.begin(), direct_arrays_.end(),
+    const bool direct = std::all_of(direct_arrays_.begin(), direct_arrays_.end(),
                                     [&](const auto& array) { return bases.of[array.first] == array.second; });
-    arguments_.unpack_begin = unpack_begin_[arguments_.direct];
-    const DeviceGuard guard(device_);
-    launch(peer_kernel_slot, shape_, stream, arguments_, bases);
+    launch_.run(stream, bases, direct);
   }
 
  private:
@@ -176,9 +173,6 @@ class PeerEndpoint {
 
   [[nodiscard]] int rank() const { return plan_.context.rank(local_); }
   [[nodiscard]] LinkHeader* headers() const { return reinterpret_cast<LinkHeader*>(inbox_.data()); }
-  [[nodiscard]] std::int64_t counters_offset() const {
-    return static_cast<std::int64_t>(work_.links.size() * sizeof(LinkHeader));
-  }
   [[nodiscard]] bool same_process(const LinkCopies& link) const {
     return plan_.context.group.process_of(link.peer.rank) == plan_.context.group.process();
   }
@@ -210,8 +204,8 @@ class PeerEndpoint {
     }
   }
 
-  void add_sends(const LinkCopies& link, SetupMessage& offer, const PeerTask& pattern,
-                 std::vector<PeerTask>& tasks) {
+  void add_sends(const LinkCopies& link, SetupMessage& offer, const LinkTask& pattern,
+                 std::vector<LinkTask>& tasks) {
     mappings_.joined.push_back(counts_->join(offer.take<std::size_t>()));
     std::byte* inbox = map(link, offer.take<ExportedMemory>());
     remote_headers_.push_back(reinterpret_cast<LinkHeader*>(inbox) + offer.take<std::size_t>());
@@ -227,57 +221,6 @@ class PeerEndpoint {
     }
   }
 
-  void upload(const std::vector<PeerTask>& outgoing, const std::vector<PeerTask>& incoming,
-              const std::vector<std::uint32_t*>& announcements) {
-    // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
-    SortedOrder by_cost;
-    for (const PeerTask& task : outgoing) by_cost.add(cost_of(task.copy));
-    std::vector<PeerTask> tasks;
-    for (const std::size_t i : by_cost.positions()) tasks.push_back(outgoing[i]);
-    const auto append = [&](Delivery delivery) {
-      std::copy_if(incoming.begin(), incoming.end(), std::back_inserter(tasks),
-                   [&](const PeerTask& task) { return task.delivery == delivery; });
-      return static_cast<std::int32_t>(tasks.size());
-    };
-    arguments_.outgoing_end = static_cast<std::int32_t>(tasks.size());
-    unpack_begin_[0] = append(Delivery::direct);
-    unpack_begin_[1] = append(Delivery::direct_if_announced);
-    arguments_.flagged_end = append(Delivery::buffered);
-    arguments_.end = append(Delivery::packets);
-    const std::vector<Copy> local = cut_for_blocks(work_.local);
-    arguments_.local_copies = local_copies_.upload(device_, stream_, local);
-    arguments_.linked_blocks =
-        static_cast<std::int32_t>(std::min<std::int64_t>(most_blocks_, arguments_.end));
-    shape_.blocks = arguments_.linked_blocks + static_cast<std::int64_t>(local.size());
-    // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
-    const DeviceGuard guard(device_);
-    shape_.early = load_kernel(peer_kernel_slot) && shape_.blocks <= most_blocks_;
-    arguments_.admit_next = admitting_share * shape_.blocks <= most_blocks_ ? 1 : 0;
-
-    const Topology& topology = plan_.context.topology;
-    arguments_.one_gpu = !plan_.context.settings.assume_separate_gpus &&
-                         std::all_of(work_.links.begin(), work_.links.end(), [&](const LinkCopies& link) {
-                           return topology.find(link.peer.rank).shares_gpu_with(topology.find(rank()));
-                         });
-    arguments_.tasks = tasks_.upload(device_, stream_, tasks);
-    arguments_.announcements = announcements_.upload(device_, stream_, announcements);
-    arguments_.senders = static_cast<std::int32_t>(announcements.size());
-    arguments_.epochs = reinterpret_cast<std::uint32_t*>(inbox_.data() + counters_offset());
-    arguments_.cancelled = arguments_.epochs + most_blocks_;
-    arguments_.alarm = watch_links();
-  }
-
-  volatile std::uint32_t* watch_links() {
-    std::vector<int> peers;
-    for (const LinkCopies& link : work_.links) peers.push_back(link.peer.rank);
-    if (!alarm_ || alarm_->peers() != peers) {
-      if (alarm_) plan_.watch.remove(alarm_);
-      alarm_ = std::make_shared<PeerAlarm>(device_, peers);
-      plan_.watch.add(alarm_);
-    }
-    return alarm_->words();
-  }
-
   const PlanResources& plan_;
   std::shared_ptr<MapperCounts> counts_;
   int local_;
@@ -286,7 +229,6 @@ class PeerEndpoint {
   ChannelWork work_;
   std::int64_t most_blocks_ = 1;
   std::int64_t task_cost_ = 0;
-  bool connected_ = false;
 
   Scratch inbox_;
   std::vector<std::vector<InboxSlot>> slots_;
@@ -298,13 +240,7 @@ class PeerEndpoint {
   std::vector<LinkHeader*> remote_headers_;
 
   CopyList test_;
-  Scratch tasks_;
-  Scratch local_copies_;
-  Scratch announcements_;
-  std::shared_ptr<PeerAlarm> alarm_;
-  PeerArguments arguments_{};
-  LaunchShape shape_;
-  std::int32_t unpack_begin_[2]{};
+  ExchangeLaunch launch_;
 };
 
 }  // namespace halocline::detail

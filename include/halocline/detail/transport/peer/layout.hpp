@@ -2,25 +2,18 @@
 #pragma once
 
 #include <halocline/detail/tasks/executor.hpp>
+#include <halocline/detail/transport/by_kernel/protocol.hpp>
 #include <halocline/detail/transport/channel.hpp>
-#include <halocline/detail/transport/peer/protocol.hpp>
 
 namespace halocline::detail {
 
-// A kernel of at most this share of a rank's blocks lets the next one start beside it.
-inline constexpr std::int64_t admitting_share = 4;
+// The start of a rank's inbox has one for each link. The rank at the other end writes to it.
+struct alignas(128) LinkHeader {
+  std::uint32_t announcement;
 
-// A kernel that waits must leave room for the kernels it waits for, so all ranks on a GPU together take half
-// of the blocks that it can hold. A late rank's own kernels may need whole multiprocessors, and blocks are
-// spread one to each, so the other ranks together must also have fewer blocks than there are of those.
-inline std::int64_t most_peer_blocks(int multiprocessors, int ranks_per_gpu) {
-  std::int64_t most = std::int64_t{blocks_per_multiprocessor} / 2 * multiprocessors / ranks_per_gpu;
-  if (ranks_per_gpu > 1) {
-    const std::int64_t usable = multiprocessors - std::max(1, multiprocessors / 16);
-    most = std::min(most, usable * admitting_share / (admitting_share + 1) / (ranks_per_gpu - 1));
-  }
-  return std::max<std::int64_t>(1, most);
-}
+  alignas(64) std::uint64_t test_in[8];
+  std::uint64_t test_out[8];
+};
 
 inline std::int64_t bytes_sent(const LinkCopies& link) {
   std::int64_t bytes = 0;
@@ -100,13 +93,13 @@ inline void place(InboxSlot& slot, std::int64_t bytes, std::int64_t& size) {
 }
 
 // Adds the tasks of one end of `copy`. `inbox` is the receiver's, as this rank reaches it.
-inline void add_tasks(const Copy& copy, const InboxSlot& slot, std::byte* inbox, const PeerTask& pattern,
-                      std::vector<PeerTask>& tasks) {
+inline void add_tasks(const Copy& copy, const InboxSlot& slot, std::byte* inbox, const LinkTask& pattern,
+                      std::vector<LinkTask>& tasks) {
   std::vector<Copy> pieces;
   split(copy, slot.task_bytes, pieces);
   std::byte* flag = inbox + slot.flags;
   for (const Copy& piece : pieces) {
-    PeerTask& task = tasks.emplace_back(pattern);
+    LinkTask& task = tasks.emplace_back(pattern);
     task.copy = piece;
     task.inbox = inbox + slot.data;
     task.odd_offset = slot.odd_offset;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/tasks/kernels.cuh>
-#include <halocline/detail/transport/peer/protocol.hpp>
+#include <halocline/detail/transport/by_kernel/protocol.hpp>
 
 namespace halocline::detail {
 namespace {
@@ -33,7 +33,7 @@ __device__ inline bool reached(std::uint32_t word, std::uint32_t target) {
 
 // Spins until `ready()`. A long wait is shown to the watchdog, which can cancel it; at the latest it traps.
 template <class Ready>
-__device__ void wait(const PeerArguments& arguments, int link, std::uint32_t epoch, Ready ready) {
+__device__ void wait(const ExchangeArguments& arguments, int link, std::uint32_t epoch, Ready ready) {
   constexpr unsigned polls_between_checks = 1024;
   constexpr std::uint64_t long_wait_ns = 100'000'000;
   std::uint64_t since = 0;
@@ -55,8 +55,9 @@ __device__ void wait(const PeerArguments& arguments, int link, std::uint32_t epo
 }
 
 // Returns the receiver's announcement, once it allows this task to write.
-__device__ inline std::uint32_t await_receiver(const PeerArguments& arguments, const PeerTask& task,
+__device__ inline std::uint32_t await_receiver(const ExchangeArguments& arguments, const LinkTask& task,
                                                std::uint32_t epoch) {
+  if (task.announcement == nullptr) return 0;
   const std::uint32_t needed = 2 * (task.delivery < Delivery::buffered ? epoch : epoch - 1);
   std::uint32_t announcement = 0;
   wait(arguments, task.link, epoch,
@@ -64,13 +65,13 @@ __device__ inline std::uint32_t await_receiver(const PeerArguments& arguments, c
   return announcement;
 }
 
-__device__ inline std::byte* inbox_of(const PeerTask& task, std::uint32_t epoch) {
+__device__ inline std::byte* inbox_of(const LinkTask& task, std::uint32_t epoch) {
   return task.inbox + (epoch % 2) * task.odd_offset;
 }
 
 // Each 8-byte half of a packet holds the epoch, because only stores of that size arrive whole everywhere.
-__device__ inline void send_packets(const PeerArguments& arguments, const PeerTask& task, const Bases& bases,
-                                    std::uint32_t epoch) {
+__device__ inline void send_packets(const ExchangeArguments& arguments, const LinkTask& task,
+                                    const Bases& bases, std::uint32_t epoch) {
   const Copy& copy = task.copy;
   const std::byte* from = bases.address(copy.from.array, copy.from.offset);
   const int word = word_size(copy, from, nullptr);
@@ -97,7 +98,7 @@ __device__ inline void send_packets(const PeerArguments& arguments, const PeerTa
   }
 }
 
-__device__ inline void receive_packets(const PeerArguments& arguments, const PeerTask& task,
+__device__ inline void receive_packets(const ExchangeArguments& arguments, const LinkTask& task,
                                        const Bases& bases, std::uint32_t epoch) {
   const Copy& copy = task.copy;
   std::byte* to = bases.address(copy.to.array, copy.to.offset);
@@ -132,7 +133,7 @@ __device__ inline void receive_packets(const PeerArguments& arguments, const Pee
 }
 
 // Signals the receivers of all that this block has written. One fence covers all of its tasks.
-__device__ inline void raise_flags(const PeerArguments& arguments, std::uint32_t epoch) {
+__device__ inline void raise_flags(const ExchangeArguments& arguments, std::uint32_t epoch) {
   __syncthreads();
   for (int t = blockIdx.x + threadIdx.x * arguments.linked_blocks; t < arguments.outgoing_end;
        t += block_threads * arguments.linked_blocks) {
@@ -140,7 +141,7 @@ __device__ inline void raise_flags(const PeerArguments& arguments, std::uint32_t
   }
 }
 
-__device__ inline void await_flags(const PeerArguments& arguments, int first, std::uint32_t epoch) {
+__device__ inline void await_flags(const ExchangeArguments& arguments, int first, std::uint32_t epoch) {
   for (int t = first + threadIdx.x * arguments.linked_blocks; t < arguments.flagged_end;
        t += block_threads * arguments.linked_blocks) {
     const std::uint32_t* flag = arguments.tasks[t].flag;
@@ -150,8 +151,9 @@ __device__ inline void await_flags(const PeerArguments& arguments, int first, st
 
 // Linked block b does the tasks b, b + linked_blocks, ... They are few enough to be resident all at once.
 __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
-    exchange_kernel(const __grid_constant__ PeerArguments arguments, const __grid_constant__ Bases bases) {
-  __shared__ PeerTask task;
+    exchange_kernel(const __grid_constant__ ExchangeArguments arguments,
+                    const __grid_constant__ Bases bases) {
+  __shared__ LinkTask task;
   const int local = static_cast<int>(blockIdx.x) - arguments.linked_blocks;
   if (local >= 0) {
     fetch(task.copy, arguments.local_copies[local]);
@@ -201,7 +203,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
   if (threadIdx.x == 0) arguments.epochs[blockIdx.x] = epoch;
 }
 
-[[maybe_unused]] const bool peer_kernel_provided = peer_kernel_slot.provide(exchange_kernel);
+[[maybe_unused]] const bool exchange_kernel_provided = exchange_kernel_slot.provide(exchange_kernel);
 
 }  // namespace
 }  // namespace halocline::detail

@@ -1,4 +1,4 @@
-// How the watchdog learns that a peer kernel is waiting, and ends the wait.
+// How the watchdog learns that an exchange kernel is waiting, and ends the wait.
 #pragma once
 
 #include <halocline/detail/core/allocation.hpp>
@@ -6,10 +6,13 @@
 
 namespace halocline::detail {
 
+// In place of a link's rank: the link waits for all of them.
+inline constexpr int any_rank = -1;
+
 // The words in host memory through which a waiting kernel and the watchdog talk.
-class PeerAlarm final : public ProgressSource {
+class KernelAlarm final : public ProgressSource {
  public:
-  PeerAlarm(Device device, std::vector<int> peers)
+  KernelAlarm(Device device, std::vector<int> peers)
       : peers_(std::move(peers)),
         memory_(Allocation::make(device, (1 + peers_.size()) * sizeof(std::uint32_t), Pinning::yes)) {}
 
@@ -23,6 +26,7 @@ class PeerAlarm final : public ProgressSource {
     for (std::size_t link = 0; link < peers_.size(); ++link) {
       const std::uint32_t epoch = words()[1 + link];
       if (epoch == 0) continue;
+      if (peers_[link] == any_rank) return Stall{.token = epoch};
       stall.token = epoch;
       stall.peers.push_back(peers_[link]);
     }

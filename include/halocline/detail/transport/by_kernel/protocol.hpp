@@ -1,4 +1,4 @@
-// What the peer kernel is told, and the words through which two ranks signal each other.
+// What the exchange kernel is told, and the words through which two ranks signal each other.
 //
 // Exchanges are numbered by an epoch that lives on the GPU, so a graph can replay them. Each rank's kernel
 // first announces its epoch to the ranks that send to it. Data then arrives in one of three ways:
@@ -10,6 +10,8 @@
 //
 // The inbox has a half for even and one for odd epochs. A sender that runs ahead waits for the announcement
 // of the epoch before its own, which means that the half it is about to write has been read.
+//
+// The other end of a link is another rank's kernel, or a host thread that speaks for it.
 #pragma once
 
 #include <halocline/detail/tasks/tasks.hpp>
@@ -31,19 +33,20 @@ inline constexpr std::uint64_t longest_wait_ns = std::uint64_t{7} * 24 * 3600 * 
 inline constexpr int packet_payload = 8;
 inline constexpr int packet_size = 16;
 
-struct PeerTask {
+struct LinkTask {
   Copy copy;
   std::byte* inbox;  // where byte 0 of the copy's sequence goes in even epochs
   std::int64_t odd_offset;
-  std::uint32_t* flag;                // in the receiver's memory
-  const std::uint32_t* announcement;  // in the sender's memory: epoch * 2, plus 1 if it may write directly
+  std::uint32_t* flag;  // in the receiver's memory
+  // In the sender's memory: epoch * 2, plus 1 if it may write directly. Null if the inbox is always free.
+  const std::uint32_t* announcement;
   std::int32_t link;
   Delivery delivery;
 };
 
-struct PeerArguments {
+struct ExchangeArguments {
   // Outgoing tasks come first, so a block has sent all it has before it waits to receive.
-  const PeerTask* tasks;
+  const LinkTask* tasks;
   std::int32_t outgoing_end;
   std::int32_t unpack_begin;
   std::int32_t flagged_end;
@@ -63,14 +66,6 @@ struct PeerArguments {
   volatile std::uint32_t* cancelled;  // word 0's copy on the GPU
 };
 
-// The start of a rank's inbox has one for each link. The rank at the other end writes to it.
-struct alignas(128) LinkHeader {
-  std::uint32_t announcement;
-
-  alignas(64) std::uint64_t test_in[8];
-  std::uint64_t test_out[8];
-};
-
-inline constinit KernelSlot peer_kernel_slot("peer kernel");
+inline constinit KernelSlot exchange_kernel_slot("exchange kernel");
 
 }  // namespace halocline::detail

@@ -1,0 +1,117 @@
+// One launch of the exchange kernel on one rank, ready to be repeated.
+#pragma once
+
+#include <halocline/detail/tasks/executor.hpp>
+#include <halocline/detail/transport/by_kernel/alarm.hpp>
+#include <halocline/detail/transport/by_kernel/protocol.hpp>
+#include <halocline/detail/transport/channel.hpp>
+
+namespace halocline::detail {
+
+// A kernel of at most this share of a rank's blocks lets the next one start beside it.
+inline constexpr std::int64_t admitting_share = 4;
+
+// A kernel that waits must leave room for the kernels it waits for, so all ranks on a GPU together take half
+// of the blocks that it can hold. A late rank's own kernels may need whole multiprocessors, and blocks are
+// spread one to each, so the other ranks together must also have fewer blocks than there are of those.
+inline std::int64_t most_waiting_blocks(int multiprocessors, int ranks_per_gpu) {
+  std::int64_t most = std::int64_t{blocks_per_multiprocessor} / 2 * multiprocessors / ranks_per_gpu;
+  if (ranks_per_gpu > 1) {
+    const std::int64_t usable = multiprocessors - std::max(1, multiprocessors / 16);
+    most = std::min(most, usable * admitting_share / (admitting_share + 1) / (ranks_per_gpu - 1));
+  }
+  return std::max<std::int64_t>(1, most);
+}
+
+class ExchangeLaunch {
+ public:
+  struct Work {
+    std::vector<LinkTask> outgoing{};  // in the order in which they are to leave
+    std::vector<LinkTask> incoming{};
+    std::vector<std::uint32_t*> announcements{};
+    std::vector<Copy> local{};
+    std::vector<int> peers{};              // by link
+    std::int64_t most_blocks = INT32_MAX;  // for the links, where that is fewer than allowed_blocks()
+    bool one_gpu = false;
+  };
+
+  ExchangeLaunch(const PlanResources& plan, int local)
+      : plan_(plan), device_(plan.context.device(local)), stream_(plan.streams[local]) {}
+  ~ExchangeLaunch() { clear(); }
+  ExchangeLaunch(const ExchangeLaunch&) = delete;
+  ExchangeLaunch& operator=(const ExchangeLaunch&) = delete;
+
+  [[nodiscard]] std::int64_t allowed_blocks() const {
+    return most_waiting_blocks(gpu::multiprocessors(device_.ordinal()),
+                               plan_.context.topology.sharing().ranks_per_gpu);
+  }
+
+  // `work` has at least one task. The next run() is epoch 1.
+  void assign(const Work& work) {
+    std::vector<LinkTask> tasks = work.outgoing;
+    const auto append = [&](Delivery delivery) {
+      std::copy_if(work.incoming.begin(), work.incoming.end(), std::back_inserter(tasks),
+                   [&](const LinkTask& task) { return task.delivery == delivery; });
+      return static_cast<std::int32_t>(tasks.size());
+    };
+    arguments_.outgoing_end = static_cast<std::int32_t>(tasks.size());
+    unpack_begin_[0] = append(Delivery::direct);
+    unpack_begin_[1] = append(Delivery::direct_if_announced);
+    arguments_.flagged_end = append(Delivery::buffered);
+    arguments_.end = append(Delivery::packets);
+    arguments_.tasks = tasks_.upload(device_, stream_, tasks);
+
+    const DeviceGuard guard(device_);
+    const std::int64_t allowed = allowed_blocks();
+    const std::int64_t linked = std::min({allowed, work.most_blocks, std::int64_t{arguments_.end}});
+    const std::vector<Copy> local = cut_for_blocks(work.local);
+    arguments_.linked_blocks = static_cast<std::int32_t>(linked);
+    arguments_.local_copies = local_copies_.upload(device_, stream_, local);
+    const std::int64_t blocks = linked + static_cast<std::int64_t>(local.size());
+    arguments_.admit_next = admitting_share * blocks <= allowed ? 1 : 0;
+    arguments_.one_gpu = work.one_gpu ? 1 : 0;
+
+    arguments_.announcements = announcements_.upload(device_, stream_, work.announcements);
+    arguments_.senders = static_cast<std::int32_t>(work.announcements.size());
+    counters_.upload(device_, stream_, std::vector<std::uint32_t>(static_cast<std::size_t>(linked) + 1));
+    arguments_.epochs = reinterpret_cast<std::uint32_t*>(counters_.data());
+    arguments_.cancelled = arguments_.epochs + linked;
+    if (!alarm_ || alarm_->peers() != work.peers) {
+      clear();
+      alarm_ = std::make_shared<KernelAlarm>(device_, work.peers);
+      plan_.watch.add(alarm_);
+    }
+    arguments_.alarm = alarm_->words();
+    // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
+    shape_ = {.blocks = blocks, .early = load_kernel(exchange_kernel_slot) && blocks <= allowed};
+  }
+
+  // Makes run() do nothing.
+  void clear() {
+    if (alarm_) plan_.watch.remove(std::exchange(alarm_, nullptr));
+  }
+
+  // With `direct`, the arrays are those into which the senders have been told that they may write.
+  void run(Stream stream, const Bases& bases, bool direct = false) {
+    if (!alarm_) return;
+    arguments_.direct = direct ? 1 : 0;
+    arguments_.unpack_begin = unpack_begin_[arguments_.direct];
+    const DeviceGuard guard(device_);
+    launch(exchange_kernel_slot, shape_, stream, arguments_, bases);
+  }
+
+ private:
+  const PlanResources& plan_;
+  Device device_;
+  Stream stream_;  // for set-up
+  Scratch tasks_;
+  Scratch local_copies_;
+  Scratch announcements_;
+  Scratch counters_;
+  std::shared_ptr<KernelAlarm> alarm_;
+  ExchangeArguments arguments_{};
+  LaunchShape shape_;
+  std::int32_t unpack_begin_[2]{};
+};
+
+}  // namespace halocline::detail
