@@ -15,9 +15,6 @@ struct Neighbour {
   AnyBox box{};      // of the image
 };
 
-// The 3^axes combinations of -1, 0 and 1.
-std::vector<AnyIndex> all_directions(int axes);
-
 std::string describe(const AnyGridOptions& options);
 
 class Decomposition {

@@ -2,22 +2,12 @@
 #pragma once
 
 #include <halocline/detail/grid/decomposition.hpp>
+#include <halocline/detail/grid/lattice.hpp>
 
 #include <algorithm>
 
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
-
-HALOCLINE_DEFINE std::vector<AnyIndex> all_directions(int axes) {
-  int count = 1;
-  for (int axis = 0; axis < axes; ++axis) count *= 3;
-  std::vector<AnyIndex> directions(static_cast<std::size_t>(count));
-  int code = 0;
-  for (AnyIndex& direction : directions) {
-    for (int axis = 0, rest = code++; axis < axes; ++axis, rest /= 3) direction[axis] = rest % 3 - 1;
-  }
-  return directions;
-}
 
 HALOCLINE_DEFINE std::string describe(const AnyGridOptions& options) {
   const int axes = options.axes;
@@ -71,12 +61,7 @@ HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, std
 }
 
 HALOCLINE_DEFINE AnyIndex Decomposition::coordinates(int rank) const {
-  AnyIndex at;
-  for (int axis = options_.axes - 1; axis >= 0; --axis) {
-    at[axis] = rank % blocks(axis);
-    rank /= blocks(axis);
-  }
-  return at;
+  return row_major_block(options_.ranks, rank);
 }
 
 HALOCLINE_DEFINE AnyBox Decomposition::box(int rank) const {
@@ -84,13 +69,8 @@ HALOCLINE_DEFINE AnyBox Decomposition::box(int rank) const {
   const AnyIndex at = coordinates(rank);
   AnyBox result;
   for (int axis = 0; axis < max_axes; ++axis) {
-    // The first blocks take the cells that are left over.
-    const auto cut = [&](std::int64_t block) {
-      return block * (options_.cells[axis] / blocks(axis)) +
-             std::min(block, options_.cells[axis] % blocks(axis));
-    };
-    result.begin[axis] = cut(at[axis]);
-    result.end[axis] = cut(at[axis] + 1);
+    result.begin[axis] = first_cell(options_, axis, at[axis]);
+    result.end[axis] = first_cell(options_, axis, at[axis] + 1);
   }
   return result;
 }
@@ -123,14 +103,13 @@ HALOCLINE_DEFINE std::vector<Neighbour> Decomposition::neighbours(int rank) cons
     for (int other = 0; other < static_cast<int>(boxes_.size()); ++other) consider(other, direction);
     if (!boxes_.empty()) continue;
     // In a lattice that passes check(), no halo reaches beyond the next block.
-    const AnyIndex at = coordinates(rank) + direction;
+    AnyIndex at = coordinates(rank) + direction;
     AnyIndex wraps;
-    std::int64_t other = 0;
     for (int axis = 0; axis < options_.axes; ++axis) {
       wraps[axis] = at[axis] < 0 ? -1 : at[axis] / blocks(axis);
-      other = other * blocks(axis) + at[axis] - wraps[axis] * blocks(axis);
+      at[axis] -= wraps[axis] * blocks(axis);
     }
-    consider(static_cast<int>(other), wraps);
+    consider(row_major_rank(options_.ranks, at), wraps);
   }
   return found;
 }

@@ -4,6 +4,7 @@
 #include <halocline/detail/exchange/spec.hpp>
 #include <halocline/detail/grid/decomposition.hpp>
 #include <halocline/detail/grid/field_description.hpp>
+#include <halocline/detail/grid/lattice.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
@@ -49,9 +50,7 @@ inline HaloBoxes halo_boxes(const Decomposition& decomposition, int rank) {
   HaloBoxes boxes;
   for (const Neighbour& neighbour : decomposition.neighbours(rank)) {
     for (const AnyIndex& direction : directions) {
-      int axes = 0;
-      for (int axis = 0; axis < max_axes; ++axis) axes += direction[axis] != 0 ? 1 : 0;
-      if (axes == 0 || (axes > 1 && !options.corners)) continue;
+      if (!is_exchanged_towards(options, direction)) continue;
       const AnyBox in = intersect(ghosts(own, direction, options.halo), neighbour.box);
       const AnyBox out = intersect(ghosts(neighbour.box, direction, options.halo), own);
       const AnyIndex to_local = AnyIndex{} - own.begin;
