@@ -23,18 +23,20 @@ const Decomposition& decomposition_of(const Grid<N>& grid);
 template <int N>
 class Grid {
  public:
-  /// Collective. Divides the cells as evenly as they go. Ranks are numbered as by `MPI_Cart_create`.
+  /// Collective. Divides the cells as evenly as they go. Ranks are numbered as by `MPI_Cart_create`,
+  /// unless `options.tile_by_node` is set.
   Grid(const Communicator& comm, const GridOptions<N>& options)
       : Grid(detail::divide_grid(comm, detail::widen(options)), comm, options) {}
 
   /// Collective. Keeps a decomposition that exists: each rank gives the global cells that it owns. The boxes
-  /// must tile the grid, but need not line up. `options.ranks` is not used.
+  /// must tile the grid, but need not line up. `options.ranks` is not used, and `options.tile_by_node` is
+  /// a SetupError.
   Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned)
       : Grid(detail::tile_grid(comm, detail::widen(options), widen_all(owned)), comm, options) {}
 
   /// Collective. Keeps the decomposition of the `MPI_Cart` communicator that `comm` was made from. Each rank
   /// gives the number of cells that it owns; `cells`, `periodic` and `ranks` follow from that, and are not
-  /// used.
+  /// used. `tile_by_node` is a SetupError.
   static Grid from_cartesian(const Communicator& comm, const Index<N>& local_cells,
                              GridOptions<N> options = {}) {
     detail::AnyGridOptions found = detail::widen(options);

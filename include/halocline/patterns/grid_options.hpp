@@ -35,6 +35,11 @@ struct GridOptions {
   bool corners = false;        ///< Whether the ghosts at edges and corners are exchanged too, or only faces.
   std::array<int, N> ranks{};  ///< Blocks on each axis. Where it is 0 it is chosen, for the least traffic.
   Order order = Order::row_major;  ///< Which index is contiguous.
+  /// Gives the ranks of each node a compact tile of the blocks, so that fewer ghosts cross between nodes. The
+  /// blocks stay the same, but ranks are no longer numbered as by `MPI_Cart_create`: ask `Grid::owned_by`.
+  /// Who owns what then depends on where the ranks run and on the other options, and may change in another
+  /// release. With boxes of your own, or in `Grid::from_cartesian`, it is a SetupError.
+  bool tile_by_node = false;
 };
 
 namespace detail {

@@ -32,7 +32,8 @@ AnyGridOptions widen(const GridOptions<N>& options) {
   AnyGridOptions wide{{.cells = widen(options.cells, 1),
                        .halo = {widen(options.halo.lower), widen(options.halo.upper)},
                        .corners = options.corners,
-                       .order = options.order},
+                       .order = options.order,
+                       .tile_by_node = options.tile_by_node},
                       N};
   for (std::size_t axis = 0; axis < max_axes; ++axis) {
     wide.periodic[axis] = axis < N && options.periodic[axis];

@@ -1,6 +1,7 @@
 // The functions that any_grid.hpp declares.
 #pragma once
 
+#include <halocline/detail/comm/context.hpp>
 #include <halocline/detail/grid/any_grid.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
@@ -16,15 +17,58 @@ inline Decomposition check_on_all_ranks(const Communicator& comm,
   return std::move(*decomposition);
 }
 
+// Rising, as the host's are.
+inline std::vector<int> ranks_of_this_node(const Context& context) {
+  const std::uint64_t label = context.topology.find(context.rank(0)).node_label;
+  std::vector<int> ranks;
+  for (const RankOnHost& each : context.topology.ranks()) {
+    if (each.node_label == label) ranks.push_back(each.rank);
+  }
+  return ranks;
+}
+
+// Collective. Only nodes that differ in size, or get their ranks in no regular turns, need a table.
+inline std::optional<NodeTiles> choose_tiles(const Communicator& comm, const AnyGridOptions& options) {
+  const Context& context = *context_of(comm);
+  if (context.one_node) return {};
+  const std::vector<int> node = ranks_of_this_node(context);
+  const auto size = static_cast<int>(node.size());
+  const int run = NodeOrder::run_of(node, comm.size());
+  const auto [largest, minus_smallest, longest_run, minus_shortest_run] =
+      context.group.max(std::array<std::int64_t, 4>{size, -size, run, -run});
+  std::vector<int> node_of_rank;
+  if (largest != -minus_smallest || longest_run != -minus_shortest_run || longest_run == 0) {
+    const std::vector<int> mine(static_cast<std::size_t>(comm.local_size()), context.topology.node());
+    node_of_rank.resize(static_cast<std::size_t>(comm.size()));
+    gather_from_ranks(comm, mine.data(), node_of_rank.data(), sizeof(int));
+  }
+  TileChoice choice(options,
+                    node_of_rank.empty() ? NodeOrder(comm.size(), size, run) : NodeOrder(node_of_rank),
+                    static_cast<int>(largest));
+  for (int local = 0; local < comm.local_size(); ++local) choice.count(comm.rank(local), node);
+  const Span<std::uint64_t> counts = choice.counts();
+  context.group.all_reduce(counts.data(), static_cast<int>(counts.size()), MPI_UINT64_T, MPI_SUM);
+  return choice.best();
+}
+
 HALOCLINE_DEFINE Decomposition divide_grid(const Communicator& comm, const AnyGridOptions& options) {
   require_same(comm, "making a Grid", "the grid", describe(options));
-  return check_on_all_ranks(comm, [&] { return Decomposition(options, comm.size()); });
+  if (!options.tile_by_node)
+    return check_on_all_ranks(comm, [&] { return Decomposition(options, comm.size()); });
+  std::optional<Decomposition> lattice;
+  comm.collectively([&] { lattice.emplace(options, comm.size()); });
+  lattice->renumber(choose_tiles(comm, lattice->options()));
+  return check_on_all_ranks(comm, [&] { return std::move(*lattice); });
 }
 
 HALOCLINE_DEFINE Decomposition tile_grid(const Communicator& comm, const AnyGridOptions& options,
                                          const PerRank<AnyBox>& owned) {
   require_same(comm, "making a Grid of given boxes", "the grid", describe(options));
-  comm.collectively([&] { expect_per_rank("a box", owned.size(), comm.local_size()); });
+  comm.collectively([&] {
+    if (options.tile_by_node)
+      misuse("tile_by_node chooses each rank's box, so it cannot go with boxes of your own: leave out one");
+    expect_per_rank("a box", owned.size(), comm.local_size());
+  });
   std::vector<AnyBox> boxes(static_cast<std::size_t>(comm.size()));
   gather_from_ranks(comm, owned.begin(), boxes.data(), sizeof(AnyBox));
   return check_on_all_ranks(comm, [&] { return Decomposition(options, std::move(boxes)); });
@@ -35,6 +79,11 @@ HALOCLINE_DEFINE AnyBox read_cartesian(const Communicator& comm, const AnyIndex&
   std::array<int, max_axes> periods{};
   std::array<int, max_axes> at{};
   collectively(comm, "in Grid::from_cartesian", [&] {
+    if (options.tile_by_node) {
+      misuse(
+          "tile_by_node chooses each rank's block, but from_cartesian keeps those of the MPI_Cart "
+          "communicator: leave out the option, or use Grid(comm, options)");
+    }
     int topology = MPI_UNDEFINED;
     int axes = 0;
     HALOCLINE_MPI(MPI_Topo_test(comm.mpi(), &topology));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <halocline/detail/grid/any_axes.hpp>
+#include <halocline/detail/grid/node_tiles.hpp>
 
 #include <vector>
 
@@ -25,6 +26,9 @@ class Decomposition {
   // Any boxes that tile the grid, one for each rank.
   Decomposition(const AnyGridOptions& options, std::vector<AnyBox> boxes);
 
+  // Gives the blocks of a lattice to other ranks; without tiles, to those of the row-major numbering.
+  void renumber(std::optional<NodeTiles> tiles) { tiles_ = std::move(tiles); }
+
   [[nodiscard]] const AnyGridOptions& options() const { return options_; }
   [[nodiscard]] AnyBox box(int rank) const;
   [[nodiscard]] bool is_divided(int axis) const;
@@ -41,11 +45,13 @@ class Decomposition {
   [[nodiscard]] int blocks(int axis) const { return options_.ranks[static_cast<std::size_t>(axis)]; }
   [[nodiscard]] bool periodic(int axis) const { return options_.periodic[static_cast<std::size_t>(axis)]; }
   [[nodiscard]] AnyIndex coordinates(int rank) const;
+  [[nodiscard]] int rank_at(const AnyIndex& block) const;
   [[nodiscard]] double traffic(const std::array<int, max_axes>& lattice) const;
   [[nodiscard]] std::array<int, max_axes> choose_lattice(int ranks) const;
 
   AnyGridOptions options_;
   std::vector<AnyBox> boxes_;  // empty for a lattice
+  std::optional<NodeTiles> tiles_;
 };
 
 }  // namespace halocline::detail

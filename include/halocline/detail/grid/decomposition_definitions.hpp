@@ -14,7 +14,8 @@ HALOCLINE_DEFINE std::string describe(const AnyGridOptions& options) {
   return cat("{cells ", text_of(options.cells, axes), ", halo ", text_of(options.halo.lower, axes), " and ",
              text_of(options.halo.upper, axes), ", periodic ", text_of(options.periodic, axes), ", ",
              options.corners ? "corners" : "faces", ", ranks ", text_of(options.ranks, axes), ", ",
-             options.order == Order::row_major ? "row" : "column", "-major}");
+             options.order == Order::row_major ? "row" : "column", "-major",
+             options.tile_by_node ? ", tile_by_node}" : "}");
 }
 
 // Afterwards no sum or product of a grid's extents and widths can overflow.
@@ -61,7 +62,13 @@ HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, std
 }
 
 HALOCLINE_DEFINE AnyIndex Decomposition::coordinates(int rank) const {
-  return row_major_block(options_.ranks, rank);
+  return tiles_ ? tiles_->strips.block_at(tiles_->order.place_of(rank))
+                : row_major_block(options_.ranks, rank);
+}
+
+HALOCLINE_DEFINE int Decomposition::rank_at(const AnyIndex& block) const {
+  return tiles_ ? tiles_->order.rank_at(tiles_->strips.place_of(block))
+                : row_major_rank(options_.ranks, block);
 }
 
 HALOCLINE_DEFINE AnyBox Decomposition::box(int rank) const {
@@ -109,7 +116,7 @@ HALOCLINE_DEFINE std::vector<Neighbour> Decomposition::neighbours(int rank) cons
       wraps[axis] = at[axis] < 0 ? -1 : at[axis] / blocks(axis);
       at[axis] -= wraps[axis] * blocks(axis);
     }
-    consider(row_major_rank(options_.ranks, at), wraps);
+    consider(rank_at(at), wraps);
   }
   return found;
 }
