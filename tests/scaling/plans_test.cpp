@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <ctime>
 
+#include "support/pretend_nodes.hpp"
+
 namespace halocline::detail {
 namespace {
 
@@ -18,6 +20,7 @@ struct Cost {
   std::int64_t messages = 0;
   std::int64_t bytes = 0;
   double microseconds = 0;
+  std::int64_t bytes_between_nodes = 0;  // of all ranks together
 };
 
 // What one rank tells one peer.
@@ -30,6 +33,10 @@ template <int N>
 class Job {
  public:
   Job(const GridOptions<N>& options, int ranks) : options_(widen(options)), ranks_(ranks) {}
+  Job(const GridOptions<N>& options, const std::vector<int>& node_of_rank)
+      : options_(widen(options)), ranks_(static_cast<int>(node_of_rank.size())), nodes_(node_of_rank) {
+    if (options.tile_by_node) tiles_ = testing::tiles_of_job(options_, nodes_);
+  }
 
   Cost check_all() {
     Cost cost;
@@ -40,7 +47,10 @@ class Job {
       for (auto& [peer, link] : links) {
         if (peer <= rank) meet(rank, peer, link);
         own.parts += link.sends.parts.size();
-        for (const Part& part : link.sends.parts) own.bytes += part.bytes;
+        for (const Part& part : link.sends.parts) {
+          own.bytes += part.bytes;
+          if (node_of(rank) != node_of(peer)) cost.bytes_between_nodes += part.bytes;
+        }
       }
       cost.peers = std::max(cost.peers, own.peers);
       cost.parts = std::max(cost.parts, own.parts);
@@ -53,9 +63,14 @@ class Job {
   }
 
  private:
+  [[nodiscard]] int node_of(int rank) const {
+    return nodes_.empty() ? 0 : nodes_[static_cast<std::size_t>(rank)];
+  }
+
   // Each rank of a real job also divides the grid for itself.
   std::map<int, Link> plan(int rank) {
-    const Decomposition decomposition(options_, ranks_);
+    Decomposition decomposition(options_, ranks_);
+    decomposition.renumber(tiles_);
     decomposition.check(rank);
     const AnyBox stored = with_ghosts(decomposition.box(rank), options_.halo);
     FieldDescription field{.type = &element_type<double>(),
@@ -114,12 +129,18 @@ class Job {
       note(cells.peer, rank, cells);
       filled += cells.box.size();
     }
-    if (filled != expected.size()) FAIL("the ghosts of rank " << rank << " are not filled exactly once");
+    std::int64_t with_faces = owned.size();
+    for (int axis = 0; axis < N; ++axis)
+      with_faces += owned.size() / owned.extent(axis) * (expected.extent(axis) - owned.extent(axis));
+    if (filled != (options_.corners ? expected.size() : with_faces))
+      FAIL("the ghosts of rank " << rank << " are not filled exactly once");
     if (rank == ranks_ - 1) REQUIRE(open_.empty());
   }
 
   AnyGridOptions options_;
   int ranks_;
+  std::vector<int> nodes_;
+  std::optional<NodeTiles> tiles_;
   std::map<std::pair<int, int>, Signatures> told_;
   std::map<std::tuple<int, int, std::uint64_t>, AnyBox> open_;
   std::int64_t most_messages_ = 0;
@@ -167,6 +188,64 @@ TEST_CASE("3D plans of up to 32768 ranks match, at a flat cost") {
         side * side * side));
   }
   require_flat(costs, 26, 8 * (133 * 133 * 133 - 129 * 129 * 129));
+}
+
+struct Crossing {
+  std::int64_t plain = 0;
+  std::int64_t tiled = 0;
+};
+
+// The bytes of one exchange that cross between nodes, on 512 ranks with 128^3 doubles each.
+Crossing bytes_between_nodes(bool periodic, bool corners, const char* placement, int (*node_of)(int)) {
+  std::vector<int> nodes;
+  for (int rank = 0; rank < 512; ++rank) nodes.push_back(node_of(rank));
+  GridOptions<3> options{
+      .cells = {1024, 1024, 1024}, .periodic = {periodic, periodic, periodic}, .corners = corners};
+  const std::int64_t plain = Job<3>(options, nodes).check_all().bytes_between_nodes;
+  options.tile_by_node = true;
+  const std::int64_t tiled = Job<3>(options, nodes).check_all().bytes_between_nodes;
+  std::printf("512 ranks, %s, %s, %s: %lld bytes between nodes, and %lld with tiles, %.3f%% fewer\n",
+              placement, periodic ? "periodic" : "walls", corners ? "corners" : "faces",
+              static_cast<long long>(plain), static_cast<long long>(tiled),
+              100 - 100 * static_cast<double>(tiled) / static_cast<double>(plain));
+  return {plain, tiled};
+}
+
+constexpr std::int64_t length = 1024;
+constexpr std::int64_t bytes_of_a_cut = length * length * 2 * 8;  // across the whole grid, in both directions
+
+int eight_a_node(int rank) { return rank / 8; }
+
+// Without tiles a node is a row of 8 blocks, so two axes have all their cuts between nodes. With cubes of
+// 2 x 2 x 2, each of the three has every other one.
+TEST_CASE("Tiles cut the faces between nodes by a quarter or more") {
+  for (const bool periodic : {false, true}) {
+    const auto [plain, tiled] = bytes_between_nodes(periodic, false, "8 a node", eight_a_node);
+    CHECK(plain == 2 * (periodic ? 8 : 7) * bytes_of_a_cut);
+    CHECK(tiled == 3 * (periodic ? 4 : 3) * bytes_of_a_cut);
+    CHECK(4 * tiled <= 3 * plain);
+  }
+}
+
+// Along an axis the blocks and their ghosts span `all` cells, of which `paired` lie in a block's own pair.
+// What stays inside a node is a product over the axes.
+TEST_CASE("Tiles are cubes when edges and corners count too") {
+  for (const bool periodic : {false, true}) {
+    const std::int64_t all = length + 2 * (periodic ? 8 : 7);
+    const std::int64_t paired = length + 2 * 4;
+    const auto [plain, tiled] = bytes_between_nodes(periodic, true, "8 a node", eight_a_node);
+    CHECK(plain == 8 * (all * all * all - all * length * length));
+    CHECK(tiled == 8 * (all * all * all - paired * paired * paired));
+  }
+}
+
+TEST_CASE("Tiles help round-robin ranks, and nodes that do not divide the job") {
+  CHECK(bytes_between_nodes(false, false, "8 a node, round-robin", [](int rank) {
+          return rank % 64;
+        }).tiled == 3 * 3 * bytes_of_a_cut);
+  const auto [plain, tiled] =
+      bytes_between_nodes(false, false, "6 a node", [](int rank) { return rank / 6; });
+  CHECK(tiled < plain);
 }
 
 }  // namespace
