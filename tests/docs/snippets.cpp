@@ -72,6 +72,11 @@ void deep_halo(const hc::Communicator& comm, hc::Stream stream, int n, int depth
 #include "scaling-1.inc"
 }
 
+hc::Box<3> tiles(const hc::Communicator& comm) {
+#include "scaling-2.inc"
+  return mine;
+}
+
 void coordinator(int argc, char** argv) {
 #include "sweep-1.inc"
 }
