@@ -244,11 +244,13 @@ TEST_CASE("Grids that are tiled by node get the cells of the global index", "[ti
                                .node = cat("node ", node)});
   const int across = comm.size() % 2 == 0 ? 2 : 1;
   // The wide halo lies on each axis in turn, so no numbering is the best for all.
-  bool moved = check_tiled_grid<1>(comm, {.cells = 41, .halo = {1, 2}, .periodic = {false}});
-  moved |= check_tiled_grid<2>(
-      comm,
-      {.cells = {37, 61}, .halo = {3, 1}, .periodic = {true, false}, .corners = true, .ranks = {0, across}});
-  moved |= check_tiled_grid<3>(comm, {.cells = {7, 3, 23},
+  bool moved = check_tiled_grid<1>(comm, {.cells = 3 * comm.size() + 2, .halo = {1, 2}, .periodic = {false}});
+  moved |= check_tiled_grid<2>(comm, {.cells = {3 * comm.size() + 1, 61},
+                                      .halo = {3, 1},
+                                      .periodic = {true, false},
+                                      .corners = true,
+                                      .ranks = {0, across}});
+  moved |= check_tiled_grid<3>(comm, {.cells = {7, 3, comm.size() + 3},
                                       .halo = {{3, 1, 0}, {2, 1, 1}},
                                       .periodic = {false, true, true},
                                       .corners = true,
