@@ -25,27 +25,32 @@ constexpr std::int64_t mib = 1 << 20;
 
 TEST_CASE("Auto tries the transports in the documented order", "[local]") {
   const std::pair<Situation, const char*> rows[] = {
-      {{.cpu = true, .far = true}, "mpi, staged, nccl"},
-      {{.cpu = true, .far = true, .largest = 8 * mib, .collective = true}, "mpi, staged, nccl"},
-      {{.cpu = true, .far = true, .time_sliced = true}, "mpi, staged, nccl"},
-      {{.gpu = true}, "peer, nccl, mpi, staged"},
-      {{.gpu = true, .near = true, .largest = 256 * kib - 1}, "peer, nccl, mpi, staged"},
-      {{.gpu = true, .near = true, .largest = 256 * kib}, "peer, mpi, nccl, staged"},
-      {{.gpu = true, .far = true}, "nccl, mpi, staged"},
-      {{.gpu = true, .far = true, .largest = 8 * mib}, "nccl, mpi, staged"},
+      {{.cpu = true, .far = true}, "mpi, staged, nccl, proxy"},
+      {{.cpu = true, .far = true, .largest = 8 * mib, .collective = true}, "mpi, staged, nccl, proxy"},
+      {{.cpu = true, .far = true, .time_sliced = true}, "mpi, staged, nccl, proxy"},
+      {{.gpu = true}, "peer, nccl, proxy, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = 256 * kib - 1}, "peer, nccl, proxy, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = 256 * kib}, "peer, mpi, nccl, proxy, staged"},
+      {{.gpu = true, .far = true}, "nccl, proxy, mpi, staged"},
+      {{.gpu = true, .far = true, .largest = 8 * mib}, "nccl, proxy, mpi, staged"},
       {{.gpu = true, .near = true, .far = true, .largest = 8 * mib},
-       "peer + nccl, peer + mpi, peer + staged, nccl, mpi, staged"},
-      {{.gpu = true, .near = true, .largest = mib - 1, .time_sliced = true}, "peer, staged, mpi, nccl"},
-      {{.gpu = true, .near = true, .largest = mib, .time_sliced = true}, "peer, mpi, staged, nccl"},
-      {{.gpu = true, .cpu = true, .far = true, .largest = mib - 1}, "staged, mpi, nccl"},
+       "peer + nccl, peer + proxy, peer + mpi, peer + staged, nccl, proxy, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = mib - 1, .time_sliced = true},
+       "peer, staged, mpi, nccl, proxy"},
+      {{.gpu = true, .near = true, .largest = mib, .time_sliced = true}, "peer, mpi, staged, nccl, proxy"},
+      {{.gpu = true, .cpu = true, .far = true, .largest = mib - 1}, "staged, mpi, nccl, proxy"},
       {{.gpu = true, .cpu = true, .near = true, .far = true, .largest = mib},
-       "peer + mpi, peer + staged, peer + nccl, mpi, staged, nccl"},
-      {{.gpu = true, .near = true, .largest = mib, .collective = true}, "peer, nccl, mpi, staged"},
-      {{.gpu = true, .near = true, .largest = mib + 1, .collective = true}, "nccl, peer, mpi, staged"},
-      {{.gpu = true, .far = true, .largest = 8 * mib, .collective = true}, "nccl, mpi, staged"},
+       "peer + mpi, peer + staged, peer + nccl, peer + proxy, mpi, staged, nccl, proxy"},
+      {{.gpu = true, .near = true, .largest = 8, .collective = true}, "peer, nccl, proxy, mpi, staged"},
+      {{.gpu = true, .near = true, .largest = mib, .collective = true}, "peer, nccl, mpi, staged, proxy"},
+      {{.gpu = true, .near = true, .largest = mib + 1, .collective = true}, "nccl, peer, mpi, staged, proxy"},
+      {{.gpu = true, .far = true, .largest = 4 * kib, .collective = true}, "proxy, nccl, mpi, staged"},
+      {{.gpu = true, .far = true, .largest = 4 * kib + 1, .collective = true}, "nccl, proxy, mpi, staged"},
+      {{.gpu = true, .far = true, .largest = 8 * mib, .collective = true}, "nccl, mpi, staged, proxy"},
       {{.gpu = true, .near = true, .largest = 8 * mib, .collective = true, .time_sliced = true},
-       "peer, staged, mpi, nccl"},
-      {{.gpu = true, .cpu = true, .far = true, .largest = 8 * mib, .collective = true}, "staged, mpi, nccl"},
+       "peer, staged, mpi, nccl, proxy"},
+      {{.gpu = true, .cpu = true, .far = true, .largest = 8 * mib, .collective = true},
+       "staged, mpi, nccl, proxy"},
   };
   for (const auto& row : rows) {
     INFO("row " << &row - rows);
@@ -55,15 +60,40 @@ TEST_CASE("Auto tries the transports in the documented order", "[local]") {
 
 TEST_CASE("A transport that is named has no rival, and peer takes a partner between nodes", "[local]") {
   using enum hc::Transport;
-  for (const hc::Transport wanted : {nccl, mpi, staged}) {
+  for (const hc::Transport wanted : {nccl, mpi, staged, proxy}) {
     CHECK(order_for({.gpu = true, .near = true, .far = true}, wanted) == to_string(wanted));
     CHECK(order_for({.cpu = true, .far = true}, wanted) == to_string(wanted));
   }
   CHECK(order_for({.gpu = true, .near = true}, peer) == "peer");
   CHECK(order_for({.cpu = true, .far = true}, peer) == "peer");
   CHECK(order_for({.gpu = true, .near = true, .far = true}, peer) ==
-        "peer + nccl, peer + mpi, peer + staged");
-  CHECK(order_for({.gpu = true, .far = true}, peer) == "peer + nccl, peer + mpi, peer + staged");
+        "peer + nccl, peer + proxy, peer + mpi, peer + staged");
+  CHECK(order_for({.gpu = true, .far = true}, peer) ==
+        "peer + nccl, peer + proxy, peer + mpi, peer + staged");
+}
+
+TEST_CASE("Auto times what no table can know, and keeps to what the plan has promised", "[local]") {
+  const auto timed = [](const Situation& traffic, std::size_t first = 0) {
+    const auto routes = candidates(hc::detail::transport_table(), traffic, hc::Transport::automatic);
+    std::vector<std::string> names;
+    for (std::size_t i = first; needs_timing(traffic) && i < routes.size(); ++i) {
+      if (is_rival(routes[first], routes[i], traffic)) names.push_back(routes[i].name());
+    }
+    return hc::detail::join(names);
+  };
+  CHECK(timed({.gpu = true, .far = true}) == "nccl, proxy");
+  CHECK(timed({.gpu = true, .far = true}, 2) == "mpi, staged");
+  CHECK(timed({.gpu = true, .near = true, .far = true}) == "peer + nccl, peer + proxy");
+  CHECK(timed({.gpu = true, .near = true, .far = true, .maybe_slow = true}) ==
+        "peer + nccl, peer + proxy, nccl, proxy");
+  CHECK(timed({.gpu = true, .near = true, .maybe_slow = true}) == "peer, nccl, proxy");
+  CHECK(timed({.gpu = true, .near = true}).empty());
+  CHECK(timed({.cpu = true, .far = true}).empty());
+  CHECK(timed({.gpu = true, .far = true, .collective = true}).empty());
+  CHECK(timed({.gpu = true, .far = true, .time_sliced = true}).empty());
+  const auto size_of = [](std::int64_t bytes) { return size_class(Situation{.largest = bytes}, 4 * mib); };
+  CHECK((size_of(0) == 4 * kib && size_of(4 * kib) == 4 * kib && size_of(4 * kib + 1) == 16 * kib));
+  CHECK(size_of(mib * mib) == 4 * mib);
 }
 
 TEST_CASE("A transport that does not fit a plan is passed over, with the reason", "[local]") {
@@ -74,7 +104,7 @@ TEST_CASE("A transport that does not fit a plan is passed over, with the reason"
   const Situation host{.cpu = true, .far = true};
   const Situation with_cpu_rank{.gpu = true, .cpu = true, .near = true, .far = true};
   const Situation between_nodes{.gpu = true, .far = true};
-  for (const hc::Transport id : {nccl, peer})
+  for (const hc::Transport id : {nccl, peer, proxy})
     CHECK(why(id, host) == "it moves GPU memory, and these ranks run on the CPU");
   for (const hc::Transport id : {mpi, staged}) {
     CHECK(why(id, host, {.capturable = true}).empty());

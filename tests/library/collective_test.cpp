@@ -83,7 +83,10 @@ TEST_CASE("A process may own several ranks of a collective", "[several]") {
 
 TEST_CASE("Collectives can be tuned, and can span nodes", "[mixed]") {
   check_collectives(world(), {.tune = true});
-  check_collectives(hc::Communicator(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)}), {});
+  const hc::Communicator pairs(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)});
+  check_collectives(pairs, {});
+  if (pairs.why_not(hc::Transport::proxy).empty())
+    check_collectives(pairs, {.transport = hc::Transport::proxy});
 }
 
 TEST_CASE("A small all-reduce replays in a graph", "[graph]") {

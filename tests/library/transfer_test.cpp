@@ -104,6 +104,28 @@ TEST_CASE("A rank without a GPU can exchange with those that have one", "[transf
   check_rings(comm, hc::Transport::automatic);
 }
 
+// cudaFree waits for the whole GPU, and holds up the CUDA calls of the process's other threads meanwhile.
+TEST_CASE("An exchange goes on while its caller is freeing GPU memory", "[transfer][free]") {
+  needs_gpu();
+  const hc::Transport transport = each_transport();
+  const hc::OwnedStream stream(world().device());
+  const int from = (world().rank() + world().size() - 1) % world().size();
+  for (const std::size_t count : {5, 300'000}) {
+    hc::Buffer<int> out(world().device());
+    out.assign(stream, pattern<int>(count, world().rank(), 0));
+    hc::Buffer<int> in(world().device(), count);
+    auto spare = allocate_foreign(world().device(), 4 << 20);
+    hc::Transfer transfer(
+        world(),
+        {hc::send(out, {.to = (world().rank() + 1) % world().size()}), hc::receive(in, {.from = from})},
+        {.transport = transport});
+    if (world().rank() == 1) usleep(20'000);
+    transfer.exchange(stream);
+    spare.reset();
+    CHECK((in.to_host(stream) == pattern<int>(count, from, 0)));
+  }
+}
+
 TEST_CASE("Two plans can be in flight together", "[transfer]") {
   const hc::Transport transport = each_transport();
   const OwnStreams streams(world());

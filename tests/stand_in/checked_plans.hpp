@@ -32,9 +32,20 @@ class CheckedPlans {
 
   [[nodiscard]] const hc::PlanInfo& info() const { return halo_.info(); }
 
-  void check_exchange(int times = 1) {
+  void queue_exchange(int times = 1) {
     fill();
     for (int i = 0; i < times; ++i) halo_.exchange(streams_, field_);
+  }
+
+  void expect_ghosts() {
+    expect_cells("an exchange", [&](int rank, std::int64_t y, std::int64_t x) {
+      if (x == -1) return value(rank - 1, y, columns - 1);
+      return x == columns ? value(rank + 1, y, 0) : value(rank, y, x);
+    });
+  }
+
+  void check_exchange(int times = 1) {
+    queue_exchange(times);
     expect_ghosts();
   }
 
@@ -93,13 +104,6 @@ class CheckedPlans {
       for_each_cell(local, host,
                     [&](double cell, int rank, auto y, auto x) { expect(cell, wanted(rank, y, x), what); });
     }
-  }
-
-  void expect_ghosts() {
-    expect_cells("an exchange", [&](int rank, std::int64_t y, std::int64_t x) {
-      if (x == -1) return value(rank - 1, y, columns - 1);
-      return x == columns ? value(rank + 1, y, 0) : value(rank, y, x);
-    });
   }
 
   void check_reverse() {

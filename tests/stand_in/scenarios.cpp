@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <ctime>
 #include <map>
 
 namespace {
@@ -29,7 +30,7 @@ void check_both_sizes(const hc::Communicator& comm, int current) {
     expect_current(current);
     for (int round = 0; round < 2; ++round) plans.check_all();
     expect_current(current);
-    say(comm, "right data on " + to_string(plans.info().transport));
+    say(comm, "right data on " + plans.info().route() + ": " + plans.info().reason);
   }
   expect_current(current);
 }
@@ -48,12 +49,25 @@ void ask_about_mpi(int gpus_per_process) {
   say(comm, reason.empty() ? "mpi can run" : "mpi is refused: " + reason);
 }
 
+// Returns the process's number.
+int start_mpi(int thread_level) {
+  int provided = 0;
+  int process = 0;
+  MPI_Init_thread(nullptr, nullptr, thread_level, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &process);
+  return process;
+}
+
+void without_threads(int /*unused*/) {
+  start_mpi(MPI_THREAD_SINGLE);
+  exchange(1);
+  MPI_Finalize();
+}
+
 // The application never calls cudaSetDevice, so its device is GPU 0 throughout. The exception is nccl: NCCL
 // calls cudaSetDevice itself, and that cannot be undone without opening GPU 0.
 void no_runtime(int first_gpu) {
-  MPI_Init(nullptr, nullptr);
-  int process = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &process);
+  const int process = start_mpi(MPI_THREAD_MULTIPLE);
   const char* transport = std::getenv("HALOCLINE_TRANSPORT");
   const int current = transport != nullptr && transport == std::string("nccl") ? first_gpu + process : 0;
   check_both_sizes(hc::Communicator(MPI_COMM_WORLD, {.devices = {hc::Device::gpu(first_gpu + process)}}),
@@ -131,6 +145,33 @@ void plans_in_a_loop(int tune) {
   stand_in::check_leaks();
 }
 
+// The library's threads must leave the cores alone between exchanges, and still notice the next one.
+void idle(int seconds) {
+  const hc::Runtime runtime;
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  CheckedPlans plans(comm, CheckedPlans::few_rows);
+  plans.check_all();
+  const std::clock_t before = std::clock();
+  sleep(seconds);
+  const double share = static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / seconds;
+  if (share > 0.1) throw std::runtime_error("an idle process took " + std::to_string(share) + " of a core");
+  plans.check_all();
+  say(comm, "right data on " + plans.info().route());
+}
+
+// Process 0 goes to MPI_Finalize with its last exchange still queued, and its plan alive.
+void finalize_early(int /*unused*/) {
+  const int process = start_mpi(MPI_THREAD_MULTIPLE);
+  const hc::Communicator comm(MPI_COMM_WORLD, {.devices = {hc::Device::gpu(process)}});
+  CheckedPlans plans(comm, CheckedPlans::many_rows);
+  if (process == 1) usleep(300'000);
+  plans.queue_exchange();
+  MPI_Finalize();
+  plans.expect_ghosts();
+  say(comm, "right data on " + plans.info().route());
+  plans.queue_exchange();
+}
+
 // Every step of set-up once, for the sweep. Tear-down is left to run without failures.
 void set_up(int /*unused*/) {
   const hc::Runtime runtime;
@@ -144,11 +185,17 @@ void set_up(int /*unused*/) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::map<std::string, void (*)(int)> scenarios{
-      {"exchange", exchange},         {"ask-about-mpi", ask_about_mpi},
-      {"no-runtime", no_runtime},     {"keep-exchanging", keep_exchanging},
-      {"destroy-late", destroy_late}, {"plans-in-a-loop", plans_in_a_loop},
-      {"stay-away", stay_away},       {"set-up", set_up}};
+  const std::map<std::string, void (*)(int)> scenarios{{"exchange", exchange},
+                                                       {"ask-about-mpi", ask_about_mpi},
+                                                       {"no-runtime", no_runtime},
+                                                       {"keep-exchanging", keep_exchanging},
+                                                       {"destroy-late", destroy_late},
+                                                       {"plans-in-a-loop", plans_in_a_loop},
+                                                       {"stay-away", stay_away},
+                                                       {"idle", idle},
+                                                       {"without-threads", without_threads},
+                                                       {"finalize-early", finalize_early},
+                                                       {"set-up", set_up}};
   if (argc < 2 || !scenarios.contains(argv[1])) throw std::runtime_error("name one of the scenarios");
   scenarios.at(argv[1])(argc > 2 ? std::stoi(argv[2]) : 0);
   return 0;

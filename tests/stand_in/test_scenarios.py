@@ -3,19 +3,21 @@
 
 from jobs import Case, check_cases
 
-TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer")
+TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer", "proxy")
 HIDDEN = {"STAND_IN_CGROUP": ["0", "1"]}
 MASKED = {"CUDA_VISIBLE_DEVICES": ["0", "1"]}
 TWO_EACH = {"STAND_IN_CONTEXTS": ["0,1", "2,3"]}
 EXCLUSIVE = {"STAND_IN_EXCLUSIVE": "{folder}/owners"}
 ISLANDS = {"STAND_IN_REACH": "1000,0100,0010,0001"}
 PAIRS = {"STAND_IN_REACH": "1100,1100,0011,0011"}
-ONLY_MPI_LEFT = {"HALOCLINE_DISABLE": "peer,nccl"}
+ONLY_MPI_LEFT = {"HALOCLINE_DISABLE": "peer,nccl,proxy"}
+TWO_NODES = {"HALOCLINE_NODE": ["a", "b"]}
+SPARE_CORES = {"STAND_IN_CORES": 8}
 
 
 def case(title, scenario, *patterns, processes=2, fails=False, **variables):
     command = (processes, "halocline-test-scenario", *scenario.split())
-    return Case(title, command, {"STAND_IN_MPI": "aware"} | variables, patterns, fails)
+    return Case(title, command, {"STAND_IN_MPI": "aware", "STAND_IN_CORES": 2} | variables, patterns, fails)
 
 
 def on(transport, title, scenario, taken=None, **variables):
@@ -42,7 +44,7 @@ def cases():
     yield on("nccl", "one rank destroys 7 s early, before MPI_Finalize", "destroy-late 0", **waits)
     yield on("nccl", "one rank destroys 7 s early, after MPI_Finalize", "destroy-late 1", **waits)
     yield on("nccl", "non-blocking NCCL", "keep-exchanging 3", NCCL_COMM_BLOCKING=0, HALOCLINE_TIMEOUT=8)
-    for transport in ("peer", "nccl"):
+    for transport in ("peer", "nccl", "proxy"):
         blame = rf"timeout: rank 0 .*\({transport}\).* rank 1 "
         watched = {"HALOCLINE_TRANSPORT": transport, "HALOCLINE_TIMEOUT": 3}
         yield case(f"a rank stays away, {transport}", "stay-away 20", blame, fails=True, **watched)
@@ -75,7 +77,7 @@ def cases():
     yield case(
         "hidden GPUs, the probe", "ask-about-mpi 1", r"says unknown: \w", r"mpi is refused: \w", **HIDDEN
     )
-    yield on("mpi", "hidden GPUs on two nodes", "exchange 1", **HIDDEN, HALOCLINE_NODE=["a", "b"])
+    yield on("mpi", "hidden GPUs on two nodes", "exchange 1", **HIDDEN, **TWO_NODES)
     yield on("mpi", "a mask only", "exchange 1", **MASKED)
     yield case("a mask only, the probe", "ask-about-mpi 1", "the probe says yes", "mpi can run", **MASKED)
 
@@ -88,6 +90,53 @@ def cases():
         "staged",
         **TWO_EACH,
         **ONLY_MPI_LEFT,
+    )
+    yield from proxy_cases()
+    yield from cases_between_nodes()
+
+
+def proxy_cases():
+    yield on("proxy", "an idle thread sleeps", "idle 1")
+    yield on("proxy", "an MPI that ignores GPUs", "exchange 1", STAND_IN_MPI="")
+    yield case(
+        "MPI_Finalize with an exchange queued, proxy",
+        "finalize-early",
+        "right data on proxy",
+        "error: the proxy transport needs MPI, but MPI_Finalize has been called",
+        fails=True,
+        HALOCLINE_TRANSPORT="proxy",
+    )
+    yield refused("proxy", "MPI without threads", "without-threads", "needs MPI_THREAD_MULTIPLE")
+    from_gpu = {"HALOCLINE_PROXY_GPU_BYTES": 65536}
+    yield on("proxy", "from GPU memory", "exchange 1", **from_gpu)
+    yield refused("proxy", "from GPU memory, unaware", "exchange 1", "GPU-aware", STAND_IN_MPI="", **from_gpu)
+
+
+def cases_between_nodes():
+    def auto(title, taken, **variables):
+        return on("auto", title, "exchange 1", taken, **variables)
+
+    timed = r": .*Timed for links of up to \d+ bytes: "
+    both = timed + r"nccl \S+ us, proxy \S+ us"
+    yield auto("a slow NCCL", "proxy" + both, STAND_IN_SLOW="nccl", **TWO_NODES, **SPARE_CORES)
+    yield auto("a slow proxy", "nccl" + both, STAND_IN_SLOW="kernel", **TWO_NODES, **SPARE_CORES)
+    yield auto("a slow link inside a node", f"nccl{timed}peer ", STAND_IN_SLOW="kernel", STAND_IN_PCIE=1)
+    yield auto("NVLink is not timed", "peer: all neighbours share a node\n", STAND_IN_SLOW="kernel")
+    yield auto("without NCCL", "proxy", HALOCLINE_DISABLE="nccl", **TWO_NODES, **SPARE_CORES)
+    yield auto("only blocking transports", rf"\w+{timed}mpi \S+ us, staged", **TWO_NODES, **ONLY_MPI_LEFT)
+    yield auto(
+        "no spare core",
+        "nccl: .*proxy: its thread needs a spare core, and rank 0 is one of 2 processes on 3 cores",
+        STAND_IN_CORES=3,
+        STAND_IN_SLOW="nccl",
+        **TWO_NODES,
+    )
+    yield auto(
+        "NCCL's protocol differs between the ends",
+        "proxy: .*nccl: ranks disagree on NCCL_ALLOC_P2P_NET_LL_BUFFERS",
+        NCCL_ALLOC_P2P_NET_LL_BUFFERS=["0", "1"],
+        **TWO_NODES,
+        **SPARE_CORES,
     )
 
 

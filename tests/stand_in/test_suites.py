@@ -7,6 +7,7 @@ NODE = {
     "STAND_IN_MPI": "aware",
     # Some tests give a process two ranks on its one GPU.
     "NCCL_MULTI_RANK_GPU_ENABLE": 1,
+    "STAND_IN_CORES": 8,
     "HALOCLINE_TIMEOUT": 60,
     "seconds": 200,
 }
@@ -14,7 +15,7 @@ PASSED = r"All tests passed|test cases: .* passed"
 # [soak], [crowd] and [huge] need kernels of the tests' own, and [local] and [long] need no GPU.
 LIBRARY = (3, "halocline-library-tests", "--reporter=compact", "~[local]~[soak]~[crowd]~[huge]~[long]")
 PARTICLES = (3, "halocline-test-particles", "--reporter=compact")
-TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer")
+TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer", "proxy")
 
 NOTHING_SKIPPED = r"(?s)\A(?!.*skipped)"
 ONLY_GRAPHS_SKIPPED = r"(?s)\A(?!.*skipped: '(?!the transport blocks the host|needs 4 ranks))"

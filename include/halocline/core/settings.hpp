@@ -14,11 +14,12 @@ enum class Transport {
   mpi,        ///< MPI on the buffers themselves: GPU-aware MPI, or host memory.
   staged,     ///< Any MPI, through pinned host buffers.
   peer,       ///< Kernels that write into a neighbour's GPU memory on the same node.
+  proxy,      ///< Any MPI, run by a host thread for a kernel that packs and unpacks.
 };
 
 /// Every transport but `automatic`.
-inline constexpr std::array<Transport, 4> transports{Transport::nccl, Transport::mpi, Transport::staged,
-                                                     Transport::peer};
+inline constexpr std::array<Transport, 5> transports{Transport::nccl, Transport::mpi, Transport::staged,
+                                                     Transport::peer, Transport::proxy};
 
 /// What to run on. `automatic` is the GPU if there is one.
 enum class DeviceKind { automatic, gpu, cpu };
@@ -32,7 +33,7 @@ enum class Op { sum, min, max };
 
 namespace detail {
 
-inline constexpr std::array<const char*, 5> transport_names{"auto", "nccl", "mpi", "staged", "peer"};
+inline constexpr std::array<const char*, 6> transport_names{"auto", "nccl", "mpi", "staged", "peer", "proxy"};
 inline constexpr std::array<const char*, 3> device_kind_names{"auto", "gpu", "cpu"};
 inline constexpr std::array<const char*, 3> answer_names{"no", "yes", "unknown"};
 inline constexpr std::array<const char*, 3> op_names{"sum", "min", "max"};
@@ -53,7 +54,7 @@ Enum parse_name(std::string_view what, std::string_view text, const std::array<c
 
 }  // namespace detail
 
-/// "auto", "nccl", "mpi", "staged" or "peer".
+/// "auto", "nccl", "mpi", "staged", "peer" or "proxy".
 inline std::string to_string(Transport value) {
   const auto number = static_cast<std::size_t>(value);
   return number < detail::transport_names.size() ? detail::transport_names[number]

@@ -17,7 +17,8 @@ class AllReduce : public Plan {
                  detail::cat("the ", to_string(op), " of ", count, " x ", detail::element_type<T>().name)),
              "all-reduce", detail::forward_only(options),
              [&] {
-               return detail::describe_collective(comm, {.kind = detail::Collective::Kind::all_reduce},
+               return detail::describe_collective(comm,
+                                                  {.kind = detail::Collective::Kind::all_reduce, .op = op},
                                                   detail::element_type<T>(), count);
              }),
         op_(op) {}

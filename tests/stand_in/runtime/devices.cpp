@@ -188,6 +188,14 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
   return plain_call(__func__, [&] { *can = can_reach(gpu_of(ordinal), gpu_of(peer)) && ordinal != peer; });
 }
 
+cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attribute, int ordinal, int peer) {
+  return plain_call(__func__, [&] {
+    require(ordinal != peer, cudaErrorInvalidDevice);
+    *value = can_reach(gpu_of(ordinal), gpu_of(peer)) &&
+             (attribute != cudaDevP2PAttrNativeAtomicSupported || variable("STAND_IN_PCIE") != "1");
+  });
+}
+
 cudaError_t cudaDeviceEnablePeerAccess(int ordinal, unsigned /*flags*/) {
   return context_call(__func__, [&] {
     const int peer = gpu_of(ordinal);

@@ -284,7 +284,8 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
   }
   if (is("exchange_kernel")) {
     kernel.bases = argument<lib::Bases>(arguments, 1);
-    return Exchange(kernel, argument<lib::ExchangeArguments>(arguments, 0), static_cast<int>(grid.x));
+    return slowed("kernel",
+                  Exchange(kernel, argument<lib::ExchangeArguments>(arguments, 0), static_cast<int>(grid.x)));
   }
   return {};
 }

@@ -38,7 +38,8 @@ bool try_to_launch(const std::vector<Part>& parts) {
   for (const Part& part : parts) {
     if (!ready || part.stream == nullptr) continue;
     const bool captured = part.stream->capture != nullptr;
-    enqueue(*part.stream, message_step(*part.comm, part.requests, captured), &part.comm->last_work);
+    enqueue(*part.stream, slowed("nccl", message_step(*part.comm, part.requests, captured)),
+            &part.comm->last_work);
   }
   return ready;
 }

@@ -1,5 +1,7 @@
 #include "process.hpp"
 
+#include <dlfcn.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -42,6 +44,16 @@ void fail_run(const std::string& reason) {
   std::fflush(stdout);
   std::fprintf(stderr, "stand-in fault: process %d: %s\n", process_rank(), reason.c_str());
   _exit(status);
+}
+
+// With STAND_IN_CORES, the process is told that it has that many.
+extern "C" int sched_getaffinity(pid_t pid, std::size_t bytes, cpu_set_t* set) noexcept {
+  const std::string cores = variable("STAND_IN_CORES");
+  if (cores.empty() || bytes != sizeof *set)
+    return reinterpret_cast<decltype(&sched_getaffinity)>(dlsym(RTLD_NEXT, __func__))(pid, bytes, set);
+  CPU_ZERO(set);
+  for (int core = 0; core < std::stoi(cores); ++core) CPU_SET(core, set);
+  return 0;
 }
 
 }  // namespace stand_in

@@ -79,6 +79,15 @@ void drain(int gpu) {
   wait_until([&] { return std::all_of(queued.begin(), queued.end(), reached); });
 }
 
+Step slowed(const char* kind, Step step) {
+  constexpr double delay = 0.03;
+  if (variable("STAND_IN_SLOW") != kind) return step;
+  return [step = std::move(step), due = 0.0]() mutable {
+    if (due == 0) due = seconds_now() + delay;
+    return seconds_now() >= due && step();
+  };
+}
+
 void call_back(std::function<void()> function) {
   callbacks.push_back(std::move(function));
   wake_server();

@@ -67,7 +67,8 @@ class Context {
   PlanTags tags{PlanTags::last_tag_of_mpi()};
   std::string time_sliced;  // as in Sharing, but for the whole job
   bool one_node = true;
-  std::shared_ptr<Backends> backends;  // each transport's state for this communicator
+  std::map<std::string, double> timings;  // seconds, by route and kind of traffic; the same on all ranks
+  std::shared_ptr<Backends> backends;     // each transport's state for this communicator
 
  private:
   Topology start(const std::string& error) {

@@ -14,6 +14,7 @@ struct Settings {
   Transport transport = Transport::automatic;
   double timeout = default_timeout;
   std::optional<bool> gpu_aware_mpi;
+  std::optional<std::int64_t> proxy_gpu_bytes;
   std::string node;
   std::string dump_plans;  // a folder
   unsigned disabled = 0;   // a bit for each Transport
@@ -36,7 +37,8 @@ struct Settings {
     return cat("{transport ", to_string(transport), ", disabled [", join(off), "], tune ",
                tune ? "yes" : "no", ", GPU-aware MPI ",
                gpu_aware_mpi ? (*gpu_aware_mpi ? "yes" : "no") : "probed", ", NCCL ",
-               adopted.empty() ? "made" : "adopted", dump_plans.empty() ? "" : ", plans dumped", "}");
+               adopted.empty() ? "made" : "adopted", proxy_gpu_bytes ? ", proxy from GPU memory" : "",
+               dump_plans.empty() ? "" : ", plans dumped", "}");
   }
 };
 
@@ -72,6 +74,7 @@ inline Settings resolve(const CommunicatorOptions& options) {
     misuse("the timeout is ", settings.timeout, ", but must be 0 or more seconds");
   settings.gpu_aware_mpi =
       options.gpu_aware_mpi ? options.gpu_aware_mpi : env_flag("HALOCLINE_GPU_AWARE_MPI");
+  settings.proxy_gpu_bytes = env_bytes("HALOCLINE_PROXY_GPU_BYTES");
   settings.node = options.node.empty() ? env("HALOCLINE_NODE").value_or("") : options.node;
   settings.dump_plans = env("HALOCLINE_DUMP_PLANS").value_or("");
   settings.disabled = env_transports("HALOCLINE_DISABLE");

@@ -45,6 +45,7 @@ class Topology {
       }
     }
     find_sharing();
+    group.collectively([&] { find_fast_links(group.process()); });
     group.share_status(host);
   }
 
@@ -64,7 +65,29 @@ class Topology {
                          [&](const RankOnHost& each) { return each.rank == rank; });
   }
 
+  // Whether two ranks of this host share a GPU, or CUDA says that NVLink joins theirs. `own` is this
+  // process's.
+  [[nodiscard]] bool has_fast_link(int own, int other) const {
+    return find(own).shares_gpu_with(find(other)) ||
+           std::count(nvlinks_.begin(), nvlinks_.end(), std::pair(find(own).ordinal, find(other).uuid)) > 0;
+  }
+
  private:
+  void find_fast_links(int process) {
+    for (const RankOnHost& own : ranks_) {
+      const auto is_elsewhere = [&](const RankOnHost& other) {
+        return other.ordinal >= 0 && !own.shares_gpu_with(other);
+      };
+      if (own.process != process || own.ordinal < 0 ||
+          std::none_of(ranks_.begin(), ranks_.end(), is_elsewhere))
+        continue;
+      for (int other = 0, visible = gpu::count(); other < visible; ++other) {
+        if (other != own.ordinal && gpu::has_nvlink(own.ordinal, other))
+          nvlinks_.emplace_back(own.ordinal, gpu::uuid(other));
+      }
+    }
+  }
+
   [[nodiscard]] RankOnHost describe(Device device, int rank, int process) const {
     RankOnHost result{.rank = rank, .process = process, .ordinal = device.ordinal(), .node_label = label_};
     if (!device.is_gpu()) return result;
@@ -96,6 +119,7 @@ class Topology {
   std::uint64_t label_;
   Sharing sharing_;
   std::vector<RankOnHost> ranks_;
+  std::vector<std::pair<int, gpu::Uuid>> nvlinks_;  // from a GPU of this process
 };
 
 }  // namespace halocline::detail

@@ -94,6 +94,13 @@ inline bool under_mps(int ordinal) {
          value != 0;
 }
 
+// Only NVLink carries a GPU's atomics to another.
+inline bool has_nvlink(int ordinal, int other) {
+  int value = 0;
+  return succeeded(cudaDeviceGetP2PAttribute(&value, cudaDevP2PAttrNativeAtomicSupported, ordinal, other)) &&
+         value != 0;
+}
+
 #else
 
 [[noreturn]] inline void absent() { misuse("a GPU was asked for, but this program was built without CUDA"); }
@@ -103,6 +110,7 @@ inline bool reached(EventHandle) { absent(); }
 inline bool capturing(StreamHandle) { absent(); }
 inline Uuid uuid(int) { absent(); }
 inline bool under_mps(int) { absent(); }
+inline bool has_nvlink(int, int) { absent(); }
 
 #endif
 

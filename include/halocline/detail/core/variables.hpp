@@ -40,6 +40,15 @@ inline std::optional<double> env_seconds(const char* name) {
   return value;
 }
 
+inline std::optional<std::int64_t> env_bytes(const char* name) {
+  const auto text = env(name);
+  if (!text) return std::nullopt;
+  char* end = nullptr;
+  const std::int64_t value = std::strtoll(text->c_str(), &end, 10);
+  if (*end != '\0' || value < 1) misuse(name, " is '", *text, "', but must be a number of bytes, 1 or more");
+  return value;
+}
+
 // Bit t is set when the comma-separated variable names transport t.
 inline unsigned env_transports(const char* name) {
   const std::string text = env(name).value_or("");

@@ -10,7 +10,7 @@ inline void expect_root(const Communicator& comm, int root) {
     misuse("the root is ", root, ", but the ranks are 0 to ", comm.size() - 1);
 }
 
-// On one node the plan also lists a part for each pair of ranks, for transports that pack.
+// On one node the plan also lists a part for each pair of ranks, for transports without collectives.
 PlanSpec describe_collective(const Communicator& comm, Collective collective, const ElementType& type,
                              std::size_t count);
 

@@ -24,7 +24,7 @@ struct Lowered {
   // Stands for the plan's buffer in a region or a message, until its size is known and it has an address.
   static constexpr int buffer = -2;
 
-  std::vector<Copy> before;           // the first launch: packing, and links of the rank to itself
+  std::vector<Copy> before;           // the first launch: packing, and local copies that no channel takes
   std::vector<ChannelWork> channels;  // for each transport of the route
   std::vector<Copy> after;            // the second launch, unless there are contributions
   std::vector<Contribution> contributions;
@@ -48,6 +48,7 @@ struct Lowered {
     place_all(before);
     place_all(after);
     for (ChannelWork& work : channels) {
+      place_all(work.local);
       for (LinkCopies& link : work.links) place_all(link.receives);
       for (ChannelMessage& message : work.messages) place(message);
     }
@@ -72,7 +73,7 @@ class Lowering {
   static Lowered run(const Input& input, const std::vector<Link>& links) {
     Lowering lowering(input);
     for (const Link& link : links) lowering.add(link);
-    pair_short_runs(lowering.out_.before);
+    lowering.place_local_copies();
     return std::move(lowering.out_);
   }
 
@@ -90,7 +91,7 @@ class Lowering {
     const Flow& receives = in_.direction == Direction::forward ? link.receives : link.sends;
     if (link.peer.rank == in_.context.rank(in_.local)) {
       for (std::size_t i = 0; i < sends.parts.size(); ++i)
-        out_.before.push_back(outgoing(sends.parts[i], destination(receives.parts[i])));
+        local_.push_back(outgoing(sends.parts[i], destination(receives.parts[i])));
       return;
     }
     for (const Part& part : sends.parts) out_.traffic.bytes_sent += static_cast<std::uint64_t>(part.bytes);
@@ -107,6 +108,17 @@ class Lowering {
     }
     add_messages(carrier, link.peer, sends, true);
     add_messages(carrier, link.peer, receives, false);
+  }
+
+  // They go along with the first transport that packs, which saves a launch and keeps them out of the way
+  // of messages to other nodes.
+  void place_local_copies() {
+    const auto packs = std::find_if(out_.channels.begin(), out_.channels.end(),
+                                    [](const ChannelWork& work) { return !work.links.empty(); });
+    std::vector<Copy>& launch = packs == out_.channels.end() ? out_.before : packs->local;
+    launch.insert(launch.end(), local_.begin(), local_.end());
+    pair_short_runs(launch);
+    if (&launch != &out_.before) pair_short_runs(out_.before);
   }
 
   void add_messages(std::size_t carrier, const RemoteRank& peer, const Flow& flow, bool is_send) {
@@ -183,6 +195,7 @@ class Lowering {
   const Input& in_;
   const RankSpec& spec_;
   bool combines_;
+  std::vector<Copy> local_;  // links of the rank to itself
   Lowered out_;
 };
 

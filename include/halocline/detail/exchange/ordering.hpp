@@ -5,13 +5,33 @@
 
 namespace halocline::detail {
 
-// Each rank of a plan has one, with a stream of its own for split exchanges.
-class Ordering {
+// A stream of the library's own, for work that runs beside that of another.
+class SideStream {
  public:
-  explicit Ordering(Device device)
-      : device_(device), own_(device, Priority::high), forked_(device), joined_(device), done_(device) {}
+  explicit SideStream(Device device) : own_(device, Priority::high), forked_(device), joined_(device) {}
 
-  [[nodiscard]] Stream own() const { return own_; }
+  [[nodiscard]] Stream get() const { return own_; }
+
+  void fork(Stream stream) {
+    forked_.record(stream);
+    forked_.wait(own_);
+  }
+
+  void join(Stream stream) {
+    joined_.record(own_);
+    joined_.wait(stream);
+  }
+
+ private:
+  OwnedStream own_;
+  Event forked_;
+  Event joined_;
+};
+
+// Each rank of a plan has one, with a stream of its own for split exchanges.
+class Ordering : public SideStream {
+ public:
+  explicit Ordering(Device device) : SideStream(device), device_(device), done_(device) {}
 
   [[nodiscard]] bool is_capturing(Stream stream) const {
     if (!device_.is_gpu()) return false;
@@ -36,21 +56,8 @@ class Ordering {
     if (changes_streams_) done_.record(stream);
   }
 
-  void fork(Stream stream) {
-    forked_.record(stream);
-    forked_.wait(own_);
-  }
-
-  void join(Stream stream) {
-    joined_.record(own_);
-    joined_.wait(stream);
-  }
-
  private:
   Device device_;
-  OwnedStream own_;
-  Event forked_;
-  Event joined_;
   Event done_;
   std::optional<Stream> last_;
   bool changes_streams_ = false;

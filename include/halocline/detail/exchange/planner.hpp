@@ -24,13 +24,15 @@ inline PlanOptions agree_on_options(Context& context, std::string_view kind, Pla
 
 // Collective.
 inline TrafficSummary summarise_traffic(const Context& context, const CheckedPlan& plan) {
-  std::array<std::int64_t, 5> most{};
-  auto& [gpu, cpu, near, far, largest] = most;
+  std::array<std::int64_t, 6> most{};
+  auto& [gpu, cpu, near, far, largest, maybe_slow] = most;
   for (int local = 0; local < context.local_size(); ++local) {
     for (const Link& link : plan.links[static_cast<std::size_t>(local)]) {
       (context.device(local).is_gpu() ? gpu : cpu) = 1;
       if (link.peer.rank == context.rank(local)) continue;
-      (is_near(context, local, link.peer) ? near : far) = 1;
+      const bool in_node = is_near(context, local, link.peer);
+      (in_node ? near : far) = 1;
+      if (in_node && !context.topology.has_fast_link(context.rank(local), link.peer.rank)) maybe_slow = 1;
       std::int64_t bytes = 0;
       for (const Part& part : link.sends.parts) bytes += part.bytes;
       largest = std::max(largest, bytes);
@@ -46,8 +48,14 @@ inline TrafficSummary summarise_traffic(const Context& context, const CheckedPla
       largest = collective->bytes;
     }
   }
-  return {
-      gpu != 0, cpu != 0, near != 0, far != 0, largest, collective.has_value(), !context.time_sliced.empty()};
+  return {gpu != 0,
+          cpu != 0,
+          near != 0,
+          far != 0,
+          largest,
+          collective.has_value(),
+          !context.time_sliced.empty(),
+          maybe_slow != 0};
 }
 
 class Planner {
@@ -64,7 +72,7 @@ class Planner {
           checked = check_arrays(context, describe(), plan.options.reverse, plan.title);
           if (plan.options.transport != Transport::automatic) find_transport(plan.options.transport);
           for (int local = plan.streams.size(); local < context.local_size(); ++local) {
-            plan.streams.push_back(plan.orderings.emplace_back(context.device(local)).own());
+            plan.streams.push_back(plan.orderings.emplace_back(context.device(local)).get());
           }
         },
         cat("planning plan number ", plan.watch->number - 1));
@@ -88,6 +96,8 @@ class Planner {
     for (const TransportEntry* entry : route.transports) {
       const bool disabled = context_.settings.is_disabled(entry->id);
       std::string reason = disabled && !traffic_.gpu ? "" : why_unfit(*entry, traffic_, plan_.options);
+      if (reason.empty() && !disabled && entry->id != plan_.options.transport)
+        reason = context_.backends->of(*entry).why_not_unasked();
       const bool inside_nodes = traffic_.near && entry == &route.inside_nodes();
       if (reason.empty() && (traffic_.gpu || disabled || entry->thread_level != 0))
         reason = context_.backends->why_not(*entry, inside_nodes);
@@ -111,10 +121,47 @@ class Planner {
     return reason;
   }
 
+  // Collective. Times the first route that can run and its rivals, unless the communicator has done that for
+  // such traffic before. Returns the times as a sentence, or nothing if there was no rival.
+  std::string put_fastest_first(std::vector<Route>& routes,
+                                const std::function<void(const std::string&)>& add_note) {
+    std::vector<Route> rivals;
+    for (const Route& route : routes) {
+      if (!rivals.empty() && !is_rival(rivals.front(), route, traffic_)) continue;
+      const std::string reason = obstacle(route);
+      if (reason.empty()) rivals.push_back(route);
+      add_note(reason);
+    }
+    if (rivals.size() < 2) return {};
+    const std::int64_t bytes = size_class(traffic_, ScratchPlan::largest);
+    std::optional<ScratchPlan> model;
+    std::vector<std::string> times;
+    double least = INFINITY;
+    for (const Route& route : rivals) {
+      const std::string key =
+          cat(route.name(), " ", bytes, traffic_.near ? " near" : "", traffic_.far ? " far" : "");
+      try {
+        plan_.watch->describe(cat("the timing of ", plan_.title, " (", route.name(), ")"));
+        if (!context_.timings.contains(key) && !model) model.emplace(context_, plan_.checked, plan_.title);
+        if (!context_.timings.contains(key)) context_.timings.emplace(key, model->time_on(route, plan_));
+      } catch (const SetupError& error) {
+        add_note(cat(route.name(), ": ", error.what()));
+        continue;
+      }
+      const double seconds = context_.timings.at(key);
+      times.push_back(cat(route.name(), " ", seconds * 1e6, " us"));
+      if (seconds >= least) continue;
+      least = seconds;
+      const auto place = std::find(routes.begin(), routes.end(), route);
+      std::rotate(routes.begin(), place, place + 1);
+    }
+    return times.empty() ? "" : cat(". Timed for links of up to ", bytes, " bytes: ", join(times));
+  }
+
   // Builds the plan on the best route, and says why that one.
   std::string choose() {
     const PlanOptions& options = plan_.options;
-    const std::vector<Route> routes = candidates(transport_table(), traffic_, options.transport);
+    std::vector<Route> routes = candidates(transport_table(), traffic_, options.transport);
     const bool is_first = plan_.route == Route{};
     // Made again, a plan keeps its route while that can carry it: others may rely on what it said of itself.
     const bool fits = std::count(routes.begin(), routes.end(), plan_.route) > 0;
@@ -122,6 +169,10 @@ class Planner {
 
     const bool tunes = *options.tune && is_first;
     std::vector<std::string> notes;
+    const auto add_note = [&](const std::string& note) {
+      if (!note.empty() && std::count(notes.begin(), notes.end(), note) == 0) notes.push_back(note);
+    };
+    const std::string timings = !tunes && needs_timing(traffic_) ? put_fastest_first(routes, add_note) : "";
     std::optional<Route> best;
     double best_seconds = 0;
     for (const Route& route : routes) {
@@ -132,7 +183,7 @@ class Planner {
         if (tunes) note = cat(route.name(), ": ", seconds * 1e6, " us");
         if (!best || seconds < best_seconds) std::tie(best, best_seconds) = std::pair(route, seconds);
       }
-      if (!note.empty() && std::count(notes.begin(), notes.end(), note) == 0) notes.push_back(note);
+      add_note(note);
     }
     const std::string details = join(notes, "; ");
     if (!best && options.transport == Transport::automatic)
@@ -144,7 +195,8 @@ class Planner {
       context_.group.agree(try_route(*best));
       return "the fastest when timed. " + details;
     }
-    return cat(why_chosen(*best, traffic_, options), details.empty() ? "" : ". Passed over: ", details);
+    return cat(why_chosen(*best, traffic_, options), timings,
+               details.empty() ? "" : ". Passed over: ", details);
   }
 
   void publish(const std::string& reason) {

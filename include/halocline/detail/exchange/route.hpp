@@ -78,6 +78,33 @@ inline std::string why_unfit(const TransportEntry& entry, const TrafficSummary& 
   return {};
 }
 
+// Whether no table can say which route is fastest. A collective is left to the table all the same, because
+// the bits of a sum depend on the transport, and must not depend on the luck of a timing.
+inline bool needs_timing(const TrafficSummary& traffic) {
+  return traffic.gpu && (traffic.far || traffic.maybe_slow) && !traffic.cpu && !traffic.time_sliced &&
+         !traffic.collective;
+}
+
+// Whether `other` is timed against `first`, the table's choice. Whether a plan blocks the host decides what
+// its caller may do, so a timing does not change that.
+inline bool is_rival(const Route& first, const Route& other, const TrafficSummary& traffic) {
+  const auto blocks = [](const Route& route) {
+    return route.first_with(&TransportEntry::blocks_host, true) != nullptr;
+  };
+  const bool keeps_inside = first.inside_nodes().reach == Reach::gpus_of_node && !traffic.maybe_slow;
+  return blocks(other) == blocks(first) &&
+         (!keeps_inside || other.transports.front() == first.transports.front()) &&
+         other.between_nodes().cost(traffic) < TransportEntry::last_resort;
+}
+
+// Plans whose largest links lie between the same two powers of four share their timings. This is the upper
+// one.
+inline std::int64_t size_class(const TrafficSummary& traffic, std::int64_t largest_timed) {
+  std::int64_t bytes = 4 << 10;
+  while (bytes < std::min(traffic.largest, largest_timed)) bytes *= 4;
+  return bytes;
+}
+
 // Why `route` was taken, when it was the first that could run.
 inline std::string why_chosen(const Route& route, const TrafficSummary& traffic, const PlanOptions& options) {
   if (options.transport != Transport::automatic) return "asked for by name";

@@ -1,8 +1,10 @@
 // One direction of a plan, ready to run: a first launch, a channel for each transport, and a second launch.
+// Where a route has two transports, the one between nodes starts first, and the other runs meanwhile.
 #pragma once
 
 #include <halocline/detail/exchange/accumulation.hpp>
 #include <halocline/detail/exchange/checked_plan.hpp>
+#include <halocline/detail/exchange/ordering.hpp>
 #include <halocline/detail/transport/backends.hpp>
 
 namespace halocline::detail {
@@ -19,6 +21,7 @@ class Schedule {
     const ProcessGroup& group = resources_.context.group;
     std::vector<Lowered> lowered;
     active_.clear();
+    beside_ = nullptr;
     group.collectively([&] {
       if (route != route_) make_channels(route, plan.spec.collective);
       for (std::size_t local = 0; local < ranks_.size(); ++local) lowered.push_back(lower(plan, local));
@@ -41,18 +44,29 @@ class Schedule {
       };
       const bool is_needed = plan.spec.collective || std::any_of(work.begin(), work.end(), has_work);
       channels_[i]->connect(std::move(work), plan.bases.data());
-      if (is_needed) active_.push_back(channels_[i].get());
+      if (is_needed) active_.insert(active_.begin(), channels_[i].get());
+    }
+    if (active_.size() > 1 && !route.between_nodes().can_be_interrupted) {
+      beside_ = active_.back();
+      active_.pop_back();
     }
   }
 
   // Never blocks.
   void start(const Call& call) {
+    for (int local = 0; beside_ != nullptr && local < call.streams.size(); ++local)
+      rank(local).side->fork(call.streams[local]);
     pack(call);
     for (Channel* channel : active_) channel->start(call);
+    if (beside_ != nullptr) beside_->start(on_side_streams(call));
   }
 
   void finish(const Call& call) {
-    for (Channel* channel : active_) channel->finish(call);
+    for (auto channel = active_.rbegin(); channel != active_.rend(); ++channel) (*channel)->finish(call);
+    if (beside_ != nullptr) {
+      beside_->finish(on_side_streams(call));
+      for (int local = 0; local < call.streams.size(); ++local) rank(local).side->join(call.streams[local]);
+    }
     if (!call.abandoned) unpack(call);
   }
 
@@ -90,9 +104,16 @@ class Schedule {
     CopyList after;
     Accumulation accumulation;
     std::uint64_t must_stay_plain = 0;
+    std::optional<SideStream> side;
   };
 
   Rank& rank(int local) { return ranks_[static_cast<std::size_t>(local)]; }
+
+  Call on_side_streams(Call call) {
+    call.streams = {};
+    for (const Rank& each : ranks_) call.streams.push_back(each.side->get());
+    return call;
+  }
 
   void make_channels(const Route& route, const std::optional<Collective>& collective) {
     route_ = {};
@@ -104,7 +125,7 @@ class Schedule {
 
   Lowered lower(const CheckedPlan& plan, std::size_t local) {
     const auto positions = upload_positions(plan.spec.ranks[local], static_cast<int>(local));
-    const bool transport_does_it = plan.spec.collective && !route_.inside_nodes().packs;
+    const bool transport_does_it = plan.spec.collective && !route_.inside_nodes().collectives_as_links;
     return Lowering::run(
         {resources_.context, static_cast<int>(local), plan.spec, route_, direction_, positions},
         transport_does_it ? no_links_ : plan.links[local]);
@@ -117,10 +138,12 @@ class Schedule {
     std::byte* buffer =
         channels_.back()->reserve_buffer(local, static_cast<std::size_t>(lowered.buffer_bytes));
     lowered.place_buffer(buffer);
-    // A first transport that packs takes the first launch's copies along, which saves that launch.
-    ChannelWork& first = lowered.channels.front();
-    if (!first.links.empty()) first.local = std::exchange(lowered.before, {});
     Rank& own = ranks_[index];
+    if (channels_.size() > 1 && route_.between_nodes().can_be_interrupted) {
+      lowered.channels.back().is_interrupted = !lowered.channels.front().links.empty();
+    } else if (channels_.size() > 1 && !own.side) {
+      own.side.emplace(device);
+    }
     own.before.assign(device, stream, lowered.before);
     own.after.assign(device, stream, lowered.after);
     own.accumulation.assign(device, stream, plan.spec.ranks[index], lowered.contributions, buffer,
@@ -156,7 +179,8 @@ class Schedule {
   std::vector<Rank> ranks_;
   const std::vector<Link> no_links_;
   std::vector<std::unique_ptr<Channel>> channels_;  // for each transport of the route
-  std::vector<Channel*> active_;                    // those that have work in this process
+  std::vector<Channel*> active_;                    // those that have work in this process, as they start
+  Channel* beside_ = nullptr;                       // one more, which runs on the side streams
   PlanCounters traffic_;
 };
 

@@ -126,7 +126,7 @@ struct PlanSpec {
   // The arrays are those of the set-up for good, and there may be any number of them.
   bool fixed = false;
   // What the parts amount to, for transports that have a collective of their own. The parts of an all-reduce
-  // are combined, not copied. There may be no parts, and then a transport that packs is not used.
+  // are combined, not copied. There may be no parts, and then a transport without collectives is not used.
   std::optional<Collective> collective{};
 };
 

@@ -45,6 +45,12 @@ inline bool mpi_running() {
   return started != 0 && ended == 0;
 }
 
+inline const char* thread_level_name(int level) {
+  if (level == MPI_THREAD_MULTIPLE) return "MPI_THREAD_MULTIPLE";
+  if (level == MPI_THREAD_SERIALIZED) return "MPI_THREAD_SERIALIZED";
+  return level == MPI_THREAD_FUNNELED ? "MPI_THREAD_FUNNELED" : "MPI_THREAD_SINGLE";
+}
+
 // For a communicator that the application passes in to make `what`.
 inline void check_user_communicator(MPI_Comm comm, const char* what) {
   if (!mpi_running())

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/comm/runtime.hpp>
+#include <halocline/detail/core/cores.hpp>
 #include <halocline/detail/group/finalize_barrier.hpp>
 #include <halocline/detail/mpi/vendor.hpp>
 #include <halocline/detail/runtime/binder.hpp>
@@ -15,6 +16,16 @@ namespace detail {
 struct MpiOwnership {
   bool started_by_runtime = false;
 };
+
+// Locks make every MPI call a little slower, so they are asked for only where the proxy thread may be used.
+inline int thread_level_for(const RuntimeOptions& options) {
+  const unsigned proxy = 1U << static_cast<unsigned>(Transport::proxy);
+  const bool is_possible = HALOCLINE_HAS_CUDA != 0 && options.device != DeviceKind::cpu &&
+                           (env_transports("HALOCLINE_DISABLE") & proxy) == 0;
+  const bool is_likely =
+      Cores::of_thread().count() > 1 || env("HALOCLINE_TRANSPORT") == to_string(Transport::proxy);
+  return is_possible && is_likely ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+}
 
 }  // namespace detail
 
@@ -31,9 +42,11 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
 
   std::string error;
   double timeout = detail::default_timeout;
+  int thread_level = MPI_THREAD_FUNNELED;
   try {
     options = detail::with_variables(options);
     timeout = detail::env_timeout();
+    thread_level = detail::thread_level_for(options);
   } catch (const UsageError& bad_setting) {
     error = bad_setting.what();
   }
@@ -44,7 +57,7 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
     if (options.bind_before_mpi && error.empty()) binder.bind_before_mpi();
     detail::set_foreign_variables();
     int provided = 0;
-    HALOCLINE_MPI(MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided));
+    HALOCLINE_MPI(MPI_Init_thread(argc, argv, thread_level, &provided));
     detail::process_wide<detail::MpiOwnership>().started_by_runtime = true;
   }
   const auto group = std::make_shared<detail::ProcessGroup>(

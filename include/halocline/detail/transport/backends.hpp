@@ -17,9 +17,11 @@ class Backend {
   // Why the transport cannot run, the same on all ranks; empty if it can. The first call may be collective.
   // Without `inside_nodes` it is to carry nothing between GPUs of one node.
   virtual std::string why_not(bool /*inside_nodes*/) { return {}; }
+  // The same for a transport that can run, but would be slow here and is therefore taken only by name.
+  virtual std::string why_not_unasked() { return {}; }
 
   // For one direction of one plan, once why_not() has found nothing. It must not communicate. A transport
-  // that does not pack runs a `collective` by its own means, and is then given no messages.
+  // that runs a `collective` by its own means is given no work.
   virtual std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                                 const std::optional<Collective>& collective) = 0;
 };
@@ -43,7 +45,7 @@ class Backends {
       int provided = 0;
       HALOCLINE_MPI(MPI_Query_thread(&provided));
       if (context_.group.reduce(provided, MPI_MIN) < entry.thread_level)
-        return cat("it needs MPI's thread level ", entry.thread_level,
+        return cat("it needs ", thread_level_name(entry.thread_level),
                    ", and some process has started MPI with less");
     }
     return of(entry).why_not(inside_nodes);

@@ -38,9 +38,10 @@ struct LinkCopies {
 
 // What a channel does for one rank: `messages`, or for a transport that packs, `links`.
 struct ChannelWork {
-  std::vector<ChannelMessage> messages;
-  std::vector<LinkCopies> links;  // sorted by peer, and both ends of each list it
-  std::vector<Copy> local;        // the rank's copies within its own memory, which go along with its links
+  std::vector<ChannelMessage> messages{};
+  std::vector<LinkCopies> links{};  // sorted by peer, and both ends of each list it
+  std::vector<Copy> local{};        // the rank's copies within its own memory, which go along with its links
+  bool is_interrupted = false;      // see TransportEntry::can_be_interrupted
 };
 
 // One exchange, with a stream and the arrays of each local rank.
@@ -85,7 +86,7 @@ class Channel {
   virtual void connect(std::vector<ChannelWork> work, const Bases* bases) = 0;
 
   // Never blocks. What is to be sent is ready in stream order, and the streams get no other work until
-  // finish().
+  // finish(), unless the work `is_interrupted`.
   virtual void start(const Call& call) = 0;
   // Afterwards, work queued on the streams sees what was received.
   virtual void finish(const Call& /*call*/) {}

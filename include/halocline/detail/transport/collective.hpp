@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/core/element_type.hpp>
+#include <halocline/core/settings.hpp>
 
 namespace halocline::detail {
 
@@ -12,6 +13,7 @@ struct Collective {
   std::int64_t bytes = 0;
   Scalar scalar = Scalar::none;
   int root = 0;
+  Op op = Op::sum;
 };
 
 }  // namespace halocline::detail

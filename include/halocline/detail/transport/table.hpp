@@ -21,6 +21,7 @@ struct TrafficSummary {
   std::int64_t largest = 0;  // bytes from one rank to another
   bool collective = false;
   bool time_sliced = false;  // processes take turns on a GPU
+  bool maybe_slow = false;   // some near link is not known to be NVLink, nor to stay on one GPU
 };
 
 // The pairs of ranks between which a transport can move data.
@@ -37,6 +38,11 @@ struct TransportEntry {
   bool capturable = false;
   // It is given strided copies, and does them itself. Otherwise it is given contiguous messages.
   bool packs = false;
+  // It has no collectives of its own, and is given them as links between all pairs of ranks.
+  bool collectives_as_links = false;
+  // As the second of a route, it can send in start() and receive in finish(), with the first one's launch
+  // between them. Otherwise the first gets a stream of its own.
+  bool can_be_interrupted = false;
   // Of GPU memory it takes only that of cudaMalloc in place; other kinds go through the plan's buffer.
   bool needs_plain_memory = false;
   int thread_level = 0;  // an MPI_THREAD_ constant, if it needs more than the least

@@ -4,6 +4,7 @@
 #include <halocline/detail/transport/mpi/backend_definitions.hpp>
 #include <halocline/detail/transport/nccl/backend_definitions.hpp>
 #include <halocline/detail/transport/peer/backend.hpp>
+#include <halocline/detail/transport/proxy/backend.hpp>
 #include <halocline/detail/transport/staged/backend.hpp>
 
 namespace halocline::detail {
@@ -13,7 +14,8 @@ inline TransportEntry mpi_entry();
 inline TransportEntry nccl_entry();
 
 HALOCLINE_DEFINE TransportTable& transport_table() {
-  static auto* const table = new TransportTable{nccl_entry(), mpi_entry(), staged_entry(), peer_entry()};
+  static auto* const table =
+      new TransportTable{nccl_entry(), mpi_entry(), staged_entry(), peer_entry(), proxy_entry()};
   return *table;
 }
 

@@ -39,6 +39,7 @@ inline TransportEntry peer_entry() {
           .blocks_host = false,
           .capturable = true,
           .packs = true,
+          .collectives_as_links = true,
           .cost = peer_cost,
           .make = [](Context& context) -> std::unique_ptr<Backend> {
             return std::make_unique<PeerBackend>(context);

@@ -1,0 +1,101 @@
+// The proxy transport of one plan. The exchange kernel packs into memory that the host can reach, a thread
+// runs MPI on that, and the same launch unpacks. So any MPI gets stream order, and graphs.
+#pragma once
+
+#include <halocline/detail/core/deferred_frees.hpp>
+#include <halocline/detail/transport/backends.hpp>
+#include <halocline/detail/transport/proxy/collective.hpp>
+#include <halocline/detail/transport/proxy/messages.hpp>
+#include <halocline/detail/transport/proxy/thread.hpp>
+
+namespace halocline::detail {
+
+class ProxyChannel final : public Channel {
+ public:
+  // `groups` belongs to the communicator, and is made by the first collective.
+  ProxyChannel(const PlanResources& plan, const std::optional<Collective>& collective,
+               std::optional<NodeGroups>& groups)
+      : Channel(plan), collective_(collective), groups_(groups) {
+    for (int local = 0; local < context().local_size(); ++local)
+      endpoints_.push_back(std::make_unique<ProxyEndpoint>(plan, local));
+  }
+  ~ProxyChannel() override { end_job(); }
+
+  // No exchange of this plan is in flight in this process.
+  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
+    constexpr std::int64_t largest_collective = 1 << 30;
+    end_job();
+    const std::int64_t least_on_gpu = least_bytes_on_gpu(work);
+    std::vector<ProxyEndpoint*> linked;
+    context().group.collectively([&] {
+      if (collective_ && collective_->bytes > largest_collective)
+        throw SetupError("it takes collectives of up to 1 GiB");
+      for (std::size_t local = 0; local < work.size(); ++local) {
+        if (collective_)
+          work[local] = ProxyCollective::work_of(*collective_, context().rank(static_cast<int>(local)));
+        endpoints_[local]->assign(work[local], least_on_gpu);
+        if (!work[local].links.empty()) linked.push_back(endpoints_[local].get());
+      }
+    });
+    if (collective_) {
+      if (!groups_) groups_.emplace(context());
+      job_ = std::make_shared<ProxyCollective>(plan(), linked, *collective_, *groups_);
+    }
+    context().group.collectively([&] {
+      if (linked.empty()) return;
+      if (!collective_) job_ = std::make_shared<ProxyMessages>(plan(), linked);
+      plan().watch.add(job_);
+      ProxyThread::add(*job_);
+    });
+  }
+
+  void start(const Call& call) override {
+    expect_mpi("the proxy transport");
+    for (int local = 0; local < call.streams.size(); ++local)
+      endpoints_[static_cast<std::size_t>(local)]->start(call.streams[local], call.bases[local]);
+  }
+
+  void finish(const Call& call) override {
+    for (int local = 0; local < call.streams.size(); ++local)
+      endpoints_[static_cast<std::size_t>(local)]->finish(call.streams[local], call.bases[local]);
+  }
+
+  [[nodiscard]] std::size_t buffer_bytes() const override {
+    std::size_t bytes = Channel::buffer_bytes();
+    for (const auto& endpoint : endpoints_) bytes += endpoint->buffer_bytes();
+    return bytes;
+  }
+
+ private:
+  // Collective. The size from which MPI is given a message in GPU memory.
+  [[nodiscard]] std::int64_t least_bytes_on_gpu(const std::vector<ChannelWork>& work) const {
+    const std::optional<std::int64_t> wanted = context().settings.proxy_gpu_bytes;
+    if (!wanted || collective_) return INT64_MAX;
+    int inside_node = 0;
+    for (const ChannelWork& of_rank : work) {
+      for (const LinkCopies& link : of_rank.links)
+        inside_node |= link.peer.node == context().topology.node() ? 1 : 0;
+    }
+    const std::string reason = context()
+                                   .backends->of(find_transport(Transport::mpi))
+                                   .why_not(context().group.reduce(inside_node, MPI_MAX) != 0);
+    if (!reason.empty()) throw SetupError("HALOCLINE_PROXY_GPU_BYTES is set, but " + reason);
+    return *wanted;
+  }
+
+  void end_job() {
+    if (!job_) return;
+    ProxyThread::remove(*job_);
+    plan().watch.remove(job_);
+    // After a failure MPI may still write to the job's memory.
+    if (job_has_failed()) DeferredFrees::add(job_, [] { return false; });
+    job_.reset();
+  }
+
+  std::optional<Collective> collective_;
+  std::optional<NodeGroups>& groups_;
+  std::vector<std::unique_ptr<ProxyEndpoint>> endpoints_;  // by local rank
+  std::shared_ptr<ProxyJob> job_;
+};
+
+}  // namespace halocline::detail

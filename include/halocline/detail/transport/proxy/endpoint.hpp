@@ -1,0 +1,94 @@
+// One rank's end of the proxy transport: the mailboxes of its links, and the launches that fill and empty
+// them.
+#pragma once
+
+#include <halocline/detail/transport/proxy/mailbox.hpp>
+
+namespace halocline::detail {
+
+struct ProxyLink {
+  int rank;
+  int peer;
+  Mailbox outbox;
+  Mailbox inbox;
+};
+
+class ProxyEndpoint {
+ public:
+  ProxyEndpoint(const PlanResources& plan, int local)
+      : rank_(plan.context.rank(local)),
+        device_(plan.context.device(local)),
+        at_start_(plan, local),
+        at_finish_(plan, local) {}
+
+  // Mailboxes of `least_on_gpu` bytes or more lie in GPU memory.
+  void assign(const ChannelWork& work, std::int64_t least_on_gpu) {
+    // Enough to fill a PCIe link, and few enough to leave the GPU to the work that overlaps the exchange.
+    constexpr std::int64_t most_blocks = 32;
+    links_.clear();
+    if (work.links.empty()) {
+      at_start_.clear();
+      return at_finish_.clear();
+    }
+    MailboxMemory<std::int64_t> sizes{.signals = Mailbox::line};  // the announcement comes first
+    for (const LinkCopies& link : work.links) {
+      links_.push_back({rank_, link.peer.rank, Mailbox(link.sends, false, least_on_gpu, sizes),
+                        Mailbox(link.receives, true, least_on_gpu, sizes)});
+    }
+    const MailboxMemory<std::byte*> memory{
+        memory_.signals.reserve(device_, static_cast<std::size_t>(sizes.signals), Pinning::yes),
+        memory_.on_host.reserve(device_, static_cast<std::size_t>(sizes.on_host), Pinning::yes),
+        memory_.on_gpu.reserve(device_, static_cast<std::size_t>(sizes.on_gpu))};
+    std::memset(memory.signals, 0, static_cast<std::size_t>(sizes.signals));
+
+    ExchangeLaunch::Work all{
+        .announcements = {&announcement()}, .local = work.local, .most_blocks = most_blocks};
+    for (ProxyLink& link : links_) {
+      link.outbox.attach(memory, static_cast<int>(all.peers.size()), all.outgoing);
+      link.inbox.attach(memory, static_cast<int>(all.peers.size()), all.incoming);
+      all.peers.push_back(link.peer);
+    }
+    if (!work.is_interrupted) {
+      at_finish_.clear();
+      return at_start_.assign(all);
+    }
+    if (all.outgoing.empty()) {
+      at_start_.clear();
+    } else {
+      at_start_.assign({.outgoing = std::exchange(all.outgoing, {}),
+                        .announcements = std::exchange(all.announcements, {}),
+                        .peers = all.peers,
+                        .most_blocks = most_blocks});
+    }
+    at_finish_.assign(all);
+  }
+
+  void start(Stream stream, const Bases& bases) { at_start_.run(stream, bases); }
+  void finish(Stream stream, const Bases& bases) { at_finish_.run(stream, bases); }
+
+  [[nodiscard]] std::vector<ProxyLink>& links() { return links_; }
+  [[nodiscard]] Device device() const { return device_; }
+
+  // For the proxy thread: whether the kernel has started on this exchange.
+  [[nodiscard]] bool has_begun(std::uint32_t epoch) const {
+    return std::atomic_ref(announcement()).load(std::memory_order_acquire) == 2 * epoch;
+  }
+
+  [[nodiscard]] std::size_t buffer_bytes() const {
+    return memory_.signals.capacity() + memory_.on_host.capacity() + memory_.on_gpu.capacity();
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t& announcement() const {
+    return *reinterpret_cast<std::uint32_t*>(memory_.signals.data());
+  }
+
+  int rank_;
+  Device device_;
+  std::vector<ProxyLink> links_;
+  MailboxMemory<Scratch> memory_;
+  ExchangeLaunch at_start_;
+  ExchangeLaunch at_finish_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,150 @@
+// Where the exchange kernel and the proxy thread hand over the bytes of one direction of one link.
+//
+// The link's copies lie one after another, and both ends of the link lay them out alike. Each is cut into
+// tasks, and each task has a flag in host memory. A few bytes go in packets instead, which need no fence.
+// One buffer is enough, because a kernel does not end before its thread has finished with all of them.
+#pragma once
+
+#include <halocline/detail/transport/by_kernel/launch.hpp>
+
+namespace halocline::detail {
+
+// The three kinds of memory of a rank's mailboxes: as sizes while they are laid out, and then as addresses.
+template <class T>
+struct MailboxMemory {
+  T signals{};  // flags and packets: pinned, and zero before the first exchange
+  T on_host{};
+  T on_gpu{};
+};
+
+class Mailbox {
+ public:
+  // The polling of one line of host memory by several blocks slows all of them down.
+  static constexpr std::int64_t line = 128;
+
+  // Takes its room at the end of `sizes`. An inbox always has a task, on which the kernel waits for the end
+  // of the link's exchange.
+  Mailbox(const std::vector<Copy>& copies, bool is_inbox, std::int64_t least_on_gpu,
+          MailboxMemory<std::int64_t>& sizes) {
+    constexpr std::int64_t most_in_packets = 4 << 10;
+    constexpr std::int64_t least_task = 8 << 10;
+    constexpr std::int64_t enough_tasks = 16;
+    for (const Copy& copy : copies) bytes_ = round_up(bytes_, 16) + copy.end;
+    in_packets_ = bytes_ > 0 && bytes_ <= most_in_packets;
+    on_gpu_ = !in_packets_ && bytes_ >= least_on_gpu;
+    const std::int64_t task_bytes = round_up(divide_up(bytes_ + 1, enough_tasks), least_task);
+    std::int64_t offset = 0;
+    for (const Copy& copy : copies) {
+      std::vector<Copy> cut;
+      split(copy, task_bytes, cut);
+      for (const Copy& each : cut) pieces_.push_back({each, offset});
+      offset += round_up(copy.end, 16);
+    }
+    if (is_inbox && pieces_.empty()) pieces_.push_back({whole_copy({}, Region::at(nullptr), 0), 0});
+    const auto take = [](std::int64_t& size, std::int64_t bytes) {
+      return std::exchange(size, size + round_up(bytes, line));
+    };
+    // Room for packets either way, so that a plan that is made again with less to send needs no more.
+    signals_at_ = take(sizes.signals, std::max(most_in_packets * (packet_size / packet_payload),
+                                               line * static_cast<std::int64_t>(pieces_.size())));
+    data_at_ = take(on_gpu_ ? sizes.on_gpu : sizes.on_host, offset);
+  }
+
+  // Adds the kernel's side of it to `tasks`.
+  void attach(const MailboxMemory<std::byte*>& memory, int link, std::vector<LinkTask>& tasks) {
+    signals_ = memory.signals + signals_at_;
+    data_ = (on_gpu_ ? memory.on_gpu : memory.on_host) + data_at_;
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      const auto& [copy, offset] = pieces_[i];
+      tasks.push_back(
+          {.copy = copy,
+           .inbox = in_packets_ ? signals_ + offset * (packet_size / packet_payload) : data_ + offset,
+           .odd_offset = 0,
+           .flag = in_packets_ ? nullptr : &flag(i),
+           .announcement = nullptr,
+           .link = link,
+           .delivery = in_packets_ ? Delivery::packets : Delivery::buffered});
+    }
+  }
+
+  [[nodiscard]] std::byte* data() const { return data_; }
+  [[nodiscard]] std::int64_t bytes() const { return bytes_; }
+  [[nodiscard]] bool is_on_gpu() const { return on_gpu_; }
+
+  // --- For the proxy thread.
+
+  void begin(std::uint32_t epoch) {
+    epoch_ = epoch;
+    next_ = 0;
+  }
+
+  // How many bytes from the start of an outbox the kernel has packed.
+  std::int64_t packed() {
+    while (next_ < pieces_.size() && has_come(next_)) ++next_;
+    return next_ < pieces_.size() ? pieces_[next_].begin() : bytes_;
+  }
+
+  // Lets the kernel unpack the first `bytes` of an inbox. The last task is held back until `may_end`.
+  // Returns whether the kernel now has all.
+  bool deliver(std::int64_t bytes, bool may_end) {
+    const std::size_t last = pieces_.size() - (may_end ? 0 : 1);
+    for (; next_ < last && pieces_[next_].end() <= bytes; ++next_) hand_over(next_);
+    return next_ == pieces_.size();
+  }
+
+ private:
+  struct Piece {
+    Copy copy;
+    std::int64_t offset;  // of the whole copy in the mailbox
+
+    [[nodiscard]] std::int64_t begin() const { return offset + copy.begin; }
+    [[nodiscard]] std::int64_t end() const { return offset + copy.end; }
+  };
+
+  static constexpr std::int64_t half_payload = packet_payload / 2;
+
+  [[nodiscard]] std::uint32_t& flag(std::size_t piece) const {
+    return *reinterpret_cast<std::uint32_t*>(signals_ + line * static_cast<std::int64_t>(piece));
+  }
+
+  // The half of a packet that carries the bytes at `at`, under the epoch.
+  [[nodiscard]] std::atomic_ref<std::uint64_t> half(std::int64_t at) const {
+    return std::atomic_ref(reinterpret_cast<std::uint64_t*>(signals_)[at / half_payload]);
+  }
+
+  [[nodiscard]] bool has_come(std::size_t i) const {
+    if (!in_packets_) return std::atomic_ref(flag(i)).load(std::memory_order_acquire) == epoch_;
+    // From the end, where an unfinished task is noticed at once.
+    for (std::int64_t at = round_up(pieces_[i].end(), packet_payload); at > pieces_[i].begin();) {
+      at -= half_payload;
+      const std::uint64_t word = half(at).load(std::memory_order_acquire);
+      if (word >> 32U != epoch_) return false;
+      const auto payload = static_cast<std::uint32_t>(word);
+      std::memcpy(data_ + at, &payload, half_payload);
+    }
+    return true;
+  }
+
+  void hand_over(std::size_t i) const {
+    if (!in_packets_) return std::atomic_ref(flag(i)).store(epoch_, std::memory_order_release);
+    for (std::int64_t at = pieces_[i].begin(); at < round_up(pieces_[i].end(), packet_payload);
+         at += half_payload) {
+      std::uint32_t payload = 0;
+      std::memcpy(&payload, data_ + at, half_payload);
+      half(at).store(std::uint64_t{epoch_} << 32U | payload, std::memory_order_release);
+    }
+  }
+
+  std::vector<Piece> pieces_;
+  std::int64_t bytes_ = 0;
+  bool in_packets_ = false;
+  bool on_gpu_ = false;
+  std::int64_t signals_at_ = 0;
+  std::int64_t data_at_ = 0;
+  std::byte* signals_ = nullptr;
+  std::byte* data_ = nullptr;
+  std::uint32_t epoch_ = 0;
+  std::size_t next_ = 0;  // the first piece that has not been handed over in this exchange
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,131 @@
+// The proxy thread's job for a plan of sends and receives: it moves each outbox to the inbox at the other
+// end.
+#pragma once
+
+#include <halocline/detail/transport/proxy/job.hpp>
+
+namespace halocline::detail {
+
+class ProxyMessages final : public ProxyJob {
+ public:
+  ProxyMessages(const PlanResources& plan, const std::vector<ProxyEndpoint*>& endpoints)
+      : ProxyJob(plan, endpoints), comm_(plan.context.group.mpi()), tag_(plan.tag) {
+    SortedOrder by_sender;
+    SortedOrder by_receiver;
+    for (ProxyEndpoint* endpoint : endpoints) {
+      for (ProxyLink& link : endpoint->links()) {
+        const int process = plan.context.group.process_of(link.peer);
+        links_.push_back({link.peer, cut(link.outbox, process), cut(link.inbox, process)});
+        if (link.outbox.is_on_gpu() || link.inbox.is_on_gpu()) gpu_ = endpoint->device();
+        by_sender.add(link.rank, link.peer);
+        by_receiver.add(link.peer, link.rank);
+      }
+    }
+    send_order_ = by_sender.positions();
+    receive_order_ = by_receiver.positions();
+    completed_.resize(requests_.size());
+  }
+
+ private:
+  // A mailbox travels in chunks, whose requests lie side by side.
+  struct Flow {
+    Mailbox* mailbox;
+    int process;
+    std::int64_t chunk;
+    std::size_t first_request;
+    std::int64_t posted = 0;  // bytes
+    std::int64_t done = 0;
+  };
+  struct Flows {
+    int peer;
+    Flow out;
+    Flow in;
+  };
+
+  // Small messages stay below MPI's eager limit, which saves a round trip. Large ones are unpacked while the
+  // rest is on its way.
+  Flow cut(Mailbox& mailbox, int process) {
+    constexpr std::int64_t eager = 32 << 10;
+    constexpr std::int64_t small = 256 << 10;
+    constexpr std::int64_t least = 512 << 10;
+    constexpr std::int64_t most = 1 << 30;  // MPI counts are ints
+    const std::int64_t bytes = mailbox.bytes();
+    const std::int64_t chunk = bytes <= small ? eager : std::min(most, round_up(divide_up(bytes, 16), least));
+    const Flow flow{&mailbox, process, chunk, requests_.size()};
+    requests_.resize(requests_.size() + static_cast<std::size_t>(divide_up(bytes, chunk)), MPI_REQUEST_NULL);
+    return flow;
+  }
+
+  MPI_Request& request(const Flow& flow, std::int64_t at) {
+    return requests_[flow.first_request + static_cast<std::size_t>(at / flow.chunk)];
+  }
+
+  // Posts the chunks that lie within the first `ready` bytes, and returns whether that was the last of them.
+  template <class Post>
+  bool post(Flow& flow, std::int64_t ready, Post call) {
+    while (flow.posted < flow.mailbox->bytes()) {
+      const std::int64_t end = std::min(flow.posted + flow.chunk, flow.mailbox->bytes());
+      if (end > ready) return false;
+      check_mpi(call(flow.mailbox->data() + flow.posted, static_cast<int>(end - flow.posted), MPI_BYTE,
+                     flow.process, tag_, comm_, &request(flow, flow.posted)),
+                "MPI_Isend or MPI_Irecv", __FILE__, __LINE__);
+      flow.posted = end;
+    }
+    return true;
+  }
+
+  bool is_done(Flow& flow) {
+    while (flow.done < flow.posted && request(flow, flow.done) == MPI_REQUEST_NULL)
+      flow.done = std::min(flow.done + flow.chunk, flow.posted);
+    return flow.done == flow.mailbox->bytes();
+  }
+
+  void begin() override {
+    // Only once, because the call can wait for one that the application's thread is making.
+    static thread_local int current = -1;
+    if (gpu_.is_gpu() && std::exchange(current, gpu_.ordinal()) != gpu_.ordinal()) gpu::make_current(current);
+    for (Flows& link : links_) link.out.posted = link.out.done = link.in.posted = link.in.done = 0;
+    for (const std::size_t i : receive_order_) post(links_[i].in, links_[i].in.mailbox->bytes(), MPI_Irecv);
+    next_send_ = 0;
+  }
+
+  bool progress() override {
+    // The process at the other end matches the messages by their order.
+    for (; next_send_ < send_order_.size(); ++next_send_) {
+      Flow& out = links_[send_order_[next_send_]].out;
+      if (post(out, out.mailbox->packed(), MPI_Isend)) continue;
+      // The kernel is about to deliver, and a poll of the network would only make its first message late.
+      if (out.posted == 0 && out.mailbox->bytes() <= out.chunk) return false;
+      break;
+    }
+    int count = 0;
+    HALOCLINE_MPI(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
+                               completed_.data(), MPI_STATUSES_IGNORE));
+    bool over = true;
+    for (Flows& link : links_) {
+      is_done(link.in);
+      over = link.in.mailbox->deliver(link.in.done, is_done(link.out)) && over;
+    }
+    return over;
+  }
+
+  [[nodiscard]] std::vector<int> awaited() const override {
+    std::vector<int> peers;
+    for (const auto& [peer, out, in] : links_) {
+      if (out.done < out.mailbox->bytes() || in.done < in.mailbox->bytes()) peers.push_back(peer);
+    }
+    return peers;
+  }
+
+  MPI_Comm comm_;
+  int tag_;
+  Device gpu_;  // that of the mailboxes in GPU memory, if there are any
+  std::vector<Flows> links_;
+  std::vector<std::size_t> send_order_;  // of `links_`, by sender and then receiver, like `receive_order_`
+  std::vector<std::size_t> receive_order_;
+  std::size_t next_send_ = 0;
+  std::vector<MPI_Request> requests_;
+  std::vector<int> completed_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,105 @@
+// The one thread of a process that runs MPI for the kernels of all its plans. It lives while it has a job.
+//
+// A graph is launched without the library's knowledge, so only polling shows that an exchange has begun. The
+// longer nothing happens, the longer the thread sleeps between polls: for a hundredth of that time.
+#pragma once
+
+#include <halocline/detail/transport/proxy/job.hpp>
+
+namespace halocline::detail {
+
+class ProxyThread {
+ public:
+  static void add(ProxyJob& job) {
+    ProxyThread& self = process_wide<ProxyThread>();
+    const std::lock_guard changing(self.life_mutex_);
+    if (!self.hooked_) self.hook_into_endings();
+    self.edit([&] { self.jobs_.push_back(&job); });
+    if (self.thread_.joinable()) return;
+    self.stopping_ = false;
+    self.thread_ = std::thread([&self] { self.run(); });
+  }
+
+  // Once this returns, the thread no longer touches `job`.
+  static void remove(ProxyJob& job) {
+    ProxyThread& self = process_wide<ProxyThread>();
+    const std::lock_guard changing(self.life_mutex_);
+    self.edit([&] { std::erase(self.jobs_, &job); });
+    if (self.jobs_.empty()) self.stop();
+  }
+
+ private:
+  // The thread must have left MPI before that ends, and the mailboxes before CUDA does.
+  void hook_into_endings() {
+    at_finalize([](MPI_Comm, int, void*, void*) -> int {
+      process_wide<ProxyThread>().finish_and_stop();
+      return MPI_SUCCESS;
+    });
+    std::atexit([] { process_wide<ProxyThread>().stop(); });
+    hooked_ = true;
+  }
+
+  // Other ranks still need the exchanges that are queued here.
+  void finish_and_stop() noexcept {
+    const std::lock_guard changing(life_mutex_);
+    try {
+      for (const ProxyJob* job : jobs_) {
+        for (const ProxyEndpoint* endpoint : job->endpoints()) {
+          if (!job_has_failed()) drain(endpoint->device());
+        }
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA has failed, so nothing is queued
+    }
+    stop();
+  }
+
+  void stop() {
+    stopping_ = true;
+    if (thread_.joinable()) thread_.join();
+  }
+
+  // A thread that takes a lock again as soon as it has let go would starve the others.
+  template <class Edit>
+  void edit(Edit change) {
+    wanted_ = true;
+    const std::lock_guard lock(jobs_mutex_);
+    wanted_ = false;
+    change();
+  }
+
+  ProxyJob::State advance_all() {
+    while (wanted_.load(std::memory_order_relaxed)) sched_yield();
+    const std::lock_guard lock(jobs_mutex_);
+    auto state = ProxyJob::State::idle;
+    for (ProxyJob* job : jobs_) state = std::max(state, job->advance());
+    return state;
+  }
+
+  void run() {
+    constexpr double yield_after = 0.0005;  // seconds, for hosts with fewer cores than threads
+    constexpr double sleep_after = 0.01;
+    constexpr double longest_sleep = 0.002;
+    double last_change = seconds_now();
+    while (!stopping_.load(std::memory_order_relaxed) && !job_has_failed()) {
+      const ProxyJob::State state = advance_all();
+      const double now = seconds_now();
+      if (state == ProxyJob::State::changed) last_change = now;
+      const double quiet = now - last_change;
+      if (state == ProxyJob::State::idle && quiet > sleep_after) {
+        std::this_thread::sleep_for(std::chrono::duration<double>(std::min(quiet / 100, longest_sleep)));
+      } else if (quiet > yield_after) {
+        sched_yield();
+      }
+    }
+  }
+
+  std::mutex life_mutex_;  // held to add a job or to remove one
+  std::mutex jobs_mutex_;  // and this too, to change the list; the thread holds it to walk the list
+  std::vector<ProxyJob*> jobs_;
+  std::atomic<bool> wanted_{false};
+  std::atomic<bool> stopping_{false};
+  bool hooked_ = false;
+  std::thread thread_;
+};
+
+}  // namespace halocline::detail
