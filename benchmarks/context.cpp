@@ -33,6 +33,14 @@ std::string relevant_variables() {
   return found.empty() ? "none" : detail::join(found, " ");
 }
 
+const char* thread_level() {
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  if (level == MPI_THREAD_SINGLE) return "single";
+  if (level == MPI_THREAD_FUNNELED) return "funneled";
+  return level == MPI_THREAD_SERIALIZED ? "serialized" : "multiple";
+}
+
 }  // namespace
 
 void describe_run(const Session& session, const CaseList& list) {
@@ -53,6 +61,8 @@ void describe_run(const Session& session, const CaseList& list) {
   AddCustomContext("device", device_name(session.job().device));
   AddCustomContext("mps", session.ranks().front().mps ? "yes" : "no");
   AddCustomContext("mpi", detail::mpi_library_name());
+  AddCustomContext("mpi_started_by", session.settings().plain_mpi_init ? "MPI_Init" : "Runtime");
+  AddCustomContext("mpi_thread_level", thread_level());
   AddCustomContext("gpu_aware_mpi", gpu_aware);
   AddCustomContext("nccl", detail::nccl_version() == 0 ? "none" : detail::nccl_version_text());
   AddCustomContext("variables", relevant_variables());

@@ -1,6 +1,7 @@
 // halocline-bench: times Halocline's exchanges beside hand-written NCCL and MPI.
 #include <halocline/comm/runtime.hpp>
 #include <halocline/detail/core/variables.hpp>
+#include <halocline/detail/runtime/binder.hpp>
 
 #include "benchmark_flags.hpp"
 #include "common/guarded_main.hpp"
@@ -17,6 +18,13 @@ every transport that can run is timed. All of Google Benchmark's flags are taken
   --benchmark_list_tests     --benchmark_filter=REGEX      --benchmark_min_time=SECONDS
   --benchmark_repetitions=N  --benchmark_out=RUN.json      --benchmark_format=console|json|csv
 )";
+
+// As an application without Halocline does. A Runtime that finds MPI running only chooses the GPU.
+void start_plain_mpi(int& argc, char**& argv, const RuntimeOptions& asked) {
+  const RuntimeOptions options = detail::with_variables(asked);
+  if (options.bind_before_mpi) detail::Binder(options, detail::Environment::of_process()).bind_before_mpi();
+  HALOCLINE_MPI(MPI_Init(&argc, &argv));
+}
 
 int run(const examples::CommandLine& line, const Settings& settings, BenchmarkFlags& flags) {
   Session session(settings);
@@ -42,11 +50,15 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): guarded
   examples::CommandLine line("halocline-bench", bench::description);
   const bench::SettingsFlags own_flags(line);
   bench::Settings settings;
-  return examples::guarded_main(
+  const int status = examples::guarded_main(
       line, static_cast<int>(flags.others().size()), flags.others().data(),
       [&] {
         settings = own_flags.read();
-        return Runtime(argc, argv, {.device = parse_device_kind(line.device())});
+        const RuntimeOptions options{.device = parse_device_kind(line.device())};
+        if (settings.plain_mpi_init) bench::start_plain_mpi(argc, argv, options);
+        return Runtime(argc, argv, options);
       },
       [&](Runtime& /*runtime*/) { return bench::run(line, settings, flags); });
+  if (settings.plain_mpi_init && detail::mpi_running() && !job_has_failed()) MPI_Finalize();
+  return status;
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
+#include <halocline/core/buffer.hpp>
 
 #include <algorithm>
+#include <map>
 
 #include "job.hpp"
 #include "settings.hpp"
@@ -45,6 +47,15 @@ class Session {
     return reason.empty() && needs_gpus && !all_on_gpus() ? "some ranks have no GPU" : reason;
   }
 
+  /// Memory that is used again when its last owner lets go, and freed only with the session.
+  [[nodiscard]] std::shared_ptr<void> lasting_memory(std::size_t bytes) {
+    auto found = lasting_.lower_bound(bytes);
+    while (found != lasting_.end() && found->second.use_count() > 1) ++found;
+    if (found == lasting_.end())
+      found = lasting_.emplace(bytes, std::make_shared<Buffer<std::byte>>(job_.device, bytes));
+    return {found->second, found->second->data()};
+  }
+
  private:
   Settings settings_;
   Communicator comm_{MPI_COMM_WORLD};
@@ -52,6 +63,7 @@ class Session {
   OwnedStream stream_;
   Job job_;
   std::vector<RankInfo> ranks_;
+  std::multimap<std::size_t, std::shared_ptr<Buffer<std::byte>>> lasting_;
 };
 
 }  // namespace halocline::bench

@@ -60,9 +60,13 @@ SettingsFlags::SettingsFlags(examples::CommandLine& line) {
   line.option("--atoms", settings_.atoms, "Atoms in the PP/PME round trip", {1, 1e8});
   line.text("--sweep-bytes", sweep_bytes_, "SIZE",
             "The array that the kernel of the overlap cases updates; by default 64MiB, or 1MiB on the CPU");
+  line.text("--batch-limit", batch_limit_, "SIZE",
+            "Exchanges run in batches of 20, or of 2 if a rank sends more than this in one");
   line.text("--replay", settings_.replay, "FILE",
             "Time the plans that an application dumped, and nothing else");
   line.flag("--breakdown", settings_.breakdown, "Also time pack, transfer and unpack apart");
+  line.flag("--plain-mpi-init", settings_.plain_mpi_init,
+            "Start MPI with MPI_Init, so that Halocline sets no variable of NCCL and no thread level");
 }
 
 Settings SettingsFlags::read() const {
@@ -70,6 +74,7 @@ Settings SettingsFlags::read() const {
   settings.bytes = parse_list("--bytes", bytes_, message_range);
   settings.cells_2d = parse_list("--cells-2d", cells_2d_, {1, 32768});
   settings.cells_3d = parse_list("--cells-3d", cells_3d_, {2, 512});
+  settings.batch_limit = parse_number("--batch-limit", batch_limit_, message_range);
   if (!sweep_bytes_.empty())
     settings.sweep_bytes = parse_number("--sweep-bytes", sweep_bytes_, message_range);
   return settings;

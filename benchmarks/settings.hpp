@@ -15,8 +15,10 @@ struct Settings {
   std::vector<std::int64_t> cells_3d;
   std::int64_t atoms = 377088;
   std::int64_t sweep_bytes = 0;  ///< 0 leaves it to the device.
+  std::int64_t batch_limit = 0;  ///< A rank that sends more bytes than this makes the batches short.
   std::string replay;
   bool breakdown = false;
+  bool plain_mpi_init = false;
 };
 
 /// Adds the flags to a command line, and reads them once it is parsed.
@@ -32,6 +34,7 @@ class SettingsFlags {
   std::string cells_2d_ = "16,64,256,1024,4096";
   std::string cells_3d_ = "8,16,32,64,128";
   std::string sweep_bytes_;
+  std::string batch_limit_ = "16MiB";
 };
 
 }  // namespace halocline::bench

@@ -4,7 +4,9 @@ namespace halocline::bench {
 namespace {
 
 // Enough for a graph's launch not to count, and few enough for a large message not to take seconds.
-int runs_in_batch(std::int64_t bytes_sent) { return bytes_sent <= (std::int64_t{16} << 20) ? 20 : 2; }
+int runs_in_batch(const Settings& settings, std::int64_t bytes_sent) {
+  return bytes_sent <= settings.batch_limit ? 20 : 2;
+}
 
 std::size_t swept_elements(const Session& session) {
   const std::int64_t chosen = session.settings().sweep_bytes;
@@ -35,7 +37,7 @@ Trial::Trial(Session& session, const Case& which)
   MPI_Allreduce(MPI_IN_PLACE, largest.data(), largest.size(), MPI_INT64_T, MPI_MAX, job_.mpi);
   bytes_sent_ = largest[0];
   description_.buffer_bytes = largest[1];
-  runs_ = runs_in_batch(bytes_sent_);
+  runs_ = runs_in_batch(session.settings(), bytes_sent_);
   if (mode_ == Mode::graph && largest[2] != 0) {
     why_skipped_ = description_.path + " cannot be captured in a graph";
     return;

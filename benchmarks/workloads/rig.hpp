@@ -1,6 +1,7 @@
 // What a workload needs to set itself up in one variant.
 #pragma once
 
+#include <halocline/detail/core/variables.hpp>
 #include <halocline/exchange/plan.hpp>
 
 #include "by_hand/mpi.hpp"
@@ -14,11 +15,12 @@ class Rig {
  public:
   /// Collective.
   Rig(Session& session, const Variant& variant, bool in_graph)
-      : job_(session.job()), comm_(session.comm_for(variant)), variant_(variant) {
+      : session_(&session), job_(session.job()), comm_(session.comm_for(variant)), variant_(variant) {
     options_ = {.transport = variant.transport,
                 .tune = variant.twist == Twist::tuned,
                 .capturable = in_graph && session.why_not(Transport::nccl).empty()};
     if (variant.by_hand && variant.transport == Transport::nccl) nccl_.emplace(job_.device, comm_.nccl());
+    registered_by_capture_ = nccl_ && in_graph && detail::env("NCCL_GRAPH_REGISTER") != "0";
   }
 
   [[nodiscard]] const Job& job() const { return job_; }
@@ -40,6 +42,9 @@ class Rig {
       if (variant_.twist == Twist::registered) {
         const HandNccl nccl(job_.device, comm_.nccl());
         data = registered_.emplace_back(nccl.allocate_registered(count * sizeof(T))).get();
+      } else if (registered_by_capture_) {
+        // NCCL would take new memory at the same address for this, even after the graph has gone.
+        data = registered_.emplace_back(session_->lasting_memory(count * sizeof(T))).get();
       } else {
         data = buffers_.emplace_back(job_.device, count * sizeof(T)).data();
       }
@@ -52,11 +57,13 @@ class Rig {
   }
 
  private:
+  Session* session_;
   Job job_;
   Communicator comm_;
   Variant variant_;
   PlanOptions options_;
   std::optional<HandNccl> nccl_;
+  bool registered_by_capture_ = false;
   std::vector<Buffer<std::byte>> buffers_;
   std::vector<std::shared_ptr<void>> registered_;
 };

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import unittest
 
 from bench_runs import BenchTest, bench
@@ -27,6 +28,7 @@ class Cases(BenchTest):
         self.assertEqual(part(cases, 2), VARIANTS | {"hand-mpi-split"})
         self.assertEqual(part(cases, 3), {"eager", "overlap"})
         self.assertEqual((context["ranks"], context["device"]), ("2", "CPU"))
+        self.assertEqual(context["mpi_started_by"], "Runtime")
         self.assertLessEqual({"skipped_nccl", "skipped_peer", "skipped_graph"}, set(context))
         self.assertEqual(cases["ring/8/auto/eager"]["label"], "mpi")
         self.assertEqual(cases["ring/8/staged/eager"]["label"], "staged")
@@ -72,6 +74,16 @@ class Cases(BenchTest):
         rows = list(csv.DictReader(text[text.index("name,iterations") :].splitlines()))
         self.assertEqual(len([row for row in rows if row["name"].endswith("/manual_time")]), 8)
 
+    def test_plain_mpi_init_leaves_the_rivals_at_their_defaults(self):
+        flags = ["--bytes", 8, "--benchmark_filter=ring/8/hand-mpi/eager"]
+        context, _ = self.timed(2, *flags, "--plain-mpi-init")
+        self.assertEqual((context["mpi_started_by"], context["mpi_thread_level"]), ("MPI_Init", "single"))
+        for setting in context["variables"].split():
+            if setting.startswith("NCCL_"):
+                self.assertIn(setting.split("=")[0], os.environ)
+        refused = bench(2, "--plain-mpi-init", "--benchmark_filter=nothing")
+        self.assert_refused(refused, "selects no case")
+
     def test_bad_flags(self):
         for ranks, flags, cause in (
             (2, ["--transport", "nccl"], "the nccl transport cannot run"),
@@ -80,6 +92,7 @@ class Cases(BenchTest):
             (1, ["--bytes", "12"], "multiple of 8"),
             (1, ["--bytes", "8,,16"], "sizes such as"),
             (1, ["--bytes", "99999999999999999999MiB"], "must be from 8 to"),
+            (1, ["--batch-limit", "few"], "sizes such as"),
             (1, ["--cells-3d", "513"], "must be from 2 to 512"),
             (1, ["--benchmark_min_time=soon"], "positive number of seconds"),
             (1, ["--benchmark_typo=1"], "does not take '--benchmark_typo=1'"),
