@@ -2,6 +2,7 @@
 # Source this file to run several ranks on one GPU. It needs Open MPI, and defines:
 #
 #   start_mps, stop_mps             a private MPS daemon, so that the ranks' kernels overlap
+#   with_hosts COMMAND...           runs COMMAND while the two hosts of the set-up "hosts" exist; start MPS first
 #   have SETUP                      true if that set-up is installed
 #   launch SETUP RANKS COMMAND...   mpirun, stopped after $LAUNCH_TIMEOUT seconds (default 30)
 #   with_setup SETUP COMMAND...     for a COMMAND that calls $MPIEXEC itself
@@ -14,10 +15,20 @@
 #   ucx          GPU-aware, over UCX                            peer-to-peer on one GPU (use MPS)
 #   ucx-default  the same MPI left to its defaults: not aware   as plain
 #   ucx-claims   the same MPI, wrongly saying that it is aware  as plain
+#   hosts        that of ucx, over TCP                          as ucx inside a host, and sockets between them
+#   wire         that of ucx, over shared memory                takes each process for a node: the plug-in below
+#
+# "hosts" puts the first half of the ranks on node0 of scripts/two-hosts.sh, and the rest on node1.
+# "wire" is a network as fast as shared memory: each process is a node, and none maps another's GPU memory.
 #
 # HALOCLINE_UCX_MPI is the prefix of an Open MPI 5 with UCX and CUDA, such as conda-forge's.
 # HALOCLINE_NEW_NCCL is a folder with libnccl.so.2 of version 2.30.7 or later.
-# launch and with_setup return 77 if the set-up is not installed.
+# HALOCLINE_WIRE_PLUGIN is a folder with libnccl-net-shm.so, a network plug-in for NCCL over shared memory, named
+# "shm". Halocline ships none. Without it "wire" has no NCCL.
+# launch, with_setup and with_hosts return 77 if the set-up is not installed.
+
+# shellcheck source=scripts/two-hosts.sh
+. "$(dirname "${BASH_SOURCE[0]}")/two-hosts.sh"
 
 if [ ! -d "${ONE_GPU_SCRATCH:-}" ]; then
   ONE_GPU_SCRATCH=$(mktemp -d)
@@ -25,7 +36,16 @@ if [ ! -d "${ONE_GPU_SCRATCH:-}" ]; then
   # NCCL reads its host name once per process, so it has to be set between mpirun and the program.
   # shellcheck disable=SC2016
   printf '%s\n' '#!/bin/sh' 'NCCL_HOSTID="process-$$" exec "$@"' >"$ONE_GPU_SCRATCH/own-host"
-  chmod +x "$ONE_GPU_SCRATCH/own-host"
+  # shellcheck disable=SC2016
+  printf '%s\n' '#!/bin/sh' 'HALOCLINE_NODE="process-$$" NCCL_HOSTID="process-$$" exec "$@"' >"$ONE_GPU_SCRATCH/own-node"
+  cat >"$ONE_GPU_SCRATCH/mpirun-on-hosts" <<'END'
+#!/bin/sh
+[ "$1" = -n ] || exec "$HALOCLINE_UCX_MPI/bin/mpirun" "$@"
+each=$((($2 + 1) / 2))
+exec "$TWO_HOSTS/on-host" node0 "$HALOCLINE_UCX_MPI/bin/mpirun" --host "node0:$each,node1:$each" \
+  --map-by "ppr:$each:node:oversubscribe" --bind-to none "$@"
+END
+  chmod +x "$ONE_GPU_SCRATCH"/{own-host,own-node,mpirun-on-hosts}
 fi
 
 start_mps() {
@@ -52,13 +72,28 @@ stop_mps() {
   return "$status"
 }
 
+with_hosts() {
+  local status=0
+  if ! have ucx; then
+    echo "set-up 'ucx' is not installed: see scripts/one-gpu.sh" >&2
+    return 77
+  fi
+  start_hosts "$(mktemp -d "$ONE_GPU_SCRATCH/hosts.XXXXXX")" shared-memory || return
+  "$@" || status=$?
+  stop_hosts
+  return "$status"
+}
+
+have_wire_plugin() { [ -e "${HALOCLINE_WIRE_PLUGIN:-/nonexistent}/libnccl-net-shm.so" ]; }
+
 have() {
   case $1 in
     plain | sockets) command -v mpirun >/dev/null ;;
-    ucx) have ucx-default && [ -e "${HALOCLINE_NEW_NCCL:-/nonexistent}/libnccl.so.2" ] ;;
+    hosts) have ucx && [ -n "${TWO_HOSTS:-}" ] ;;
+    ucx | wire) have ucx-default && [ -e "${HALOCLINE_NEW_NCCL:-/nonexistent}/libnccl.so.2" ] ;;
     ucx-default | ucx-claims) [ -x "${HALOCLINE_UCX_MPI:-/nonexistent}/bin/mpirun" ] ;;
     *)
-      echo "unknown set-up '$1': use plain, sockets, ucx, ucx-default or ucx-claims" >&2
+      echo "unknown set-up '$1': use plain, sockets, ucx, ucx-default, ucx-claims, hosts or wire" >&2
       return 2
       ;;
   esac
@@ -76,6 +111,24 @@ one_gpu_export_common() {
 
 one_gpu_export_setup() {
   case $1 in
+    hosts)
+      one_gpu_export_setup ucx
+      MPIEXEC=$ONE_GPU_SCRATCH/mpirun-on-hosts
+      export PRTE_MCA_plm_ssh_agent=$TWO_HOSTS/rsh PRTE_MCA_prte_if_include=eth0
+      export OMPI_MCA_btl_tcp_if_include=data0 UCX_NET_DEVICES=data0 NCCL_SOCKET_IFNAME=data0
+      # With sm or cuda_ipc, UCX would find the other host's processes through the kernel that they share.
+      export UCX_TLS=tcp,cuda_copy,self
+      ;;
+    wire)
+      one_gpu_export_setup ucx
+      export PRTE_MCA_odls_base_exec_agent=$ONE_GPU_SCRATCH/own-node UCX_TLS=sm,cuda_copy,self
+      unset UCX_NET_DEVICES
+      if have_wire_plugin; then
+        export LD_LIBRARY_PATH=$HALOCLINE_WIRE_PLUGIN:$LD_LIBRARY_PATH NCCL_NET_PLUGIN=shm NCCL_NET=shm
+      else
+        export HALOCLINE_DISABLE=nccl${HALOCLINE_DISABLE:+,$HALOCLINE_DISABLE}
+      fi
+      ;;
     plain | sockets)
       MPIEXEC=$(command -v mpirun)
       # Only Open MPI 4's launcher can be held to loopback: 5 then finds no interface at all.
@@ -163,5 +216,5 @@ summary() {
   return "$status"
 }
 
-export -f start_mps stop_mps have launch with_setup check summary
+export -f start_mps stop_mps with_hosts have have_wire_plugin launch with_setup check summary
 export -f one_gpu_export_common one_gpu_export_setup one_gpu_mpirun

@@ -47,3 +47,18 @@ fault() {
       ;;
   esac
 }
+
+# cut_link LAUNCHER...: the launcher starts the command that follows it on both hosts of scripts/two-hosts.sh.
+cut_link() {
+  local log job status=0 cut
+  log=$(mktemp "$work/log.XXXXXX")
+  "$@" env HALOCLINE_TIMEOUT="$HALOCLINE_TIMEOUT" "$HALOCLINE_BIN/halocline-test-victim" endless exchange library \
+    >"$log" 2>&1 &
+  job=$!
+  eventually 30 grep -qs '^ready' "$log" || { cat "$log" && return 1; }
+  cut_data_link
+  cut=$(date +%s)
+  wait $job || status=$?
+  in_time "$log" $status "$cut" &&
+    expect "$log" "timeout: rank . on node(0 .* for .*rank . on node1|1 .* for .*rank . on node0)"
+}
