@@ -41,6 +41,10 @@ def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join("| " + " | ".join(cells) + " |" for cells in [header, ["---"] * len(header), *rows])
 
 
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
 def time_text(timing: Timing | None) -> str:
     if timing is None:
         return "-"

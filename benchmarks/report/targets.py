@@ -7,11 +7,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from compare import crossover_text, markdown, time_text
+import between_nodes
+from compare import crossover_text, markdown, time_text, verdict
 from runs import Case, ReportError, Run, Timing, load, size_text
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
-TRANSPORTS = ("peer", "nccl", "mpi", "staged")
+TRANSPORTS = ("peer", "proxy", "nccl", "mpi", "staged")
 # By ranks, pattern and size.
 SPEED_UPS = {(ranks, "ring", size): 2 for ranks in (2, 4) for size in (1 << 10, 64 << 10, 4 << 20)}
 SPEED_UPS |= {(4, "halo3d", 128): 3, (8, "pp-pme", 377088): 2}
@@ -23,10 +24,6 @@ def cases_of(runs: list[Run]) -> Iterator[tuple[Run, str, int]]:
 
 def case_text(ranks: int, pattern: str, size: int) -> list[str]:
     return [f"`{pattern}` {size_text(pattern, size)}", str(ranks)]
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
 
 
 def hardware(run: Run) -> str:
@@ -117,8 +114,10 @@ def watchdog(runs: list[Run]) -> str:
     return markdown(["Case", "Ranks", "Mode", "With the watchdog", "Without"], rows)
 
 
-def make_tables(folder: Path) -> dict[str, str]:
+def node_tables(folder: Path) -> dict[str, str]:
     runs = [load(path) for path in sorted(folder.glob("*mps-?.json"))]
+    if not runs:
+        return {}
     under_mps = [run for run in runs if run.context.get("mps") == "yes"]
     if not under_mps:
         raise ReportError(f"{folder} holds no run under MPS")
@@ -134,12 +133,19 @@ def make_tables(folder: Path) -> dict[str, str]:
 
 
 def main(folder: Path) -> None:
-    """Prints the tables, and copies the page with each between its <!-- NAME --> and <!-- end -->."""
-    tables = make_tables(folder)
+    """Prints the tables, and copies the page with each between its <!-- NAME --> and <!-- end -->.
+
+    Those of a section that was not measured stay as they are.
+    """
+    tables = node_tables(folder) | between_nodes.make_tables(folder)
+    if not tables:
+        raise ReportError(f"{folder} holds no run of benchmarks/measure")
     print("\n\n".join(f"{name}:\n{table}" for name, table in tables.items()))
     page = re.sub(
         r"<!-- ([a-z-]+) -->.*?<!-- end -->",
-        lambda found: f"<!-- {found[1]} -->\n\n{tables[found[1]]}\n\n<!-- end -->",
+        lambda found: (
+            f"<!-- {found[1]} -->\n\n{tables[found[1]]}\n\n<!-- end -->" if found[1] in tables else found[0]
+        ),
         PAGE.read_text(encoding="utf-8"),
         flags=re.DOTALL,
     )

@@ -37,23 +37,35 @@ def report(*arguments):
 
 
 class Report(BenchTest):
-    def write_run(self, times, *extra_rows):
+    def write_run(self, times, *extra_rows, name="mps-2", started_by="Runtime"):
         rows = [
             {
-                "run_name": name,
+                "run_name": case,
                 "run_type": "iteration",
                 "real_time": time * 1e3,
                 "time_unit": "ns",
                 "label": "x",
+                "hidden": 0.95,
+                "exchange_us": 7,
+                "kernel_us": 5,
             }
-            for name, repetitions in times.items()
+            for case, repetitions in times.items()
             for time in repetitions
         ]
         context = {"halocline": "1.0.0", "ranks": "2", "device": "a GPU", "mps": "yes"}
-        context |= {"num_cpus": 1, "nccl": "2", "mpi": "an MPI"}
-        path = self.folder / "mps-2.json"
+        context |= {"num_cpus": 1, "nccl": "2", "mpi": "an MPI", "mpi_started_by": started_by}
+        path = self.folder / f"{name}.json"
         path.write_text(json.dumps({"context": context, "benchmarks": [*rows, *extra_rows]}))
         return path
+
+    def targets(self):
+        return run(sys.executable, "-B", ROOT / "benchmarks/report/targets.py", self.folder)
+
+    def write_launches(self, layout, side, times, started_by="MPI_Init"):
+        """Each case has a time for each launch."""
+        for launch, each in enumerate(zip(*times.values(), strict=True), 1):
+            one = {case: [time] for case, time in zip(times, each, strict=True)}
+            self.write_run(one, name=f"{layout}-{launch}-{side}", started_by=started_by)
 
     def test_the_table_has_the_best_median_of_each_and_the_crossover(self):
         text = report(self.write_run(TIMES)).stdout
@@ -67,7 +79,7 @@ class Report(BenchTest):
 
     def test_verdicts(self):
         self.write_run(TIMES)
-        text = run(sys.executable, "-B", ROOT / "benchmarks/report/targets.py", self.folder).stdout
+        text = self.targets().stdout
         page = (self.folder / "performance.md").read_text()
         for verdict in (
             "| 2.50 | 2, met |",
@@ -79,6 +91,42 @@ class Report(BenchTest):
         ):
             self.assertIn(verdict, text)
             self.assertIn(verdict, page)
+
+    def test_verdicts_between_nodes(self):
+        ring, large = "ring/1024", "ring/4194304"
+        ours = {f"{ring}/auto/graph": [900, 20, 19], f"{ring}/auto/eager": [22] * 3}
+        ours |= {f"{large}/auto/eager": [106] * 3, "halo3d-walls/128/auto/overlap": [7] * 3}
+        rivals = {f"{ring}/hand-mpi/eager": [45], f"{ring}/hand-mpi-persistent/eager": [30]}
+        rivals |= {f"{ring}/hand-nccl/graph": [40], f"{large}/hand-nccl/eager": [100]}
+        rivals |= {f"{large}/hand-mpi/eager": [200]}
+        for layout in ("hosts-2", "hosts-4", "wire-2"):
+            self.write_launches(layout, "ours", ours, started_by="Runtime")
+        self.write_launches("hosts-2", "rivals", rivals)
+        self.write_launches("hosts-2", "tuned", {f"{ring}/hand-nccl/graph": [19]})
+        self.write_launches("hosts-2", "floor", {f"{ring}/hand-mpi/eager": [13]})
+        self.write_launches("wire-2", "rivals", {f"{ring}/hand-mpi/eager": [99]})
+        text = self.targets().stdout
+        page = (self.folder / "performance.md").read_text()
+        for verdict in (
+            "| 13.0 | 30.0 | - / 40.0 | - / 19.0 | - / - | - / - | 22.0 / 20.0 | `x` |",
+            "| 1.25 times as fast as the rival | 1.50 times | met |",
+            "| No slower than tuned NCCL | 0.95 times | **missed** |",
+            "| At most 5% slower than the rival | +6.0% | **missed** |",
+            "| Within 8 µs of the floor | +7.0 µs | met |",
+            "| 90% hidden | 95% | met |",
+            # Without NCCL, the faster rival is not known.
+            "| 2 times as fast as the rival | - | not measured |",
+        ):
+            self.assertIn(verdict, text)
+            self.assertIn(verdict, page)
+        published = (ROOT / "docs/performance.md").read_text()
+        self.assertEqual(*(each.partition("## Between nodes")[0] for each in (page, published)))
+
+    def test_a_rival_that_our_settings_reached_is_refused(self):
+        self.write_launches("wire-2", "rivals", {"ring/1024/hand-mpi/eager": [9]}, started_by="Runtime")
+        result = self.targets()
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("without --plain-mpi-init", result.stderr)
 
     def test_a_real_run_gives_a_table_and_a_plot(self):
         path, image = self.folder / "run.json", self.folder / "run.png"
