@@ -51,7 +51,8 @@ std::vector<Pattern> replay_patterns(Session& session) {
 
 std::vector<Variant> usable_variants(const Session& session, std::optional<Transport> only, CaseList& list) {
   std::vector<Transport> working{Transport::automatic};
-  for (const Transport transport : transports) {
+  for (const detail::TransportEntry& entry : detail::transport_table()) {
+    const Transport transport = entry.id;
     const std::string reason = session.why_not(transport);
     if (reason.empty()) {
       working.push_back(transport);
@@ -62,7 +63,7 @@ std::vector<Variant> usable_variants(const Session& session, std::optional<Trans
     }
   }
   std::vector<Variant> usable;
-  for (const Variant& variant : variants) {
+  for (const Variant& variant : all_variants()) {
     const bool wanted =
         variant.by_hand || !only || (variant.transport == only && variant.twist == Twist::none);
     if (wanted && std::ranges::count(working, variant.transport) > 0) usable.push_back(variant);
@@ -74,8 +75,9 @@ std::vector<Mode> modes_of(const Pattern& pattern, const Variant& variant, bool 
   if (variant.by_hand && std::ranges::count(pattern.hand_twists, variant.twist) == 0) return {};
   if (!variant.by_hand && variant.twist == Twist::registered && !pattern.contiguous) return {};
   std::vector<Mode> modes{Mode::eager};
-  const bool blocks_host = variant.transport == Transport::mpi || variant.transport == Transport::staged;
-  if (graphs && !blocks_host) modes.push_back(Mode::graph);
+  const bool capturable =
+      variant.transport == Transport::automatic || detail::find_transport(variant.transport).capturable;
+  if (graphs && capturable) modes.push_back(Mode::graph);
   if (pattern.overlaps && variant.twist == Twist::none) modes.push_back(Mode::overlap);
   return modes;
 }
@@ -95,8 +97,8 @@ CaseList list_cases(Session& session, std::optional<Transport> only) {
                                             : replay_patterns(session);
   CaseList list;
   const std::vector<Variant> usable = usable_variants(session, only, list);
-  const bool graphs = session.why_not(Transport::nccl).empty() || session.why_not(Transport::peer).empty();
-  if (!graphs) list.skipped.emplace_back("graph", "only nccl and peer can be captured");
+  const bool graphs = session.can_capture(detail::Reach::gpus_of_node);
+  if (!graphs) list.skipped.emplace_back("graph", "no transport that can be captured runs here");
   for (const Pattern& listed : patterns) {
     if (ranks < listed.least_ranks) {
       list.skipped.emplace_back(listed.name, detail::cat("it needs ", listed.least_ranks, " ranks"));

@@ -43,8 +43,15 @@ class Session {
   /// Collective. Why `transport` cannot run; empty if it can.
   [[nodiscard]] std::string why_not(Transport transport) const {
     std::string reason = comm_.why_not(transport);
-    const bool needs_gpus = transport == Transport::nccl || transport == Transport::peer;
+    const bool needs_gpus = detail::find_transport(transport).reach != detail::Reach::all;
     return reason.empty() && needs_gpus && !all_on_gpus() ? "some ranks have no GPU" : reason;
+  }
+
+  /// Collective. Whether a transport runs that can be captured, and reaches at least that far.
+  [[nodiscard]] bool can_capture(detail::Reach reach) const {
+    return all_on_gpus() && std::ranges::any_of(detail::transport_table(), [&](const auto& entry) {
+             return entry.capturable && entry.reach >= reach && why_not(entry.id).empty();
+           });
   }
 
   /// Memory that is used again when its last owner lets go, and freed only with the session.

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <halocline/core/settings.hpp>
+#include <halocline/detail/transport/table.hpp>
 
-#include <array>
+#include <vector>
 
 namespace halocline::bench {
 
@@ -24,21 +25,21 @@ struct Variant {
   Twist twist = Twist::none;
 };
 
-inline constexpr std::array<Variant, 14> variants{{
-    {"auto", false, Transport::automatic},
-    {"tuned", false, Transport::automatic, Twist::tuned},
-    {"unwatched", false, Transport::automatic, Twist::unwatched},
-    {"peer", false, Transport::peer},
-    {"nccl", false, Transport::nccl},
-    {"nccl-registered", false, Transport::nccl, Twist::registered},
-    {"mpi", false, Transport::mpi},
-    {"staged", false, Transport::staged},
-    {"hand-nccl", true, Transport::nccl},
-    {"hand-nccl-registered", true, Transport::nccl, Twist::registered},
-    {"hand-nccl-split", true, Transport::nccl, Twist::split},
-    {"hand-mpi", true, Transport::mpi},
-    {"hand-mpi-persistent", true, Transport::mpi, Twist::persistent},
-    {"hand-mpi-split", true, Transport::mpi, Twist::split},
-}};
+/// Each transport of the library is a variant of its name.
+inline std::vector<Variant> all_variants() {
+  std::vector<Variant> all{{"auto", false, Transport::automatic},
+                           {"tuned", false, Transport::automatic, Twist::tuned},
+                           {"unwatched", false, Transport::automatic, Twist::unwatched}};
+  for (const detail::TransportEntry& entry : detail::transport_table())
+    all.push_back({entry.name, false, entry.id});
+  all.insert(all.end(), {{"nccl-registered", false, Transport::nccl, Twist::registered},
+                         {"hand-nccl", true, Transport::nccl},
+                         {"hand-nccl-registered", true, Transport::nccl, Twist::registered},
+                         {"hand-nccl-split", true, Transport::nccl, Twist::split},
+                         {"hand-mpi", true, Transport::mpi},
+                         {"hand-mpi-persistent", true, Transport::mpi, Twist::persistent},
+                         {"hand-mpi-split", true, Transport::mpi, Twist::split}});
+  return all;
+}
 
 }  // namespace halocline::bench

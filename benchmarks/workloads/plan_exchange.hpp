@@ -9,9 +9,7 @@
 namespace halocline::bench {
 
 inline Description describe_plan(const PlanInfo& info) {
-  const std::string beyond =
-      info.between_nodes == info.transport ? "" : " + " + to_string(info.between_nodes);
-  return {to_string(info.transport) + beyond, info.capturable, static_cast<std::int64_t>(info.buffer_bytes)};
+  return {info.route(), info.capturable, static_cast<std::int64_t>(info.buffer_bytes)};
 }
 
 /// `whole(plan, stream)` runs an exchange, and `begin(plan, stream)` starts one.
@@ -27,8 +25,8 @@ class PlanExchange final : public Exchange {
   [[nodiscard]] Description describe() const override { return describe_plan(plan_.info()); }
 
   bool run_only(Phase phase, Stream stream) override {
-    // The peer transport packs, moves and unpacks in one kernel.
-    if (plan_.transport() == Transport::peer || plan_.info().buffer_bytes == 0) return false;
+    // Some transports pack, move and unpack in one kernel.
+    if (detail::find_transport(plan_.transport()).packs || plan_.info().buffer_bytes == 0) return false;
     detail::Engine& engine = detail::engine_of(plan_);
     phase == Phase::pack ? engine.run_pack(stream) : engine.run_unpack(stream);
     return true;

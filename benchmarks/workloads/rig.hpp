@@ -18,7 +18,7 @@ class Rig {
       : session_(&session), job_(session.job()), comm_(session.comm_for(variant)), variant_(variant) {
     options_ = {.transport = variant.transport,
                 .tune = variant.twist == Twist::tuned,
-                .capturable = in_graph && session.why_not(Transport::nccl).empty()};
+                .capturable = in_graph && session.can_capture(detail::Reach::gpus)};
     if (variant.by_hand && variant.transport == Transport::nccl) nccl_.emplace(job_.device, comm_.nccl());
     registered_by_capture_ = nccl_ && in_graph && detail::env("NCCL_GRAPH_REGISTER") != "0";
   }

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <halocline/core/error.hpp>
+#include <halocline/core/settings.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -61,7 +62,9 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
                                              HALOCLINE_VERSION_MINOR, ".", HALOCLINE_VERSION_PATCH));
   if (ranks) {
     choice("--device", device_, {"auto", "gpu", "cpu"}, "Where to compute; auto takes a GPU if there is one");
-    choice("--transport", transport_, {"auto", "nccl", "mpi", "staged", "peer"}, "How ranks exchange data");
+    std::vector<std::string> names{to_string(Transport::automatic)};
+    for (const Transport transport : transports) names.push_back(to_string(transport));
+    choice("--transport", transport_, names, "How ranks exchange data");
   }
   flag("--json", json_, "Print the result as one JSON object");
 }
