@@ -102,6 +102,7 @@ int run(const hc::examples::CommandLine& line, int cells, int steps, int depth) 
     report.set("amplitude", amplitude);
     report.set("error", error);
     report.set("transport", hc::to_string(halo.transport()));
+    report.set("transport_between_nodes", hc::to_string(halo.info().between_nodes));
     report.print();
   } else {
     std::printf("%d steps with %d exchanges: amplitude %.6f, largest error %.1e\n", steps, exchanges,

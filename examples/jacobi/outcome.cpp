@@ -30,12 +30,12 @@ std::string ending(const Options& options, const Outcome& outcome) {
 
 }  // namespace
 
-void print_set_up(const Options& options, const Outcome& outcome, const std::string& reason) {
+void print_set_up(const Options& options, const Outcome& outcome) {
   const ProblemFlags& flags = options.flags;
   const std::string text =
       cat(flags.equation, ", ", flags.nx, " x ", flags.ny, " in ", flags.precision, ", on the ",
           outcome.device == "gpu" ? "GPU" : "CPU", " with ", process_grid(outcome), " ranks, depth ",
-          outcome.depth, "\ntransport ", outcome.transport, ": ", reason, "\n");
+          outcome.depth, "\ntransport ", outcome.plan.route(), ": ", outcome.plan.reason, "\n");
   std::fputs(text.c_str(), stderr);
 }
 
@@ -70,7 +70,8 @@ void print_json(const Options& options, const Outcome& outcome) {
   report.set("converged", outcome.converged);
   report.set("ms_per_iteration", ms_per_iteration(outcome));
   report.set("copy_ms", 1e3 * outcome.copy_seconds);
-  report.set("transport", outcome.transport);
+  report.set("transport", to_string(outcome.plan.transport));
+  report.set("transport_between_nodes", to_string(outcome.plan.between_nodes));
   report.set("device", outcome.device);
   report.set("ranks", outcome.ranks[0] * outcome.ranks[1]);
   report.set("process_grid", process_grid(outcome));

@@ -1,6 +1,8 @@
 // What a run found, and how it is printed.
 #pragma once
 
+#include <halocline/exchange/options.hpp>
+
 #include <optional>
 #include <string>
 
@@ -11,7 +13,7 @@ namespace halocline::jacobi {
 
 struct Outcome {
   std::string device;
-  std::string transport;
+  PlanInfo plan;
   Index<2> ranks;
   int depth = 1;
   bool graphs = false;
@@ -27,7 +29,7 @@ struct Outcome {
 };
 
 /// On standard error, before the run.
-void print_set_up(const Options& options, const Outcome& outcome, const std::string& reason);
+void print_set_up(const Options& options, const Outcome& outcome);
 /// On standard error, if --tol has stopped a run whose residual is still large.
 void warn_of_large_residual(const Options& options, const Outcome& outcome);
 void print_text(const Options& options, const Outcome& outcome);

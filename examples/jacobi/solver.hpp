@@ -35,10 +35,10 @@ class Solver {
 
   /// Collective. Completes `outcome`.
   void run(Outcome& outcome) {
-    outcome.transport = to_string(stepper_.plan().transport());
+    outcome.plan = stepper_.plan().info();
     outcome.graphs = batches_.uses_graphs();
-    outcome.memory_bytes += static_cast<std::int64_t>(stepper_.plan().info().buffer_bytes);
-    if (comm_.process() == 0) print_set_up(options_, outcome, stepper_.plan().info().reason);
+    outcome.memory_bytes += static_cast<std::int64_t>(outcome.plan.buffer_bytes);
+    if (comm_.process() == 0) print_set_up(options_, outcome);
 
     set_to_start();
     outcome.copy_seconds = time_repeated(comm_, stepper_.streams(), [&] {

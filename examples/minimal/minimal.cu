@@ -43,7 +43,7 @@ int main(int argc, char** argv) try {
     }
   }
   std::printf("rank %d of %d on %s, transport %s: %ld wrong cells\n", comm.rank(), comm.size(),
-              to_string(comm.device()).c_str(), to_string(halo.transport()).c_str(), wrong);
+              to_string(comm.device()).c_str(), halo.info().route().c_str(), wrong);
   return wrong == 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -9,6 +9,11 @@
 namespace md {
 namespace {
 
+std::string halo_if_different(const Outcome& outcome) {
+  const std::string route = outcome.halo.route();
+  return route == outcome.channel.route() ? "" : " (halo: " + route + ")";
+}
+
 std::string format_forces(const Outcome& outcome) {
   std::string text;
   for (const Triple<float>& molecule : outcome.coulomb_forces) {
@@ -95,9 +100,9 @@ void print_text(std::FILE* out, const Problem& problem, const Outcome& outcome) 
   std::fprintf(out, "%lld atoms, cut-off %g nm, grid %d x %d x %d\n",
                static_cast<long long>(problem.water.atoms()), problem.settings.cutoff, problem.grid.x,
                problem.grid.y, problem.grid.z);
-  std::fprintf(out, "%s, domains %d x %d x %d, device %s, transport %s\n\n", outcome.layout.c_str(),
+  std::fprintf(out, "%s, domains %d x %d x %d, device %s, transport %s%s\n\n", outcome.layout.c_str(),
                outcome.domains.x, outcome.domains.y, outcome.domains.z, outcome.device.c_str(),
-               outcome.transport.c_str());
+               outcome.channel.route().c_str(), halo_if_different(outcome).c_str());
   energy("Coulomb (SR)", last.coulomb_sr);
   energy("Coul. recip.", last.coul_recip);
   energy("Coulomb total", last.coulomb());
@@ -144,8 +149,10 @@ void print_json(const Problem& problem, const Outcome& outcome) {
   report.set("pme_communication_ms", time_spent(outcome.pme_times, true));
   report.set("host_mib", outcome.host_bytes / (1 << 20));
   report.set("gpu_mib", outcome.gpu_bytes / (1 << 20));
-  report.set("transport", outcome.transport);
-  report.set("halo_transport", outcome.halo_transport);
+  report.set("transport", to_string(outcome.channel.transport));
+  report.set("transport_between_nodes", to_string(outcome.channel.between_nodes));
+  report.set("halo_transport", to_string(outcome.halo.transport));
+  report.set("halo_transport_between_nodes", to_string(outcome.halo.between_nodes));
   report.set("device", outcome.device);
   report.set("ranks", outcome.ranks);
   report.set("npme", problem.settings.pme_ranks);

@@ -1,6 +1,8 @@
 // What a run found, and how it is written out.
 #pragma once
 
+#include <halocline/exchange/options.hpp>
+
 #include "settings.hpp"
 #include "stopwatch.hpp"
 
@@ -32,8 +34,8 @@ struct Outcome {
   int ranks = 0;
   Vec3i domains;
   std::string device;
-  std::string transport;  // of the channel, or of the halo where there is none
-  std::string halo_transport;
+  halocline::PlanInfo channel;  // or the halo, where there is no channel
+  halocline::PlanInfo halo;
 
   // In file order, if a file needs them.
   std::vector<Triple<double>> positions;

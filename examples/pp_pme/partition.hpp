@@ -24,7 +24,7 @@ class Partition {
 
   const Domains& domains() const { return domains_; }
   std::int64_t migrations() const { return migrations_; }
-  hc::Transport transport() const { return site_halo_.value().transport(); }
+  const hc::PlanInfo& halo_info() const { return site_halo_.value().info(); }
 
   // Moves each molecule to its owner, and chooses the ghosts.
   void renew() {

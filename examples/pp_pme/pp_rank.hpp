@@ -49,8 +49,8 @@ class PpRank {
 
     outcome_.migrations = partition_.migrations();
     outcome_.domains = partition_.domains().shape();
-    outcome_.halo_transport = to_string(partition_.transport());
-    outcome_.transport = channel_ != nullptr ? to_string(channel_->transport()) : outcome_.halo_transport;
+    outcome_.halo = partition_.halo_info();
+    outcome_.channel = channel_ != nullptr ? channel_->info() : outcome_.halo;
     if (!problem_.settings.forces.empty() || !problem_.settings.output.empty())
       collect(host_, queue_, problem_, molecules_, outcome_);
     return std::move(outcome_);

@@ -35,7 +35,7 @@ int main(int argc, char** argv) try {
   const double held = value.to_host(streams[local])[0];
   std::printf("process %d, rank %d on %s, %s %g over %s\n", comm.process(), comm.rank(local),
               to_string(comm.device(local)).c_str(), sends ? "sent" : "received", held,
-              to_string(transfer.transport()).c_str());
+              transfer.info().route().c_str());
   return held == message ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

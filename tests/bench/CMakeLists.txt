@@ -4,6 +4,15 @@ target_compile_definitions(halocline-test-plan-file
 target_compile_options(halocline-test-plan-file PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 halocline_add_test(bench.plan_file RANKS 2 COMMAND $<TARGET_FILE:halocline-test-plan-file>)
 
+# For tests/stand_in/test_programs.py.
+if(HALOCLINE_HAS_CUDA AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+  add_library(halocline-test-skip-kernels MODULE skip_kernels.cpp)
+  halocline_set_warnings(halocline-test-skip-kernels)
+  target_include_directories(halocline-test-skip-kernels SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_libraries(halocline-test-skip-kernels PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(halocline-test-skip-kernels PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()
+
 if(NOT TARGET halocline-bench OR NOT HALOCLINE_PYTHON)
   return()
 endif()

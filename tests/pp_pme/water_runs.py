@@ -55,6 +55,8 @@ class WaterTest(programs.InFolder):
         report = programs.report_in(done)
         self.assertEqual((report["ranks"], report["npme"]), (pp + pme, pme))
         self.assertLessEqual({"transport", "device"}, report.keys())
+        for key in ("transport", "halo_transport"):
+            self.assertEqual(report[f"{key}_between_nodes"], report[key])
         return report | {"table": done.stderr}
 
     def run_water(self, pp, pme, *arguments):

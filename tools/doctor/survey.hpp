@@ -45,6 +45,8 @@ struct Rank {
 struct Timing {
   std::int64_t bytes = 0;
   double microseconds = 0;
+  std::string transport{};  ///< Inside a node.
+  std::string transport_between_nodes{};
 };
 
 enum class Outcome { works, unavailable, fails };

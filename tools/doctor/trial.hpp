@@ -30,11 +30,15 @@ inline Trial try_transport(const Communicator& comm, Transport transport) {
         best = std::min(best,
                         ring.time(static_cast<int>(std::clamp(seconds_a_batch / best, 1.0, most_repeats))));
       }
-      trial.timings.push_back({bytes, 1e6 * best});
+      const PlanInfo& info = ring.transfer().info();
+      trial.timings.push_back({bytes, 1e6 * best, to_string(info.transport), to_string(info.between_nodes)});
       ring.check(2);
-      if (transport != Transport::automatic) continue;
+      if (transport != Transport::automatic) {
+        if (info.route() != to_string(transport)) trial.detail = "as " + info.route();
+        continue;
+      }
       // The other trials say why the rest were passed over.
-      choices.push_back(to_string(ring.transfer().transport()));
+      choices.push_back(info.route());
       trial.detail = "chose " + detail::join(choices);
     }
   } catch (const SetupError& error) {
