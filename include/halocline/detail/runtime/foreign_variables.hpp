@@ -19,11 +19,9 @@ inline void set_foreign_variables() {
     if (std::getenv(name) != nullptr || setenv(name, value, 0) != 0) return;  // NOLINT(concurrency-mt-unsafe)
     process_wide<ForeignVariables>().set.push_back(cat(name, "=", value));
   };
-  if (HALOCLINE_HAS_NCCL == 0) return;
   // Without this, a captured exchange must copy the caller's arrays: see transport/nccl/buffer.hpp.
-  set_if_unset("NCCL_GRAPH_REGISTER", "0");
-  // Without this, small messages between nodes do not get NCCL's low-latency protocol.
-  set_if_unset("NCCL_ALLOC_P2P_NET_LL_BUFFERS", "1");
+  if (HALOCLINE_HAS_NCCL != 0) set_if_unset("NCCL_GRAPH_REGISTER", "0");
+  // NCCL_ALLOC_P2P_NET_LL_BUFFERS must not join it: see "Between nodes" in docs/transports.md.
 }
 
 }  // namespace halocline::detail

@@ -82,7 +82,7 @@ class NcclBackend final : public Backend {
       HALOCLINE_NCCL(ncclGetVersion(&version));
     });
     group.require_same("the version of NCCL", cat(version));
-    // Each end of a link picks its protocol by its own value, and a Runtime sets it only where it is unset.
+    // Each end of a link picks its protocol by its own value, and NCCL does not compare them.
     group.require_same("NCCL_ALLOC_P2P_NET_LL_BUFFERS",
                        context_.one_node || env("NCCL_ALLOC_P2P_NET_LL_BUFFERS") == "1" ? "1" : "0");
     const std::string duplicates = find_duplicates();
