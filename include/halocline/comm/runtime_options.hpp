@@ -3,6 +3,8 @@
 
 #include <halocline/core/settings.hpp>
 
+#include <optional>
+
 namespace halocline {
 
 /// What a Runtime is asked for. Processes may ask for different things.
@@ -24,6 +26,10 @@ struct RuntimeOptions {
   /// Refuses N jobs of one rank, which a launcher of another MPI starts. Cleared by
   /// HALOCLINE_CHECK_LAUNCHER=0.
   bool check_launcher = true;
+  /// Whether MPI is started with MPI_THREAD_MULTIPLE, which the proxy transport needs, or with
+  /// MPI_THREAD_FUNNELED. By default the first, if the process may have a GPU and more than one core.
+  /// `HALOCLINE_THREAD_MULTIPLE`.
+  std::optional<bool> thread_multiple{};
 };
 
 }  // namespace halocline

@@ -29,6 +29,7 @@ inline RuntimeOptions with_variables(RuntimeOptions options) {
   options.bind_before_mpi = options.bind_before_mpi || env_flag("HALOCLINE_BIND_BEFORE_MPI").value_or(false);
   options.pin_to_numa = options.pin_to_numa || env_flag("HALOCLINE_PIN_TO_NUMA").value_or(false);
   options.check_launcher = options.check_launcher && env_flag("HALOCLINE_CHECK_LAUNCHER").value_or(true);
+  if (!options.thread_multiple) options.thread_multiple = env_flag("HALOCLINE_THREAD_MULTIPLE");
   return options;
 }
 

@@ -24,7 +24,8 @@ inline int thread_level_for(const RuntimeOptions& options) {
                            (env_transports("HALOCLINE_DISABLE") & proxy) == 0;
   const bool is_likely =
       Cores::of_thread().count() > 1 || env("HALOCLINE_TRANSPORT") == to_string(Transport::proxy);
-  return is_possible && is_likely ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+  return options.thread_multiple.value_or(is_possible && is_likely) ? MPI_THREAD_MULTIPLE
+                                                                    : MPI_THREAD_FUNNELED;
 }
 
 }  // namespace detail

@@ -45,8 +45,9 @@ class Backends {
       int provided = 0;
       HALOCLINE_MPI(MPI_Query_thread(&provided));
       if (context_.group.reduce(provided, MPI_MIN) < entry.thread_level)
-        return cat("it needs ", thread_level_name(entry.thread_level),
-                   ", and some process has started MPI with less");
+        return cat(
+            "it needs ", thread_level_name(entry.thread_level),
+            ", and some process has started MPI with less (a Runtime follows HALOCLINE_THREAD_MULTIPLE)");
     }
     return of(entry).why_not(inside_nodes);
   }
