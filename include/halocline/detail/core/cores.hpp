@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sched.h>
+#include <sys/resource.h>
 
 namespace halocline::detail {
 
@@ -23,6 +24,32 @@ struct Cores {
     CPU_AND(&other.set, &other.set, &set);
     return other.count() > 0;
   }
+};
+
+// For a thread that polls. The scheduler often starts or wakes it on the core of another such thread, and
+// takes tens of milliseconds to part them, in which each waits out the other's turn.
+class CoreSeeker {
+ public:
+  // Lets other threads run. If one has run on this core since the last call, moves to another core.
+  void move_if_crowded() {
+    sched_yield();
+    if (count_interruptions() == interruptions_) return;
+    const Cores all = Cores::of_thread();
+    Cores others = all;
+    CPU_CLR(sched_getcpu(), &others.set);
+    if (sched_setaffinity(0, sizeof others.set, &others.set) == 0)
+      sched_setaffinity(0, sizeof all.set, &all.set);
+    interruptions_ = count_interruptions();
+  }
+
+ private:
+  static long count_interruptions() {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nivcsw;
+  }
+
+  long interruptions_ = count_interruptions();
 };
 
 }  // namespace halocline::detail

@@ -4,6 +4,7 @@
 // longer nothing happens, the longer the thread sleeps between polls: for a hundredth of that time.
 #pragma once
 
+#include <halocline/detail/core/cores.hpp>
 #include <halocline/detail/transport/proxy/job.hpp>
 
 namespace halocline::detail {
@@ -76,10 +77,12 @@ class ProxyThread {
   }
 
   void run() {
-    constexpr double yield_after = 0.0005;  // seconds, for hosts with fewer cores than threads
+    constexpr double yield_every = 0.0002;  // seconds
     constexpr double sleep_after = 0.01;
     constexpr double longest_sleep = 0.002;
+    CoreSeeker core;
     double last_change = seconds_now();
+    double last_yield = 0;
     while (!stopping_.load(std::memory_order_relaxed) && !job_has_failed()) {
       const ProxyJob::State state = advance_all();
       const double now = seconds_now();
@@ -87,8 +90,9 @@ class ProxyThread {
       const double quiet = now - last_change;
       if (state == ProxyJob::State::idle && quiet > sleep_after) {
         std::this_thread::sleep_for(std::chrono::duration<double>(std::min(quiet / 100, longest_sleep)));
-      } else if (quiet > yield_after) {
-        sched_yield();
+      } else if (now - last_yield > yield_every) {
+        core.move_if_crowded();
+        last_yield = seconds_now();
       }
     }
   }
