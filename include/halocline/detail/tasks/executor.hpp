@@ -37,6 +37,8 @@ struct LaunchShape {
   std::int64_t rows = 1;
   unsigned threads = block_threads;
   bool early = false;  // the kernel may start before the one before it has ended, and waits for that itself
+  // It writes beyond this GPU. From Hopper on its fences then do not wait for the writes of other kernels.
+  bool remote = false;
 };
 
 // On the current device.
@@ -45,16 +47,23 @@ void launch([[maybe_unused]] const KernelSlot& kernel, [[maybe_unused]] LaunchSh
             [[maybe_unused]] Stream stream, const Arguments&... arguments) {
   [[maybe_unused]] void* pointers[] = {const_cast<Arguments*>(&arguments)...};
 #if HALOCLINE_HAS_CUDA
-  cudaLaunchAttribute early{};
-  early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute attributes[2]{};
+  unsigned count = 0;
+  if (shape.early) {
+    attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[count++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (shape.remote) {
+    attributes[count].id = cudaLaunchAttributeMemSyncDomain;
+    attributes[count++].val.memSyncDomain = cudaLaunchMemSyncDomainRemote;
+  }
   const cudaLaunchConfig_t config{
       dim3(static_cast<unsigned>(shape.blocks), static_cast<unsigned>(shape.rows)),
       dim3(shape.threads),
       0,
       stream,
-      &early,
-      shape.early ? 1U : 0U};
+      attributes,
+      count};
 #endif
   HALOCLINE_CUDA(cudaLaunchKernelExC(&config, kernel.get(), pointers));
 }

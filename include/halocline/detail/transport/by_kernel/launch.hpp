@@ -82,8 +82,9 @@ class ExchangeLaunch {
       plan_.watch.add(alarm_);
     }
     arguments_.alarm = alarm_->words();
+    const bool hopper = load_kernel(exchange_kernel_slot);
     // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
-    shape_ = {.blocks = blocks, .early = load_kernel(exchange_kernel_slot) && blocks <= allowed};
+    shape_ = {.blocks = blocks, .early = hopper && blocks <= allowed, .remote = hopper && !work.one_gpu};
   }
 
   // Makes run() do nothing.

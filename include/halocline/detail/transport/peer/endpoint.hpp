@@ -89,8 +89,7 @@ class PeerEndpoint {
     const auto still_open = std::exchange(mappings_, {});
     remote_headers_.clear();
     if (work_.links.empty()) return;
-    const Topology& topology = plan_.context.topology;
-    ExchangeLaunch::Work all{.local = work_.local, .one_gpu = !plan_.context.settings.assume_separate_gpus};
+    ExchangeLaunch::Work all{.local = work_.local, .one_gpu = true};
     std::vector<LinkTask> outgoing;
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       LinkTask pattern{};
@@ -101,7 +100,7 @@ class PeerEndpoint {
         add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_.data(), pattern, all.incoming);
       if (!slots_[i].empty()) all.announcements.push_back(&remote_headers_[i]->announcement);
       all.peers.push_back(work_.links[i].peer.rank);
-      all.one_gpu = all.one_gpu && topology.find(all.peers.back()).shares_gpu_with(topology.find(rank()));
+      all.one_gpu = all.one_gpu && same_gpu(work_.links[i]);
     }
     // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
     SortedOrder by_cost;
@@ -177,9 +176,18 @@ class PeerEndpoint {
     return plan_.context.group.process_of(link.peer.rank) == plan_.context.group.process();
   }
 
+  [[nodiscard]] bool same_gpu(const LinkCopies& link) const {
+    const Topology& topology = plan_.context.topology;
+    return !plan_.context.settings.assume_separate_gpus &&
+           topology.find(link.peer.rank).shares_gpu_with(topology.find(rank()));
+  }
+
   // Only the library's own memory is written directly, because only that can be kept alive for the sender.
+  // Between GPUs each short run would take a packet of the link to itself, so those go through the inbox.
   Target try_direct(const LinkCopies& link, const Region& to, const Bases& bases, InboxSlot& slot) {
+    constexpr std::uint64_t full_packet = 128;
     if (slot.delivery == Delivery::packets || to.positions != nullptr) return {};
+    if (to.dims > 0 && to.run.value < full_packet && !same_gpu(link)) return {};
     if (to.array != fixed_address && bases.of[to.array] == nullptr) return {};
     const std::byte* address = bases.address(to.array, to.offset);
     const auto allocation = Allocation::containing(address);
