@@ -16,15 +16,13 @@ class KernelAlarm final : public ProgressSource {
       : peers_(std::move(peers)),
         memory_(Allocation::make(device, (1 + peers_.size()) * sizeof(std::uint32_t), Pinning::yes)) {}
 
-  [[nodiscard]] volatile std::uint32_t* words() const {
-    return reinterpret_cast<std::uint32_t*>(memory_->data());
-  }
+  [[nodiscard]] std::uint32_t* words() const { return reinterpret_cast<std::uint32_t*>(memory_->data()); }
   [[nodiscard]] const std::vector<int>& peers() const { return peers_; }
 
   std::optional<Stall> poll() override {
     Stall stall{.owed = true};
     for (std::size_t link = 0; link < peers_.size(); ++link) {
-      const std::uint32_t epoch = words()[1 + link];
+      const std::uint32_t epoch = std::atomic_ref(words()[1 + link]).load();
       if (epoch == 0) continue;
       if (peers_[link] == any_rank) return Stall{.token = epoch};
       stall.token = epoch;
@@ -33,7 +31,7 @@ class KernelAlarm final : public ProgressSource {
     return stall.peers.empty() ? std::nullopt : std::optional(stall);
   }
 
-  void cancel() override { words()[0] = 1; }
+  void cancel() override { std::atomic_ref(words()[0]).store(1); }
 
  private:
   std::vector<int> peers_;

@@ -69,7 +69,6 @@ class Mailbox {
 
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }
-  [[nodiscard]] bool is_on_gpu() const { return on_gpu_; }
 
   // --- For the proxy thread.
 

@@ -16,7 +16,6 @@ class ProxyMessages final : public ProxyJob {
       for (ProxyLink& link : endpoint->links()) {
         const int process = plan.context.group.process_of(link.peer);
         links_.push_back({link.peer, cut(link.outbox, process), cut(link.inbox, process)});
-        if (link.outbox.is_on_gpu() || link.inbox.is_on_gpu()) gpu_ = endpoint->device();
         by_sender.add(link.rank, link.peer);
         by_receiver.add(link.peer, link.rank);
       }
@@ -81,9 +80,6 @@ class ProxyMessages final : public ProxyJob {
   }
 
   void begin() override {
-    // Only once, because the call can wait for one that the application's thread is making.
-    static thread_local int current = -1;
-    if (gpu_.is_gpu() && std::exchange(current, gpu_.ordinal()) != gpu_.ordinal()) gpu::make_current(current);
     for (Flows& link : links_) link.out.posted = link.out.done = link.in.posted = link.in.done = 0;
     for (const std::size_t i : receive_order_) post(links_[i].in, links_[i].in.mailbox->bytes(), MPI_Irecv);
     next_send_ = 0;
@@ -119,7 +115,6 @@ class ProxyMessages final : public ProxyJob {
 
   MPI_Comm comm_;
   int tag_;
-  Device gpu_;  // that of the mailboxes in GPU memory, if there are any
   std::vector<Flows> links_;
   std::vector<std::size_t> send_order_;  // of `links_`, by sender and then receiver, like `receive_order_`
   std::vector<std::size_t> receive_order_;

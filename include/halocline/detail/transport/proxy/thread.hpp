@@ -15,10 +15,8 @@ class ProxyThread {
     ProxyThread& self = process_wide<ProxyThread>();
     const std::lock_guard changing(self.life_mutex_);
     if (!self.hooked_) self.hook_into_endings();
+    if (!self.thread_.joinable()) self.start(job.endpoints().front()->device());
     self.edit([&] { self.jobs_.push_back(&job); });
-    if (self.thread_.joinable()) return;
-    self.stopping_ = false;
-    self.thread_ = std::thread([&self] { self.run(); });
   }
 
   // Once this returns, the thread no longer touches `job`.
@@ -52,6 +50,27 @@ class ProxyThread {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA has failed, so nothing is queued
     }
     stop();
+  }
+
+  // Any thread that polls a GPU-aware MPI may be handed the copies of the application's messages, and needs a
+  // GPU for them. It takes that now, since later the call could wait for one that waits for an exchange.
+  void start(Device device) {
+    std::atomic<bool> has_tried{false};
+    std::string error;
+    stopping_ = false;
+    thread_ = std::thread([this, device, &has_tried, &error] {
+      try {
+        gpu::make_current(device.ordinal());
+      } catch (const Error& failure) {
+        error = failure.what();
+      }
+      has_tried = true;
+      run();
+    });
+    while (!has_tried) sched_yield();
+    if (error.empty()) return;
+    stop();
+    throw CudaError(error);
   }
 
   void stop() {
