@@ -162,6 +162,8 @@ TEST_CASE("Ranks must make the same plan", "[errors]") {
 }
 
 TEST_CASE("A transport that is asked for runs, or says why not", "[errors]") {
+  const bool has_neighbour =
+      world().size() == 1 || hc::detail::context_of(world())->topology.ranks().size() > 1;
   const hc::Grid<1> grid(world(), {.cells = 64, .periodic = {true}});
   const hc::Field<float, 1> field(grid);
   for (const hc::Transport transport : hc::transports) {
@@ -169,7 +171,8 @@ TEST_CASE("A transport that is asked for runs, or says why not", "[errors]") {
     const std::string text =
         setup_error([&] { used = hc::Halo(grid, field, {.transport = transport}).transport(); });
     CHECK(used == transport);
-    CHECK_THAT(text, ContainsSubstring(world().why_not(transport).empty()
+    const bool fits = has_neighbour || transport != hc::Transport::peer;
+    CHECK_THAT(text, ContainsSubstring(world().why_not(transport).empty() && fits
                                            ? "no error"
                                            : cat("the transport ", to_string(transport), " was asked for")));
   }

@@ -1,9 +1,9 @@
 /*
  * A model of the peer protocol, for the model checker Spin. tests/model/run checks it.
  *
- * It follows include/halocline/detail/transport/by_kernel/: protocol.hpp describes the protocol, list_tasks below
- * is PeerEndpoint::upload of endpoint.hpp, and list_steps and `block` are exchange_kernel of kernel.cuh.
- * Change them together.
+ * It follows include/halocline/detail/transport/by_kernel/: protocol.hpp describes the protocol, list_tasks
+ * below is ExchangeLaunch::assign of launch.hpp, and list_steps and `block` are exchange_kernel of
+ * kernel.cuh. Change them together.
  *
  * Each rank has a user, who works on the arrays and launches an exchange, for ever, and a kernel of one or
  * two blocks that run independently. A piece is what one task of the sender hands to one task of the

@@ -1,4 +1,5 @@
-// A halo and an all-reduce whose every result is checked, with data that differs by rank, cell and step.
+// A halo, a transfer and an all-reduce whose every result is checked, with data that differs by rank, cell
+// and step.
 #pragma once
 
 #include <halocline/halocline.hpp>
@@ -10,7 +11,8 @@ namespace hc = halocline;
 // The ranks form a ring along the contiguous axis, so the faces are strided and have to be packed.
 class CheckedPlans {
  public:
-  // Few rows go in the peer transport's packets. Many are written directly, and get NCCL's own memory.
+  // Few rows go in the peer transport's packets. With many, the halo gets NCCL's own memory, and the
+  // transfer is written directly.
   static constexpr std::int64_t few_rows = 24;
   static constexpr std::int64_t many_rows = 40'000;
 
@@ -24,10 +26,18 @@ class CheckedPlans {
         field_(grid_),
         halo_(grid_, field_, with_reverse(options)),
         sum_(comm, 1, hc::Op::sum, options) {
+    std::vector<hc::Message> messages;
     for (int local = 0; local < comm.local_size(); ++local) {
       streams_.push_back(owned_streams_.emplace_back(comm.device(local)));
       totals_.emplace_back(comm.device(local), 1);
+      const int rank = comm.rank(local);
+      const auto count = static_cast<std::size_t>(rows);
+      messages.push_back(hc::send(sent_.emplace_back(comm.device(local), count),
+                                  {.from = rank, .to = (rank + 1) % comm.size()}));
+      messages.push_back(hc::receive(received_.emplace_back(comm.device(local), count),
+                                     {.from = (rank + comm.size() - 1) % comm.size(), .to = rank}));
     }
+    ring_.emplace(comm, messages, options);
   }
 
   [[nodiscard]] const hc::PlanInfo& info() const { return halo_.info(); }
@@ -54,6 +64,7 @@ class CheckedPlans {
     check_exchange();
     check_reverse();
     check_sum();
+    check_ring();
     if (info().capturable && comm_.local_size() == 1) check_graph();
   }
 
@@ -128,6 +139,24 @@ class CheckedPlans {
     }
   }
 
+  void check_ring() {
+    ++step_;
+    const auto column = [&](int rank) {
+      std::vector<double> values;
+      for (std::int64_t y = 0; y < rows_; ++y) values.push_back(value(rank, y, 0));
+      return values;
+    };
+    for (int local = 0; local < comm_.local_size(); ++local)
+      sent_[local].assign(streams_[local], column(comm_.rank(local)));
+    ring_->exchange(streams_);
+    comm_.synchronize(streams_);
+    for (int local = 0; local < comm_.local_size(); ++local) {
+      const std::vector<double> found = received_[local].to_host(streams_[local]);
+      for (std::int64_t y = 0; y < rows_; ++y)
+        expect(found[y], value(comm_.rank(local) - 1, y, 0), "a transfer");
+    }
+  }
+
   // Two exchanges, because a capture treats its first call differently.
   void check_graph() {
     const hc::Graph graph = hc::Graph::capture(comm_.device(), streams_[0], [&] {
@@ -145,8 +174,11 @@ class CheckedPlans {
   std::vector<hc::OwnedStream> owned_streams_;
   hc::Streams streams_;
   std::vector<hc::Buffer<double>> totals_;
+  std::vector<hc::Buffer<double>> sent_;
+  std::vector<hc::Buffer<double>> received_;
   hc::Grid<2> grid_;
   hc::Field<double, 2> field_;
   hc::Halo halo_;
   hc::AllReduce<double> sum_;
+  std::optional<hc::Transfer> ring_;
 };
