@@ -4,7 +4,7 @@
 #include <deque>
 #include <map>
 
-#include "halo_case.hpp"
+#include "random_grids.hpp"
 
 namespace testing {
 namespace {
