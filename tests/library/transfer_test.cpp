@@ -92,6 +92,13 @@ TEST_CASE("Messages of any size meet by key, also after planning again", "[trans
   check_rings(world(), each_transport());
 }
 
+// Between separate GPUs, peer's launch is narrower in start() than in exchange().
+TEST_CASE("Overlapped and plain exchanges take turns on the path of separate GPUs", "[transfer]") {
+  needs_gpu();
+  const hc::Communicator comm(MPI_COMM_WORLD, {.assume_separate_gpus = true});
+  check_rings(comm, each_transport(comm));
+}
+
 TEST_CASE("A process may own several ranks of a transfer", "[several]") {
   check_rings(several_per_process(), each_transport(several_per_process()));
 }

@@ -132,7 +132,8 @@ class Exchange {
     left_ = std::move(still_left);
     if (!left_.empty() && keeps_waiting(awaited)) return false;
     show_waits({});
-    std::fill_n(kernel_.array(arguments_.epochs, arguments_.linked_blocks), arguments_.linked_blocks, epoch_);
+    std::fill_n(kernel_.array(arguments_.epochs, arguments_.most_linked_blocks),
+                arguments_.most_linked_blocks, epoch_);
     return true;
   }
 

@@ -73,7 +73,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
     Schedule& schedule = request.direction == Direction::forward ? plan_.forward : plan_.reverse;
     // Ranks of one process wait for each other, so they need streams that are known to differ.
     const bool forked = request.split || streams.size() > 1;
-    call_ = {forked ? plan_.streams : streams, bases_.data(), checked_op(request.op), enter(streams)};
+    call_ = {forked ? plan_.streams : streams, bases_.data(), checked_op(request.op), enter(streams),
+             request.split};
     for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
     Watch::bump(plan_.watch->begun);
     add(counters_, schedule.traffic());

@@ -62,7 +62,7 @@ class Schedule {
   }
 
   void finish(const Call& call) {
-    for (auto channel = active_.rbegin(); channel != active_.rend(); ++channel) (*channel)->finish(call);
+    for (std::size_t i = active_.size(); i > 0; --i) active_[i - 1]->finish(call);
     if (beside_ != nullptr) {
       beside_->finish(on_side_streams(call));
       for (int local = 0; local < call.streams.size(); ++local) rank(local).side->join(call.streams[local]);

@@ -200,7 +200,10 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     run_in_block(task.copy, bases);
   }
   __syncthreads();
-  if (threadIdx.x == 0) arguments.epochs[blockIdx.x] = epoch;
+  for (int b = blockIdx.x + threadIdx.x * arguments.linked_blocks; b < arguments.most_linked_blocks;
+       b += block_threads * arguments.linked_blocks) {
+    arguments.epochs[b] = epoch;
+  }
 }
 
 [[maybe_unused]] const bool exchange_kernel_provided = exchange_kernel_slot.provide(exchange_kernel);

@@ -30,9 +30,14 @@ class ExchangeLaunch {
     std::vector<LinkTask> incoming{};
     std::vector<std::uint32_t*> announcements{};
     std::vector<Copy> local{};
-    std::vector<int> peers{};              // by link
-    std::int64_t most_blocks = INT32_MAX;  // for the links, where that is fewer than allowed_blocks()
+    std::vector<int> peers{};  // by link
     bool one_gpu = false;
+  };
+
+  struct Manner {
+    bool direct = false;  // the arrays are those into which the senders have been told that they may write
+    // The links get as many blocks as fill one that leaves the GPU, and the rest of it is left to other work.
+    bool narrow = false;
   };
 
   ExchangeLaunch(const PlanResources& plan, int local)
@@ -62,13 +67,12 @@ class ExchangeLaunch {
     arguments_.tasks = tasks_.upload(device_, stream_, tasks);
 
     const DeviceGuard guard(device_);
-    const std::int64_t allowed = allowed_blocks();
-    const std::int64_t linked = std::min({allowed, work.most_blocks, std::int64_t{arguments_.end}});
+    allowed_ = allowed_blocks();
+    const std::int64_t linked = std::min(allowed_, std::int64_t{arguments_.end});
     const std::vector<Copy> local = cut_for_blocks(work.local);
-    arguments_.linked_blocks = static_cast<std::int32_t>(linked);
+    arguments_.most_linked_blocks = static_cast<std::int32_t>(linked);
     arguments_.local_copies = local_copies_.upload(device_, stream_, local);
-    const std::int64_t blocks = linked + static_cast<std::int64_t>(local.size());
-    arguments_.admit_next = admitting_share * blocks <= allowed ? 1 : 0;
+    local_blocks_ = static_cast<std::int64_t>(local.size());
     arguments_.one_gpu = work.one_gpu ? 1 : 0;
 
     arguments_.announcements = announcements_.upload(device_, stream_, work.announcements);
@@ -82,9 +86,7 @@ class ExchangeLaunch {
       plan_.watch.add(alarm_);
     }
     arguments_.alarm = alarm_->words();
-    const bool hopper = load_kernel(exchange_kernel_slot);
-    // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
-    shape_ = {.blocks = blocks, .early = hopper && blocks <= allowed, .remote = hopper && !work.one_gpu};
+    hopper_ = load_kernel(exchange_kernel_slot);
   }
 
   // Makes run() do nothing.
@@ -92,13 +94,21 @@ class ExchangeLaunch {
     if (alarm_) plan_.watch.remove(std::exchange(alarm_, nullptr));
   }
 
-  // With `direct`, the arrays are those into which the senders have been told that they may write.
-  void run(Stream stream, const Bases& bases, bool direct = false) {
+  void run(Stream stream, const Bases& bases, Manner manner) {
+    constexpr std::int32_t narrow_blocks = 32;
     if (!alarm_) return;
-    arguments_.direct = direct ? 1 : 0;
+    arguments_.direct = manner.direct ? 1 : 0;
     arguments_.unpack_begin = unpack_begin_[arguments_.direct];
+    arguments_.linked_blocks =
+        std::min(arguments_.most_linked_blocks, manner.narrow ? narrow_blocks : INT32_MAX);
+    const std::int64_t blocks = arguments_.linked_blocks + local_blocks_;
+    arguments_.admit_next = admitting_share * blocks <= allowed_ ? 1 : 0;
+    // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
+    const LaunchShape shape{.blocks = blocks,
+                            .early = hopper_ && blocks <= allowed_,
+                            .remote = hopper_ && arguments_.one_gpu == 0};
     const DeviceGuard guard(device_);
-    launch(exchange_kernel_slot, shape_, stream, arguments_, bases);
+    launch(exchange_kernel_slot, shape, stream, arguments_, bases);
   }
 
  private:
@@ -111,7 +121,9 @@ class ExchangeLaunch {
   Scratch counters_;
   std::shared_ptr<KernelAlarm> alarm_;
   ExchangeArguments arguments_{};
-  LaunchShape shape_;
+  std::int64_t allowed_ = 0;
+  std::int64_t local_blocks_ = 0;
+  bool hopper_ = false;
   std::int32_t unpack_begin_[2]{};
 };
 

@@ -54,7 +54,9 @@ struct ExchangeArguments {
   // The blocks that share those tasks. Each further block does one local copy, and waits for no other rank.
   std::int32_t linked_blocks;
   const Copy* local_copies;
-  std::uint32_t* epochs;  // one for each linked block, which spares them from agreeing on who counts
+  // One for each linked block of the widest launch, which spares them from agreeing on who counts.
+  std::uint32_t* epochs;
+  std::int32_t most_linked_blocks;
   std::uint32_t* const* announcements;
   std::int32_t senders;
   std::uint32_t direct;

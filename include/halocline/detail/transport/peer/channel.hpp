@@ -45,7 +45,8 @@ class PeerChannel final : public Channel {
   // One launch for each rank packs, signals, waits and unpacks.
   void start(const Call& call) override {
     for (int local = 0; local < call.streams.size(); ++local)
-      endpoints_[static_cast<std::size_t>(local)]->run(call.streams[local], call.bases[local]);
+      endpoints_[static_cast<std::size_t>(local)]->run(call.streams[local], call.bases[local],
+                                                       call.overlapped);
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const override {

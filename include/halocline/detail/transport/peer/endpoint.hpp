@@ -106,6 +106,7 @@ class PeerEndpoint {
     SortedOrder by_cost;
     for (const LinkTask& task : outgoing) by_cost.add(cost_of(task.copy));
     for (const std::size_t i : by_cost.positions()) all.outgoing.push_back(outgoing[i]);
+    one_gpu_ = all.one_gpu;
     launch_.assign(all);
   }
 
@@ -141,10 +142,10 @@ class PeerEndpoint {
 
   [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
 
-  void run(Stream stream, const Bases& bases) {
+  void run(Stream stream, const Bases& bases, bool overlapped) {
     const bool direct = std::all_of(direct_arrays_.begin(), direct_arrays_.end(),
                                     [&](const auto& array) { return bases.of[array.first] == array.second; });
-    launch_.run(stream, bases, direct);
+    launch_.run(stream, bases, {.direct = direct, .narrow = overlapped && !one_gpu_});
   }
 
  private:
@@ -237,6 +238,7 @@ class PeerEndpoint {
   ChannelWork work_;
   std::int64_t most_blocks_ = 1;
   std::int64_t task_cost_ = 0;
+  bool one_gpu_ = false;
 
   Scratch inbox_;
   std::vector<std::vector<InboxSlot>> slots_;

@@ -23,8 +23,6 @@ class ProxyEndpoint {
 
   // Mailboxes of `least_on_gpu` bytes or more lie in GPU memory.
   void assign(const ChannelWork& work, std::int64_t least_on_gpu) {
-    // Enough to fill a PCIe link, and few enough to leave the GPU to the work that overlaps the exchange.
-    constexpr std::int64_t most_blocks = 32;
     links_.clear();
     if (work.links.empty()) {
       at_start_.clear();
@@ -41,8 +39,7 @@ class ProxyEndpoint {
         memory_.on_gpu.reserve(device_, static_cast<std::size_t>(sizes.on_gpu))};
     std::memset(memory.signals, 0, static_cast<std::size_t>(sizes.signals));
 
-    ExchangeLaunch::Work all{
-        .announcements = {&announcement()}, .local = work.local, .most_blocks = most_blocks};
+    ExchangeLaunch::Work all{.announcements = {&announcement()}, .local = work.local};
     for (ProxyLink& link : links_) {
       link.outbox.attach(memory, static_cast<int>(all.peers.size()), all.outgoing);
       link.inbox.attach(memory, static_cast<int>(all.peers.size()), all.incoming);
@@ -57,14 +54,13 @@ class ProxyEndpoint {
     } else {
       at_start_.assign({.outgoing = std::exchange(all.outgoing, {}),
                         .announcements = std::exchange(all.announcements, {}),
-                        .peers = all.peers,
-                        .most_blocks = most_blocks});
+                        .peers = all.peers});
     }
     at_finish_.assign(all);
   }
 
-  void start(Stream stream, const Bases& bases) { at_start_.run(stream, bases); }
-  void finish(Stream stream, const Bases& bases) { at_finish_.run(stream, bases); }
+  void start(Stream stream, const Bases& bases) { at_start_.run(stream, bases, {.narrow = true}); }
+  void finish(Stream stream, const Bases& bases) { at_finish_.run(stream, bases, {.narrow = true}); }
 
   [[nodiscard]] std::vector<ProxyLink>& links() { return links_; }
   [[nodiscard]] Device device() const { return device_; }
