@@ -54,7 +54,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): guarded
       line, static_cast<int>(flags.others().size()), flags.others().data(),
       [&] {
         settings = own_flags.read();
-        const RuntimeOptions options{.device = parse_device_kind(line.device())};
+        const RuntimeOptions options = line.runtime();
         if (settings.plain_mpi_init) bench::start_plain_mpi(argc, argv, options);
         return Runtime(argc, argv, options);
       },

@@ -137,4 +137,10 @@ std::string CommandLine::parse(int argc, const char* const* argv) {
 
 bool CommandLine::given(const std::string& name) const { return parser_->count(name) > 0; }
 
+RuntimeOptions CommandLine::runtime(RuntimeOptions options) const {
+  options.device = parse_device_kind(device_);
+  if (parse_transport(transport_) == Transport::proxy) options.thread_multiple = true;
+  return options;
+}
+
 }  // namespace halocline::examples

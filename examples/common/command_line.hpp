@@ -1,6 +1,8 @@
 // The command line that all programs share. CLI11 stays behind this header, so that it is compiled once.
 #pragma once
 
+#include <halocline/comm/runtime_options.hpp>
+
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -42,8 +44,8 @@ class CommandLine {
 
   [[nodiscard]] bool given(const std::string& name) const;
   [[nodiscard]] const std::string& program() const { return program_; }
-  /// A name that parse_device_kind() takes.
-  [[nodiscard]] const std::string& device() const { return device_; }
+  /// `options`, with what --device and --transport ask of a Runtime.
+  [[nodiscard]] RuntimeOptions runtime(RuntimeOptions options = {}) const;
   /// A name that parse_transport() takes.
   [[nodiscard]] const std::string& transport() const { return transport_; }
   [[nodiscard]] bool json() const { return json_; }

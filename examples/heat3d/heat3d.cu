@@ -122,7 +122,6 @@ int main(int argc, char** argv) {
   line.option("--steps", steps, "Time steps", {.min = 1});
   line.option("--depth", depth, "Steps for each exchange", {1, 64});
   return hc::examples::guarded_main(
-      line, argc, argv,
-      [&] { return hc::Runtime(argc, argv, {.device = hc::parse_device_kind(line.device())}); },
+      line, argc, argv, [&] { return hc::Runtime(argc, argv, line.runtime()); },
       [&](hc::Runtime&) { return run(line, cells, steps, depth); });
 }

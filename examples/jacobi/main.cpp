@@ -104,9 +104,7 @@ int main(int argc, char** argv) {
   hc::jacobi::Options options;
   options.add_to(line);
   const auto start = [&] {
-    return hc::Runtime(
-        argc, argv,
-        {.device = hc::parse_device_kind(line.device()), .gpus_per_process = options.gpus_per_process});
+    return hc::Runtime(argc, argv, line.runtime({.gpus_per_process = options.gpus_per_process}));
   };
   return hc::examples::guarded_main(line, argc, argv, start,
                                     [&](hc::Runtime&) { return hc::jacobi::solve(line, options); });

@@ -156,8 +156,7 @@ int main(int argc, char** argv) {
                                  "Coulomb forces and rigid dynamics of SPC/E water, on PP and PME ranks.");
   md::Settings settings(line);
   return hc::examples::guarded_main(
-      line, argc, argv,
-      [&] { return hc::Runtime(argc, argv, {.device = hc::parse_device_kind(line.device())}); },
+      line, argc, argv, [&] { return hc::Runtime(argc, argv, line.runtime()); },
       [&](const hc::Runtime&) {
         md::run(settings, line);
         return 0;

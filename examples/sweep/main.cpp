@@ -86,10 +86,7 @@ int main(int argc, char** argv) {
                                  "Start one process more than there are GPUs.");
   sweep::Settings settings(line);
   return hc::examples::guarded_main(
-      line, argc, argv,
-      [&] {
-        return hc::Runtime(argc, argv, {.device = hc::parse_device_kind(line.device()), .coordinator = true});
-      },
+      line, argc, argv, [&] { return hc::Runtime(argc, argv, line.runtime({.coordinator = true})); },
       [&](const hc::Runtime&) {
         sweep::run(settings, line);
         return 0;

@@ -33,9 +33,16 @@ CASES = [
         NODES,
         (
             f"chose {MIXED}, {MIXED}, {MIXED}",
+            f"as {MIXED}, {MIXED}, {MIXED}",
             KEYS,
             *(f'"name":"{name}","outcome":"works"' for name in TRANSPORTS),
         ),
+    ),
+    Case(
+        "the doctor, asked for proxy on one core",
+        (2, "halocline-doctor", "--transport=proxy"),
+        NODES | {"HALOCLINE_NODE": ["a", "b"], "STAND_IN_CORES": 1},
+        ("proxy +works .*auto passes it over: its thread needs a spare core",),
     ),
     Case(
         "the benchmark's variants",

@@ -106,7 +106,9 @@ def proxy_cases():
         fails=True,
         HALOCLINE_TRANSPORT="proxy",
     )
-    yield refused("proxy", "MPI without threads", "without-threads", "needs MPI_THREAD_MULTIPLE")
+    yield refused(
+        "proxy", "MPI without threads", "without-threads", "rank 0 has MPI_THREAD_.*MPI_Init_thread"
+    )
     yield refused("proxy", "threads turned off", "exchange 1", "THREAD_MULTIPLE", HALOCLINE_THREAD_MULTIPLE=0)
     yield on("proxy", "one core", "exchange 1", STAND_IN_CORES=1)
     from_gpu = {"HALOCLINE_PROXY_GPU_BYTES": 65536}

@@ -88,7 +88,7 @@ int run(int argc, char** argv) {
   const detail::Launch launch = detail::find_launch(detail::Environment::of_process());
   const NcclLog log;
   const auto start = [&] {
-    options.device = parse_device_kind(line.device());
+    options = line.runtime(options);
     return Runtime(argc, argv, options);
   };
   return examples::guarded_main(line, argc, argv, start, [&](const Runtime& runtime) {

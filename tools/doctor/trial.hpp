@@ -4,12 +4,14 @@
 #include "ring.hpp"
 #include "survey.hpp"
 
+#include <halocline/detail/transport/backends.hpp>
+
 #include <cstring>
 
 namespace halocline::doctor {
 
-/// Collective. For `automatic`, the detail says what was chosen at each size.
-inline Trial try_transport(const Communicator& comm, Transport transport) {
+/// Collective. Unless all sizes ran on `transport` alone, the detail says what carried each.
+inline Trial time_transport(const Communicator& comm, Transport transport) {
   constexpr double seconds_a_batch = 0.02;
   constexpr int batches = 3;
   constexpr double most_repeats = 200;
@@ -33,13 +35,10 @@ inline Trial try_transport(const Communicator& comm, Transport transport) {
       const PlanInfo& info = ring.transfer().info();
       trial.timings.push_back({bytes, 1e6 * best, to_string(info.transport), to_string(info.between_nodes)});
       ring.check(2);
-      if (transport != Transport::automatic) {
-        if (info.route() != to_string(transport)) trial.detail = "as " + info.route();
-        continue;
-      }
       // The other trials say why the rest were passed over.
       choices.push_back(info.route());
-      trial.detail = "chose " + detail::join(choices);
+      if (info.route() != to_string(transport))
+        trial.detail = (transport == Transport::automatic ? "chose " : "as ") + detail::join(choices);
     }
   } catch (const SetupError& error) {
     // Many healthy nodes have GPUs without peer access, and only a plan finds that out.
@@ -47,6 +46,17 @@ inline Trial try_transport(const Communicator& comm, Transport transport) {
         transport == Transport::peer && std::strstr(error.what(), "cannot reach the GPU") != nullptr;
     return {transport, out_of_reach ? Outcome::unavailable : Outcome::fails, error.what()};
   }
+  return trial;
+}
+
+/// Collective. The same, and says if `auto` leaves the transport aside in this job.
+inline Trial try_transport(const Communicator& comm, Transport transport) {
+  Trial trial = time_transport(comm, transport);
+  const detail::Context& context = *detail::context_of(comm);
+  if (transport == Transport::automatic || context.gpu_ranks() == 0) return trial;
+  const std::string reason = context.backends->of(detail::find_transport(transport)).why_not_unasked();
+  if (!reason.empty())
+    trial.detail += (trial.detail.empty() ? "" : "; ") + ("auto passes it over: " + reason);
   return trial;
 }
 

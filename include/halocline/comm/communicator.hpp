@@ -61,7 +61,8 @@ class Communicator {
   /// where NCCL cannot run.
   [[nodiscard]] detail::NcclHandle nccl(int local = only_rank) const;
 
-  /// Collective. Why `transport` cannot run between these ranks; empty if it can.
+  /// Collective. Why `transport` cannot run between these ranks; empty if it can. `auto` may pass it over all
+  /// the same, and PlanInfo::reason then says why.
   [[nodiscard]] std::string why_not(Transport transport) const;
   /// Collective. Whether MPI takes GPU pointers, and the evidence.
   [[nodiscard]] const MpiProbe& mpi_probe() const;

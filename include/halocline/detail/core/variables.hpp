@@ -45,7 +45,8 @@ inline std::optional<std::int64_t> env_bytes(const char* name) {
   if (!text) return std::nullopt;
   char* end = nullptr;
   const std::int64_t value = std::strtoll(text->c_str(), &end, 10);
-  if (*end != '\0' || value < 1) misuse(name, " is '", *text, "', but must be a number of bytes, 1 or more");
+  if (*end != '\0' || value < 1 || value == INT64_MAX)
+    misuse(name, " is '", *text, "', but must be a plain number of bytes, 1 or more");
   return value;
 }
 

@@ -149,7 +149,7 @@ class Planner {
         continue;
       }
       const double seconds = context_.timings.at(key);
-      times.push_back(cat(route.name(), " ", seconds * 1e6, " us"));
+      times.push_back(cat(route.name(), " ", in_microseconds(seconds)));
       if (seconds >= least) continue;
       least = seconds;
       const auto place = std::find(routes.begin(), routes.end(), route);
@@ -180,7 +180,7 @@ class Planner {
       std::string note = try_route(route);
       if (note.empty()) {
         const double seconds = tunes ? time_exchange(plan_) : 0;
-        if (tunes) note = cat(route.name(), ": ", seconds * 1e6, " us");
+        if (tunes) note = cat(route.name(), ": ", in_microseconds(seconds));
         if (!best || seconds < best_seconds) std::tie(best, best_seconds) = std::pair(route, seconds);
       }
       add_note(note);

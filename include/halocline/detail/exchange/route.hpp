@@ -112,7 +112,8 @@ inline std::string why_chosen(const Route& route, const TrafficSummary& traffic,
   if (route.inside_nodes().reach == Reach::gpus_of_node)
     return traffic.far ? "some neighbours share a node" : "all neighbours share a node";
   if (traffic.cpu) return "a rank without a GPU takes part";
-  return cat("the best that works here for messages of up to ", traffic.largest, " bytes");
+  return cat("the best that works here for messages of up to ", traffic.largest, " bytes",
+             traffic.time_sliced ? " while processes take turns on a GPU" : "");
 }
 
 }  // namespace halocline::detail

@@ -30,6 +30,11 @@ inline double time_batches(PreparedPlan& plan, const std::vector<Bases>& bases) 
   return best;
 }
 
+inline std::string in_microseconds(double seconds) {
+  const long long tenths = std::llround(seconds * 1e7);
+  return cat(tenths / 10, ".", tenths % 10, " us");
+}
+
 // Collective. The same on the plan's own arrays.
 inline double time_exchange(PreparedPlan& plan) {
   const Context& context = *plan.context;

@@ -44,10 +44,14 @@ class Backends {
     if (entry.thread_level != 0) {
       int provided = 0;
       HALOCLINE_MPI(MPI_Query_thread(&provided));
-      if (context_.group.reduce(provided, MPI_MIN) < entry.thread_level)
-        return cat(
-            "it needs ", thread_level_name(entry.thread_level),
-            ", and some process has started MPI with less (a Runtime follows HALOCLINE_THREAD_MULTIPLE)");
+      std::string reason;
+      if (provided < entry.thread_level) {
+        reason =
+            cat("it needs ", thread_level_name(entry.thread_level), ", and rank ", context_.rank(0), " has ",
+                thread_level_name(provided),
+                " (ask MPI_Init_thread for it, or set HALOCLINE_THREAD_MULTIPLE=1 if a Runtime starts MPI)");
+      }
+      if (reason = context_.group.first(reason); !reason.empty()) return reason;
     }
     return of(entry).why_not(inside_nodes);
   }
