@@ -256,8 +256,9 @@ TEST_CASE("Grids that are tiled by node get the cells of the global index", "[ti
                                       .corners = true,
                                       .ranks = {across, 1, 0},
                                       .order = hc::Order::column_major});
-  // Consecutive ranks are already the best for a single row of blocks.
-  CHECK((moved || across == 1));
+  // Consecutive ranks are already the best for a single row of blocks, and real hosts cut the labelled nodes
+  // into smaller ones.
+  if (across > 1 && hc::detail::context_of(world())->one_node) CHECK(moved);
 }
 
 TEST_CASE("On one node tiles change nothing", "[tiles]") {
