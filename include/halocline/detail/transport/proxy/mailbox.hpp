@@ -26,7 +26,8 @@ class Mailbox {
   // of the link's exchange.
   Mailbox(const std::vector<Copy>& copies, bool is_inbox, std::int64_t least_on_gpu,
           MailboxMemory<std::int64_t>& sizes) {
-    constexpr std::int64_t most_in_packets = 4 << 10;
+    // Packets spare an outbox its fence, but an inbox only one more read.
+    const std::int64_t most_in_packets = is_inbox ? 1 << 10 : 2 << 10;
     constexpr std::int64_t least_task = 8 << 10;
     constexpr std::int64_t enough_tasks = 16;
     for (const Copy& copy : copies) bytes_ = round_up(bytes_, 16) + copy.end;

@@ -4,6 +4,8 @@
 
 #include <halocline/detail/transport/proxy/job.hpp>
 
+#include <map>
+
 namespace halocline::detail {
 
 class ProxyMessages final : public ProxyJob {
@@ -22,6 +24,11 @@ class ProxyMessages final : public ProxyJob {
     }
     send_order_ = by_sender.positions();
     receive_order_ = by_receiver.positions();
+    std::map<int, const Flow*> latest;  // by process
+    for (const std::size_t i : send_order_) {
+      Flow& out = links_[i].out;
+      out.follows = std::exchange(latest[out.process], &out);
+    }
     completed_.resize(requests_.size());
   }
 
@@ -32,8 +39,13 @@ class ProxyMessages final : public ProxyJob {
     int process;
     std::int64_t chunk;
     std::size_t first_request;
-    std::int64_t posted = 0;  // bytes
+    const Flow* follows = nullptr;  // to the same process, which matches messages by their order
+    std::int64_t posted = 0;        // bytes
     std::int64_t done = 0;
+
+    [[nodiscard]] bool may_post() const {
+      return follows == nullptr || (follows->posted == follows->mailbox->bytes() && follows->may_post());
+    }
   };
   struct Flows {
     int peer;
@@ -41,15 +53,16 @@ class ProxyMessages final : public ProxyJob {
     Flow in;
   };
 
-  // Small messages stay below MPI's eager limit, which saves a round trip. Large ones are unpacked while the
-  // rest is on its way.
+  // Two chunks below MPI's eager limit cost less than the round trip of one above it, but more do not. A
+  // large message is unpacked while the rest is on its way.
   Flow cut(Mailbox& mailbox, int process) {
-    constexpr std::int64_t eager = 32 << 10;
-    constexpr std::int64_t small = 256 << 10;
-    constexpr std::int64_t least = 512 << 10;
+    constexpr std::int64_t eager = 48 << 10;
+    constexpr std::int64_t least = 256 << 10;
     constexpr std::int64_t most = 1 << 30;  // MPI counts are ints
     const std::int64_t bytes = mailbox.bytes();
-    const std::int64_t chunk = bytes <= small ? eager : std::min(most, round_up(divide_up(bytes, 16), least));
+    const std::int64_t chunk = bytes > eager && bytes <= 2 * eager
+                                   ? round_up(divide_up(bytes, 2), Mailbox::line)
+                                   : std::clamp(round_up(divide_up(bytes, 64), least), least, most);
     const Flow flow{&mailbox, process, chunk, requests_.size()};
     requests_.resize(requests_.size() + static_cast<std::size_t>(divide_up(bytes, chunk)), MPI_REQUEST_NULL);
     return flow;
@@ -59,18 +72,17 @@ class ProxyMessages final : public ProxyJob {
     return requests_[flow.first_request + static_cast<std::size_t>(at / flow.chunk)];
   }
 
-  // Posts the chunks that lie within the first `ready` bytes, and returns whether that was the last of them.
+  // Posts the chunks that lie within the first `ready` bytes.
   template <class Post>
-  bool post(Flow& flow, std::int64_t ready, Post call) {
+  void post(Flow& flow, std::int64_t ready, Post call) {
     while (flow.posted < flow.mailbox->bytes()) {
       const std::int64_t end = std::min(flow.posted + flow.chunk, flow.mailbox->bytes());
-      if (end > ready) return false;
+      if (end > ready) return;
       check_mpi(call(flow.mailbox->data() + flow.posted, static_cast<int>(end - flow.posted), MPI_BYTE,
                      flow.process, tag_, comm_, &request(flow, flow.posted)),
                 "MPI_Isend or MPI_Irecv", __FILE__, __LINE__);
       flow.posted = end;
     }
-    return true;
   }
 
   bool is_done(Flow& flow) {
@@ -82,18 +94,25 @@ class ProxyMessages final : public ProxyJob {
   void begin() override {
     for (Flows& link : links_) link.out.posted = link.out.done = link.in.posted = link.in.done = 0;
     for (const std::size_t i : receive_order_) post(links_[i].in, links_[i].in.mailbox->bytes(), MPI_Irecv);
-    next_send_ = 0;
+  }
+
+  // Returns whether the kernel is about to deliver a message that would go at once.
+  bool send_what_is_packed() {
+    // Enough to keep a link busy. More would push each other out of the caches before they arrive.
+    constexpr std::int64_t chunks_in_flight = 2;
+    bool is_imminent = false;
+    for (const std::size_t i : send_order_) {
+      Flow& out = links_[i].out;
+      if (out.posted == out.mailbox->bytes() || !out.may_post()) continue;
+      post(out, std::min(out.mailbox->packed(), out.done + chunks_in_flight * out.chunk), MPI_Isend);
+      is_imminent = is_imminent || (out.posted == 0 && out.mailbox->bytes() <= out.chunk);
+    }
+    return is_imminent;
   }
 
   bool progress() override {
-    // The process at the other end matches the messages by their order.
-    for (; next_send_ < send_order_.size(); ++next_send_) {
-      Flow& out = links_[send_order_[next_send_]].out;
-      if (post(out, out.mailbox->packed(), MPI_Isend)) continue;
-      // The kernel is about to deliver, and a poll of the network would only make its first message late.
-      if (out.posted == 0 && out.mailbox->bytes() <= out.chunk) return false;
-      break;
-    }
+    // A poll of the network would only make that message late.
+    if (send_what_is_packed()) return false;
     int count = 0;
     HALOCLINE_MPI(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
                                completed_.data(), MPI_STATUSES_IGNORE));
@@ -118,7 +137,6 @@ class ProxyMessages final : public ProxyJob {
   std::vector<Flows> links_;
   std::vector<std::size_t> send_order_;  // of `links_`, by sender and then receiver, like `receive_order_`
   std::vector<std::size_t> receive_order_;
-  std::size_t next_send_ = 0;
   std::vector<MPI_Request> requests_;
   std::vector<int> completed_;
 };
