@@ -1,4 +1,5 @@
 // Plans that span nodes, which are pretended by giving the ranks of this host different labels.
+#include <halocline/detail/transport/proxy/bundles.hpp>
 #include <halocline/detail/transport/proxy/rounds.hpp>
 
 #include <deque>
@@ -9,19 +10,66 @@
 namespace testing {
 namespace {
 
+// A communicator that is made while a variable has `value`.
+hc::Communicator made_with(const char* name, const std::string& value,
+                           const hc::CommunicatorOptions& options) {
+  const std::string before = hc::detail::env(name).value_or("");
+  // NOLINTBEGIN(concurrency-mt-unsafe): the other threads read no variable
+  setenv(name, value.c_str(), 1);
+  hc::Communicator comm(MPI_COMM_WORLD, options);
+  setenv(name, before.c_str(), 1);
+  // NOLINTEND(concurrency-mt-unsafe)
+  return comm;
+}
+
 // Nodes of two ranks, with only `peer` and `between` to choose from.
 hc::Communicator pairs_joined_by(hc::Transport between) {
   std::vector<std::string> others;
   for (const hc::Transport other : hc::transports) {
     if (other != between && other != hc::Transport::peer) others.push_back(to_string(other));
   }
-  const std::string before = hc::detail::env("HALOCLINE_DISABLE").value_or("");
-  // NOLINTBEGIN(concurrency-mt-unsafe): the other threads read no variable
-  setenv("HALOCLINE_DISABLE", hc::detail::join(others, ",").c_str(), 1);
-  hc::Communicator comm(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)});
-  setenv("HALOCLINE_DISABLE", before.c_str(), 1);
-  // NOLINTEND(concurrency-mt-unsafe)
-  return comm;
+  return made_with("HALOCLINE_DISABLE", hc::detail::join(others, ","),
+                   {.node = cat("node ", world().rank() / 2)});
+}
+
+// Every rank sends to every other: nothing, a few bytes, or more than is joined. Nobody waits between the
+// steps, and one rank is late in each, so the others run ahead as far as they can.
+void check_all_pairs(const hc::Communicator& comm, unsigned seed) {
+  INFO("seed " << seed);
+  constexpr int steps = 6;
+  const auto count = [&](int from, int to) {
+    std::mt19937 random(seed * 1000 + static_cast<unsigned>(from * 31 + to));
+    return std::array<std::size_t, 6>{0, 1, 7, 301, 1024, 1025}[random() % 6];
+  };
+  const hc::OwnedStream stream(comm.device());
+  const int rank = comm.rank();
+  std::deque<hc::Buffer<int>> out;
+  std::deque<hc::Buffer<int>> in;
+  std::deque<hc::Buffer<int>> sources;  // by peer and step, like `results`
+  std::deque<hc::Buffer<int>> results;
+  std::vector<hc::Message> messages;
+  for (int peer = 0; peer < comm.size(); ++peer) {
+    messages.push_back(hc::send(out.emplace_back(comm.device(), count(rank, peer)), {.to = peer}));
+    messages.push_back(hc::receive(in.emplace_back(comm.device(), count(peer, rank)), {.from = peer}));
+    for (int step = 0; step < steps; ++step) {
+      sources.emplace_back(comm.device())
+          .assign(stream, pattern<int>(count(rank, peer), rank, step + 9 * peer));
+      results.emplace_back(comm.device(), count(peer, rank));
+    }
+  }
+  hc::Transfer transfer(comm, messages, {.transport = hc::Transport::proxy});
+  for (int step = 0; step < steps; ++step) {
+    if (step % comm.size() == rank) usleep(3000);
+    for (std::size_t peer = 0; peer < out.size(); ++peer)
+      hc::copy(comm.device(), stream, sources[peer * steps + step], out[peer]);
+    transfer.exchange(stream);
+    for (std::size_t peer = 0; peer < in.size(); ++peer)
+      hc::copy(comm.device(), stream, in[peer], results[peer * steps + step]);
+  }
+  for (int i = 0; i < comm.size() * steps; ++i) {
+    const int peer = i / steps;
+    CHECK((results[i].to_host(stream) == pattern<int>(count(peer, rank), peer, i % steps + 9 * rank)));
+  }
 }
 
 // Rank 0 talks to rank 1 on its own node and to rank 2 on another. Rank 1 does not come until rank 2 is done.
@@ -92,6 +140,40 @@ TEST_CASE("The links between nodes do not wait for those inside one", "[mixed]")
     check_late_neighbour(comm, between, 100'000);
     check_random_grids(comm, {}, 9100, 6);
   }
+}
+
+TEST_CASE("Messages that are joined between two nodes reach their own ranks", "[nodes]") {
+  needs_ranks(3);
+  if (each_transport() != hc::Transport::proxy) return;
+  const std::string node = cat(GENERATE(world().rank() / 2, world().rank() % 2));
+  const hc::Communicator comm = made_with("HALOCLINE_PROXY_JOIN", "1", {.node = node});
+  for (unsigned seed = 0; seed < 6; ++seed) check_all_pairs(comm, seed);
+  check_random_grids(comm, {.transport = hc::Transport::proxy}, 9200, 5);
+  check_random_grids(
+      made_with("HALOCLINE_PROXY_JOIN", "1", {.devices = {world().device(), world().device()}, .node = node}),
+      {.transport = hc::Transport::proxy}, 9300, 3);
+}
+
+TEST_CASE("Small messages between two nodes are joined where a rank has several", "[local]") {
+  const auto bundles = [](const std::vector<hc::detail::Crossing>& crossings) {
+    std::string text;
+    for (const hc::detail::Bundle& bundle : hc::detail::find_bundles(crossings)) {
+      text += cat(bundle.outgoing ? "out " : "in ", bundle.from, ">", bundle.to, ":");
+      for (const hc::detail::Crossing& member : bundle.members) text += cat(" ", member.from, ">", member.to);
+      text += ";";
+    }
+    return text;
+  };
+  // Two faces and two corners, as the sending and the receiving node see them.
+  CHECK(bundles({{1, 1, 1, 3, 4097}, {1, 1, 1, 2, 8}, {1, 1, 0, 3, 4096}, {1, 1, 0, 2, 4097}}) ==
+        "out 0>2: 0>3 1>2;");
+  CHECK(bundles({{0, 0, 0, 2, 4097}, {0, 0, 1, 2, 8}, {0, 0, 0, 3, 4096}, {0, 0, 1, 3, 4097}}) ==
+        "in 0>2: 0>3 1>2;");
+  // One message for each rank; a single small one; an empty one; one for each of two nodes.
+  CHECK(bundles({{1, 1, 0, 2, 8}, {1, 1, 1, 3, 8}}).empty());
+  CHECK(bundles({{1, 1, 0, 2, 8}, {1, 1, 0, 3, 4097}}).empty());
+  CHECK(bundles({{1, 1, 0, 2, 8}, {1, 1, 0, 3, 0}}).empty());
+  CHECK(bundles({{1, 1, 0, 2, 8}, {2, 1, 0, 4, 8}}).empty());
 }
 
 TEST_CASE("A sum over nodes has the same bits on every rank and in every run", "[nodes]") {

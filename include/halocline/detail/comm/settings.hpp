@@ -18,6 +18,7 @@ struct Settings {
   std::string node;
   std::string dump_plans;  // a folder
   unsigned disabled = 0;   // a bit for each Transport
+  bool proxy_join = false;
   bool tune = false;
   bool log = false;
   bool assume_separate_gpus = false;
@@ -38,7 +39,7 @@ struct Settings {
                tune ? "yes" : "no", ", GPU-aware MPI ",
                gpu_aware_mpi ? (*gpu_aware_mpi ? "yes" : "no") : "probed", ", NCCL ",
                adopted.empty() ? "made" : "adopted", proxy_gpu_bytes ? ", proxy from GPU memory" : "",
-               dump_plans.empty() ? "" : ", plans dumped", "}");
+               proxy_join ? ", proxy joins messages" : "", dump_plans.empty() ? "" : ", plans dumped", "}");
   }
 };
 
@@ -75,6 +76,7 @@ inline Settings resolve(const CommunicatorOptions& options) {
   settings.gpu_aware_mpi =
       options.gpu_aware_mpi ? options.gpu_aware_mpi : env_flag("HALOCLINE_GPU_AWARE_MPI");
   settings.proxy_gpu_bytes = env_bytes("HALOCLINE_PROXY_GPU_BYTES");
+  settings.proxy_join = env_flag("HALOCLINE_PROXY_JOIN").value_or(false);
   settings.node = options.node.empty() ? env("HALOCLINE_NODE").value_or("") : options.node;
   settings.dump_plans = env("HALOCLINE_DUMP_PLANS").value_or("");
   settings.disabled = env_transports("HALOCLINE_DISABLE");

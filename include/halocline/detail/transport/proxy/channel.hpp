@@ -12,7 +12,7 @@ namespace halocline::detail {
 
 class ProxyChannel final : public Channel {
  public:
-  // `groups` belongs to the communicator, and is made by the first collective.
+  // `groups` belongs to the communicator, and is made by the first plan that needs it.
   ProxyChannel(const PlanResources& plan, const std::optional<Collective>& collective,
                std::optional<NodeGroups>& groups)
       : Channel(plan), collective_(collective), groups_(groups) {
@@ -37,13 +37,15 @@ class ProxyChannel final : public Channel {
         if (!work[local].links.empty()) linked.push_back(endpoints_[local].get());
       }
     });
+    JoinedMessages joined;
     if (collective_) {
-      if (!groups_) groups_.emplace(context());
-      job_ = std::make_shared<ProxyCollective>(plan(), linked, *collective_, *groups_);
+      job_ = std::make_shared<ProxyCollective>(plan(), linked, *collective_, groups());
+    } else if (context().settings.proxy_join) {
+      joined = JoinedMessages(plan(), linked, groups());
     }
     context().group.collectively([&] {
       if (linked.empty()) return;
-      if (!collective_) job_ = std::make_shared<ProxyMessages>(plan(), linked);
+      if (!collective_) job_ = std::make_shared<ProxyMessages>(plan(), linked, std::move(joined));
       plan().watch.add(job_);
       ProxyThread::add(*job_);
     });
@@ -67,6 +69,9 @@ class ProxyChannel final : public Channel {
   }
 
  private:
+  // Collective.
+  const NodeGroups& groups() { return groups_ ? *groups_ : groups_.emplace(context()); }
+
   // Collective. The size from which MPI is given a message in GPU memory.
   [[nodiscard]] std::int64_t least_bytes_on_gpu(const std::vector<ChannelWork>& work) const {
     const std::optional<std::int64_t> wanted = context().settings.proxy_gpu_bytes;

@@ -4,31 +4,10 @@
 #pragma once
 
 #include <halocline/detail/transport/proxy/job.hpp>
+#include <halocline/detail/transport/proxy/node_groups.hpp>
 #include <halocline/detail/transport/proxy/rounds.hpp>
 
 namespace halocline::detail {
-
-// The processes of a communicator, by node.
-struct NodeGroups {
-  // Collective.
-  explicit NodeGroups(const Context& context)
-      : node(context.group.split(context.topology.node())),
-        leaders(context.group.split(node.process() == 0 ? 0 : MPI_UNDEFINED)) {
-    const std::array mine{context.rank(0), context.local_size()};
-    for (const auto& [first, count] : node.all_gather(mine)) {
-      for (int local = 0; local < count; ++local) ranks.push_back(first + local);
-    }
-  }
-
-  // Where `rank` is in `ranks`, or their number if it is on another node.
-  [[nodiscard]] int position(int rank) const {
-    return static_cast<int>(std::find(ranks.begin(), ranks.end(), rank) - ranks.begin());
-  }
-
-  ProcessGroup node;
-  ProcessGroup leaders;    // the first process of each node; the others are not in it
-  std::vector<int> ranks;  // of this node
-};
 
 class ProxyCollective final : public ProxyJob {
  public:
@@ -56,8 +35,7 @@ class ProxyCollective final : public ProxyJob {
         first_(groups.position(plan.context.rank(0))),
         root_(groups.position(collective.root)),
         stride_(round_up(header + collective.bytes, Mailbox::line)),
-        shared_(groups.node.share_memory(static_cast<std::size_t>(stride_ * (ranks_ + 2)))) {
-    plan.context.group.agree(shared_ ? "" : cat("there is no room in /dev/shm on ", host_name()));
+        shared_(groups.share_memory(plan.context.group, stride_ * (ranks_ + 2))) {
     if (!leads()) return;
     const int nodes = groups.leaders.processes();
     rounds_ = reduces() ? all_reduce_rounds(leader_, nodes)

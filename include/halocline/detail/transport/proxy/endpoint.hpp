@@ -9,6 +9,7 @@ namespace halocline::detail {
 struct ProxyLink {
   int rank;
   int peer;
+  int node;  // the peer's
   Mailbox outbox;
   Mailbox inbox;
 };
@@ -30,7 +31,8 @@ class ProxyEndpoint {
     }
     MailboxMemory<std::int64_t> sizes{.signals = Mailbox::line};  // the announcement comes first
     for (const LinkCopies& link : work.links) {
-      links_.push_back({rank_, link.peer.rank, Mailbox(link.sends, false, least_on_gpu, sizes),
+      links_.push_back({rank_, link.peer.rank, link.peer.node,
+                        Mailbox(link.sends, false, least_on_gpu, sizes),
                         Mailbox(link.receives, true, least_on_gpu, sizes)});
     }
     const MailboxMemory<std::byte*> memory{

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <halocline/detail/transport/proxy/job.hpp>
+#include <halocline/detail/transport/proxy/joined.hpp>
 
 #include <map>
 
@@ -10,8 +11,12 @@ namespace halocline::detail {
 
 class ProxyMessages final : public ProxyJob {
  public:
-  ProxyMessages(const PlanResources& plan, const std::vector<ProxyEndpoint*>& endpoints)
-      : ProxyJob(plan, endpoints), comm_(plan.context.group.mpi()), tag_(plan.tag) {
+  ProxyMessages(const PlanResources& plan, const std::vector<ProxyEndpoint*>& endpoints,
+                JoinedMessages joined)
+      : ProxyJob(plan, endpoints),
+        comm_(plan.context.group.mpi()),
+        tag_(plan.tag),
+        joined_(std::move(joined)) {
     SortedOrder by_sender;
     SortedOrder by_receiver;
     for (ProxyEndpoint* endpoint : endpoints) {
@@ -27,15 +32,16 @@ class ProxyMessages final : public ProxyJob {
     std::map<int, const Flow*> latest;  // by process
     for (const std::size_t i : send_order_) {
       Flow& out = links_[i].out;
-      out.follows = std::exchange(latest[out.process], &out);
+      if (!out.is_posted()) out.follows = std::exchange(latest[out.process], &out);
     }
     completed_.resize(requests_.size());
   }
 
  private:
-  // A mailbox travels in chunks, whose requests lie side by side.
+  // A mailbox travels in a bundle, or in chunks whose requests lie side by side.
   struct Flow {
     Mailbox* mailbox;
+    const JoinedMessages::Share* share;
     int process;
     std::int64_t chunk;
     std::size_t first_request;
@@ -43,9 +49,7 @@ class ProxyMessages final : public ProxyJob {
     std::int64_t posted = 0;        // bytes
     std::int64_t done = 0;
 
-    [[nodiscard]] bool may_post() const {
-      return follows == nullptr || (follows->posted == follows->mailbox->bytes() && follows->may_post());
-    }
+    [[nodiscard]] bool is_posted() const { return share != nullptr || posted == mailbox->bytes(); }
   };
   struct Flows {
     int peer;
@@ -63,7 +67,7 @@ class ProxyMessages final : public ProxyJob {
     const std::int64_t chunk = bytes > eager && bytes <= 2 * eager
                                    ? round_up(divide_up(bytes, 2), Mailbox::line)
                                    : std::clamp(round_up(divide_up(bytes, 64), least), least, most);
-    const Flow flow{&mailbox, process, chunk, requests_.size()};
+    const Flow flow{&mailbox, joined_.share_of(mailbox), process, chunk, requests_.size()};
     requests_.resize(requests_.size() + static_cast<std::size_t>(divide_up(bytes, chunk)), MPI_REQUEST_NULL);
     return flow;
   }
@@ -75,7 +79,7 @@ class ProxyMessages final : public ProxyJob {
   // Posts the chunks that lie within the first `ready` bytes.
   template <class Post>
   void post(Flow& flow, std::int64_t ready, Post call) {
-    while (flow.posted < flow.mailbox->bytes()) {
+    while (!flow.is_posted()) {
       const std::int64_t end = std::min(flow.posted + flow.chunk, flow.mailbox->bytes());
       if (end > ready) return;
       check_mpi(call(flow.mailbox->data() + flow.posted, static_cast<int>(end - flow.posted), MPI_BYTE,
@@ -86,12 +90,14 @@ class ProxyMessages final : public ProxyJob {
   }
 
   bool is_done(Flow& flow) {
+    if (flow.share != nullptr && flow.share->done) flow.done = flow.mailbox->bytes();
     while (flow.done < flow.posted && request(flow, flow.done) == MPI_REQUEST_NULL)
       flow.done = std::min(flow.done + flow.chunk, flow.posted);
     return flow.done == flow.mailbox->bytes();
   }
 
   void begin() override {
+    joined_.begin();
     for (Flows& link : links_) link.out.posted = link.out.done = link.in.posted = link.in.done = 0;
     for (const std::size_t i : receive_order_) post(links_[i].in, links_[i].in.mailbox->bytes(), MPI_Irecv);
   }
@@ -103,7 +109,7 @@ class ProxyMessages final : public ProxyJob {
     bool is_imminent = false;
     for (const std::size_t i : send_order_) {
       Flow& out = links_[i].out;
-      if (out.posted == out.mailbox->bytes() || !out.may_post()) continue;
+      if (out.is_posted() || (out.follows != nullptr && !out.follows->is_posted())) continue;
       post(out, std::min(out.mailbox->packed(), out.done + chunks_in_flight * out.chunk), MPI_Isend);
       is_imminent = is_imminent || (out.posted == 0 && out.mailbox->bytes() <= out.chunk);
     }
@@ -113,13 +119,14 @@ class ProxyMessages final : public ProxyJob {
   bool progress() override {
     // A poll of the network would only make that message late.
     if (send_what_is_packed()) return false;
+    const bool has_relayed = joined_.progress();
     int count = 0;
     HALOCLINE_MPI(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
                                completed_.data(), MPI_STATUSES_IGNORE));
     bool over = true;
     for (Flows& link : links_) {
       is_done(link.in);
-      over = link.in.mailbox->deliver(link.in.done, is_done(link.out)) && over;
+      over = link.in.mailbox->deliver(link.in.done, is_done(link.out) && has_relayed) && over;
     }
     return over;
   }
@@ -134,6 +141,7 @@ class ProxyMessages final : public ProxyJob {
 
   MPI_Comm comm_;
   int tag_;
+  JoinedMessages joined_;
   std::vector<Flows> links_;
   std::vector<std::size_t> send_order_;  // of `links_`, by sender and then receiver, like `receive_order_`
   std::vector<std::size_t> receive_order_;
