@@ -1,7 +1,8 @@
 halocline_add_test_program(
   halocline-library-tests SOURCES halo_test.cpp geometry_test.cpp transfer_test.cpp collective_test.cpp
   communicator_test.cpp choice_test.cpp setup_error_test.cpp stress_test.cpp stress_kernels.cu
-  tiling_test.cpp memory_test.cpp extremes_test.cpp lifetime_test.cpp nodes_test.cpp own_transport.cpp node_tiles_test.cpp)
+  tiling_test.cpp memory_test.cpp extremes_test.cpp lifetime_test.cpp nodes_test.cpp own_transport.cpp node_tiles_test.cpp
+  host_copy_test.cpp)
 set(program $<TARGET_FILE:halocline-library-tests>)
 
 halocline_add_test(library.local RANKS 1 COMMAND ${program} "[local]")

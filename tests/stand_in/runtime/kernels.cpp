@@ -5,7 +5,7 @@
 #include "memory.hpp"
 #include "process.hpp"
 
-#include <halocline/detail/tasks/tasks.hpp>
+#include <halocline/detail/tasks/host_copy.hpp>
 #include <halocline/detail/transport/by_kernel/protocol.hpp>
 
 #include <algorithm>

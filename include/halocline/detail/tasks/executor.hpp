@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/core/allocation.hpp>
-#include <halocline/detail/tasks/tasks.hpp>
+#include <halocline/detail/tasks/host_copy.hpp>
 
 #include <algorithm>
 
@@ -122,6 +122,21 @@ inline void pair_short_runs(std::vector<Copy>& copies) {
   }
 }
 
+// The CPU also packs and unpacks two such faces in one pass. For that, the buffer is given the face's shape.
+inline void pair_packed_faces(std::vector<Copy>& copies) {
+  for (Copy& copy : copies) {
+    const Region& face = copy.from.dims > 0 ? copy.from : copy.to;
+    Region& buffer = copy.from.dims > 0 ? copy.to : copy.from;
+    if (buffer.dims > 0 || face.dims > 2 || face.positions != nullptr || cost_per_byte(copy) == 1) continue;
+    buffer.dims = face.dims;
+    buffer.run = face.run;
+    buffer.counts[0] = face.counts[0];
+    buffer.strides[0] = static_cast<std::int64_t>(face.run.value);
+    buffer.strides[1] = static_cast<std::int64_t>(face.run.value * face.counts[0].value);
+  }
+  pair_short_runs(copies);
+}
+
 // Four words of 16 bytes for each thread.
 inline constexpr std::int64_t least_task_cost = std::int64_t{block_threads} * 64;
 
@@ -139,8 +154,9 @@ inline std::vector<Copy> cut_for_blocks(const std::vector<Copy>& copies) {
 
 class CopyList {
  public:
-  void assign(Device device, Stream stream, const std::vector<Copy>& copies) {
+  void assign(Device device, Stream stream, std::vector<Copy> copies) {
     device_ = device;
+    if (!device.is_gpu()) pair_packed_faces(copies);
     const std::vector<Copy> pieces = cut_for_blocks(copies);
     count_ = static_cast<std::int64_t>(pieces.size());
     tasks_ = memory_.upload(device, stream, pieces);

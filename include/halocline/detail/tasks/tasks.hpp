@@ -1,4 +1,5 @@
-// The two kinds of local work in an exchange, and how the CPU does them. kernels.cuh has the GPU's way.
+// The two kinds of local work in an exchange. kernels.cuh runs them on a GPU, and host_copy.hpp copies on the
+// CPU.
 #pragma once
 
 #include <halocline/core/element_type.hpp>
@@ -37,34 +38,6 @@ HALOCLINE_HOST_DEVICE Bits shift_bits(const Copy& copy, std::int64_t position, B
   value += static_cast<Real>(copy.shift[component]);
   memcpy(&bits, &value, sizeof value);
   return bits;
-}
-
-template <class Real, class Bits>
-void shift_on_host(const Copy& copy, const std::byte* from, std::byte* to) {
-  for (std::int64_t position = copy.begin; position < copy.end; position += sizeof(Bits)) {
-    Bits bits;
-    std::memcpy(&bits, from + copy.from.locate(position), sizeof bits);
-    bits = shift_bits<Real>(copy, position, bits);
-    std::memcpy(to + copy.to.locate(position), &bits, sizeof bits);
-  }
-}
-
-inline void run_on_host(const Copy& copy, const Bases& bases) {
-  const std::byte* from = bases.address(copy.from.array, copy.from.offset);
-  std::byte* to = bases.address(copy.to.array, copy.to.offset);
-  if (copy.shifted == Scalar::float32) return shift_on_host<float, std::uint32_t>(copy, from, to);
-  if (copy.shifted == Scalar::float64) return shift_on_host<double, std::uint64_t>(copy, from, to);
-  for (std::int64_t position = copy.begin; position < copy.end;) {
-    auto length = static_cast<std::uint64_t>(copy.end - position);
-    for (const Region* region : {&copy.from, &copy.to}) {
-      if (region->dims == 0) continue;
-      auto within = static_cast<std::uint64_t>(position);
-      region->run.divide(within);
-      if (region->run.value - within < length) length = region->run.value - within;
-    }
-    std::memmove(to + copy.to.locate(position), from + copy.from.locate(position), length);
-    position += static_cast<std::int64_t>(length);
-  }
 }
 
 // Combines received elements into an array. One thread takes all that arrives for an element, in a fixed

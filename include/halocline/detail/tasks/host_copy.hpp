@@ -1,0 +1,131 @@
+// How the CPU does a Copy. It locates a run only where the pattern changes, and between those places loops
+// with fixed strides, as hand-written code would.
+#pragma once
+
+#include <halocline/detail/tasks/tasks.hpp>
+
+#include <algorithm>
+
+namespace halocline::detail {
+
+template <class Real, class Bits>
+void shift_on_host(const Copy& copy, const std::byte* from, std::byte* to) {
+  for (std::int64_t position = copy.begin; position < copy.end; position += sizeof(Bits)) {
+    Bits bits;
+    std::memcpy(&bits, from + copy.from.locate(position), sizeof bits);
+    bits = shift_bits<Real>(copy, position, bits);
+    std::memcpy(to + copy.to.locate(position), &bits, sizeof bits);
+  }
+}
+
+// One end of a copy, seen from some position on as steps of one size that lie a fixed distance apart.
+struct Stretch {
+  std::byte* first;
+  std::int64_t stride;
+  std::int64_t steps = INT64_MAX;
+  const std::int64_t* positions = nullptr;  // step i is at positions[i] * stride, not at i * stride
+  std::int64_t partner = 0;                 // from the first run of a step to its second, if it has two
+
+  // A step is `runs` runs of `run` bytes: one, or both of a region whose fastest axis has two. It starts at
+  // `position`.
+  static Stretch of(const Region& region, std::byte* base, std::int64_t position, std::int64_t run,
+                    int runs) {
+    if (region.dims == 0) return {.first = base + position, .stride = runs * run, .partner = run};
+    auto rest = static_cast<std::uint64_t>(position);
+    std::uint64_t step = region.run.divide(rest) / static_cast<unsigned>(runs);
+    if (region.positions != nullptr)
+      return {.first = base, .stride = region.strides[0], .positions = region.positions + step};
+    const int axis = runs - 1;
+    Stretch stretch{.first = base + region.locate(position),
+                    .stride = region.strides[axis],
+                    .partner = region.strides[0]};
+    if (region.dims > axis + 1) {
+      region.counts[axis].divide(step);
+      stretch.steps = static_cast<std::int64_t>(region.counts[axis].value - step);
+    }
+    return stretch;
+  }
+};
+
+// `Run` is `run` where the compiler can then spare the call, and otherwise 0.
+template <std::size_t Run>
+[[gnu::noinline]] void copy_steps(Stretch from, Stretch to, std::int64_t steps, std::size_t run, int runs) {
+  const auto move = [&](const std::byte* source, std::byte* target) {
+    std::memmove(target, source, Run != 0 ? Run : run);
+  };
+  if (from.positions != nullptr && to.positions != nullptr) {
+    for (std::int64_t i = 0; i < steps; ++i)
+      move(from.first + from.positions[i] * from.stride, to.first + to.positions[i] * to.stride);
+  } else if (from.positions != nullptr) {
+    for (std::int64_t i = 0; i < steps; ++i)
+      move(from.first + from.positions[i] * from.stride, to.first + i * to.stride);
+  } else if (to.positions != nullptr) {
+    for (std::int64_t i = 0; i < steps; ++i)
+      move(from.first + i * from.stride, to.first + to.positions[i] * to.stride);
+  } else if (runs == 1) {
+    for (std::int64_t i = 0; i < steps; ++i) move(from.first + i * from.stride, to.first + i * to.stride);
+  } else {
+    for (std::int64_t i = 0; i < steps; ++i) {
+      move(from.first + i * from.stride, to.first + i * to.stride);
+      move(from.first + i * from.stride + from.partner, to.first + i * to.stride + to.partner);
+    }
+  }
+}
+
+inline auto* step_copier(std::int64_t run) {
+  switch (run) {
+    case 4:
+      return copy_steps<4>;
+    case 8:
+      return copy_steps<8>;
+    case 16:
+      return copy_steps<16>;
+    default:
+      return copy_steps<0>;
+  }
+}
+
+// Copies the bytes `begin` to `end`, locating each run anew.
+inline void copy_run_by_run(const Copy& copy, const std::byte* from, std::byte* to, std::int64_t begin,
+                            std::int64_t end) {
+  for (std::int64_t position = begin; position < end;) {
+    auto length = static_cast<std::uint64_t>(end - position);
+    for (const Region* region : {&copy.from, &copy.to}) {
+      if (region->dims == 0) continue;
+      auto within = static_cast<std::uint64_t>(position);
+      region->run.divide(within);
+      length = std::min(length, region->run.value - within);
+    }
+    std::memmove(to + copy.to.locate(position), from + copy.from.locate(position), length);
+    position += static_cast<std::int64_t>(length);
+  }
+}
+
+inline void run_on_host(const Copy& copy, const Bases& bases) {
+  std::byte* from = bases.address(copy.from.array, copy.from.offset);
+  std::byte* to = bases.address(copy.to.array, copy.to.offset);
+  if (copy.shifted == Scalar::float32) return shift_on_host<float, std::uint32_t>(copy, from, to);
+  if (copy.shifted == Scalar::float64) return shift_on_host<double, std::uint64_t>(copy, from, to);
+  const Region& one = copy.from.dims > 0 ? copy.from : copy.to;
+  const Region& other = copy.to.dims > 0 ? copy.to : copy.from;
+  if (one.dims == 0 || one.run.value != other.run.value)
+    return copy_run_by_run(copy, from, to, copy.begin, copy.end);
+
+  const auto in_pairs = [](const Region& region) { return region.dims > 1 && region.counts[0].value == 2; };
+  const int runs = in_pairs(one) && in_pairs(other) ? 2 : 1;
+  const auto run = static_cast<std::int64_t>(one.run.value);
+  const std::int64_t step = runs * run;
+  std::int64_t position = std::min(copy.end, copy.begin + (step - copy.begin % step) % step);
+  copy_run_by_run(copy, from, to, copy.begin, position);
+  for (std::int64_t left = (copy.end - position) / step; left > 0;) {
+    const Stretch source = Stretch::of(copy.from, from, position, run, runs);
+    const Stretch target = Stretch::of(copy.to, to, position, run, runs);
+    const std::int64_t steps = std::min({left, source.steps, target.steps});
+    step_copier(run)(source, target, steps, static_cast<std::size_t>(run), runs);
+    left -= steps;
+    position += steps * step;
+  }
+  copy_run_by_run(copy, from, to, position, copy.end);
+}
+
+}  // namespace halocline::detail
