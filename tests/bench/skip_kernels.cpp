@@ -3,10 +3,15 @@
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <set>
 
 namespace {
+
+constexpr std::array compiled_with_the_program{"for_each_kernel", "update_kernel", "gate_kernel",
+                                               "reduce_kernel"};
 
 std::set<const void*>& dropped() {
   static std::set<const void*> stubs;
@@ -24,7 +29,8 @@ Function* next(Function* /*own*/, const char* name) {
 extern "C" void __cudaRegisterFunction(void** module, const char* stub, char* device_function,
                                        const char* name, int thread_limit, uint3* thread, uint3* block,
                                        dim3* block_size, dim3* grid_size, int* warp_size) {
-  if (std::strstr(name, "9halocline6detail") == nullptr || std::strstr(name, "for_each_kernel") != nullptr)
+  const auto has = [&](const char* part) { return std::strstr(name, part) != nullptr; };
+  if (!has("9halocline6detail") || std::ranges::any_of(compiled_with_the_program, has))
     dropped().insert(stub);
   next(__cudaRegisterFunction, __func__)(module, stub, device_function, name, thread_limit, thread, block,
                                          block_size, grid_size, warp_size);
@@ -36,6 +42,12 @@ extern "C" cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 b
   return next(__cudaLaunchKernel, __func__)(kernel, grid, block, arguments, shared_bytes, stream);
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+extern "C" cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
+                                           void** arguments) {
+  if (dropped().contains(kernel)) return cudaSuccess;
+  return next(cudaLaunchKernelExC, __func__)(config, kernel, arguments);
+}
 
 // The solver moves its own rows with this, and the stand-in lacks it.
 extern "C" cudaError_t cudaMemcpy2DAsync(void* /*to*/, std::size_t /*to_pitch*/, const void* /*from*/,

@@ -1,77 +1,108 @@
 // One loop for the CPU and the GPU.
 #pragma once
 
-#include <halocline/core/box.hpp>
 #include <halocline/core/stream.hpp>
+#include <halocline/core/view.hpp>
+
+#include <utility>
+#include <vector>
 
 // nvcc and the host compiler see different bodies, so each gets its own names.
 #ifdef __CUDACC__
+#include <halocline/detail/core/for_each_kernel.cuh>
 #define HALOCLINE_COMPILER with_nvcc
 #else
 #define HALOCLINE_COMPILER without_nvcc
 #endif
 
-namespace halocline {  // NOLINT(modernize-concat-nested-namespaces): only without nvcc
-
-#ifdef __CUDACC__
+namespace halocline {
 namespace detail {
 
-template <int N, class Function>
-__global__ void for_each_kernel(Box<N> box, Function function) {
-  const std::int64_t step = std::int64_t{gridDim.x} * blockDim.x;
-  for (std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < box.size(); i += step) {
+template <Order order, int N, class Function>
+void for_each_on_cpu(const Box<N> box, Function& function) {
+  constexpr bool row_major = order == Order::row_major;
+  constexpr int slowest = axis_by_speed(N, order, N - 1);
+  constexpr int fastest = axis_by_speed(N, order, 0);
+  if (box.empty()) return;
+  for (std::int64_t i = box.begin[slowest]; i < box.end[slowest]; ++i) {
     if constexpr (N == 1) {
-      function(box.begin[0] + i);
+      function(i);
     } else {
-      const std::int64_t row = i / box.extent(N - 1);
-      const std::int64_t last = box.begin[N - 1] + i - row * box.extent(N - 1);
-      if constexpr (N == 2) {
-        function(box.begin[0] + row, last);
-      } else {
-        function(box.begin[0] + row / box.extent(1), box.begin[1] + row % box.extent(1), last);
+      for (std::int64_t j = box.begin[N == 2 ? fastest : 1]; j < box.end[N == 2 ? fastest : 1]; ++j) {
+        if constexpr (N == 2) {
+          function(row_major ? i : j, row_major ? j : i);
+        } else {
+          for (std::int64_t k = box.begin[fastest]; k < box.end[fastest]; ++k)
+            function(row_major ? i : k, j, row_major ? k : i);
+        }
       }
     }
   }
 }
 
-}  // namespace detail
+inline namespace HALOCLINE_COMPILER {
+
+template <Order order, int boxes_in_launch, int N, class Function>
+void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
+                 Function& function) {
+  bool has_cells = false;
+  for (const Box<N>& box : boxes) has_cells = has_cells || !box.empty();
+  if (!has_cells) return;
+  if (!device.is_gpu()) {
+    // Its address goes nowhere else, so the compiler can keep what it holds in registers.
+    Function own = std::move(function);
+    for (const Box<N>& box : boxes) for_each_on_cpu<order>(box, own);
+    return;
+  }
+#ifdef __CUDACC__
+  const DeviceGuard guard(device);
+  if constexpr (N == 1 && boxes_in_launch == 1) {
+    for_each_on_gpu(stream, boxes[0], function);
+  } else {
+    for_each_on_gpu<order, boxes_in_launch>(stream, boxes, function);
+  }
+#else
+  misuse("for_each on a GPU must be called from a file that nvcc compiles");
 #endif
+}
+
+}  // namespace HALOCLINE_COMPILER
+
+inline constexpr int boxes_of_list_in_launch = 8;
+
+}  // namespace detail
 
 inline namespace HALOCLINE_COMPILER {
 
 /// Calls `function(i)`, `function(i, j)` or `function(i, j, k)` for each cell of `box`, in no fixed order.
 /// On a GPU this is a kernel on `stream`: compile the call with nvcc, and mark the function
-/// HALOCLINE_HOST_DEVICE.
+/// HALOCLINE_HOST_DEVICE. It is fast for arrays whose last index is contiguous.
 template <int N, class Function>
-void for_each(Device device, [[maybe_unused]] Stream stream, const Box<N>& box, Function function) {
-  if (box.empty()) return;
-  if (device.is_gpu()) {
-#ifdef __CUDACC__
-    constexpr int threads = 256;
-    constexpr std::int64_t most_blocks = 1 << 20;
-    const std::int64_t blocks = (box.size() + threads - 1) / threads;
-    const DeviceGuard guard(device);
-    detail::for_each_kernel<<<static_cast<unsigned>(blocks < most_blocks ? blocks : most_blocks), threads, 0,
-                              stream.get()>>>(box, function);
-    HALOCLINE_CUDA(cudaGetLastError());
-    return;
-#else
-    detail::misuse("for_each on a GPU must be called from a file that nvcc compiles");
-#endif
-  }
-  for (std::int64_t i = box.begin[0]; i < box.end[0]; ++i) {
-    if constexpr (N == 1) {
-      function(i);
-    } else {
-      for (std::int64_t j = box.begin[1]; j < box.end[1]; ++j) {
-        if constexpr (N == 2) {
-          function(i, j);
-        } else {
-          for (std::int64_t k = box.begin[2]; k < box.end[2]; ++k) function(i, j, k);
-        }
-      }
-    }
-  }
+void for_each(Device device, Stream stream, const Box<N>& box, Function function) {
+  detail::for_each_in<Order::row_major, 1>(device, stream, Span(&box, 1), function);
+}
+
+/// The same, and fast for arrays in `order`. The function gets the same indices in either.
+template <int N, class Function>
+void for_each(Device device, Stream stream, const Box<N>& box, Order order, Function function) {
+  if (order == Order::row_major) return for_each(device, stream, box, std::move(function));
+  detail::for_each_in<Order::column_major, 1>(device, stream, Span(&box, 1), function);
+}
+
+/// The same for each cell of several boxes, such as Grid::boundary. Up to eight share a launch.
+template <int N, class Function>
+void for_each(Device device, Stream stream, const std::vector<Box<N>>& boxes, Function function) {
+  detail::for_each_in<Order::row_major, detail::boxes_of_list_in_launch>(device, stream, Span(boxes),
+                                                                         function);
+}
+
+/// The same, and fast for arrays in `order`.
+template <int N, class Function>
+void for_each(Device device, Stream stream, const std::vector<Box<N>>& boxes, Order order,
+              Function function) {
+  if (order == Order::row_major) return for_each(device, stream, boxes, std::move(function));
+  detail::for_each_in<Order::column_major, detail::boxes_of_list_in_launch>(device, stream, Span(boxes),
+                                                                            function);
 }
 
 /// Calls `function(i)` for each i from 0 to `count` - 1.

@@ -10,6 +10,15 @@ namespace halocline {
 /// Which index is contiguous in memory: the last (C) or the first (Fortran).
 enum class Order { row_major, column_major };
 
+namespace detail {
+
+// The axis that is `step` steps from the contiguous one.
+HALOCLINE_HOST_DEVICE constexpr int axis_by_speed(int axes, Order order, int step) {
+  return order == Order::row_major ? axes - 1 - step : step;
+}
+
+}  // namespace detail
+
 /// An N-dimensional array that someone else owns. Pass it to kernels by value.
 template <class T, int N>
 class View {

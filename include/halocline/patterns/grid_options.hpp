@@ -44,11 +44,6 @@ struct GridOptions {
 
 namespace detail {
 
-// The axis that is `step` steps from the contiguous one.
-constexpr int axis_by_speed(int axes, Order order, int step) {
-  return order == Order::row_major ? axes - 1 - step : step;
-}
-
 template <int N>
 Box<N> with_ghosts(const Box<N>& box, const Widths<N>& halo) {
   return {box.begin - halo.lower, box.end + halo.upper};

@@ -1,7 +1,7 @@
 // Scattered bytes of an array, read or written as one sequence.
 #pragma once
 
-#include <halocline/core/config.hpp>
+#include <halocline/detail/core/narrow_divisor.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -55,21 +55,18 @@ struct Divisor {
 
 // One axis of a lattice, for sequences below 2 GiB. It takes three instructions, and a Divisor about twenty.
 struct NarrowAxis {
-  std::uint32_t multiplier;  // 0 for an axis that is not there
-  std::uint32_t shift;
-  std::int32_t jump;  // the gap that follows every `length` steps of the axis before
-
-  // Exact for every dividend below 2^31: Granlund and Montgomery (1994), theorem 4.2.
-  static NarrowAxis of(std::uint64_t length, std::int32_t jump) {
-    std::uint32_t shift = 31;
-    while ((std::uint64_t{1} << (shift - 31)) < length) ++shift;
-    return {static_cast<std::uint32_t>(((std::uint64_t{1} << shift) + length - 1) / length), shift, jump};
-  }
-
-  [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint32_t divide(std::uint32_t number) const {
-    return static_cast<std::uint32_t>((std::uint64_t{number} * multiplier) >> shift);
-  }
+  NarrowDivisor length;  // zeros for an axis that is not there
+  std::int32_t jump;     // the gap that follows every `length` steps of the axis before
 };
+
+HALOCLINE_HOST_DEVICE inline std::int64_t locate_on(const NarrowAxis (&axes)[3], std::uint32_t position) {
+  std::int64_t distance = position;
+  for (const NarrowAxis& axis : axes) {
+    position = axis.length.divide(position);
+    distance += std::int64_t{static_cast<std::int32_t>(position)} * axis.jump;
+  }
+  return distance;
+}
 
 // Runs of `run` contiguous bytes, which lie on a lattice of `dims` axes, fastest first, or at listed
 // positions. With no axis it is a single run. All lengths are in bytes.
@@ -103,21 +100,16 @@ struct Region {
       if (length > INT32_MAX || step < INT32_MIN || step > INT32_MAX) return;
       const std::int64_t jump = strides[axis] - static_cast<std::int64_t>(length) * step;
       if (jump < INT32_MIN || jump > INT32_MAX) return;
-      axes[axis] = NarrowAxis::of(length, static_cast<std::int32_t>(jump));
+      axes[axis] = {NarrowDivisor::of(length), static_cast<std::int32_t>(jump)};
     }
     for (int axis = 0; axis < 3; ++axis) narrow[axis] = axes[axis];
   }
 
-  [[nodiscard]] HALOCLINE_HOST_DEVICE bool is_narrow() const { return narrow[0].multiplier != 0; }
+  [[nodiscard]] HALOCLINE_HOST_DEVICE bool is_narrow() const { return narrow[0].length.multiplier != 0; }
 
   // locate() without a branch, for a region that is narrow or contiguous.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t locate_narrow(std::uint32_t position) const {
-    std::int64_t distance = position;
-    for (const NarrowAxis& axis : narrow) {
-      position = axis.divide(position);
-      distance += std::int64_t{static_cast<std::int32_t>(position)} * axis.jump;
-    }
-    return distance;
+    return locate_on(narrow, position);
   }
 
   // How far past `offset` the sequence's byte `position` lies.

@@ -1,0 +1,61 @@
+// The GPU's side of for_each.
+#pragma once
+
+#include <halocline/detail/core/launch.cuh>
+#include <halocline/detail/core/tiles.hpp>
+
+namespace halocline::detail {
+
+// Calls `function` with the indices of a cell in the order of a field's.
+template <int N, Order order, class Function>
+__device__ auto call_at(Function& function, std::int64_t x, [[maybe_unused]] std::int64_t y,
+                        [[maybe_unused]] std::int64_t z) {
+  if constexpr (N == 1) {
+    return function(x);
+  } else if constexpr (N == 2) {
+    return function(order == Order::row_major ? y : x, order == Order::row_major ? x : y);
+  } else {
+    return function(order == Order::row_major ? z : x, y, order == Order::row_major ? x : z);
+  }
+}
+
+template <class Function>
+__global__ void for_each_kernel(Box<1> range, Function function) {
+  const std::int64_t step = std::int64_t{gridDim.x} * blockDim.x;
+  for (std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < range.size(); i += step)
+    function(range.begin[0] + i);
+}
+
+// Without the second bound, the compiler saves registers by waiting for each load before it issues the next.
+template <int N, Order order, int capacity, class Function>
+__global__ void __launch_bounds__(tile_threads, 1)
+    for_each_kernel(const __grid_constant__ Tiles<capacity> tiles, Function function) {
+  const Column column = tiles.column(blockIdx.x, threadIdx.x);
+#pragma unroll 1
+  for (int row = 0; row < column.rows; ++row) call_at<N, order>(function, column.x, column.y + row, column.z);
+}
+
+template <class Function>
+void for_each_on_gpu(Stream stream, const Box<1>& range, const Function& function) {
+  constexpr std::int64_t most_blocks = 1 << 20;
+  const std::int64_t blocks = (range.size() + tile_threads - 1) / tile_threads;
+  void (*const kernel)(Box<1>, Function) = for_each_kernel<Function>;
+  launch_kernel(kernel, {static_cast<unsigned>(blocks < most_blocks ? blocks : most_blocks), tile_threads},
+                stream, range, function);
+}
+
+// One launch for every `capacity` boxes.
+template <Order order, int capacity, int N, class Function>
+void for_each_on_gpu(Stream stream, Span<const Box<N>> boxes, const Function& function) {
+  // A thread's cells share most of their index arithmetic, but are done one after another.
+  constexpr std::int64_t enough_threads = 1 << 16;
+  std::int64_t cells = 0;
+  for (const Box<N>& box : boxes) cells += box.size();
+  const int rows = N == 1 || cells <= enough_threads ? 1 : cells <= 2 * enough_threads ? 2 : most_tile_rows;
+  void (*const kernel)(Tiles<capacity>, Function) = for_each_kernel<N, order, capacity, Function>;
+  tile_in_batches<capacity>(boxes, order, rows, [&](const Tiles<capacity>& tiles) {
+    launch_kernel(kernel, {tiles.size(), tile_threads}, stream, tiles, function);
+  });
+}
+
+}  // namespace halocline::detail

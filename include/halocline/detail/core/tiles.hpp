@@ -1,0 +1,147 @@
+// How a kernel's blocks and threads cover boxes of cells.
+//
+// Here x is the contiguous axis, y the next and z the slowest, whatever the order of a field's indices. A
+// block does one tile, and each of its threads a few cells that follow each other along y. Tiles are 32 cells
+// wide where the box allows that, and take another shape in a thin box, so that few threads are idle.
+#pragma once
+
+#include <halocline/core/span.hpp>
+#include <halocline/core/view.hpp>
+#include <halocline/detail/core/narrow_divisor.hpp>
+
+#include <utility>
+#include <vector>
+
+namespace halocline::detail {
+
+inline constexpr int tile_thread_bits = 8;
+inline constexpr int tile_threads = 1 << tile_thread_bits;
+inline constexpr int tile_width_bits = 5;
+inline constexpr int most_tile_rows = 4;
+
+// The first `axes` numbers of `index`, as x, y and z.
+template <int N>
+HALOCLINE_HOST_DEVICE Index<3> by_speed(const Index<N>& index, int axes, Order order, std::int64_t absent) {
+  Index<3> sorted;
+  for (int step = 0; step < 3; ++step)
+    sorted[step] = step < axes ? index[axis_by_speed(axes, order, step)] : absent;
+  return sorted;
+}
+
+template <int N>
+Box<3> by_speed(const Box<N>& box, int axes, Order order) {
+  return {by_speed(box.begin, axes, order, 0), by_speed(box.end, axes, order, 1)};
+}
+
+// The cells of one thread: `rows` of them along y, from (x, y, z) on.
+struct Column {
+  std::int64_t x;
+  std::int64_t y;
+  std::int64_t z;
+  int rows;
+};
+
+struct TiledBox {
+  std::int64_t begin[3];
+  std::uint32_t extent[3];
+  std::uint32_t first_tile;
+  std::uint32_t bits[3];    // a tile is 2^bits threads long
+  std::uint32_t counts[2];  // of tiles
+  NarrowDivisor by_count[2];
+};
+
+// Tiles are numbered box by box.
+template <int capacity>
+class Tiles {
+ public:
+  explicit Tiles(int rows = 1) : rows_(rows) {}
+
+  // Returns false, and adds nothing, if the numbers of `box` are too large for this launch.
+  bool add(const Box<3>& box) {
+    if (box.empty()) return true;
+    if (boxes_used_ == capacity) return false;
+    TiledBox tiled{};
+    std::int64_t threads[3]{};
+    std::uint32_t bits_left = tile_thread_bits;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (box.extent(axis) > INT32_MAX) return false;
+      tiled.begin[axis] = box.begin[axis];
+      tiled.extent[axis] = static_cast<std::uint32_t>(box.extent(axis));
+      threads[axis] = axis == 1 ? (box.extent(axis) + rows_ - 1) / rows_ : box.extent(axis);
+      const std::uint32_t most = axis == 0 ? tile_width_bits : bits_left;
+      while (tiled.bits[axis] < most && (1 << tiled.bits[axis]) < threads[axis]) ++tiled.bits[axis];
+      bits_left -= tiled.bits[axis];
+    }
+    tiled.bits[0] += bits_left;
+    std::int64_t tiles = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      const std::int64_t count = ((threads[axis] - 1) >> tiled.bits[axis]) + 1;
+      tiles *= count;
+      if (tiles > most_tiles - size_) return false;
+      if (axis == 2) break;
+      tiled.counts[axis] = static_cast<std::uint32_t>(count);
+      tiled.by_count[axis] = NarrowDivisor::of(tiled.counts[axis]);
+    }
+    tiled.first_tile = size_;
+    size_ += static_cast<std::uint32_t>(tiles);
+    boxes_[boxes_used_++] = tiled;
+    return true;
+  }
+
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint32_t size() const { return size_; }
+
+  // It has no rows, or fewer than none, if the thread lies outside the box.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE Column column(std::uint32_t tile, std::uint32_t thread) const {
+    int number = capacity == 1 ? 0 : boxes_used_ - 1;
+    while (capacity > 1 && tile < boxes_[number].first_tile) --number;
+    const TiledBox& box = boxes_[number];
+    if (capacity > 1) tile -= box.first_tile;
+    const std::uint32_t row = box.by_count[0].divide(tile);
+    const std::uint32_t plane = box.by_count[1].divide(row);
+    const std::uint32_t tile_at[] = {tile - row * box.counts[0], row - plane * box.counts[1], plane};
+    std::uint32_t at[3];
+    for (int axis = 0; axis < 3; ++axis) {
+      const std::uint32_t rest = thread >> box.bits[axis];
+      at[axis] = ((tile_at[axis] - rest) << box.bits[axis]) + thread;
+      thread = rest;
+    }
+    at[1] *= static_cast<std::uint32_t>(rows_);
+    const auto left = static_cast<int>(box.extent[1] - at[1]);
+    const bool inside = at[0] < box.extent[0] && at[2] < box.extent[2];
+    return {box.begin[0] + at[0], box.begin[1] + at[1], box.begin[2] + at[2],
+            inside ? (left < rows_ ? left : rows_) : 0};
+  }
+
+ private:
+  static constexpr std::int64_t most_tiles = 1 << 30;
+
+  int rows_;
+  int boxes_used_ = 0;
+  std::uint32_t size_ = 0;
+  TiledBox boxes_[capacity]{};
+};
+
+// Calls `launch` with as few lists of tiles as cover all of `boxes`.
+template <int capacity, int N, class Launch>
+void tile_in_batches(Span<const Box<N>> boxes, Order order, int rows, const Launch& launch) {
+  Tiles<capacity> tiles(rows);
+  std::vector<Box<3>> halves;  // of a box that is too large for one launch
+  for (std::size_t next = 0; next < boxes.size() || !halves.empty();) {
+    Box<3> box = halves.empty() ? by_speed(boxes[next++], N, order) : halves.back();
+    if (!halves.empty()) halves.pop_back();
+    while (!tiles.add(box)) {
+      if (tiles.size() > 0) {
+        launch(std::exchange(tiles, Tiles<capacity>(rows)));
+        continue;
+      }
+      int longest = 0;
+      for (int axis = 1; axis < 3; ++axis) longest = box.extent(axis) > box.extent(longest) ? axis : longest;
+      const std::int64_t middle = box.begin[longest] + box.extent(longest) / 2;
+      halves.emplace_back(box).begin[longest] = middle;
+      box.end[longest] = middle;
+    }
+  }
+  if (tiles.size() > 0) launch(tiles);
+}
+
+}  // namespace halocline::detail
