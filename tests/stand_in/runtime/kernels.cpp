@@ -6,7 +6,7 @@
 #include "process.hpp"
 
 #include <halocline/detail/tasks/host_copy.hpp>
-#include <halocline/detail/transport/by_kernel/protocol.hpp>
+#include <halocline/detail/transport/protocol.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -216,15 +216,15 @@ class Exchange {
         fault("exchange_kernel traps after waiting for ", waited, " s");
       }
       show_waits(links);
-      if (kernel_.word(arguments_.alarm) != 0) kernel_.word(arguments_.cancelled) = 1;
+      if (kernel_.word(arguments_.alarm.on_host) != 0) kernel_.word(arguments_.alarm.cancelled) = 1;
     }
-    return kernel_.word(arguments_.cancelled) == 0;
+    return kernel_.word(arguments_.alarm.cancelled) == 0;
   }
 
   void show_waits(const std::set<int>& links) {
-    for (const int link : links) kernel_.word(arguments_.alarm + 1 + link) = epoch_ | 0x80000000U;
+    for (const int link : links) kernel_.word(arguments_.alarm.on_host + 1 + link) = epoch_ | 0x80000000U;
     for (const int link : shown_) {
-      if (!links.contains(link)) kernel_.word(arguments_.alarm + 1 + link) = 0;
+      if (!links.contains(link)) kernel_.word(arguments_.alarm.on_host + 1 + link) = 0;
     }
     shown_ = links;
   }

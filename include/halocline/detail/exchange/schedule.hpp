@@ -82,6 +82,17 @@ class Schedule {
     }
   }
 
+  // The launches of the exchange kernel that carry all links of a local rank, if nothing else is needed.
+  [[nodiscard]] std::optional<std::vector<KernelLinks>> launches(int local) const {
+    std::vector<KernelLinks> all;
+    for (std::size_t i = active_.size(); i > 0; --i) {
+      if (!active_[i - 1]->list_launches(local, all)) return std::nullopt;
+    }
+    return beside_ == nullptr || beside_->list_launches(local, all) ? std::optional(all) : std::nullopt;
+  }
+
+  [[nodiscard]] const PlanResources& resources() const { return resources_; }
+
   // The messages and bytes that one exchange sends.
   [[nodiscard]] const PlanCounters& traffic() const { return traffic_; }
 

@@ -4,8 +4,8 @@
 #include <halocline/detail/comm/context.hpp>
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/core/sorting.hpp>
-#include <halocline/detail/tasks/tasks.hpp>
 #include <halocline/detail/transport/collective.hpp>
+#include <halocline/detail/transport/protocol.hpp>
 
 namespace halocline::detail {
 
@@ -42,6 +42,16 @@ struct ChannelWork {
   std::vector<LinkCopies> links{};  // sorted by peer, and both ends of each list it
   std::vector<Copy> local{};        // the rank's copies within its own memory, which go along with its links
   bool is_interrupted = false;      // see TransportEntry::can_be_interrupted
+};
+
+// One launch of the exchange kernel, for a kernel that is to do its work in its place.
+struct KernelLinks {
+  std::vector<LinkTask> outgoing{};  // link by link, in the order of the link's copies
+  std::vector<LinkTask> incoming{};
+  std::vector<std::uint32_t*> announcements{};
+  std::vector<int> peers{};  // by link
+  bool one_gpu = false;
+  Span<std::uint32_t> epochs{};  // in GPU memory
 };
 
 // One exchange, with a stream and the arrays of each local rank.
@@ -91,6 +101,9 @@ class Channel {
   virtual void start(const Call& call) = 0;
   // Afterwards, work queued on the streams sees what was received.
   virtual void finish(const Call& /*call*/) {}
+
+  // Adds the launches that an exchange of a local rank consists of. False if it takes more than those.
+  virtual bool list_launches(int /*local*/, std::vector<KernelLinks>& /*launches*/) const { return false; }
 
   [[nodiscard]] virtual std::size_t buffer_bytes() const {
     std::size_t bytes = 0;

@@ -2,57 +2,10 @@
 #pragma once
 
 #include <halocline/detail/tasks/kernels.cuh>
-#include <halocline/detail/transport/by_kernel/protocol.hpp>
+#include <halocline/detail/transport/waiting.cuh>
 
 namespace halocline::detail {
 namespace {
-
-__device__ inline std::uint32_t load_acquire(const std::uint32_t* word) {
-  std::uint32_t value;
-  asm volatile("ld.acquire.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
-  return value;
-}
-
-// A system-wide fence costs microseconds more, and ranks that share a GPU meet in its cache without one.
-__device__ inline void store_release(std::uint32_t* word, std::uint32_t value, bool one_gpu) {
-  if (one_gpu) {  // NOLINT(bugprone-branch-clone): the instructions differ
-    asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
-  } else {
-    asm volatile("st.release.sys.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
-  }
-}
-
-__device__ inline void store_relaxed(std::uint32_t* word, std::uint32_t value) {
-  asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
-}
-
-// Whether `word` has come to `target`, also after both have wrapped round.
-__device__ inline bool reached(std::uint32_t word, std::uint32_t target) {
-  return static_cast<std::int32_t>(word - target) >= 0;
-}
-
-// Spins until `ready()`. A long wait is shown to the watchdog, which can cancel it; at the latest it traps.
-template <class Ready>
-__device__ void wait(const ExchangeArguments& arguments, int link, std::uint32_t epoch, Ready ready) {
-  constexpr unsigned polls_between_checks = 1024;
-  constexpr std::uint64_t long_wait_ns = 100'000'000;
-  std::uint64_t since = 0;
-  bool alarmed = false;
-  for (unsigned polls = 1; !ready(); ++polls) {
-    if (alarmed) __nanosleep(20'000);
-    if (polls % polls_between_checks != 0) continue;
-    if (*arguments.cancelled != 0) break;
-    std::uint64_t now;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-    if (since == 0 || now < since) since = now;
-    if (now - since < long_wait_ns) continue;
-    if (now - since > longest_wait_ns) __trap();
-    alarmed = true;
-    arguments.alarm[1 + link] = epoch | 0x80000000U;
-    if (arguments.alarm[0] != 0) *arguments.cancelled = 1;
-  }
-  if (alarmed) arguments.alarm[1 + link] = 0;
-}
 
 // Returns the receiver's announcement, once it allows this task to write.
 __device__ inline std::uint32_t await_receiver(const ExchangeArguments& arguments, const LinkTask& task,
@@ -60,13 +13,9 @@ __device__ inline std::uint32_t await_receiver(const ExchangeArguments& argument
   if (task.announcement == nullptr) return 0;
   const std::uint32_t needed = 2 * (task.delivery < Delivery::buffered ? epoch : epoch - 1);
   std::uint32_t announcement = 0;
-  wait(arguments, task.link, epoch,
+  wait(arguments.alarm, task.link, epoch,
        [&] { return reached(announcement = load_acquire(task.announcement), needed); });
   return announcement;
-}
-
-__device__ inline std::byte* inbox_of(const LinkTask& task, std::uint32_t epoch) {
-  return task.inbox + (epoch % 2) * task.odd_offset;
 }
 
 // Each 8-byte half of a packet holds the epoch, because only stores of that size arrive whole everywhere.
@@ -91,10 +40,8 @@ __device__ inline void send_packets(const ExchangeArguments& arguments, const Li
     }
     await_receiver(arguments, task, epoch);
     const std::uint64_t mark = std::uint64_t{epoch} << 32U;
-    asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(inbox_of(task, epoch) +
-                                                                      at * (packet_size / packet_payload)),
-                 "l"(mark | (data & 0xffffffffU)), "l"(mark | (data >> 32U))
-                 : "memory");
+    store_packet(inbox_of(task, epoch) + at * (packet_size / packet_payload), mark | (data & 0xffffffffU),
+                 mark | (data >> 32U));
   }
 }
 
@@ -108,22 +55,14 @@ __device__ inline void receive_packets(const ExchangeArguments& arguments, const
        at += block_threads * packet_payload) {
     const std::byte* packet = inbox_of(task, epoch) + at * (packet_size / packet_payload);
     std::byte* first = to + copy.to.locate(at);
-    std::uint64_t low = 0;
-    std::uint64_t high = 0;
-    wait(arguments, task.link, epoch, [&] {
-      asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];"
-                   : "=l"(low), "=l"(high)
-                   : "l"(packet)
-                   : "memory");
-      return low >> 32U == epoch && high >> 32U == epoch;
-    });
-    const std::uint64_t data = (low & 0xffffffffU) | (high << 32U);
+    const std::uint64_t data = await_packet(arguments.alarm, task.link, epoch, packet);
     if (word >= 8) {
       *reinterpret_cast<std::uint64_t*>(first) = data;
     } else if (word == 4) {
-      *reinterpret_cast<std::uint32_t*>(first) = static_cast<std::uint32_t>(low);
+      *reinterpret_cast<std::uint32_t*>(first) = static_cast<std::uint32_t>(data);
       if (at + 4 < copy.end)
-        *reinterpret_cast<std::uint32_t*>(to + copy.to.locate(at + 4)) = static_cast<std::uint32_t>(high);
+        *reinterpret_cast<std::uint32_t*>(to + copy.to.locate(at + 4)) =
+            static_cast<std::uint32_t>(data >> 32U);
     } else {
 #pragma unroll 1
       for (int i = 0; i < packet_payload && at + i < copy.end; ++i)
@@ -145,7 +84,7 @@ __device__ inline void await_flags(const ExchangeArguments& arguments, int first
   for (int t = first + threadIdx.x * arguments.linked_blocks; t < arguments.flagged_end;
        t += block_threads * arguments.linked_blocks) {
     const std::uint32_t* flag = arguments.tasks[t].flag;
-    wait(arguments, arguments.tasks[t].link, epoch, [&] { return reached(load_acquire(flag), epoch); });
+    wait(arguments.alarm, arguments.tasks[t].link, epoch, [&] { return reached(load_acquire(flag), epoch); });
   }
 }
 

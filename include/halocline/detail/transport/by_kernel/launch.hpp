@@ -2,36 +2,22 @@
 #pragma once
 
 #include <halocline/detail/tasks/executor.hpp>
-#include <halocline/detail/transport/by_kernel/alarm.hpp>
-#include <halocline/detail/transport/by_kernel/protocol.hpp>
+#include <halocline/detail/transport/alarm.hpp>
 #include <halocline/detail/transport/channel.hpp>
+#include <halocline/detail/transport/waiting_blocks.hpp>
 
 namespace halocline::detail {
-
-// A kernel of at most this share of a rank's blocks lets the next one start beside it.
-inline constexpr std::int64_t admitting_share = 4;
-
-// A kernel that waits must leave room for the kernels it waits for, so all ranks on a GPU together take half
-// of the blocks that it can hold. A late rank's own kernels may need whole multiprocessors, and blocks are
-// spread one to each, so the other ranks together must also have fewer blocks than there are of those.
-inline std::int64_t most_waiting_blocks(int multiprocessors, int ranks_per_gpu) {
-  std::int64_t most = std::int64_t{blocks_per_multiprocessor} / 2 * multiprocessors / ranks_per_gpu;
-  if (ranks_per_gpu > 1) {
-    const std::int64_t usable = multiprocessors - std::max(1, multiprocessors / 16);
-    most = std::min(most, usable * admitting_share / (admitting_share + 1) / (ranks_per_gpu - 1));
-  }
-  return std::max<std::int64_t>(1, most);
-}
 
 class ExchangeLaunch {
  public:
   struct Work {
-    std::vector<LinkTask> outgoing{};  // in the order in which they are to leave
+    std::vector<LinkTask> outgoing{};  // as in KernelLinks
     std::vector<LinkTask> incoming{};
     std::vector<std::uint32_t*> announcements{};
     std::vector<Copy> local{};
     std::vector<int> peers{};  // by link
     bool one_gpu = false;
+    std::vector<std::size_t> order{};  // in which the outgoing tasks leave, if not as they are listed
   };
 
   struct Manner {
@@ -54,6 +40,7 @@ class ExchangeLaunch {
   // `work` has at least one task. The next run() is epoch 1.
   void assign(const Work& work) {
     std::vector<LinkTask> tasks = work.outgoing;
+    for (std::size_t i = 0; i < work.order.size(); ++i) tasks[i] = work.outgoing[work.order[i]];
     const auto append = [&](Delivery delivery) {
       std::copy_if(work.incoming.begin(), work.incoming.end(), std::back_inserter(tasks),
                    [&](const LinkTask& task) { return task.delivery == delivery; });
@@ -79,14 +66,20 @@ class ExchangeLaunch {
     arguments_.senders = static_cast<std::int32_t>(work.announcements.size());
     counters_.upload(device_, stream_, std::vector<std::uint32_t>(static_cast<std::size_t>(linked) + 1));
     arguments_.epochs = reinterpret_cast<std::uint32_t*>(counters_.data());
-    arguments_.cancelled = arguments_.epochs + linked;
+    arguments_.alarm.cancelled = arguments_.epochs + linked;
     if (!alarm_ || alarm_->peers() != work.peers) {
       clear();
       alarm_ = std::make_shared<KernelAlarm>(device_, work.peers);
       plan_.watch.add(alarm_);
     }
-    arguments_.alarm = alarm_->words();
+    arguments_.alarm.on_host = alarm_->words();
     hopper_ = load_kernel(exchange_kernel_slot);
+    links_ = {work.outgoing, work.incoming, work.announcements,
+              work.peers,    work.one_gpu,  {arguments_.epochs, static_cast<std::size_t>(linked)}};
+  }
+
+  void list(std::vector<KernelLinks>& launches) const {
+    if (alarm_) launches.push_back(links_);
   }
 
   // Makes run() do nothing.
@@ -121,6 +114,7 @@ class ExchangeLaunch {
   Scratch counters_;
   std::shared_ptr<KernelAlarm> alarm_;
   ExchangeArguments arguments_{};
+  KernelLinks links_;
   std::int64_t allowed_ = 0;
   std::int64_t local_blocks_ = 0;
   bool hopper_ = false;

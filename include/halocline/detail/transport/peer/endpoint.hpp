@@ -90,12 +90,11 @@ class PeerEndpoint {
     remote_headers_.clear();
     if (work_.links.empty()) return;
     ExchangeLaunch::Work all{.local = work_.local, .one_gpu = true};
-    std::vector<LinkTask> outgoing;
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       LinkTask pattern{};
       pattern.link = static_cast<std::int32_t>(i);
       pattern.announcement = &headers()[i].announcement;
-      add_sends(work_.links[i], offers[i], pattern, outgoing);
+      add_sends(work_.links[i], offers[i], pattern, all.outgoing);
       for (std::size_t k = 0; k < slots_[i].size(); ++k)
         add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_.data(), pattern, all.incoming);
       if (!slots_[i].empty()) all.announcements.push_back(&remote_headers_[i]->announcement);
@@ -104,8 +103,8 @@ class PeerEndpoint {
     }
     // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
     SortedOrder by_cost;
-    for (const LinkTask& task : outgoing) by_cost.add(cost_of(task.copy));
-    for (const std::size_t i : by_cost.positions()) all.outgoing.push_back(outgoing[i]);
+    for (const LinkTask& task : all.outgoing) by_cost.add(cost_of(task.copy));
+    all.order = by_cost.positions();
     one_gpu_ = all.one_gpu;
     launch_.assign(all);
   }
@@ -140,6 +139,7 @@ class PeerEndpoint {
   void commit() { previous_.clear(); }
   void unmap() { std::exchange(mappings_, {}); }
 
+  void list_launches(std::vector<KernelLinks>& launches) const { launch_.list(launches); }
   [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
 
   void run(Stream stream, const Bases& bases, bool overlapped) {
@@ -158,7 +158,7 @@ class PeerEndpoint {
     std::vector<std::shared_ptr<std::byte>> open;
   };
 
-  // The receiver's own array, for a direct delivery. The region's offset counts from the allocation.
+  // The receiver's own array, for a direct delivery. The region's offset counts from the allocation's block.
   struct Target {
     ExportedMemory memory{};
     Region region{};
@@ -183,7 +183,7 @@ class PeerEndpoint {
            topology.find(link.peer.rank).shares_gpu_with(topology.find(rank()));
   }
 
-  // Only the library's own memory is written directly, because only that can be kept alive for the sender.
+  // Only the library's own and registered memory is written directly, because only that can be kept alive.
   // Between GPUs each short run would take a packet of the link to itself, so those go through the inbox.
   Target try_direct(const LinkCopies& link, const Region& to, const Bases& bases, InboxSlot& slot) {
     constexpr std::uint64_t full_packet = 128;
@@ -200,7 +200,7 @@ class PeerEndpoint {
     slot.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
     Target target{export_memory(*allocation, same_process(link)), to};
     target.region.array = fixed_address;
-    target.region.offset = address - allocation->data();
+    target.region.offset = address - allocation->block();
     return target;
   }
 

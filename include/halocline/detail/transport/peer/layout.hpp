@@ -2,8 +2,8 @@
 #pragma once
 
 #include <halocline/detail/tasks/executor.hpp>
-#include <halocline/detail/transport/by_kernel/protocol.hpp>
 #include <halocline/detail/transport/channel.hpp>
+#include <halocline/detail/transport/protocol.hpp>
 
 namespace halocline::detail {
 

@@ -17,15 +17,16 @@ struct ExportedMemory {
 };
 
 inline ExportedMemory export_memory(const Allocation& allocation, bool same_process) {
-  ExportedMemory exported{.address = allocation.data(), .ordinal = allocation.device().ordinal()};
+  ExportedMemory exported{.address = allocation.block(), .ordinal = allocation.device().ordinal()};
   if (same_process) return exported;
   const DeviceGuard guard(allocation.device());
   HALOCLINE_CUDA(
-      cudaIpcGetMemHandle(reinterpret_cast<cudaIpcMemHandle_t*>(exported.handle.data()), allocation.data()));
+      cudaIpcGetMemHandle(reinterpret_cast<cudaIpcMemHandle_t*>(exported.handle.data()), allocation.block()));
   return exported;
 }
 
-// The allocation's first byte, as `device` reaches it. Opening is slow, so plans share what is open.
+// The first byte of the allocation's block, as `device` reaches it. Opening is slow, so plans share what is
+// open.
 inline std::shared_ptr<std::byte> map_memory(Device device, const ExportedMemory& exported,
                                              bool same_process) {
   const DeviceGuard guard(device);

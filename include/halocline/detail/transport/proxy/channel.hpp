@@ -62,6 +62,11 @@ class ProxyChannel final : public Channel {
       endpoints_[static_cast<std::size_t>(local)]->finish(call.streams[local], call.bases[local]);
   }
 
+  bool list_launches(int local, std::vector<KernelLinks>& launches) const override {
+    endpoints_[static_cast<std::size_t>(local)]->list_launches(launches);
+    return true;
+  }
+
   [[nodiscard]] std::size_t buffer_bytes() const override {
     std::size_t bytes = Channel::buffer_bytes();
     for (const auto& endpoint : endpoints_) bytes += endpoint->buffer_bytes();

@@ -64,6 +64,11 @@ class ProxyEndpoint {
   void start(Stream stream, const Bases& bases) { at_start_.run(stream, bases, {.narrow = true}); }
   void finish(Stream stream, const Bases& bases) { at_finish_.run(stream, bases, {.narrow = true}); }
 
+  void list_launches(std::vector<KernelLinks>& launches) const {
+    at_start_.list(launches);
+    at_finish_.list(launches);
+  }
+
   [[nodiscard]] std::vector<ProxyLink>& links() { return links_; }
   [[nodiscard]] Device device() const { return device_; }
 

@@ -12,8 +12,10 @@ inline constexpr int any_rank = -1;
 // The words in host memory through which a waiting kernel and the watchdog talk.
 class KernelAlarm final : public ProgressSource {
  public:
-  KernelAlarm(Device device, std::vector<int> peers)
+  // With a `mistake`, the last link stands for that, and a wait on it is an error.
+  KernelAlarm(Device device, std::vector<int> peers, std::string mistake = {})
       : peers_(std::move(peers)),
+        mistake_(std::move(mistake)),
         memory_(Allocation::make(device, (1 + peers_.size()) * sizeof(std::uint32_t), Pinning::yes)) {}
 
   [[nodiscard]] std::uint32_t* words() const { return reinterpret_cast<std::uint32_t*>(memory_->data()); }
@@ -24,6 +26,8 @@ class KernelAlarm final : public ProgressSource {
     for (std::size_t link = 0; link < peers_.size(); ++link) {
       const std::uint32_t epoch = std::atomic_ref(words()[1 + link]).load();
       if (epoch == 0) continue;
+      if (!mistake_.empty() && link + 1 == peers_.size())
+        return Stall{.token = epoch, .peers = {peers_[link]}, .error = mistake_};
       if (peers_[link] == any_rank) return Stall{.token = epoch};
       stall.token = epoch;
       stall.peers.push_back(peers_[link]);
@@ -35,6 +39,7 @@ class KernelAlarm final : public ProgressSource {
 
  private:
   std::vector<int> peers_;
+  std::string mistake_;
   std::shared_ptr<Allocation> memory_;
 };
 

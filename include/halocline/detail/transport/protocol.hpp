@@ -44,6 +44,12 @@ struct LinkTask {
   Delivery delivery;
 };
 
+struct AlarmWords {
+  // Word 0 cancels all waits, and word 1 + link is not 0 during a long wait for that link.
+  volatile std::uint32_t* on_host;
+  volatile std::uint32_t* cancelled;  // word 0's copy on the GPU
+};
+
 struct ExchangeArguments {
   // Outgoing tasks come first, so a block has sent all it has before it waits to receive.
   const LinkTask* tasks;
@@ -63,9 +69,7 @@ struct ExchangeArguments {
 
   std::uint32_t one_gpu;     // every link ends on this rank's own GPU
   std::uint32_t admit_next;  // the grid is small enough for the next kernel to wait on the GPU beside it
-  // In host memory: word 0 cancels all waits, and word 1 + link is not 0 during a long wait for that link.
-  volatile std::uint32_t* alarm;
-  volatile std::uint32_t* cancelled;  // word 0's copy on the GPU
+  AlarmWords alarm;
 };
 
 inline constinit KernelSlot exchange_kernel_slot("exchange kernel");
