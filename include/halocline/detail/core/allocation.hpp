@@ -1,4 +1,4 @@
-// Untyped memory that the library owns.
+// Untyped memory that the library owns, or has a share in.
 #pragma once
 
 #include <halocline/core/stream.hpp>
@@ -15,9 +15,14 @@ class Allocation {
 
   // With Pinning::yes it is host memory that `device` can reach.
   static std::shared_ptr<Allocation> make(Device device, std::size_t bytes, Pinning pinning = Pinning::no);
+  // Lists memory of the user's, as it is. Null on the CPU, and for no bytes. See Registration.
+  static std::shared_ptr<Allocation> adopt(Device device, std::shared_ptr<std::byte> memory,
+                                           std::int64_t bytes);
   static std::shared_ptr<Allocation> containing(const void* pointer);
 
   Allocation(Device device, std::size_t bytes, Pinning pinning);
+  Allocation(Device device, std::size_t bytes, std::shared_ptr<std::byte> memory, void* block)
+      : device_(device), bytes_(bytes), block_(block), data_(memory.get()), adopted_(std::move(memory)) {}
   ~Allocation();
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -27,6 +32,10 @@ class Allocation {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] bool on_gpu() const { return device_.is_gpu() && !pinned_; }
+
+  [[nodiscard]] bool is_adopted() const { return adopted_ != nullptr; }
+  // On a GPU, the start of what CUDA allocated.
+  [[nodiscard]] std::byte* block() const { return static_cast<std::byte*>(block_); }
 
   // Whether the Buffer that owned this has let go of it. A plan may still keep the memory alive.
   [[nodiscard]] bool is_released() const { return released_; }
@@ -43,10 +52,11 @@ class Allocation {
 
   Device device_;
   std::size_t bytes_;
-  bool pinned_;
+  bool pinned_ = false;
   std::atomic<bool> released_{false};
   void* block_ = nullptr;
   std::byte* data_ = nullptr;
+  std::shared_ptr<std::byte> adopted_;
 };
 
 // Memory that is kept when a plan is made again, and grows with room to spare.

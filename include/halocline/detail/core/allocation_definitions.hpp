@@ -29,6 +29,40 @@ HALOCLINE_DEFINE std::shared_ptr<Allocation> Allocation::make(Device device, std
   return allocation;
 }
 
+HALOCLINE_DEFINE std::shared_ptr<Allocation> Allocation::adopt(Device device,
+                                                               std::shared_ptr<std::byte> memory,
+                                                               std::int64_t bytes) {
+  if (bytes == 0) return nullptr;
+  if (!memory) misuse("a Registration was given a null pointer");
+  if (memory.use_count() == 0) misuse("a Registration was given a shared_ptr that owns nothing");
+  if (!device.is_gpu()) return nullptr;
+  DeferredFrees::sweep();
+  const DeviceGuard guard(device);
+  const gpu::PointerInfo info = gpu::inspect(memory.get());
+  const auto begin = reinterpret_cast<std::uintptr_t>(memory.get());
+  const std::uintptr_t end = begin + static_cast<std::uintptr_t>(bytes);
+  if (!info.plain || info.ordinal != device.ordinal() || info.end == 0) {
+    misuse("a Registration needs memory from cudaMalloc on ", to_string(device),
+           ". Managed, pool and VMM memory work without one");
+  }
+  if (end > info.end)
+    misuse("a Registration of ", bytes, " bytes overruns its allocation by ", end - info.end);
+  // A plan, or a neighbour of one, may still hold an earlier registration of the same memory.
+  std::shared_ptr<Allocation> allocation = containing(memory.get());
+  if (allocation && allocation->is_adopted() && end <= allocation->address() + allocation->bytes())
+    return allocation;
+  const std::lock_guard lock(list().mutex);
+  const auto after = list().by_address.lower_bound(end);
+  if (after != list().by_address.begin() && std::prev(after)->second.end > begin)
+    misuse(
+        "a Registration overlaps a Buffer, a Field, or a part of another Registration that is still in use");
+  void* block = memory.get() - (begin - info.begin);
+  allocation =
+      std::make_shared<Allocation>(device, static_cast<std::size_t>(bytes), std::move(memory), block);
+  list().by_address[begin] = {end, allocation};
+  return allocation;
+}
+
 HALOCLINE_DEFINE std::shared_ptr<Allocation> Allocation::containing(const void* pointer) {
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   const std::lock_guard lock(list().mutex);
@@ -71,7 +105,14 @@ HALOCLINE_DEFINE Allocation::~Allocation() {
     list().by_address.erase(address());
   }
   // After a failure, MPI or a stuck kernel may still write here.
-  if (!job_has_failed()) free_block();
+  if (job_has_failed()) {
+    if (adopted_) DeferredFrees::add(std::move(adopted_), [] { return false; });
+  } else if (adopted_) {
+    const gpu::ScopedDevice scope(device_.ordinal(), std::nothrow);
+    adopted_.reset();
+  } else {
+    free_block();
+  }
 }
 
 HALOCLINE_DEFINE void Allocation::free_block() noexcept {

@@ -36,6 +36,7 @@ struct PointerInfo {
   int ordinal = -1;
   std::uintptr_t end = 0;  // of the allocation, or 0 where that is unknown
   bool plain = false;      // from cudaMalloc: not managed, pool or VMM memory
+  std::uintptr_t begin = 0;
 };
 
 // As nvidia-smi writes it.

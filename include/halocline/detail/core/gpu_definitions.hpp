@@ -55,6 +55,7 @@ HALOCLINE_DEFINE PointerInfo inspect(const void* pointer) {
   unsigned long long legacy = 0;
   if (info.kind != MemoryKind::pinned && driver_attribute(&start, range_start, pointer) &&
       driver_attribute(&size, range_size, pointer)) {
+    info.begin = start;
     info.end = start + size;
   }
   info.plain = info.kind == MemoryKind::device && driver_attribute(&legacy, is_legacy_ipc_capable, pointer) &&
