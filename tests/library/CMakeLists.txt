@@ -25,14 +25,14 @@ if(HALOCLINE_BUILD_PROGRAMS)
   halocline_add_test(example.two-by-two RANKS 2 COMMAND $<TARGET_FILE:halocline-two-by-two>)
 endif()
 
-foreach(mistake RANGE 8)
+foreach(mistake RANGE 10)
   add_test(NAME library.compile.mistake-${mistake}
            COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake} -DHALOCLINE_HAS_CUDA=0 -DHALOCLINE_COMPILED
                    "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${MPI_CXX_INCLUDE_DIRS}>:-I$<JOIN:${MPI_CXX_INCLUDE_DIRS},;-I>>"
                    "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/mistakes.cpp" COMMAND_EXPAND_LISTS)
   if(mistake)
     set_tests_properties(library.compile.mistake-${mistake} PROPERTIES PASS_REGULAR_EXPRESSION
-                         "constraints not satisfied|use of deleted function|no known conversion for argument 2")
+                         "constraints not satisfied|use of deleted function|no known conversion for argument 2|assertion failed: (the function of )?update")
   endif()
 endforeach()
 

@@ -1,4 +1,4 @@
-#include <halocline/detail/transport/by_kernel/launch.hpp>
+#include <halocline/detail/transport/waiting_blocks.hpp>
 
 #include "halo_case.hpp"
 

@@ -38,7 +38,7 @@ std::int64_t mirrored(const hc::Grid<N>& grid, const hc::Box<N>& owned, const hc
   return outside > 1 && !grid.options().corners ? -1 : number;
 }
 
-enum class Storage { library, aligned, foreign };
+enum class Storage { library, aligned, foreign, registered };
 
 // A field, and how to fill and check all of its memory, padding included.
 template <class T, int N>
@@ -47,10 +47,31 @@ class CheckedField {
   CheckedField(const hc::Grid<N>& grid, Storage storage, int number)
       : grid_(grid), number_(number), field(make(storage)) {}
 
-  void fill(const OwnStreams& streams, int step) {
+  // By local rank and cell.
+  using Contents = std::function<std::uint64_t(int, const hc::Index<N>&)>;
+
+  void fill(const OwnStreams& streams, const Contents& value_of) {
     for (int local = 0; local < grid_.comm().local_size(); ++local) {
       hc::copy(grid_.comm().device(local), streams[local],
-               image(local, [&](auto& cell) { return before(local, cell, step); }), field.span(local));
+               image(local, [&](auto& cell) { return value_of(local, cell); }), field.span(local));
+    }
+  }
+
+  void fill(const OwnStreams& streams, int step) {
+    fill(streams, [&](int local, const hc::Index<N>& cell) { return before(local, cell, step); });
+  }
+
+  void expect(const OwnStreams& streams, const Contents& value_of) const {
+    for (int local = 0; local < grid_.comm().local_size(); ++local) {
+      const std::vector<T> expected = image(local, [&](auto& cell) { return value_of(local, cell); });
+      std::vector<T> got(expected.size());
+      hc::copy(grid_.comm().device(local), streams[local], field.span(local), got);
+      hc::synchronize(grid_.comm().device(local), streams[local]);
+      std::size_t right = 0;
+      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bytes are what must arrive
+      while (right < got.size() && std::memcmp(&got[right], &expected[right], sizeof(T)) == 0) ++right;
+      INFO("rank " << grid_.comm().rank(local) << ", field " << number_);
+      REQUIRE(right == got.size());
     }
   }
 
@@ -111,25 +132,10 @@ class CheckedField {
     return cells;
   }
 
-  void expect(const OwnStreams& streams,
-              const std::function<std::uint64_t(int, const hc::Index<N>&)>& value_of) const {
-    for (int local = 0; local < grid_.comm().local_size(); ++local) {
-      const std::vector<T> expected = image(local, [&](auto& cell) { return value_of(local, cell); });
-      std::vector<T> got(expected.size());
-      hc::copy(grid_.comm().device(local), streams[local], field.span(local), got);
-      hc::synchronize(grid_.comm().device(local), streams[local]);
-      std::size_t right = 0;
-      // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): the bytes are what must arrive
-      while (right < got.size() && std::memcmp(&got[right], &expected[right], sizeof(T)) == 0) ++right;
-      INFO("rank " << grid_.comm().rank(local) << ", field " << number_);
-      REQUIRE(right == got.size());
-    }
-  }
-
   hc::Field<T, N> make(Storage storage) {
-    if (storage != Storage::foreign)
-      return hc::Field<T, N>(grid_,
-                             {.row_alignment = storage == Storage::aligned && sizeof(T) != 3 ? 128U : 0U});
+    if (storage < Storage::foreign)
+      return hc::Field<T, N>(
+          grid_, {.row_alignment = storage == Storage::aligned && 128 % sizeof(T) == 0 ? 128U : 0U});
     // Padded on every axis, by amounts that differ between ranks. Odd ranks leave gaps inside rows too.
     hc::PerRank<hc::FieldMemory<T, N>> memory;
     for (int local = 0; local < grid_.comm().local_size(); ++local) {
@@ -143,7 +149,10 @@ class CheckedField {
       }
       foreign_.push_back(
           allocate_foreign(grid_.comm().device(local), static_cast<std::size_t>(size + 1) * sizeof(T)));
-      memory.push_back({reinterpret_cast<T*>(foreign_.back().get()) + 1, strides});
+      const std::shared_ptr<T> cells(foreign_.back(), reinterpret_cast<T*>(foreign_.back().get()) + 1);
+      if (storage == Storage::registered)
+        registrations_.emplace_back(grid_.comm().device(local), cells, static_cast<std::size_t>(size));
+      memory.push_back({cells.get(), strides});
     }
     return {grid_, memory};
   }
@@ -151,6 +160,7 @@ class CheckedField {
   hc::Grid<N> grid_;
   int number_;
   std::vector<std::shared_ptr<std::byte>> foreign_;
+  std::vector<hc::Registration> registrations_;
 
  public:
   hc::Field<T, N> field;

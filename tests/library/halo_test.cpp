@@ -24,7 +24,7 @@ TEST_CASE("One and two ranks on a periodic axis keep their sides apart", "[halo]
 
 TEST_CASE("Large faces, contiguous and strided, arrive whole", "[halo]") {
   const hc::Transport transport = each_transport();
-  const Storage storage = GENERATE(Storage::library, Storage::foreign);
+  const Storage storage = GENERATE(Storage::library, Storage::foreign, Storage::registered);
   const int ranks = world().size();
   check_halo(
       hc::Grid<2>(
@@ -93,7 +93,7 @@ TEST_CASE("A list of fields that is made at run time travels in one plan", "[hal
   struct ListHalo : hc::detail::AnyHalo {
     using AnyHalo::AnyHalo;
     void exchange(const hc::Streams& streams, const std::vector<hc::detail::FieldDescription>& fields) {
-      bind_fields(0, fields);
+      hc::detail::bind_fields(engine(), 0, fields);
       execute(streams, {});
     }
   };

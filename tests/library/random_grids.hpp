@@ -38,7 +38,7 @@ void check_random_grid(const hc::Communicator& comm, const hc::PlanOptions& plan
   options.cells[pick(random, 0, N - 1)] += std::int64_t{widest} * comm.size();
   options.corners = pick(random, 0, 2) > 0;
   options.order = pick(random, 0, 1) == 0 ? hc::Order::row_major : hc::Order::column_major;
-  const auto storage = static_cast<Storage>(pick(random, 0, 2));
+  const auto storage = static_cast<Storage>(pick(random, 0, 3));
   const auto op = static_cast<hc::Op>(pick(random, 0, 2));
   if (pick(random, 0, 1) == 0) return check_halo(hc::Grid<N>(comm, options), plan, storage, op);
   const auto boxes = random_boxes(random, options.cells, comm.size(), widest);

@@ -1,9 +1,9 @@
 /*
  * A model of the peer protocol, for the model checker Spin. tests/model/run checks it.
  *
- * It follows include/halocline/detail/transport/by_kernel/: protocol.hpp describes the protocol, list_tasks
- * below is ExchangeLaunch::assign of launch.hpp, and list_steps and `block` are exchange_kernel of
- * kernel.cuh. Change them together.
+ * It follows include/halocline/detail/: transport/protocol.hpp describes the protocol, list_tasks below is
+ * ExchangeLaunch::assign, and list_steps and `block` are exchange_kernel. With FUSED, each rank may also
+ * launch a fused exchange, anew each time: list_fused_steps is exchange/fused_roles.cuh. Change them together.
  *
  * Each rank has a user, who works on the arrays and launches an exchange, for ever, and a kernel of one or
  * two blocks that run independently. A piece is what one task of the sender hands to one task of the
@@ -54,6 +54,16 @@
 #endif
 #define MOST_BLOCKS 2
 
+/* The blocks of a fused exchange follow those of the exchange kernel. */
+#define SENDER MOST_BLOCKS
+#define LEADER (MOST_BLOCKS + 1)
+#define RECEIVER (MOST_BLOCKS + 2)
+#ifdef FUSED
+#define ALL_BLOCKS (MOST_BLOCKS + 3)
+#else
+#define ALL_BLOCKS MOST_BLOCKS
+#endif
+
 /* enum Delivery */
 #define DIRECT 0
 #define DIRECT_IF_ANNOUNCED 1
@@ -84,14 +94,17 @@
 #define AWAIT_FLAG 6
 #define UNPACK 7
 #define RECEIVE_PACKET 8
+#define AWAIT_SENDER 9
+#define SEND_IF_ASKED 10
 #define MOST_STEPS 8
 
 /* Set-up. It does not change once the ranks run. */
 byte delivery[PIECES];
 byte linked_blocks[RANKS];
 bit may_change_arrays[RANKS];
-byte steps[RANKS * MOST_BLOCKS * MOST_STEPS]; /* kind * PIECES + piece; 0 ends a block's list */
-#define step(n) steps[(rank * MOST_BLOCKS + b) * MOST_STEPS + (n)]
+byte fused_blocks[RANKS]; /* one bit for each that has steps */
+byte steps[RANKS * ALL_BLOCKS * MOST_STEPS]; /* kind * PIECES + piece; 0 ends a block's list */
+#define step(n) steps[(rank * ALL_BLOCKS + b) * MOST_STEPS + (n)]
 
 /* What ranks write to each other. All starts as zero, as the inbox does. */
 byte announcements[RANKS * RANKS];
@@ -115,6 +128,7 @@ byte running[RANKS]; /* one bit for each block that has not ended */
 #define NOTHING 0
 #define payload(p, rank) (1 + (p) + PIECES * exchange[rank])
 byte exchange[RANKS];
+#define epoch wrapped(exchange[rank] + 1)
 byte ghost[PIECES];
 
 /* Which array the user has given to the exchange for each piece. The user holds all others. */
@@ -144,7 +158,7 @@ inline write_inbox(half) {
 inline next_step() {
   done++;
   if
-  :: step(done) == 0 -> done = 0; epoch = wrapped(epoch + 1); running[rank] = running[rank] & ~(1 << b)
+  :: step(done) == 0 -> done = 0; running[rank] = running[rank] & ~(1 << b)
   :: else
   fi
 }
@@ -179,7 +193,6 @@ inline receive_half(half) {
 }
 
 proctype block(byte rank; byte b) {
-  byte epoch = 1; /* each block counts for itself */
   byte done;
   bit allowed, moved[2];
   do
@@ -212,17 +225,37 @@ proctype block(byte rank; byte b) {
      }
   :: d_step { receive_half(0) }
   :: d_step { receive_half(1) }
+  :: d_step { at(AWAIT_SENDER) && !(running[rank] & (1 << SENDER)); next_step() }
+  :: d_step {
+       at(SEND_IF_ASKED) && reached(announcement(piece), needed);
+       if
+       :: announcement(piece) % 2 == 1 -> write_array(PLANNED_ARRAY, payload(piece, rank)); slot(piece).data[0] = NOTHING
+       :: else
+       fi;
+       next_step()
+     }
   od
 }
 
+/* In the two-way model every link is guarded by its data. In the others none is, and a rank has one receiver. */
+#if defined(TWO_WAY) || defined(WITHOUT_GATE)
+#define gate_is_open(p) true
+#else
+#define gate_is_open(p) (sender(p) != rank || reached(announcement(p), wrapped(2 * wrapped(epoch - 1))))
+#endif
+
 proctype user(byte rank) {
   byte p;
+  bit fused;
   do
   :: atomic {
        /* The user may pass other arrays than at set-up, anew in each exchange. */
        if
        :: direct[rank] = 1
        :: may_change_arrays[rank] -> direct[rank] = 0
+#ifdef FUSED
+       :: gate_is_open(0) && gate_is_open(1) -> fused = 1
+#endif
        fi;
        for (p : 0 .. PIECES - 1) {
          if
@@ -231,7 +264,8 @@ proctype user(byte rank) {
          fi
        };
        p = 0;
-       running[rank] = (1 << linked_blocks[rank]) - 1
+       running[rank] = (fused -> fused_blocks[rank] : (1 << linked_blocks[rank]) - 1);
+       fused = 0
      };
      /* The kernel has ended. The user takes the arrays back, reads them, and computes the next data. */
      atomic {
@@ -309,6 +343,34 @@ inline list_steps() {
   add_steps(receiver(p) == rank && delivery[p] == PACKETS, RECEIVE_PACKET)
 }
 
+inline add_for_pieces(condition, kind) {
+  for (p : 0 .. PIECES - 1) {
+    if
+    :: condition -> add_step(kind)
+    :: else
+    fi
+  }
+}
+
+inline list_fused_steps() {
+  listed = 0;
+  if
+  :: b == SENDER -> add_for_pieces(sender(p) == rank, (delivery[p] == PACKETS -> SEND_PACKET : SEND_COPY))
+  :: b == LEADER ->
+     add_for_pieces(receiver(p) == rank && !continues_link(p), ANNOUNCE);
+     add_for_pieces(sender(p) == rank && !continues_link(p), AWAIT_SENDER);
+     add_for_pieces(sender(p) == rank && delivery[p] == BUFFERED, RAISE_FLAG);
+#ifndef WITHOUT_SEND_IF_ASKED
+     add_for_pieces(sender(p) == rank && delivery[p] == DIRECT_IF_ANNOUNCED, SEND_IF_ASKED);
+#endif
+     add_for_pieces(sender(p) == rank && delivery[p] == DIRECT_IF_ANNOUNCED, RAISE_FLAG)
+  :: b == RECEIVER ->
+     add_for_pieces(receiver(p) == rank && delivery[p] != PACKETS, AWAIT_FLAG);
+     add_for_pieces(receiver(p) == rank, (delivery[p] == PACKETS -> RECEIVE_PACKET : UNPACK))
+  fi;
+  fused_blocks[rank] = fused_blocks[rank] | ((listed > 0) << b)
+}
+
 /* The sender chooses packets for a whole link. The receiver chooses among the others for each piece. */
 inline choose_delivery() {
 #ifdef ONLY_DELIVERY
@@ -318,7 +380,9 @@ inline choose_delivery() {
   :: !continues_link(p) || delivery[p - 1] == PACKETS -> delivery[p] = PACKETS
   :: !continues_link(p) || delivery[p - 1] != PACKETS ->
      if
+#ifndef FUSED /* it is for halos, whose arrays may always change */
      :: delivery[p] = DIRECT
+#endif
      :: delivery[p] = DIRECT_IF_ANNOUNCED
      :: delivery[p] = BUFFERED
      fi
@@ -338,6 +402,10 @@ init {
       run user(rank);
       for (b : 0 .. linked_blocks[rank] - 1) {
         list_steps();
+        run block(rank, b)
+      };
+      for (b : MOST_BLOCKS .. ALL_BLOCKS - 1) {
+        list_fused_steps();
         run block(rank, b)
       }
     }

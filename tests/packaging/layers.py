@@ -17,7 +17,7 @@ LAYERS = [
     {"comm", "detail/runtime", "detail/comm"},
     {"detail/transport"},
     {"exchange", "detail/exchange", "detail/plan_file"},
-    {"patterns", "detail/grid", "detail/particles"},
+    {"patterns", "device", "detail/grid", "detail/particles"},
 ]
 FIRST_WITH_MPI = 3
 # Each would be a dependency of every user, or seconds on every compile.

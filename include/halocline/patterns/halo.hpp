@@ -1,9 +1,11 @@
 // The exchange of a grid's ghost cells.
 #pragma once
 
-#include <halocline/detail/grid/any_halo.hpp>
+#include <halocline/core/values.hpp>
+#include <halocline/detail/grid/typed_update.hpp>
 #include <halocline/exchange/plan.hpp>
 #include <halocline/patterns/field.hpp>
+#include <halocline/patterns/reduction.hpp>
 
 namespace halocline {
 namespace detail {
@@ -41,6 +43,21 @@ class Halo : public detail::AnyHalo {
   template <class... T, int N>
   void exchange(const Streams& streams, Field<T, N>&... fields) {
     run(streams, {}, fields...);
+  }
+
+  /// A time step: sets each owned cell of the fields to `function(i...)`, and fills their ghosts. The result
+  /// is that of for_each and exchange(), which other ranks may call in its place, but on `peer` and `proxy`
+  /// it takes one launch. On a GPU, compile the call with nvcc.
+  ///
+  /// `arguments` are the fields, as for exchange(); the function, or a `std::vector` with one for each rank
+  /// of this process; and optionally a Reduction. The function is called once for each cell, with local
+  /// indices and in no fixed order. It returns the cell's value, or values() with one for each field and then
+  /// one for the Reduction. Of these fields it may read its own cell, and nothing else.
+  template <class... Arguments, class = detail::ThisCompiler>
+  void update(const Streams& streams, Arguments&&... arguments) {
+    constexpr auto fields = (std::size_t{detail::is_any_field<std::remove_reference_t<Arguments>>} + ... + 0);
+    detail::update_with(engine(), comm().local_size(), streams, std::tie(arguments...),
+                        std::make_index_sequence<fields>());
   }
 
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it; it must not touch
@@ -84,7 +101,7 @@ class Halo : public detail::AnyHalo {
   template <class... T, int N>
   void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
     for (int local = 0; local < comm().local_size(); ++local)
-      bind_fields(local, std::array{detail::describe_field(fields.view(local))...});
+      detail::bind_fields(engine(), local, std::array{detail::describe_field(fields.view(local))...});
     execute(streams, request);
   }
 };

@@ -16,6 +16,7 @@ void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Spa
   hc::send(data.subspan(0, 1), {.to = 0});
   hc::receive(std::span(data.data(), 1), {.from = 0});
   const hc::Field<double, 2> viewed(grid, hc::Span(data));
+  halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t) { return 1.0F; });
 #elif MISTAKE == 1  // the addresses of the buffers in place of a buffer
   hc::send(pointers, {.to = 0});
 #elif MISTAKE == 2  // a receive into constant memory
@@ -33,5 +34,11 @@ void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Spa
   hc::Field<float, 2> field(grid, std::vector<float>(9));
 #elif MISTAKE == 8
   hc::send(std::array{1.0, 2.0}, {.to = 0});
+#elif MISTAKE == 9  // two fields, and one value
+  hc::Field<float, 2> a(grid), b(grid);
+  halo.update(hc::Stream(), a, b, [](std::int64_t, std::int64_t) { return 1.0F; });
+#elif MISTAKE == 10
+  const hc::Field<float, 2> field(grid);
+  halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t) { return 1.0F; });
 #endif
 }

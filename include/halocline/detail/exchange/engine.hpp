@@ -7,6 +7,10 @@
 
 namespace halocline::detail {
 
+// When the caller's kernels are queued, relative to the exchange.
+enum class Stage { before, beside, instead, after };
+using StepWork = std::function<void(Stage, const Streams&)>;
+
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
   // Collective. prepare() must follow.
@@ -28,6 +32,15 @@ class Engine : public std::enable_shared_from_this<Engine> {
   [[nodiscard]] const PlanInfo& info() const { return plan_.info; }
   [[nodiscard]] const PlanCounters& counters() const { return counters_; }
   [[nodiscard]] bool was_captured() const { return was_captured_; }
+  [[nodiscard]] const PreparedPlan& prepared() const { return plan_; }
+  [[nodiscard]] const Bases& bases(int local) const { return bases_[static_cast<std::size_t>(local)]; }
+
+  // What a pattern keeps beside the plan. It lives as long as this does, so also for a graph.
+  void keep(std::shared_ptr<void> state, std::size_t buffer_bytes) {
+    pattern_state_ = std::move(state);
+    plan_.info.buffer_bytes += buffer_bytes;
+  }
+  [[nodiscard]] void* pattern_state() const { return pattern_state_.get(); }
 
   // Collective. Makes the plan, or makes it again; see Planner::prepare.
   void prepare(const std::function<PlanSpec()>& describe) {
@@ -66,29 +79,36 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   void run(const Streams& streams, const Request& request) {
     const TraceRange range(plan_.title.c_str());
-    expect_ready(streams);
-    expect_idle();
-    memory_.check(plan_.title);
+    expect_runnable(streams);
     if (request.direction == Direction::reverse) expect_reversible();
-    Schedule& schedule = request.direction == Direction::forward ? plan_.forward : plan_.reverse;
-    // Ranks of one process wait for each other, so they need streams that are known to differ.
-    const bool forked = request.split || streams.size() > 1;
-    call_ = {forked ? plan_.streams : streams, bases_.data(), checked_op(request.op), enter(streams),
-             request.split};
-    for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
-    Watch::bump(plan_.watch->begun);
-    add(counters_, schedule.traffic());
-    schedule.start(call_);
-    if (request.split && info().blocks_host) {
-      memory_.hold(spec(), bases_.data());
-    } else {
-      schedule.finish(call_);
+    checked_op(request.op);
+    exchange(streams, request, enter(streams));
+  }
+
+  // A forward exchange between kernels of the caller's. With `overlap`, some run beside it.
+  void run_amid(const Streams& streams, bool overlap, const StepWork& work) {
+    const TraceRange range(plan_.title.c_str());
+    expect_runnable(streams);
+    const bool capturing = enter(streams);
+    work(Stage::before, streams);
+    exchange(streams, {.split = overlap}, capturing);
+    if (overlap) {
+      work(Stage::beside, streams);
+      finish(streams);
     }
-    if (request.split) {
-      started_ = &schedule;
-    } else {
-      leave(streams, forked);
-    }
+    work(Stage::after, streams);
+    leave(streams, false);
+  }
+
+  // A forward exchange that kernels of the caller's carry out. See fused_protocol.hpp.
+  void run_fused(const Streams& streams, const StepWork& work) {
+    const TraceRange range(plan_.title.c_str());
+    expect_runnable(streams);
+    if (plan_.route.between_nodes().thread_level != 0) expect_mpi(plan_.title);
+    const bool forked = begin(streams, {}, enter(streams), plan_.forward);
+    work(Stage::instead, call_.streams);
+    work(Stage::after, call_.streams);
+    leave(streams, forked);
   }
 
   void finish(const Streams& streams) {
@@ -132,6 +152,39 @@ class Engine : public std::enable_shared_from_this<Engine> {
     throw_if_failed();
     expect_per_rank("a stream", streams.size(), plan_.context->local_size());
     if (info().blocks_host) expect_mpi(plan_.title);
+  }
+
+  void expect_runnable(const Streams& streams) {
+    expect_ready(streams);
+    expect_idle();
+    memory_.check(plan_.title);
+  }
+
+  // Returns whether the exchange runs on the plan's own streams.
+  bool begin(const Streams& streams, const Request& request, bool capturing, const Schedule& schedule) {
+    // Ranks of one process wait for each other, so they need streams that are known to differ.
+    const bool forked = request.split || streams.size() > 1;
+    call_ = {forked ? plan_.streams : streams, bases_.data(), request.op, capturing, request.split};
+    for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
+    Watch::bump(plan_.watch->begun);
+    add(counters_, schedule.traffic());
+    return forked;
+  }
+
+  void exchange(const Streams& streams, const Request& request, bool capturing) {
+    Schedule& schedule = request.direction == Direction::forward ? plan_.forward : plan_.reverse;
+    const bool forked = begin(streams, request, capturing, schedule);
+    schedule.start(call_);
+    if (request.split && info().blocks_host) {
+      memory_.hold(spec(), bases_.data());
+    } else {
+      schedule.finish(call_);
+    }
+    if (request.split) {
+      started_ = &schedule;
+    } else {
+      leave(streams, forked);
+    }
   }
 
   void expect_reversible() const {
@@ -178,6 +231,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   }
 
   PreparedPlan plan_;
+  std::shared_ptr<void> pattern_state_;
   std::vector<ArraySlots> slots_;  // by local rank, like `bases_`
   std::vector<Bases> bases_;       // the arrays of the next exchange
   MemoryInUse memory_;

@@ -37,7 +37,7 @@ inline CheckedMemory check_memory(const Context& context, int local, const Array
 
   const std::vector<Device>& in_use = runtime_devices() ? *runtime_devices() : context.settings.devices;
   const auto any_gpu = std::find_if(in_use.begin(), in_use.end(), [](Device each) { return each.is_gpu(); });
-  if (allocation) {
+  if (allocation && !allocation->is_adopted()) {
     info = {allocation->on_gpu() ? gpu::MemoryKind::device : gpu::MemoryKind::host,
             allocation->device().ordinal(), allocation->address() + allocation->bytes(), true};
   } else if (device.is_gpu() || any_gpu != in_use.end()) {

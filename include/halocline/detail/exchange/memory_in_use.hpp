@@ -17,7 +17,7 @@ class MemoryInUse {
       for (std::size_t i = 0; plan.fixed && i < spec.arrays.size(); ++i) {
         const auto allocation =
             spec.arrays[i].bytes > 0 ? Allocation::containing(spec.arrays[i].data) : nullptr;
-        if (allocation) fixed_.emplace_back(allocation, i);
+        if (allocation && !allocation->is_adopted()) fixed_.emplace_back(allocation, i);
       }
     }
     held_.reserve(arrays);

@@ -1,9 +1,8 @@
 // The functions that any_halo.hpp declares.
 #pragma once
 
-#include <halocline/detail/exchange/engine.hpp>
 #include <halocline/detail/grid/any_halo.hpp>
-#include <halocline/detail/grid/halo_parts.hpp>
+#include <halocline/detail/grid/halo_state.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
@@ -34,13 +33,32 @@ HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const Decomposition&
                                   const std::function<std::vector<FieldDescription>()>& list_fields)
     : AnyHalo(comm, decomposition, options, list_fields, {}) {}
 
-// The base is made before `planned_`, so the list rests in `listed` meanwhile.
+// The base makes the list, and `listed` carries it to the body.
 HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const Decomposition& decomposition,
                                   const PlanOptions& options,
                                   const std::function<std::vector<FieldDescription>()>& list_fields,
                                   std::vector<FieldDescription>&& listed)
-    : Plan(comm, "halo", options, [&] { return describe_halo(comm, decomposition, listed = list_fields()); }),
-      planned_(std::move(listed)) {}
+    : Plan(comm, "halo", options,
+           [&] { return describe_halo(comm, decomposition, listed = list_fields()); }) {
+  const AnyGridOptions& grid = decomposition.options();
+  const auto state = std::make_shared<HaloState>(HaloState{grid.order, {}});
+  const std::size_t each = listed.size() / static_cast<std::size_t>(comm.local_size());
+  std::size_t bytes = 0;
+  const auto add_ranks = [&] {
+    for (int local = 0; local < comm.local_size(); ++local) {
+      const auto fields = Span(listed).subspan(each * static_cast<std::size_t>(local), each);
+      const AnyBox owned = decomposition.box(comm.rank(local));
+      HaloState::Rank& rank = state->ranks.emplace_back();
+      rank.planned.assign(fields.begin(), fields.end());
+      rank.cells.end = by_speed(owned.end - owned.begin, grid.axes, grid.order, 1);
+      if (!comm.device(local).is_gpu()) continue;
+      rank.fused = std::make_unique<FusedHalo>(engine().prepared(), local, decomposition, fields);
+      bytes += rank.fused->buffer_bytes();
+    }
+  };
+  engine().context()->group.collectively(add_ranks);
+  engine().keep(state, bytes);
+}
 
 [[noreturn, gnu::noinline]] inline void refuse_layout(const std::string& plan,
                                                       const FieldDescription& planned,
@@ -53,14 +71,14 @@ HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const Decomposition&
   misuse("plan '", plan, "' was made for ", text(planned), ", but was given ", text(given));
 }
 
-HALOCLINE_DEFINE void AnyHalo::bind_fields(int local, Span<const FieldDescription> fields) {
-  const std::size_t each = planned_.size() / static_cast<std::size_t>(comm().local_size());
-  if (fields.size() != each)
-    misuse("plan '", info().name, "' was made for ", each, " arrays, but was given ", fields.size());
-  for (std::size_t i = 0; i < each; ++i) {
-    const FieldDescription& planned = planned_[each * static_cast<std::size_t>(local) + i];
-    if (!fields[i].has_layout_of(planned)) refuse_layout(info().name, planned, fields[i]);
-    engine().bind_one(local, i, {*fields[i].type, fields[i].data, fields[i].bytes()});
+HALOCLINE_DEFINE void bind_fields(Engine& halo, int local, Span<const FieldDescription> fields) {
+  const std::vector<FieldDescription>& planned = HaloState::of(halo).rank(local).planned;
+  const std::string& name = halo.info().name;
+  if (fields.size() != planned.size())
+    misuse("plan '", name, "' was made for ", planned.size(), " arrays, but was given ", fields.size());
+  for (std::size_t i = 0; i < planned.size(); ++i) {
+    if (!fields[i].has_layout_of(planned[i])) refuse_layout(name, planned[i], fields[i]);
+    halo.bind_one(local, i, {*fields[i].type, fields[i].data, fields[i].bytes()});
   }
 }
 

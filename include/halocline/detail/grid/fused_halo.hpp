@@ -1,0 +1,204 @@
+// The tables with which a kernel computes one rank's cells and fills the ghosts that mirror them.
+#pragma once
+
+#include <halocline/detail/exchange/fused_exchange.hpp>
+#include <halocline/detail/exchange/prepared_plan.hpp>
+#include <halocline/detail/grid/halo_parts.hpp>
+#include <halocline/detail/grid/update_tiling.hpp>
+#include <halocline/detail/transport/waiting_blocks.hpp>
+
+HALOCLINE_BEGIN_UNOPTIMISED
+namespace halocline::detail {
+
+class FusedHalo {
+ public:
+  // For a rank on a GPU. It does not communicate.
+  FusedHalo(const PreparedPlan& plan, int local, const Decomposition& decomposition,
+            Span<const FieldDescription> fields)
+      : device_(plan.context->device(local)),
+        rank_(plan.context->rank(local)),
+        ranks_per_gpu_(plan.context->topology.sharing().ranks_per_gpu),
+        multiprocessors_(gpu::multiprocessors(device_.ordinal())),
+        boxes_(halo_boxes(decomposition, rank_)),
+        tiling_(tile_for_update(decomposition, rank_, boxes_.sends)) {
+    deliveries_.order = decomposition.options().order;
+    const auto launches = plan.forward.launches(local);
+    if (!launches) {
+      why_not_ = cat("a kernel cannot drive ", plan.route.between_nodes().name);
+    } else if (!tiling_ || !FusedExchange::can_replace(*launches)) {
+      why_not_ = "the block or one of its faces is too large";
+    } else {
+      exchange_.emplace(plan.forward.resources(), local, *launches);
+      upload_deliveries(plan, local, decomposition.options(), fields);
+    }
+    if (tiling_) partials_.reserve(device_, tiling_->tiles.size() * sizeof(std::uint64_t));
+    own_ghosts_.assign(device_, plan.streams[local], copies_within_rank(plan, local));
+  }
+
+  // Why the exchange cannot be fused on this rank, whatever the kernel; empty if it can.
+  [[nodiscard]] const std::string& why_not() const { return why_not_; }
+  [[nodiscard]] void* partials() const { return partials_.data(); }
+  [[nodiscard]] std::size_t buffer_bytes() const {
+    return tables_.capacity() + partials_.capacity() + (exchange_ ? exchange_->buffer_bytes() : 0);
+  }
+
+  [[nodiscard]] const UpdateTiling& tiling() const {
+    if (!tiling_) misuse("update on a GPU takes blocks of fewer than 2^30 cells along each axis");
+    return *tiling_;
+  }
+
+  // Fills the ghosts that mirror this rank's own cells, on a periodic axis.
+  void copy_own_ghosts(Stream stream, const Bases& bases) const { own_ghosts_.run(stream, bases); }
+
+  // How many blocks of a kernel may wait, if a multiprocessor holds `resident` of them.
+  [[nodiscard]] std::int64_t waiting_blocks(int resident) const {
+    return most_waiting_blocks(multiprocessors_, ranks_per_gpu_, resident);
+  }
+
+  // For a kernel that leaves the exchange to the plan.
+  [[nodiscard]] HaloLinks without_links() const { return {.deliveries = {.order = deliveries_.order}}; }
+
+  // For a kernel of `blocks` that all deliver their cells and count them.
+  [[nodiscard]] HaloLinks with_links(int resident, std::uint32_t blocks, bool all_wait) const {
+    HaloLinks halo{exchange_->links(std::min<std::int64_t>(blocks, most_receivers(resident))), deliveries_};
+    halo.links.totals = {blocks, 0, 0, all_wait ? blocks : halo.links.receivers};
+    for (const HaloBox& send : boxes_.sends) {
+      halo.links.totals.deliveries += static_cast<std::uint32_t>(send.box.size());
+      if (send.peer != rank_) halo.links.totals.sent += static_cast<std::uint32_t>(send.box.size());
+    }
+    return halo;
+  }
+
+  // The tiles from `first` on, without an exchange.
+  [[nodiscard]] UpdateLaunch plain_update(std::uint32_t first) const {
+    return {.halo = without_links(), .tiles = tiling().tiles, .first_tile = first, .partials = partials()};
+  }
+
+  // The receivers start half way through the interior, when their data has usually come.
+  [[nodiscard]] const UpdateLaunch& fused_update(const void* kernel) {
+    if (kernel == update_kernel_) return update_;
+    const std::uint32_t shell = tiling().shell_tiles;
+    update_ = plain_update(0);
+    update_.halo = {exchange_->links(most_receivers(resident_blocks(device_, kernel, tile_threads, 0))),
+                    deliveries_};
+    update_.halo.links.totals = {shell, shell, shell, update_.halo.links.receivers};
+    update_.leaders = exchange_->has_links() ? 1 : 0;
+    update_.receivers_at = shell + (update_.tiles.size() - shell) / 2;
+    update_kernel_ = kernel;
+    return update_;
+  }
+
+  // How many such blocks a multiprocessor holds.
+  static int resident_blocks(Device device, [[maybe_unused]] const void* kernel, [[maybe_unused]] int threads,
+                             [[maybe_unused]] std::size_t shared_bytes) {
+    const DeviceGuard guard(device);
+    int blocks = 0;
+    HALOCLINE_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes));
+    return blocks;
+  }
+
+ private:
+  // The leader waits too.
+  [[nodiscard]] std::int64_t most_receivers(int resident) const {
+    return waiting_blocks(std::min(resident, blocks_per_multiprocessor)) - 1;
+  }
+
+  [[nodiscard]] std::vector<Copy> copies_within_rank(const PreparedPlan& plan, int local) const {
+    std::vector<Copy> copies;
+    for (const Link& link : plan.checked.links[static_cast<std::size_t>(local)]) {
+      for (std::size_t i = 0; link.peer.rank == rank_ && i < link.sends.parts.size(); ++i) {
+        const Part& send = link.sends.parts[i];
+        copies.push_back(whole_copy(send.region, link.receives.parts[i].region, send.bytes));
+      }
+    }
+    pair_short_runs(copies);
+    return copies;
+  }
+
+  void upload_deliveries(const PreparedPlan& plan, int local, const AnyGridOptions& grid,
+                         Span<const FieldDescription> fields) {
+    std::map<std::tuple<int, std::uint64_t, std::size_t>, const LinkTask*> inboxes;  // by peer, key and field
+    for (const Link& link : plan.checked.links[static_cast<std::size_t>(local)]) {
+      for (std::size_t i = 0; link.peer.rank != rank_ && i < link.sends.parts.size(); ++i) {
+        const Part& part = link.sends.parts[i];
+        inboxes[{part.peer, part.key, part.region.array}] = &exchange_->first_task(part.peer, i);
+      }
+    }
+    std::vector<SendBox> boxes;
+    std::vector<Destination> destinations;
+    for (const HaloBox& send : boxes_.sends) {
+      const Box<3> box = by_speed(send.box, grid.axes, grid.order);
+      SendBox& listed = boxes.emplace_back();
+      for (int axis = 0; axis < 3; ++axis) {
+        listed.begin[axis] = static_cast<std::int32_t>(box.begin[axis]);
+        listed.extent[axis] = static_cast<std::uint32_t>(box.extent(axis));
+      }
+      listed.first_destination = static_cast<std::uint32_t>(destinations.size());
+      listed.is_remote = send.peer != rank_ ? 1 : 0;
+      for (std::size_t field = 0; field < fields.size(); ++field) {
+        destinations.push_back(send.peer != rank_ ? in_inbox(*inboxes.at({send.peer, send.key, field}))
+                                                  : in_own_ghosts(send, fields[field]));
+      }
+    }
+    for (int axis = 0; axis < 3; ++axis) {
+      deliveries_.inner_begin[axis] = static_cast<std::int32_t>(tiling_->unsent.begin[axis]);
+      deliveries_.inner_end[axis] = static_cast<std::int32_t>(tiling_->unsent.end[axis]);
+    }
+    std::vector<ZoneList> zones(zone_count);
+    std::vector<SendBox> by_zone;
+    for (std::uint32_t zone = 1; zone < zone_count; ++zone) {
+      zones[zone].begin = static_cast<std::uint32_t>(by_zone.size());
+      for (const SendBox& box : boxes) {
+        if ((least_zone(box) & ~zone) == 0) by_zone.push_back(box);
+      }
+      zones[zone].end = static_cast<std::uint32_t>(by_zone.size());
+    }
+    Tables tables;
+    tables.add(zones, deliveries_.zones);
+    tables.add(by_zone, deliveries_.boxes);
+    tables.add(destinations, deliveries_.destinations);
+    tables.upload(device_, plan.streams[local], tables_);
+  }
+
+  // The sides on which all cells of `box` lie.
+  [[nodiscard]] std::uint32_t least_zone(const SendBox& box) const {
+    std::uint32_t zone = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (box.begin[axis] + static_cast<std::int32_t>(box.extent[axis]) <= deliveries_.inner_begin[axis])
+        zone |= 1U << (2 * axis);
+      if (box.begin[axis] >= deliveries_.inner_end[axis]) zone |= 2U << (2 * axis);
+    }
+    return zone;
+  }
+
+  static Destination in_inbox(const LinkTask& task) {
+    return {Region::at(task.inbox).offset, static_cast<std::uint32_t>(task.odd_offset),
+            task.delivery == Delivery::packets ? 1U : 0U};
+  }
+
+  [[nodiscard]] Destination in_own_ghosts(const HaloBox& send, const FieldDescription& field) const {
+    const HaloBox& receive =
+        *std::find_if(boxes_.receives.begin(), boxes_.receives.end(),
+                      [&](const HaloBox& each) { return each.peer == rank_ && each.key == send.key; });
+    const View<std::byte, max_axes> cells(nullptr, field.box, field.strides);
+    return {(cells.offset(receive.box.begin) - cells.offset(send.box.begin)) * field.type->size, 0, 0};
+  }
+
+  Device device_;
+  int rank_;
+  int ranks_per_gpu_;
+  int multiprocessors_;
+  HaloBoxes boxes_;
+  std::optional<UpdateTiling> tiling_;
+  std::string why_not_;
+  std::optional<FusedExchange> exchange_;
+  Deliveries deliveries_;
+  Scratch tables_;
+  Scratch partials_;
+  CopyList own_ghosts_;
+  const void* update_kernel_ = nullptr;  // the one that `update_` is for
+  UpdateLaunch update_;
+};
+
+}  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

@@ -1,0 +1,153 @@
+// The functions of any_halo.hpp that run the user's computation with the exchange.
+#pragma once
+
+#include <halocline/detail/grid/any_halo.hpp>
+#include <halocline/detail/grid/halo_state.hpp>
+
+namespace halocline::detail {
+
+HALOCLINE_DEFINE void check_result(Engine& halo, int local, const Array& result) {
+  if (result.bytes == 0) misuse("a Reduction needs an element for its result, and was given none");
+  CheckedMemory& known = HaloState::of(halo).rank(local).result;
+  if (!known.holds(result)) known = check_memory(*halo.context(), local, result, "the result of a Reduction");
+}
+
+// One call of Halo::update.
+class UpdateCall {
+ public:
+  UpdateCall(Engine& halo, const UpdateWork& work)
+      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernel_(work.fused_kernel(state_.order)) {}
+
+  void run(const Streams& streams) {
+    // A smaller interior is done sooner than the streams could part and join.
+    constexpr std::uint32_t least_tiles_to_overlap = 128;
+    bool fused = kernel_ != nullptr;
+    for (const HaloState::Rank& rank : state_.ranks) {
+      fused = fused && rank.fused && rank.fused->why_not().empty();
+      if (!rank.fused) continue;
+      const UpdateTiling& tiling = rank.fused->tiling();
+      overlaps_ = overlaps_ || tiling.tiles.size() - tiling.shell_tiles >= least_tiles_to_overlap;
+    }
+    overlaps_ = overlaps_ && !fused;
+    const StepWork queue = [this](Stage stage, const Streams& on) {
+      for (int local = 0; local < on.size(); ++local) queue_stage(stage, local, on[local]);
+    };
+    fused ? halo_.run_fused(streams, queue) : halo_.run_amid(streams, overlaps_, queue);
+  }
+
+ private:
+  void queue_stage(Stage stage, int local, Stream stream) {
+    const HaloState::Rank& rank = state_.rank(local);
+    if (!rank.fused) {
+      if (stage == Stage::before) work_.run_on_cpu(local, rank.cells, state_.order);
+      return;
+    }
+    const DeviceGuard guard(halo_.context()->device(local));
+    const std::uint32_t all = rank.fused->tiling().tiles.size();
+    if (stage == Stage::after) {
+      // The exchange has filled these too, but before the interior's cells were there.
+      if (overlaps_) rank.fused->copy_own_ghosts(stream, halo_.bases(local));
+      return work_.reduce(local, stream, rank.fused->partials(), all);
+    }
+    if (stage == Stage::instead) {
+      const UpdateLaunch& launch = rank.fused->fused_update(kernel_);
+      return work_.launch(local, stream, launch, launch.leaders + all + launch.halo.links.receivers);
+    }
+    const std::uint32_t early = overlaps_ ? rank.fused->tiling().shell_tiles : all;
+    const std::uint32_t first = stage == Stage::before ? 0 : early;
+    const std::uint32_t end = stage == Stage::before ? early : all;
+    if (first < end) work_.launch(local, stream, rank.fused->plain_update(first), end - first);
+  }
+
+  Engine& halo_;
+  HaloState& state_;
+  const UpdateWork& work_;
+  const void* kernel_;
+  bool overlaps_ = false;
+};
+
+HALOCLINE_DEFINE void run_update(Engine& halo, const Streams& streams, const UpdateWork& work) {
+  UpdateCall(halo, work).run(streams);
+}
+
+// Returns the number of blocks.
+inline std::uint32_t check_launch_shape(const KernelDescription& kernel, int& threads) {
+  constexpr std::int64_t most_threads = 1024;
+  constexpr std::int64_t most_rows = 65535;
+  constexpr std::int64_t deepest_block = 64;
+  const auto product = [](const std::array<std::int64_t, 3>& sides, std::int64_t most) {
+    return std::min(std::min(sides[0], most + 1) * std::min(sides[1], most + 1), most + 1) *
+           std::min(sides[2], most + 1);
+  };
+  const std::int64_t in_block = product(kernel.threads, most_threads);
+  const std::int64_t blocks = product(kernel.blocks, INT32_MAX);
+  if (in_block == 0 || in_block > most_threads || kernel.threads[2] > deepest_block || blocks == 0 ||
+      blocks > INT32_MAX || std::max(kernel.blocks[1], kernel.blocks[2]) > most_rows) {
+    misuse("a HaloKernel cannot have ", text_of(kernel.blocks, 3), " blocks of ", text_of(kernel.threads, 3),
+           " threads");
+  }
+  threads = static_cast<int>(in_block);
+  return static_cast<std::uint32_t>(blocks);
+}
+
+inline HaloLinks plan_kernel(const Engine& halo, const KernelDescription& kernel) {
+  const Context& context = *halo.context();
+  const HaloState::Rank& rank = HaloState::of(halo).rank(0);
+  if (context.local_size() > 1) misuse("a HaloKernel needs a process for each rank; Halo::update does not");
+  if (!rank.fused) misuse("a HaloKernel needs a GPU, and rank ", context.rank(0), " runs on the CPU");
+  const auto handle = [](int axes, const std::vector<ElementType>& types) {
+    std::string text = cat("DeviceHalo<", axes);
+    for (const ElementType& type : types) text += cat(", ", type.name);
+    return text + ">";
+  };
+  std::vector<ElementType> planned;
+  for (const FieldDescription& field : rank.planned) planned.push_back(*field.type);
+  if (kernel.axes != rank.planned.front().axes || kernel.types != planned) {
+    misuse("the kernel takes a ", handle(kernel.axes, kernel.types), ", but plan '", halo.info().name,
+           "' has a ", handle(rank.planned.front().axes, planned));
+  }
+
+  int threads = 0;
+  const std::uint32_t blocks = check_launch_shape(kernel, threads);
+  const int resident =
+      FusedHalo::resident_blocks(context.device(0), kernel.kernel, threads, kernel.shared_bytes);
+  if (resident == 0) {
+    misuse("a block of ", threads, " threads and ", kernel.shared_bytes,
+           " bytes of shared memory does not fit on the GPU of rank ", context.rank(0));
+  }
+  const std::string obstacle = kernel.is_deliverable
+                                   ? rank.fused->why_not()
+                                   : "a kernel delivers only elements that are aligned to 4, 8 or 16 bytes";
+  if (!obstacle.empty()) {
+    if (kernel.reads_ghosts)
+      misuse("a HaloKernel on rank ", context.rank(0),
+             " cannot read the ghosts that it waits for: ", obstacle);
+    return rank.fused->without_links();
+  }
+  if (kernel.reads_ghosts && blocks > rank.fused->waiting_blocks(resident)) {
+    misuse("a HaloKernel of ", blocks, " blocks that reads ghosts could deadlock: on the GPU of rank ",
+           context.rank(0), " at most ", rank.fused->waiting_blocks(resident),
+           " such blocks may wait. Let fewer blocks loop over the cells");
+  }
+  return rank.fused->with_links(resident, blocks, kernel.reads_ghosts);
+}
+
+HALOCLINE_DEFINE AnyHaloKernel::AnyHaloKernel(const AnyHalo& halo, const KernelDescription& kernel)
+    : halo_(engine_of(halo).weak_from_this()) {
+  collectively(halo.comm(), "making a HaloKernel", [&] { links_ = plan_kernel(engine_of(halo), kernel); });
+}
+
+HALOCLINE_DEFINE void AnyHaloKernel::run(Stream stream, Span<const FieldDescription> fields,
+                                         const std::function<void(Stream)>& launch) const {
+  const std::shared_ptr<Engine> halo = halo_.lock();
+  if (!halo) misuse("the Halo of this HaloKernel has been destroyed, or the HaloKernel moved from");
+  bind_fields(*halo, 0, fields);
+  const StepWork queue = [&](Stage stage, const Streams& on) {
+    if (stage == Stage::after) return;
+    const DeviceGuard guard(halo->context()->device(0));
+    launch(on[0]);
+  };
+  links_.links.counters != nullptr ? halo->run_fused(stream, queue) : halo->run_amid(stream, false, queue);
+}
+
+}  // namespace halocline::detail
