@@ -23,6 +23,13 @@ halocline_set_warnings(halocline-test-stand-in)
 target_link_libraries(halocline-test-stand-in PRIVATE halocline::dependencies)
 target_compile_options(halocline-test-stand-in PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
+# The address sanitizer cannot follow its coroutines from stack to stack.
+add_library(halocline-emulator STATIC emulator/emulator.cpp)
+halocline_set_warnings(halocline-emulator)
+target_link_libraries(halocline-emulator PRIVATE halocline::dependencies ${CMAKE_DL_LIBS})
+target_compile_options(halocline-emulator PUBLIC -O1 -fno-sanitize=address -fno-strict-aliasing -Wno-unknown-pragmas
+                                                 -Wno-subobject-linkage)
+
 halocline_add_program(halocline-test-scenario SOURCES scenarios.cpp)
 target_compile_options(halocline-test-scenario PRIVATE -O1)
 

@@ -1,17 +1,26 @@
 // What a test program can tell the stand-in. The functions are looked up, since it is not linked.
 #pragma once
 
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 
+#include <functional>
 #include <stdexcept>
 
 namespace stand_in {
 
-inline void call_hook(const char* name) {
+template <class Result = void, class... Arguments>
+Result call_hook(const char* name, Arguments... arguments) {
   void* function = dlsym(RTLD_DEFAULT, name);
   if (function == nullptr)
     throw std::runtime_error("this program needs libhalocline-stand-in.so in LD_PRELOAD");
-  reinterpret_cast<void (*)()>(function)();
+  return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
+}
+
+// Queues `step` as a kernel. It is called until it returns true, and must not block. A graph copies it for
+// each launch.
+inline cudaError_t launch(const cudaLaunchConfig_t& config, const std::function<bool()>& step) {
+  return call_hook<cudaError_t>("stand_in_launch", &config, &step);
 }
 
 // From here on, STAND_IN_FAIL and STAND_IN_TRACE have no effect.

@@ -60,7 +60,8 @@ bool take_exclusively(int gpu, const std::string& path) {
 int attribute_of(cudaDeviceAttr attribute) {
   switch (attribute) {
     case cudaDevAttrMultiProcessorCount:
-      return 132;
+      return variable("STAND_IN_MULTIPROCESSORS").empty() ? 132
+                                                          : std::stoi(variable("STAND_IN_MULTIPROCESSORS"));
     case cudaDevAttrComputeCapabilityMajor:
       return 9;
     case cudaDevAttrComputeCapabilityMinor:

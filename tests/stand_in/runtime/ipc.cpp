@@ -73,6 +73,7 @@ void* open_mapping(const Handle& handle) {
   Block& block = allocate(Kind::mapping, handle.bytes);
   block.gpu = handle.gpu;
   block.content = owner.contents + handle.offset;
+  expose(block, owner.file, handle.offset);
   mappings[block.address] = {handle, block.context, 1};
   set_slot(owner.file, handle.serial, block.context, true);
   return block.address;

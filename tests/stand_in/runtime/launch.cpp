@@ -18,18 +18,25 @@ std::map<const void*, std::string>& kernel_names() {
   return names;
 }
 
-cudaError_t launch(const char* call, const void* kernel, dim3 grid, cudaStream_t handle, void** arguments) {
+cudaError_t launch(const char* call, dim3 grid, cudaStream_t handle,
+                   const std::function<Step(int)>& step_on) {
   return context_call(call, [&] {
-    const std::string& name = kernel_names()[kernel];
     Stream& stream = stream_of(handle);
     if (stream.gpu != current_gpu()) {
       fault("wrong device: a launch on a stream of GPU ", stream.gpu, " while GPU ", current_gpu(),
             " is current");
     }
     require(grid.x > 0 && grid.y > 0 && grid.y < 65536, cudaErrorInvalidConfiguration);
-    Step step = kernel_step(name, stream.gpu, grid, arguments);
+    enqueue(stream, step_on(stream.gpu));
+  });
+}
+
+cudaError_t launch(const char* call, const void* kernel, dim3 grid, cudaStream_t handle, void** arguments) {
+  return launch(call, grid, handle, [&](int gpu) {
+    const std::string& name = kernel_names()[kernel];
+    Step step = kernel_step(name, gpu, grid, arguments);
     if (!step) fault("the stand-in runs only the library's own kernels, not '", name, "'");
-    enqueue(stream, std::move(step));
+    return step;
   });
 }
 
@@ -71,6 +78,15 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 /*block*/, v
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel, void** arguments) {
   return launch(__func__, kernel, config->gridDim, config->stream, arguments);
+}
+
+cudaError_t stand_in_launch(const cudaLaunchConfig_t* config, const Step* step) {
+  return launch("cudaLaunchKernelExC", config->gridDim, config->stream, [&](int) { return *step; });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* /*kernel*/, int threads,
+                                                          std::size_t shared_bytes) {
+  return context_call(__func__, [&] { *blocks = threads <= 1024 && shared_bytes <= 48 << 10 ? 2 : 0; });
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {

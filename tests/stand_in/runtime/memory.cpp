@@ -50,9 +50,14 @@ Arena& arena() {
 
 std::size_t round_up(std::size_t value, std::size_t to) { return (value + to - 1) / to * to; }
 
+bool is_touchable() {
+  static const bool touchable = variable("STAND_IN_TOUCHABLE") == "1";
+  return touchable;
+}
+
 // As on a GPU, small blocks lie side by side, and large ones get whole pages.
 std::size_t grain_of(Kind kind, std::size_t bytes) {
-  return kind == Kind::vmm || bytes > page / 2 ? page : 512;
+  return kind == Kind::vmm || bytes > page / 2 ? page : is_touchable() ? getpagesize() : 512;
 }
 
 void count_block(const Block& block, long change) {
@@ -101,6 +106,14 @@ std::byte* Block::content_of(const void* first, std::size_t length, const char* 
   return content + start;
 }
 
+void expose(const Block& block, int file, std::size_t offset) {
+  if (!is_touchable() || block.on_host()) return;
+  const int access = file < 0 ? PROT_NONE : PROT_READ | PROT_WRITE;
+  const int flags = MAP_FIXED | (file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED);
+  if (mmap(block.address, block.bytes, access, flags, file, static_cast<off_t>(offset)) == MAP_FAILED)
+    fault("the stand-in cannot map its memory");
+}
+
 Block& allocate(Kind kind, std::size_t bytes) {
   require(bytes <= arena_bytes, cudaErrorMemoryAllocation);
   const std::size_t grain = grain_of(kind, bytes);
@@ -117,6 +130,7 @@ Block& allocate(Kind kind, std::size_t bytes) {
       arena().blocks[offset] = {kind, gpu, gpu, address, content, bytes, offset, ++arena().serials};
   count_block(block, 1);
   if (kind == Kind::mapping) return block;
+  expose(block, arena().file, offset);
   note_use(gpu);
   // New memory is not zero. Spoiling its start is enough to show code that counts on that.
   std::memset(content, 0xa5, std::min<std::size_t>(bytes, 64 << 10));
@@ -127,6 +141,7 @@ void release(const void* address) {
   const Block block = *block_at(address);
   drain(block.context);
   end_export(block);
+  expose(block, -1, 0);
   count_block(block, -1);
   arena().blocks.erase(block.offset);
 }

@@ -38,6 +38,9 @@ struct Block {
   std::byte* content_of(const void* first, std::size_t length, const char* who) const;
 };
 
+// With STAND_IN_TOUCHABLE, puts a part of `file` at the block's own address, or with -1 takes it away.
+void expose(const Block& block, int file, std::size_t offset);
+
 // On the current GPU.
 Block& allocate(Kind kind, std::size_t bytes);
 // Waits for the GPU first, as cudaFree does.

@@ -1,0 +1,29 @@
+add_library(halocline-step-cases OBJECT update_test.cpp halo_kernel_test.cpp for_each_test.cpp registration_test.cpp)
+halocline_configure(halocline-step-cases)
+target_link_libraries(halocline-step-cases PUBLIC halocline-test-main)
+set_target_properties(halocline-step-cases PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(halocline-step-cases PRIVATE -O1)
+
+halocline_add_program(halocline-test-step SOURCES kernels.cu LIBRARIES halocline-step-cases halocline-test-main)
+foreach(ranks 1 2 4)
+  halocline_add_test(step.${ranks}-ranks RANKS ${ranks} COMMAND $<TARGET_FILE:halocline-test-step>)
+endforeach()
+
+if(TARGET halocline-wave)
+  halocline_add_test(example.wave RANKS 4 COMMAND $<TARGET_FILE:halocline-wave> --cells 67)
+endif()
+
+if(NOT TARGET halocline-stand-in OR NOT TARGET halocline-wave)
+  halocline_add_test(step.emulated
+                     COMMAND sh -c "echo 'skipped: it needs the examples, and CUDA 13 and NCCL for the stand-in' && exit 77")
+  return()
+endif()
+halocline_add_program(halocline-test-step-emulated SOURCES emulated_kernels.cpp
+                      LIBRARIES halocline-emulator halocline-step-cases halocline-test-main)
+halocline_add_program(halocline-test-wave-emulated SOURCES emulated_wave.cpp
+                      LIBRARIES halocline-emulator halocline-example-common)
+foreach(program halocline-test-step-emulated halocline-test-wave-emulated)
+  target_include_directories(${program} BEFORE PRIVATE "${PROJECT_SOURCE_DIR}/tests/stand_in/emulator")
+endforeach()
+halocline_add_test(step.emulated COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_emulated.py"
+                   ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/stand_in")
