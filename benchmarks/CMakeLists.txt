@@ -7,13 +7,27 @@ endif()
 set(without_library benchmark_flags.cpp settings.cpp by_hand/halo.cpp by_hand/mpi.cpp by_hand/nccl.cpp
                     by_hand/pme_round_trip.cpp)
 set(with_library cases.cpp context.cpp driver.cpp main.cpp trial.cpp workloads/grid_halo.cpp
-                 workloads/messages.cpp workloads/pp_pme.cpp workloads/replay.cpp workloads/sum.cpp)
-set(kernels by_hand/box_copies.cu test_data.cu)
+                 workloads/kernel_ring.cpp workloads/messages.cpp workloads/pp_pme.cpp workloads/replay.cpp
+                 workloads/step.cpp workloads/sum.cpp)
+set(kernels by_hand/box_copies.cu by_hand/nccl_device_ring.cu by_hand/nvshmem_ring.cu by_hand/step.cu test_data.cu
+            workloads/step_kernels.cu)
 halocline_add_program(halocline-bench SOURCES ${without_library} ${with_library} ${kernels}
                       LIBRARIES halocline-example-common benchmark::benchmark)
 target_include_directories(halocline-bench PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(halocline-bench
                            PRIVATE HALOCLINE_BENCHMARK_TAKES_SUFFIXES=$<VERSION_GREATER_EQUAL:${benchmark_VERSION},1.8>)
+
+# NVSHMEM's kernels call into its device library, so only that file is compiled for linking on the device.
+find_path(NVSHMEM_INCLUDE_DIR nvshmem.h HINTS ${NVSHMEM_ROOT} ENV NVSHMEM_ROOT PATH_SUFFIXES include)
+find_library(NVSHMEM_HOST_LIBRARY NAMES nvshmem_host libnvshmem_host.so.3 HINTS "${NVSHMEM_INCLUDE_DIR}/../lib")
+find_library(NVSHMEM_DEVICE_LIBRARY nvshmem_device HINTS "${NVSHMEM_INCLUDE_DIR}/../lib")
+if(HALOCLINE_HAS_CUDA AND NVSHMEM_INCLUDE_DIR AND NVSHMEM_HOST_LIBRARY AND NVSHMEM_DEVICE_LIBRARY)
+  set_source_files_properties(by_hand/nvshmem_ring.cu PROPERTIES COMPILE_OPTIONS -rdc=true
+                                                                 COMPILE_DEFINITIONS HALOCLINE_BENCH_HAS_NVSHMEM)
+  set_target_properties(halocline-bench PROPERTIES CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+  target_include_directories(halocline-bench SYSTEM PRIVATE "${NVSHMEM_INCLUDE_DIR}")
+  target_link_libraries(halocline-bench PRIVATE "${NVSHMEM_DEVICE_LIBRARY}" "${NVSHMEM_HOST_LIBRARY}")
+endif()
 
 # Each unit that includes the library compiles all of it again.
 set_target_properties(halocline-bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

@@ -6,6 +6,8 @@ namespace {
 std::vector<Pattern> built_in_patterns(const Settings& settings, int ranks) {
   Pattern ring{
       .name = "ring", .sizes = settings.bytes, .make = make_ring, .overlaps = true, .contiguous = true};
+  ring.particular_twists = {Twist::nccl_device, Twist::nvshmem};
+  const std::vector own_arrays{Twist::own_memory, Twist::own_registered};
   if (ranks == 2) ring.hand_twists.push_back(Twist::split);
   return {
       {.name = "latency",
@@ -21,13 +23,35 @@ std::vector<Pattern> built_in_patterns(const Settings& settings, int ranks) {
        .contiguous = true},
       ring,
       {.name = "allreduce", .sizes = settings.bytes, .make = make_all_reduce, .hand_twists = {Twist::none}},
-      {.name = "halo2d", .sizes = settings.cells_2d, .make = make_halo_2d, .overlaps = true},
-      {.name = "halo3d", .sizes = settings.cells_3d, .make = make_halo_3d, .overlaps = true},
+      {.name = "halo2d",
+       .sizes = settings.cells_2d,
+       .make = make_halo_2d,
+       .overlaps = true,
+       .particular_twists = own_arrays},
+      {.name = "halo3d",
+       .sizes = settings.cells_3d,
+       .make = make_halo_3d,
+       .overlaps = true,
+       .particular_twists = own_arrays},
       {.name = "halo3d-walls",
        .sizes = settings.cells_3d,
        .make = make_walled_halo_3d,
        .least_ranks = 2,
-       .overlaps = true},
+       .overlaps = true,
+       .particular_twists = own_arrays},
+      {.name = "step",
+       .sizes = settings.cells_3d,
+       .make = make_step,
+       .legs = 2,
+       .hand_twists = {},
+       .particular_twists = {Twist::separate, Twist::overlapped, Twist::compute_alone, Twist::exchange_alone,
+                             Twist::own_kernel, Twist::fused}},
+      {.name = "step-corners",
+       .sizes = settings.cells_3d,
+       .make = make_step_with_corners,
+       .legs = 2,
+       .particular_twists = {Twist::separate, Twist::overlapped, Twist::compute_alone,
+                             Twist::exchange_alone}},
       {.name = "pp-pme",
        .sizes = {settings.atoms},
        .make = make_pp_pme,
@@ -62,17 +86,23 @@ std::vector<Variant> usable_variants(const Session& session, std::optional<Trans
       list.skipped.emplace_back(to_string(transport), reason);
     }
   }
+  const bool kernels_can_wait = session.nodes() == 1 && std::ranges::count(working, Transport::peer) > 0;
   std::vector<Variant> usable;
   for (const Variant& variant : all_variants()) {
     const bool wanted =
         variant.by_hand || !only || (variant.transport == only && variant.twist == Twist::none);
-    if (wanted && std::ranges::count(working, variant.transport) > 0) usable.push_back(variant);
+    const bool fits =
+        (!variant.needs_gpus() || session.all_on_gpus()) && (!variant.is_rival_kernel() || kernels_can_wait);
+    if (wanted && fits && std::ranges::count(working, variant.transport) > 0) usable.push_back(variant);
   }
   return usable;
 }
 
 std::vector<Mode> modes_of(const Pattern& pattern, const Variant& variant, bool graphs) {
-  if (variant.by_hand && std::ranges::count(pattern.hand_twists, variant.twist) == 0) return {};
+  const std::vector<Twist>& listed =
+      variant.is_particular() ? pattern.particular_twists : pattern.hand_twists;
+  if ((variant.by_hand || variant.is_particular()) && std::ranges::count(listed, variant.twist) == 0)
+    return {};
   if (!variant.by_hand && variant.twist == Twist::registered && !pattern.contiguous) return {};
   std::vector<Mode> modes{Mode::eager};
   const bool capturable =
@@ -108,7 +138,10 @@ CaseList list_cases(Session& session, std::optional<Transport> only) {
     for (const std::int64_t size : listed.sizes) {
       for (const Variant& variant : usable) {
         for (const Mode mode : modes_of(listed, variant, graphs)) {
-          const bool may_not_fit = !only && variant.transport == Transport::peer && session.nodes() > 1;
+          const bool has_plain_kernel = listed.name.starts_with("step") && variant.by_hand;
+          const bool may_not_fit = (!only && variant.transport == Transport::peer && session.nodes() > 1) ||
+                                   has_plain_kernel || variant.is_rival_kernel() ||
+                                   variant.twist == Twist::own_kernel;
           list.cases.push_back({pattern, size, variant, mode, may_not_fit});
         }
       }

@@ -16,6 +16,7 @@ struct Pattern {
   bool overlaps = false;    ///< Whether it comes in two halves.
   bool contiguous = false;  ///< Whether the data is sent from where it lies, so that it can be registered.
   std::vector<Twist> hand_twists{Twist::none, Twist::registered, Twist::persistent};
+  std::vector<Twist> particular_twists{};
 };
 
 struct Case {
@@ -23,7 +24,7 @@ struct Case {
   std::int64_t size = 0;
   Variant variant;
   Mode mode = Mode::eager;
-  bool may_not_fit = false;  ///< Whether a transport that refuses this plan is a skip, not a failure.
+  bool may_not_fit = false;  ///< Whether a refusal to set it up is a skip, not a failure.
 
   /// PATTERN/SIZE/VARIANT/MODE.
   [[nodiscard]] std::string name() const;

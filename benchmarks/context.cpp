@@ -67,6 +67,8 @@ void describe_run(const Session& session, const CaseList& list) {
   AddCustomContext("nccl", detail::nccl_version() == 0 ? "none" : detail::nccl_version_text());
   AddCustomContext("variables", relevant_variables());
   if (!session.settings().replay.empty()) AddCustomContext("replay", session.settings().replay);
+  if (session.settings().step_planes > 0)
+    AddCustomContext("step_planes", cat(session.settings().step_planes));
   for (const auto& [what, why] : list.skipped) AddCustomContext("skipped_" + what, why);
 }
 

@@ -54,6 +54,9 @@ class Session {
            });
   }
 
+  /// For nvshmem_ring().
+  [[nodiscard]] std::shared_ptr<void>& nvshmem() { return nvshmem_; }
+
   /// Memory that is used again when its last owner lets go, and freed only with the session.
   [[nodiscard]] std::shared_ptr<void> lasting_memory(std::size_t bytes) {
     auto found = lasting_.lower_bound(bytes);
@@ -71,6 +74,7 @@ class Session {
   Job job_;
   std::vector<RankInfo> ranks_;
   std::multimap<std::size_t, std::shared_ptr<Buffer<std::byte>>> lasting_;
+  std::shared_ptr<void> nvshmem_;
 };
 
 }  // namespace halocline::bench

@@ -57,6 +57,8 @@ SettingsFlags::SettingsFlags(examples::CommandLine& line) {
   line.text("--bytes", bytes_, "LIST", "Message sizes, multiples of 8 up to 512MiB");
   line.text("--cells-2d", cells_2d_, "LIST", "Cells along each side of a rank's 2D block, up to 32768");
   line.text("--cells-3d", cells_3d_, "LIST", "Cells along each side of a rank's 3D block, up to 512");
+  line.option("--step-planes", settings_.step_planes,
+              "Planes of a rank's block in the pattern step; 0 for a cube", {0, 4096});
   line.option("--atoms", settings_.atoms, "Atoms in the PP/PME round trip", {1, 1e8});
   line.text("--sweep-bytes", sweep_bytes_, "SIZE",
             "The array that the kernel of the overlap cases updates; by default 64MiB, or 1MiB on the CPU");
@@ -74,6 +76,7 @@ Settings SettingsFlags::read() const {
   settings.bytes = parse_list("--bytes", bytes_, message_range);
   settings.cells_2d = parse_list("--cells-2d", cells_2d_, {1, 32768});
   settings.cells_3d = parse_list("--cells-3d", cells_3d_, {2, 512});
+  if (settings.step_planes == 1) detail::misuse("--step-planes must be 0, or from 2 to 4096, not 1");
   settings.batch_limit = parse_number("--batch-limit", batch_limit_, message_range);
   if (!sweep_bytes_.empty())
     settings.sweep_bytes = parse_number("--sweep-bytes", sweep_bytes_, message_range);

@@ -50,11 +50,11 @@ void fill_reals(const Job& job, Span<float> values, std::uint64_t seed, std::siz
            [=] HALOCLINE_HOST_DEVICE(std::int64_t i) { values.data()[i] = real_at(seed, offset + i); });
 }
 
-void fill_owned_cells(const Job& job, const Subdomain& domain, int round) {
+void fill_cells(const Job& job, const Subdomain& domain, const Box<3>& box, int round) {
   int field = 0;
   for (const View<double, 3>& view : domain.fields) {
     const CellValues values = cell_values(domain, round, field++);
-    for_each(job.device, job.stream, Box<3>{{}, domain.cells},
+    for_each(job.device, job.stream, box,
              [=] HALOCLINE_HOST_DEVICE(std::int64_t i, std::int64_t j, std::int64_t k) {
                view(i, j, k) = values({i, j, k});
              });
@@ -85,12 +85,12 @@ void Checker::expect_reals(Span<const float> values, std::uint64_t seed, std::si
   });
 }
 
-void Checker::expect_cells(const Subdomain& domain, int round) {
+void Checker::expect_cells(const Subdomain& domain, const Box<3>& box, int round) {
   int* wrong = wrong_.data();
   int field = 0;
   for (const View<double, 3>& view : domain.fields) {
     const CellValues values = cell_values(domain, round, field++);
-    for_each(job_.device, job_.stream, domain.filled(),
+    for_each(job_.device, job_.stream, box,
              [=] HALOCLINE_HOST_DEVICE(std::int64_t i, std::int64_t j, std::int64_t k) {
                if (view(i, j, k) != values({i, j, k})) *wrong = 1;
              });

@@ -26,8 +26,8 @@ void fill_words(const Job& job, Span<std::uint64_t> words, std::uint64_t seed);
 void fill_summands(const Job& job, Span<double> values, int round);
 /// Small whole numbers. The first is number `first` of its sequence.
 void fill_reals(const Job& job, Span<float> values, std::uint64_t seed, std::size_t first);
-/// Leaves the ghosts alone.
-void fill_owned_cells(const Job& job, const Subdomain& domain, int round);
+/// A ghost in `box` gets the value of the cell that it mirrors.
+void fill_cells(const Job& job, const Subdomain& domain, const Box<3>& box, int round);
 
 /// Compares on the rank's own device.
 class Checker {
@@ -37,8 +37,7 @@ class Checker {
   void expect_words(Span<const std::uint64_t> words, std::uint64_t seed);
   void expect_sums(Span<const double> sums, int round);
   void expect_reals(Span<const float> values, std::uint64_t seed, std::size_t first);
-  /// Owned cells, and the ghosts that mirror a cell.
-  void expect_cells(const Subdomain& domain, int round);
+  void expect_cells(const Subdomain& domain, const Box<3>& box, int round);
   void expect(bool right) { right_ = right_ && right; }
 
   /// Whether everything since the last call was as expected.

@@ -16,6 +16,22 @@ enum class Twist : std::uint8_t {
   registered,  ///< Buffers from ncclMemAlloc, registered with NCCL.
   persistent,  ///< Persistent MPI requests.
   split,       ///< Two messages to a rank that is both neighbours, in place of one.
+
+  // The rest are only for the patterns that list them.
+  separate,        ///< A step as for_each and then exchange.
+  overlapped,      ///< A step as start, the interior, finish and the boundary.
+  compute_alone,   ///< A step without its exchange.
+  exchange_alone,  ///< A step without its computation.
+
+  // These also need GPUs.
+  own_kernel,      ///< A step as a HaloKernel.
+  own_memory,      ///< Fields over the application's memory.
+  own_registered,  ///< The same, with a Registration.
+
+  // These also need all ranks on one node.
+  fused,        ///< A step as one kernel that writes its neighbours' ghosts.
+  nccl_device,  ///< A kernel on NCCL's device API.
+  nvshmem,      ///< A kernel on NVSHMEM.
 };
 
 struct Variant {
@@ -23,6 +39,10 @@ struct Variant {
   bool by_hand = false;
   Transport transport = Transport::automatic;
   Twist twist = Twist::none;
+
+  [[nodiscard]] bool is_particular() const { return twist >= Twist::separate; }
+  [[nodiscard]] bool needs_gpus() const { return twist >= Twist::own_kernel; }
+  [[nodiscard]] bool is_rival_kernel() const { return twist >= Twist::fused; }
 };
 
 /// Each transport of the library is a variant of its name.
@@ -38,7 +58,18 @@ inline std::vector<Variant> all_variants() {
                          {"hand-nccl-split", true, Transport::nccl, Twist::split},
                          {"hand-mpi", true, Transport::mpi},
                          {"hand-mpi-persistent", true, Transport::mpi, Twist::persistent},
-                         {"hand-mpi-split", true, Transport::mpi, Twist::split}});
+                         {"hand-mpi-split", true, Transport::mpi, Twist::split},
+                         {"separate", false, Transport::automatic, Twist::separate},
+                         {"overlapped", false, Transport::automatic, Twist::overlapped},
+                         {"for-each-alone", false, Transport::automatic, Twist::compute_alone},
+                         {"exchange-alone", false, Transport::automatic, Twist::exchange_alone},
+                         {"own-kernel", false, Transport::automatic, Twist::own_kernel},
+                         {"own-memory", false, Transport::automatic, Twist::own_memory},
+                         {"own-registered", false, Transport::automatic, Twist::own_registered},
+                         {"kernel-alone", true, Transport::automatic, Twist::compute_alone},
+                         {"kernel-fused", true, Transport::peer, Twist::fused},
+                         {"kernel-nccl", true, Transport::nccl, Twist::nccl_device},
+                         {"kernel-nvshmem", true, Transport::peer, Twist::nvshmem}});
   return all;
 }
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import between_nodes
+import steps
 from compare import crossover_text, markdown, time_text, verdict
 from runs import Case, ReportError, Run, Timing, load, size_text
 
@@ -137,7 +138,7 @@ def main(folder: Path) -> None:
 
     Those of a section that was not measured stay as they are.
     """
-    tables = node_tables(folder) | between_nodes.make_tables(folder)
+    tables = node_tables(folder) | between_nodes.make_tables(folder) | steps.make_tables(folder)
     if not tables:
         raise ReportError(f"{folder} holds no run of benchmarks/measure")
     print("\n\n".join(f"{name}:\n{table}" for name, table in tables.items()))

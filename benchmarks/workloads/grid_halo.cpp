@@ -1,31 +1,13 @@
 // Halos with corners. All variants work on the same fields.
+#include <halocline/core/registration.hpp>
 #include <halocline/patterns/halo.hpp>
 
 #include "workloads/plan_exchange.hpp"
+#include "workloads/subdomain.hpp"
 #include "workloads/workload.hpp"
 
 namespace halocline::bench {
 namespace {
-
-template <int N>
-GridOptions<N> weakly_scaled(int ranks, std::int64_t side, std::int64_t width, bool periodic) {
-  GridOptions<N> options{.halo = width, .corners = true};
-  // It gives the fewest ranks to the last axis, whose faces are the slowest to pack.
-  MPI_Dims_create(ranks, N, options.ranks.data());
-  options.periodic.fill(periodic);
-  for (int axis = 0; axis < N; ++axis)
-    options.cells[axis] = side * options.ranks[static_cast<std::size_t>(axis)];
-  return options;
-}
-
-template <int N>
-Index<3> in_3d(const Index<N>& index, std::int64_t first) {
-  if constexpr (N == 3) {
-    return index;
-  } else {
-    return {first, index[0], index[1]};
-  }
-}
 
 template <int N, int... F>
 class GridHalo final : public Workload {
@@ -33,18 +15,8 @@ class GridHalo final : public Workload {
   GridHalo(Rig rig, std::int64_t side, std::int64_t width, bool periodic)
       : rig_(std::move(rig)),
         grid_(rig_.comm(), weakly_scaled<N>(rig_.job().size, side, width, periodic)),
-        fields_{(static_cast<void>(F), Field<double, N>(grid_))...} {
-    domain_.cells = in_3d(grid_.local_box().end, 1);
-    domain_.width = in_3d(grid_.options().halo.lower, 0);
-    domain_.origin = in_3d(grid_.owned().begin, 0);
-    domain_.global_cells = in_3d(grid_.options().cells, 1);
-    domain_.periodic = periodic;
-    for (Field<double, N>& field : fields_) {
-      const View<double, N> view = field.view();
-      domain_.fields.emplace_back(view.data(), Box<3>{in_3d(view.box().begin, 0), in_3d(view.box().end, 1)},
-                                  in_3d(view.strides(), 0));
-    }
-  }
+        fields_{(static_cast<void>(F), make_field())...},
+        domain_(subdomain_of(grid_, fields_)) {}
 
   std::unique_ptr<Exchange> connect() override {
     if (rig_.variant().by_hand) {
@@ -57,15 +29,31 @@ class GridHalo final : public Workload {
         [this](Halo& halo, Stream stream) { halo.start(stream, fields_[F]...); });
   }
 
-  void fill(int round) override { fill_owned_cells(rig_.job(), domain_, round); }
-  void check(Checker& checker, int round) override { checker.expect_cells(domain_, round); }
+  void fill(int round) override { fill_cells(rig_.job(), domain_, {{}, domain_.cells}, round); }
+  void check(Checker& checker, int round) override { checker.expect_cells(domain_, domain_.filled(), round); }
   [[nodiscard]] std::int64_t bytes_sent() const override {
     return (domain_.filled().size() - grid_.local_box().size()) * std::int64_t{sizeof...(F) * sizeof(double)};
   }
 
  private:
+  Field<double, N> make_field() {
+    const Twist twist = rig_.variant().twist;
+    if (twist != Twist::own_memory && twist != Twist::own_registered) return Field<double, N>(grid_);
+    const auto cells = static_cast<std::size_t>(grid_.ghosted_box().size());
+    rig_.comm().collectively([&] {
+      [[maybe_unused]] void* memory = nullptr;
+      HALOCLINE_CUDA(cudaMalloc(&memory, cells * sizeof(double)));
+      own_.emplace_back(static_cast<double*>(memory),
+                        []([[maybe_unused]] double* data) { HALOCLINE_CUDA_OK(cudaFree(data)); });
+      if (twist == Twist::own_registered) registrations_.emplace_back(rig_.job().device, own_.back(), cells);
+    });
+    return {grid_, own_.back().get()};
+  }
+
   Rig rig_;
   Grid<N> grid_;
+  std::vector<std::shared_ptr<double>> own_;
+  std::vector<Registration> registrations_;
   std::array<Field<double, N>, sizeof...(F)> fields_;
   Subdomain domain_;
 };

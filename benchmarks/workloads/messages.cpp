@@ -113,6 +113,7 @@ std::unique_ptr<Workload> make_one_way(Rig rig, std::int64_t bytes) {
 }
 
 std::unique_ptr<Workload> make_ring(Rig rig, std::int64_t bytes) {
+  if (rig.variant().is_rival_kernel()) return make_kernel_ring(std::move(rig), bytes);
   const Job job = rig.job();
   const int left = (job.rank + job.size - 1) % job.size;
   const int right = (job.rank + 1) % job.size;

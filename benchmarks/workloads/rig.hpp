@@ -23,6 +23,7 @@ class Rig {
     registered_by_capture_ = nccl_ && in_graph && detail::env("NCCL_GRAPH_REGISTER") != "0";
   }
 
+  [[nodiscard]] Session& session() const { return *session_; }
   [[nodiscard]] const Job& job() const { return job_; }
   [[nodiscard]] const Communicator& comm() const { return comm_; }
   [[nodiscard]] const Variant& variant() const { return variant_; }

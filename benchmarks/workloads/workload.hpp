@@ -26,10 +26,13 @@ class Workload {
 std::unique_ptr<Workload> make_ping_pong(Rig rig, std::int64_t bytes);
 std::unique_ptr<Workload> make_one_way(Rig rig, std::int64_t bytes);
 std::unique_ptr<Workload> make_ring(Rig rig, std::int64_t bytes);
+std::unique_ptr<Workload> make_kernel_ring(Rig rig, std::int64_t bytes);
 std::unique_ptr<Workload> make_all_reduce(Rig rig, std::int64_t bytes);
 std::unique_ptr<Workload> make_halo_2d(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_halo_3d(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_walled_halo_3d(Rig rig, std::int64_t side);
+std::unique_ptr<Workload> make_step(Rig rig, std::int64_t side);
+std::unique_ptr<Workload> make_step_with_corners(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_pp_pme(Rig rig, std::int64_t atoms);
 
 struct ReplayedPlan {

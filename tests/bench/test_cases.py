@@ -9,6 +9,8 @@ from bench_runs import BenchTest, bench
 
 SMALL = ["--bytes", "8,1KiB", "--cells-2d", "1,5", "--cells-3d", "2,5", "--atoms", "100"]
 PATTERNS = {"latency", "bandwidth", "ring", "allreduce", "halo2d", "halo3d", "halo3d-walls", "pp-pme"}
+STEPS = {"step", "step-corners"}
+STEP_VARIANTS = {"separate", "overlapped", "for-each-alone", "exchange-alone", "kernel-alone"}
 VARIANTS = {"auto", "tuned", "unwatched", "mpi", "staged", "hand-mpi", "hand-mpi-persistent"}
 
 
@@ -24,8 +26,8 @@ class Cases(BenchTest):
 
     def test_two_ranks_run_everything_that_a_cpu_can(self):
         context, cases = self.timed(2, *SMALL, "--breakdown")
-        self.assertEqual(part(cases, 0), PATTERNS)
-        self.assertEqual(part(cases, 2), VARIANTS | {"hand-mpi-split"})
+        self.assertEqual(part(cases, 0), PATTERNS | STEPS)
+        self.assertEqual(part(cases, 2), VARIANTS | STEP_VARIANTS | {"hand-mpi-split"})
         self.assertEqual(part(cases, 3), {"eager", "overlap"})
         self.assertEqual((context["ranks"], context["device"]), ("2", "CPU"))
         self.assertEqual(context["mpi_started_by"], "Runtime")
@@ -48,12 +50,12 @@ class Cases(BenchTest):
         for ranks in (3, 8):
             with self.subTest(ranks=ranks):
                 _, cases = self.timed(ranks, *SMALL, "--transport", "mpi", "--benchmark_filter=mpi/eager")
-                self.assertEqual(part(cases, 0), PATTERNS)
+                self.assertEqual(part(cases, 0), PATTERNS | STEPS)
                 self.assertEqual(part(cases, 2), {"mpi", "hand-mpi"})
 
     def test_one_rank_skips_what_needs_two(self):
         context, cases = self.timed(1, *SMALL, "--benchmark_filter=(auto|hand-mpi)/eager")
-        self.assertEqual(part(cases, 0), {"ring", "allreduce", "halo2d", "halo3d"})
+        self.assertEqual(part(cases, 0), {"ring", "allreduce", "halo2d", "halo3d"} | STEPS)
         self.assertEqual(context["skipped_latency"], "it needs 2 ranks")
 
     def test_one_wrong_byte_fails_the_case(self):
@@ -63,6 +65,15 @@ class Cases(BenchTest):
         cases += ["pp-pme/200/auto/eager"]
         pattern = "|".join([*cases, "bandwidth/1200/auto/eager"])
         self.assert_wrong_data(bench(2, *flags, f"--benchmark_filter={pattern}", spoil=2400), *cases)
+
+    def test_one_wrong_ghost_fails_a_step(self):
+        # Two planes of 10 x 10 doubles make one message.
+        cases = [
+            f"step/10/{variant}/eager" for variant in ("auto", "separate", "overlapped", "exchange-alone")
+        ]
+        pattern = "|".join([*cases, "step/10/for-each-alone/eager"])
+        flags = ["--cells-3d", 10, "--step-planes", 3, "--json", f"--benchmark_filter={pattern}"]
+        self.assert_wrong_data(bench(2, *flags, spoil=1600), *cases)
 
     def test_shuffled_repetitions_keep_the_ranks_in_step_and_give_csv(self):
         path = self.folder / "run.csv"
@@ -94,6 +105,7 @@ class Cases(BenchTest):
             (1, ["--bytes", "99999999999999999999MiB"], "must be from 8 to"),
             (1, ["--batch-limit", "few"], "sizes such as"),
             (1, ["--cells-3d", "513"], "must be from 2 to 512"),
+            (1, ["--step-planes", "1"], "from 2 to 4096"),
             (1, ["--benchmark_min_time=soon"], "positive number of seconds"),
             (1, ["--benchmark_typo=1"], "does not take '--benchmark_typo=1'"),
             (1, [f"--benchmark_out={self.folder}/none/run.json"], "none/run.json"),

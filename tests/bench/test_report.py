@@ -122,6 +122,15 @@ class Report(BenchTest):
         published = (ROOT / "docs/performance.md").read_text()
         self.assertEqual(*(each.partition("## Between nodes")[0] for each in (page, published)))
 
+    def test_tables_of_steps(self):
+        times = {"step/64/auto/eager": [9], "step/64/auto/graph": [6], "step/64/kernel-alone/graph": [4]}
+        times |= {"step/64/kernel-fused/graph": [5], "step/32/auto/graph": [3]}
+        self.write_run(times, name="steps-node-2")
+        self.assertEqual(self.targets().returncode, 0)
+        page = (self.folder / "performance.md").read_text()
+        self.assertIn("| `step` 64³ | 2 | 4.00 | - | 5.00 | 6.00 | - | - | - |", page)
+        self.assertNotIn("`step` 32³", page)
+
     def test_a_rival_that_our_settings_reached_is_refused(self):
         self.write_launches("wire-2", "rivals", {"ring/1024/hand-mpi/eager": [9]}, started_by="Runtime")
         result = self.targets()
