@@ -1,6 +1,8 @@
 // Compiles the manual's snippets. Each function declares what its snippet takes for granted.
 #include <halocline/halocline.hpp>
 
+#include <cmath>
+
 namespace hc = halocline;
 
 namespace snippets {
@@ -16,8 +18,12 @@ void first_exchange(int argc, char** argv, hc::Stream stream) {
 #include "tutorials-1.inc"
 }
 
-void update(hc::Stream, const hc::Box<3>&, const hc::Field<double, 3>&, hc::Field<double, 3>&);
-void overlap(const hc::Grid<3>& grid, hc::Stream stream) {
+struct Step {
+  hc::View<double, 3> u;
+  hc::View<double, 3> next;
+  void operator()(std::int64_t i, std::int64_t j, std::int64_t k) const { next(i, j, k) = u(i - 1, j, k); }
+};
+void overlap(const hc::Communicator& comm, const hc::Grid<3>& grid, hc::Stream stream) {
 #include "tutorials-2.inc"
 }
 
@@ -28,6 +34,27 @@ void messages(const hc::Communicator& comm, hc::Stream stream) {
 void several_gpus(int argc, char** argv) {
 #include "tutorials-4.inc"
 }
+
+#include "time-steps-1.inc"
+void whole_steps(const hc::Grid<2>& grid, hc::Stream stream, int steps) {
+#include "time-steps-2.inc"
+}
+
+using Plane = hc::Field<double, 2>;
+void with_a_norm(const hc::Communicator& comm, const hc::Grid<2>& grid, hc::Stream stream, Plane& a, Plane& b,
+                 Plane& next_a, Plane& next_b) {
+#include "time-steps-3.inc"
+}
+
+void loops(hc::Device device, hc::Stream stream, const hc::Grid<3>& grid, const Step& function) {
+#include "time-steps-4.inc"
+}
+
+#if HALOCLINE_HAS_CUDA
+void registered(const hc::Communicator& comm, const hc::Grid<3>& grid, double* pointer, std::size_t count) {
+#include "time-steps-5.inc"
+}
+#endif
 
 void coupled(MPI_Comm part) {
 #include "clusters-1.inc"
@@ -63,11 +90,6 @@ void pipelined(hc::PmeChannel<int, Vec3>& channel, hc::Stream stream, const std:
 #include "particles-4.inc"
 }
 
-struct Step {
-  hc::View<double, 3> u;
-  hc::View<double, 3> next;
-  void operator()(std::int64_t i, std::int64_t j, std::int64_t k) const { next(i, j, k) = u(i - 1, j, k); }
-};
 void deep_halo(const hc::Communicator& comm, hc::Stream stream, int n, int depth, int steps) {
 #include "scaling-1.inc"
 }
