@@ -46,12 +46,12 @@ template <Order order, int boxes_in_launch, int N, class Function>
 void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
                  Function& function) {
   bool has_cells = false;
-  for (const Box<N>& box : boxes) has_cells = has_cells || !box.empty();
+  for (std::size_t i = 0; i < boxes.size(); ++i) has_cells = has_cells || !boxes[i].empty();
   if (!has_cells) return;
   if (!device.is_gpu()) {
     // Its address goes nowhere else, so the compiler can keep what it holds in registers.
     Function own = std::move(function);
-    for (const Box<N>& box : boxes) for_each_on_cpu<order>(box, own);
+    for (std::size_t i = 0; i < boxes.size(); ++i) for_each_on_cpu<order>(boxes[i], own);
     return;
   }
 #ifdef __CUDACC__

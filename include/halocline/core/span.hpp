@@ -66,10 +66,6 @@ class Span {
   [[nodiscard]] HALOCLINE_HOST_DEVICE T* data() const { return data_; }
   /// The number of elements.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::size_t size() const { return size_; }
-  /// The first element, for a loop.
-  [[nodiscard]] HALOCLINE_HOST_DEVICE T* begin() const { return data_; }
-  /// Past the last element.
-  [[nodiscard]] HALOCLINE_HOST_DEVICE T* end() const { return data_ + size_; }
   /// An element, where the caller can reach this memory.
   HALOCLINE_HOST_DEVICE T& operator[](std::size_t i) const { return data_[i]; }
   /// `count` elements from `first` on.

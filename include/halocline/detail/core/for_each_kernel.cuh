@@ -50,7 +50,7 @@ void for_each_on_gpu(Stream stream, Span<const Box<N>> boxes, const Function& fu
   // A thread's cells share most of their index arithmetic, but are done one after another.
   constexpr std::int64_t enough_threads = 1 << 16;
   std::int64_t cells = 0;
-  for (const Box<N>& box : boxes) cells += box.size();
+  for (std::size_t i = 0; i < boxes.size(); ++i) cells += boxes[i].size();
   const int rows = N == 1 || cells <= enough_threads ? 1 : cells <= 2 * enough_threads ? 2 : most_tile_rows;
   void (*const kernel)(Tiles<capacity>, Function) = for_each_kernel<N, order, capacity, Function>;
   tile_in_batches<capacity>(boxes, order, rows, [&](const Tiles<capacity>& tiles) {

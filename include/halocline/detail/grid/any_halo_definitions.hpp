@@ -49,7 +49,7 @@ HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const Decomposition&
       const auto fields = Span(listed).subspan(each * static_cast<std::size_t>(local), each);
       const AnyBox owned = decomposition.box(comm.rank(local));
       HaloState::Rank& rank = state->ranks.emplace_back();
-      rank.planned.assign(fields.begin(), fields.end());
+      rank.planned.assign(fields.data(), fields.data() + fields.size());
       rank.cells.end = by_speed(owned.end - owned.begin, grid.axes, grid.order, 1);
       if (!comm.device(local).is_gpu()) continue;
       rank.fused = std::make_unique<FusedHalo>(engine().prepared(), local, decomposition, fields);
