@@ -16,12 +16,8 @@ struct CellValues {
 
   HALOCLINE_HOST_DEVICE double operator()(const Index<3>& cell) const {
     std::int64_t index = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      std::int64_t global = origin[axis] + cell[axis];
-      if (global < 0) global += period[axis];
-      if (global >= period[axis]) global -= period[axis];
-      index = index * period[axis] + global;
-    }
+    for (int axis = 0; axis < 3; ++axis)
+      index = index * period[axis] + (origin[axis] + cell[axis] + period[axis]) % period[axis];
     return static_cast<double>(word_at(seed, index) >> 12U);
   }
 };

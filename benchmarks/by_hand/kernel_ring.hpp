@@ -57,7 +57,6 @@ class KernelRing : public Exchange {
   [[nodiscard]] const RingLayout& layout() const { return layout_; }
   /// One for each block, on the GPU.
   [[nodiscard]] std::uint64_t* epochs() { return epochs_.data(); }
-  [[nodiscard]] virtual std::byte* memory() const = 0;
 
   /// Collective. Zeroes the memory before any rank writes to it.
   void clear() const {
@@ -67,6 +66,7 @@ class KernelRing : public Exchange {
   }
 
  private:
+  [[nodiscard]] virtual std::byte* memory() const = 0;
   [[nodiscard]] Span<std::uint64_t> words(std::size_t offset) const {
     return {reinterpret_cast<std::uint64_t*>(memory() + offset), 2 * layout_.bytes / sizeof(std::uint64_t)};
   }

@@ -88,7 +88,7 @@ class TimeSteps final : public Workload {
 
   // `step(stream, from, to)` takes the numbers of the two sets.
   template <class Step>
-  std::unique_ptr<Exchange> steps(const Description& path, Step step) {
+  std::unique_ptr<Exchange> steps(const Description& path, const Step& step) {
     return std::make_unique<CountedSteps>(runs_, path, [step](Stream stream) {
       step(stream, 0, 1);
       step(stream, 1, 0);

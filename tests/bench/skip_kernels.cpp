@@ -43,10 +43,9 @@ extern "C" cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 b
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-extern "C" cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
-                                           void** arguments) {
-  if (dropped().contains(kernel)) return cudaSuccess;
-  return next(cudaLaunchKernelExC, __func__)(config, kernel, arguments);
+extern "C" cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func, void** args) {
+  if (dropped().contains(func)) return cudaSuccess;
+  return next(cudaLaunchKernelExC, __func__)(config, func, args);
 }
 
 // The solver moves its own rows with this, and the stand-in lacks it.
