@@ -16,12 +16,12 @@ HALOCLINE_DEFINE void check_result(Engine& halo, int local, const Array& result)
 class UpdateCall {
  public:
   UpdateCall(Engine& halo, const UpdateWork& work)
-      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernel_(work.fused_kernel(state_.order)) {}
+      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernels_(work.fused_kernels(state_.order)) {}
 
   void run(const Streams& streams) {
     // A smaller interior is done sooner than the streams could part and join.
     constexpr std::uint32_t least_tiles_to_overlap = 128;
-    bool fused = kernel_ != nullptr;
+    bool fused = kernels_.update != nullptr;
     for (const HaloState::Rank& rank : state_.ranks) {
       fused = fused && rank.fused && rank.fused->why_not().empty();
       if (!rank.fused) continue;
@@ -50,7 +50,7 @@ class UpdateCall {
       return work_.reduce(local, stream, rank.fused->partials(), all);
     }
     if (stage == Stage::instead) {
-      const UpdateLaunch& launch = rank.fused->fused_update(kernel_);
+      const UpdateLaunch& launch = rank.fused->fused_update(kernels_);
       return work_.launch(local, stream, launch, launch.leaders + all + launch.halo.links.receivers);
     }
     const std::uint32_t early = overlaps_ ? rank.fused->tiling().shell_tiles : all;
@@ -62,7 +62,7 @@ class UpdateCall {
   Engine& halo_;
   HaloState& state_;
   const UpdateWork& work_;
-  const void* kernel_;
+  FusedKernels kernels_;
   bool overlaps_ = false;
 };
 

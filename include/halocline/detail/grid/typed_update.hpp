@@ -42,11 +42,13 @@ class TypedUpdate final : public UpdateWork {
   TypedUpdate(Span<const Function> functions, Op op, const Span<Real>* results, Field<T, N>&... fields)
       : functions_(functions), op_(op), results_(results), fields_(fields...) {}
 
-  [[nodiscard]] const void* fused_kernel([[maybe_unused]] Order order) const override {
+  [[nodiscard]] FusedKernels fused_kernels([[maybe_unused]] Order order) const override {
 #ifdef __CUDACC__
-    if (are_deliverable<T...>) return reinterpret_cast<const void*>(kernel(order));
+    if (are_deliverable<T...>)
+      return {reinterpret_cast<const void*>(kernel(order)),
+              reinterpret_cast<const void*>(&gate_kernel<FusedLinks>)};
 #endif
-    return nullptr;
+    return {};
   }
 
   void run_on_cpu(int local, const Box<3>& cells, Order order) const override {

@@ -21,6 +21,12 @@ struct UpdateLaunch {
   void* partials = nullptr;        // a reduction's result for each tile
 };
 
+// Both are null if the kernel cannot deliver the fields.
+struct FusedKernels {
+  const void* update = nullptr;
+  const void* gate = nullptr;
+};
+
 // The user's function, with its fields and its reduction.
 class UpdateWork {
  public:
@@ -28,8 +34,7 @@ class UpdateWork {
   UpdateWork(const UpdateWork&) = delete;
   UpdateWork& operator=(const UpdateWork&) = delete;
 
-  // Null if the kernel cannot deliver these fields.
-  [[nodiscard]] virtual const void* fused_kernel(Order order) const = 0;
+  [[nodiscard]] virtual FusedKernels fused_kernels(Order order) const = 0;
   virtual void run_on_cpu(int local, const Box<3>& cells, Order order) const = 0;
   // These two work on the current GPU.
   virtual void launch(int local, Stream stream, const UpdateLaunch& launch, std::uint32_t blocks) const = 0;
