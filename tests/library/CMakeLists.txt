@@ -25,7 +25,7 @@ if(HALOCLINE_BUILD_PROGRAMS)
   halocline_add_test(example.two-by-two RANKS 2 COMMAND $<TARGET_FILE:halocline-two-by-two>)
 endif()
 
-foreach(mistake RANGE 10)
+foreach(mistake RANGE 14)
   add_test(NAME library.compile.mistake-${mistake}
            COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake} -DHALOCLINE_HAS_CUDA=0 -DHALOCLINE_COMPILED
                    "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${MPI_CXX_INCLUDE_DIRS}>:-I$<JOIN:${MPI_CXX_INCLUDE_DIRS},;-I>>"

@@ -9,6 +9,11 @@ foreach(ranks 1 2 4)
   halocline_add_test(step.${ranks}-ranks RANKS ${ranks} COMMAND $<TARGET_FILE:halocline-test-step>)
 endforeach()
 
+if(HALOCLINE_HAS_CUDA)
+  halocline_add_program(halocline-test-lambdas SOURCES lambdas.cu)
+  halocline_add_test(step.lambdas RANKS 2 COMMAND $<TARGET_FILE:halocline-test-lambdas>)
+endif()
+
 if(TARGET halocline-wave)
   halocline_add_test(example.wave RANKS 4 COMMAND $<TARGET_FILE:halocline-wave> --cells 67)
 endif()

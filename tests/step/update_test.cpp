@@ -144,6 +144,8 @@ TEST_CASE("A wrong call of update throws before it computes anything", "[update]
   };
   CHECK_THROWS_WITH(update(single, next.field, {hc::Op::sum, total}), ContainsSubstring("made for 1 arrays"));
   CHECK_THROWS_WITH(update(halo, padded, {hc::Op::sum, total}), ContainsSubstring("with the strides"));
+  hc::Field<float, 2> alias(grid, hc::Span(reinterpret_cast<float*>(other.data()), u.span().size()));
+  CHECK_THROWS_WITH(update(halo, alias, {hc::Op::sum, total}), ContainsSubstring("the same memory"));
   CHECK_THROWS_WITH(update(halo, next.field, {}), ContainsSubstring("needs a result for each"));
   CHECK_THROWS_WITH(update(halo, next.field, {hc::Op::sum, hc::Span<float>()}),
                     ContainsSubstring("given none"));

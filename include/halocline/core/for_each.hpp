@@ -40,7 +40,19 @@ void for_each_on_cpu(const Box<N> box, Function& function) {
   }
 }
 
+[[noreturn]] inline void refuse_device_lambda() {
+  misuse("a __device__ lambda cannot run on the CPU: mark it HALOCLINE_HOST_DEVICE");
+}
+
 inline namespace HALOCLINE_COMPILER {
+
+// nvcc lets the host call such a lambda, and the call then does nothing.
+template <class Function>
+#ifdef __NVCC__
+inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(Function);
+#else
+inline constexpr bool is_device_lambda = false;
+#endif
 
 template <Order order, int boxes_in_launch, int N, class Function>
 void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
@@ -49,6 +61,7 @@ void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N
   for (std::size_t i = 0; i < boxes.size(); ++i) has_cells = has_cells || !boxes[i].empty();
   if (!has_cells) return;
   if (!device.is_gpu()) {
+    if (is_device_lambda<Function>) refuse_device_lambda();
     // Its address goes nowhere else, so the compiler can keep what it holds in registers.
     Function own = std::move(function);
     for (std::size_t i = 0; i < boxes.size(); ++i) for_each_on_cpu<order>(boxes[i], own);

@@ -40,5 +40,19 @@ void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Spa
 #elif MISTAKE == 10
   const hc::Field<float, 2> field(grid);
   halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t) { return 1.0F; });
+#elif MISTAKE == 11  // the function of a for_each
+  hc::Field<float, 2> field(grid);
+  halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t) {});
+#elif MISTAKE == 12  // the fractions would be lost
+  hc::Field<float, 2> field(grid);
+  halo.update(
+      hc::Stream(), field, [](std::int64_t, std::int64_t) { return hc::values(1.0F, 0.5); },
+      hc::Reduction<int>{});
+#elif MISTAKE == 13
+  hc::Field<int, 2> field(grid);
+  halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t) { return 0.5; });
+#elif MISTAKE == 14  // the wrong order
+  hc::Field<float, 2> field(grid);
+  halo.update(hc::Stream(), [](std::int64_t, std::int64_t) { return 1.0F; }, field);
 #endif
 }

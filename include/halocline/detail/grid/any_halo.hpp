@@ -25,6 +25,8 @@ class AnyHalo : public Plan {
 
 // Gives the next run the fields of a local rank, which must be laid out as those of the set-up.
 void bind_fields(Engine& halo, int local, Span<const FieldDescription> fields);
+// The same for fields whose cells are to be written, and which must therefore differ.
+void bind_outputs(Engine& halo, int local, Span<const FieldDescription> fields);
 // Checks the memory that gets the result of a local rank's reduction.
 void check_result(Engine& halo, int local, const Array& result);
 // Computes the bound fields, and exchanges them.

@@ -30,11 +30,22 @@ struct Running<void> {
   static Running start(Op /*op*/) { return {}; }
 };
 
+template <class From, class To>
+inline constexpr bool drops_fraction =
+    std::is_floating_point_v<std::remove_cvref_t<From>> && std::is_integral_v<To>;
+
 template <class... T, class Real, class... Result, std::size_t... field>
 HALOCLINE_HOST_DEVICE Values<T...> take_results(const Values<Result...>& results,
                                                 [[maybe_unused]] Running<Real>& running,
                                                 std::index_sequence<field...> /*fields*/) {
-  if constexpr (!std::is_void_v<Real>) running.add(results.template get<sizeof...(T)>());
+  static_assert(!(drops_fraction<decltype(results.template get<field>()), T> || ...),
+                "the function of update returns a floating-point value for a field of integers: cast it");
+  if constexpr (!std::is_void_v<Real>) {
+    static_assert(
+        !drops_fraction<decltype(results.template get<sizeof...(T)>()), Real>,
+        "the function of update returns a floating-point value for a Reduction of integers: cast it");
+    running.add(results.template get<sizeof...(T)>());
+  }
   return Values<T...>(results.template get<field>()...);
 }
 

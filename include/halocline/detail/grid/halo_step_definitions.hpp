@@ -12,6 +12,16 @@ HALOCLINE_DEFINE void check_result(Engine& halo, int local, const Array& result)
   if (!known.holds(result)) known = check_memory(*halo.context(), local, result, "the result of a Reduction");
 }
 
+HALOCLINE_DEFINE void bind_outputs(Engine& halo, int local, Span<const FieldDescription> fields) {
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (fields[i].data == fields[j].data && fields[i].bytes() > 0)
+        misuse("a step was given the same memory as its fields ", j, " and ", i);
+    }
+  }
+  bind_fields(halo, local, fields);
+}
+
 // One call of Halo::update.
 class UpdateCall {
  public:
@@ -141,7 +151,7 @@ HALOCLINE_DEFINE void AnyHaloKernel::run(Stream stream, Span<const FieldDescript
                                          const std::function<void(Stream)>& launch) const {
   const std::shared_ptr<Engine> halo = halo_.lock();
   if (!halo) misuse("the Halo of this HaloKernel has been destroyed, or the HaloKernel moved from");
-  bind_fields(*halo, 0, fields);
+  bind_outputs(*halo, 0, fields);
   const StepWork queue = [&](Stage stage, const Streams& on) {
     if (stage == Stage::after) return;
     const DeviceGuard guard(halo->context()->device(0));

@@ -51,9 +51,15 @@ class TypedUpdate final : public UpdateWork {
     return {};
   }
 
-  void run_on_cpu(int local, const Box<3>& cells, Order order) const override {
-    if (N == 1 || order == Order::row_major) return loop<Order::row_major>(local, cells);
-    loop<Order::column_major>(local, cells);
+  void run_on_cpu([[maybe_unused]] int local, [[maybe_unused]] const Box<3>& cells,
+                  [[maybe_unused]] Order order) const override {
+    if constexpr (is_device_lambda<Function>) {
+      refuse_device_lambda();
+    } else if (N == 1 || order == Order::row_major) {
+      loop<Order::row_major>(local, cells);
+    } else {
+      loop<Order::column_major>(local, cells);
+    }
   }
 
   void launch([[maybe_unused]] int local, [[maybe_unused]] Stream stream,
@@ -103,6 +109,8 @@ class TypedUpdate final : public UpdateWork {
     Function function = functions_[static_cast<std::size_t>(local)];
     const auto views = std::apply([&](auto&... field) { return std::tuple(field.view(local)...); }, fields_);
     const auto compute = [&](auto... i) {
+      static_assert(!std::is_void_v<decltype(function(i...))>,
+                    "the function of update must return the cell's value, which update then stores");
       const Values<T...> results = take_results<T...>(function(i...), running);
       store(views, Index<N>(i...), results, std::index_sequence_for<T...>());
     };
@@ -129,7 +137,7 @@ void update_fields(Engine& halo, int ranks, const Streams& streams, Span<const F
                    const Span<Real>* results, Field<T, N>&... fields) {
   expect_per_rank("a function", static_cast<int>(functions.size()), ranks);
   for (int local = 0; local < ranks; ++local)
-    bind_fields(halo, local, std::array{describe_field(std::as_const(fields).view(local))...});
+    bind_outputs(halo, local, std::array{describe_field(std::as_const(fields).view(local))...});
   run_update(halo, streams, TypedUpdate<N, Function, Real, T...>(functions, op, results, fields...));
 }
 
@@ -148,7 +156,8 @@ void update_with(Engine& halo, int ranks, const Streams& streams, const Argument
                  std::index_sequence<field...> /*fields*/) {
   constexpr std::size_t fields = sizeof...(field);
   constexpr std::size_t rest = std::tuple_size_v<Arguments> - fields;
-  static_assert(fields > 0 && (rest == 1 || rest == 2),
+  static_assert(fields > 0 && (rest == 1 || rest == 2) &&
+                    (is_any_field<std::remove_reference_t<std::tuple_element_t<field, Arguments>>> && ...),
                 "update takes fields that are not const, then a function, and then perhaps a Reduction");
   const auto functions = list_of_functions(std::get<fields>(arguments));
   if constexpr (rest == 2) {
