@@ -11,7 +11,7 @@
 namespace {
 
 constexpr std::array compiled_with_the_program{"for_each_kernel", "update_kernel", "gate_kernel",
-                                               "reduce_kernel"};
+                                               "reduce_kernel", "check_waited_kernel"};
 
 std::set<const void*>& dropped() {
   static std::set<const void*> stubs;

@@ -138,8 +138,9 @@ __global__ void own_step(hc::DeviceHalo<N, First, Rest...> halo, Mix<N, First> m
     if (!is_first || mistake != Mistake::omits_a_cell) halo.deliver(cell, next[cell], rest[cell]...);
     if (is_first && mistake == Mistake::delivers_a_cell_twice) halo.deliver(cell, next[cell], rest[cell]...);
   });
+  if (mistake == Mistake::omits_both) return;
   if (mistake != Mistake::omits_a_signal || blockIdx.x != 1) halo.signal();
-  halo.wait();
+  if (mistake != Mistake::omits_the_wait) halo.wait();
   if (seen.data() != nullptr)
     share_cells(next.box(), [&](const hc::Index<N>& cell) { seen[cell] = next[cell]; });
 }

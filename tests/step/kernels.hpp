@@ -28,7 +28,7 @@ struct Reach {
   hc::Index<N> offsets[2 * N + 3];
 };
 
-enum class Mistake { none, omits_a_cell, delivers_a_cell_twice, omits_a_signal };
+enum class Mistake { none, omits_a_cell, delivers_a_cell_twice, omits_a_signal, omits_the_wait, omits_both };
 
 struct OwnLaunch {
   std::array<unsigned, 3> blocks{1, 1, 1};

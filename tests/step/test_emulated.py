@@ -47,6 +47,8 @@ CASES = [
     ending("a cell is omitted", "[mistake]", MISCOUNT, HALOCLINE_TEST_MISTAKE=1),
     ending("a cell is delivered twice", "[mistake]", MISCOUNT, HALOCLINE_TEST_MISTAKE=2),
     ending("a signal is omitted", "[mistake]", "rank 1 .*has waited.*rank 1", HALOCLINE_TEST_MISTAKE=3),
+    ending("the wait is omitted", "[mistake]", MISCOUNT, HALOCLINE_TEST_MISTAKE=4),
+    ending("signal and wait are omitted", "[mistake]", MISCOUNT, HALOCLINE_TEST_MISTAKE=5),
     ending("a rank skips an update", "[skipped-update]", r"rank 0 .*has waited.*waiting for rank 1"),
 ]
 

@@ -64,6 +64,7 @@ class DeviceHalo {
     const bool receives = from_end < links.receivers;
     if (block != 0 && !receives && !reads_ghosts_) return;
     const std::uint32_t epoch = detail::fused_epoch(links);
+    if (block == 0 && is_checked_ && thread().number == 0) links.counters->waited = 1;
     if (block == 0) detail::announce_and_raise_flags(links, epoch, fields_, thread());
     if (receives && !reads_ghosts_) detail::count_arrival(links, thread());
     if (receives) detail::receive_ghosts(links, epoch, fields_, from_end, thread());
@@ -79,8 +80,8 @@ class DeviceHalo {
   friend class HaloKernel;
 
   DeviceHalo(const detail::HaloLinks& halo, const detail::FieldTargets<sizeof...(T)>& fields,
-             bool reads_ghosts)
-      : halo_(halo), fields_(fields), reads_ghosts_(reads_ghosts) {}
+             bool reads_ghosts, bool is_checked)
+      : halo_(halo), fields_(fields), reads_ghosts_(reads_ghosts), is_checked_(is_checked) {}
 
   __device__ bool is_fused() const {
     return detail::are_deliverable<T...> && halo_.links.counters != nullptr;
@@ -94,6 +95,7 @@ class DeviceHalo {
   detail::HaloLinks halo_;
   detail::FieldTargets<sizeof...(T)> fields_;
   bool reads_ghosts_;
+  bool is_checked_;
   detail::DeliveryCounts delivered_;
 };
 

@@ -44,8 +44,11 @@ class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
     const detail::HaloLinks& halo = plan_.links();
     const auto queue = [&](Stream on) {
       const Targets targets{{Targets::target_of(fields.view(), halo.deliveries.order)...}};
+      const bool is_checked = !std::exchange(was_launched_, true) && halo.links.counters != nullptr;
       detail::launch_fused(halo.links, kernel_, {shape_.blocks, shape_.threads, shape_.shared_bytes}, on,
-                           DeviceHalo<N, T...>(halo, targets, shape_.reads_ghosts), arguments...);
+                           DeviceHalo<N, T...>(halo, targets, shape_.reads_ghosts, is_checked), arguments...);
+      if (is_checked)
+        detail::launch_kernel(detail::check_waited_kernel<detail::FusedLinks>, {1, 1}, on, halo.links);
     };
     plan_.run(stream, std::array{detail::describe_field(std::as_const(fields).view())...}, std::ref(queue));
   }
@@ -54,6 +57,7 @@ class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
   detail::AnyHaloKernel plan_;
   void (*kernel_)(DeviceHalo<N, T...>, Parameters...);
   KernelShape shape_;
+  mutable bool was_launched_ = false;
 };
 
 /// Takes the types from the kernel.

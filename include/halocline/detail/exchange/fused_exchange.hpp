@@ -75,7 +75,8 @@ class FusedExchange {
     links_.own_link = static_cast<std::int32_t>(peers.size());
     peers.insert(peers.end(), 2, plan.context.rank(local));
     alarm_ = std::make_shared<KernelAlarm>(
-        device, peers, "a HaloKernel must deliver each boundary cell once, and signal once in each block");
+        device, peers,
+        "a HaloKernel must deliver each boundary cell once, and signal and wait once in each block");
     links_.alarm = {alarm_->words(), &links_.counters->cancelled};
     watch_.add(alarm_);
   }

@@ -22,6 +22,7 @@ struct FusedCounters {
   std::uint64_t signalled;  // senders in the lower half, and their deliveries in the upper one
   std::uint32_t sent;       // deliveries to other ranks; counted only if there are flags to raise
   std::uint32_t arrived;    // blocks that wait, and have read the epoch
+  std::uint32_t waited;     // set by a HaloKernel's first launch, for the kernel that checks it
   std::uint32_t cancelled;
   std::uint32_t epoch;  // of a rank without links
 };

@@ -224,6 +224,14 @@ __global__ void gate_kernel(const __grid_constant__ Links links) {
     await_word(links, links.tasks[t].link, epoch, links.tasks[t].announcement, 2 * (epoch - 1));
 }
 
+// Follows a kernel that might lack the leader, which would leave the ghosts as they were without a word.
+template <class Links>
+__global__ void check_waited_kernel(const __grid_constant__ Links links) {
+  if (links.counters->waited == 0)
+    wait(links.alarm, links.own_link + 1, fused_epoch(links), [] { return false; });
+  links.counters->waited = 0;
+}
+
 // Launches a kernel that does a fused exchange, behind the gate if that is needed.
 template <class Links, class Kernel, class... Arguments>
 void launch_fused(const Links& links, Kernel* kernel, const LaunchSize& size, Stream stream,
