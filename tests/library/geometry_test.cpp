@@ -140,6 +140,7 @@ TEST_CASE("Fields view the arrays that users have", "[local]") {
   CHECK_THROWS_WITH(offset(hc::Span(memory).subspan(0, 29)),
                     ContainsSubstring("29 elements cannot be a field of (5, 6)"));
   CHECK_THROWS_WITH(offset({memory.data(), {5, 1}}), ContainsSubstring("would overlap"));
+  CHECK_THROWS_WITH(offset({memory.data(), {-50, 1}}), ContainsSubstring("must be positive"));
 }
 
 }  // namespace testing

@@ -21,7 +21,8 @@ class Registration {
 
   /// `count` elements from `memory.get()` on, such as `std::shared_ptr<double>(pointer, cudaFree)`. They may
   /// be part of a larger allocation. Throws UsageError unless they come from `cudaMalloc`, `cudaMallocPitch`
-  /// or `cudaMalloc3D` on `device`, and if they overlap other memory that the library knows.
+  /// or `cudaMalloc3D` on `device`, and if they overlap a Buffer, a Field, or another Registration that does
+  /// not hold them all.
   template <class T>
   Registration(Device device, const std::shared_ptr<T>& memory, std::size_t count)
       : memory_(detail::Allocation::adopt(

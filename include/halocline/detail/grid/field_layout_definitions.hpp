@@ -12,6 +12,8 @@ inline std::int64_t check_strides(const AnyIndex& extents, const AnyIndex& strid
   std::int64_t span = 1;
   AnyIndex lengths;
   for (int axis = 0; axis < axes; ++axis) {
+    if (extents[axis] > 1 && strides[axis] < 0)
+      misuse("the strides of a field must be positive, not ", text_of(strides, axes));
     lengths[axis] = checked_product(extents[axis] - 1, strides[axis]);
     if (lengths[axis] >= size_limit || lengths[axis] <= -size_limit)
       misuse("the strides ", text_of(strides, axes), " are too large");
