@@ -1,8 +1,11 @@
 #include "by_hand/kernel_ring.hpp"
 
-#if HALOCLINE_HAS_NCCL && __has_include(<nccl_device.h>)
-
+#if HALOCLINE_HAS_NCCL
 #include <nccl.h>
+#endif
+
+#if HALOCLINE_HAS_NCCL && NCCL_VERSION_CODE >= 22800 && __has_include(<nccl_device.h>)
+
 #include <nccl_device.h>
 
 #include "by_hand/flags.cuh"

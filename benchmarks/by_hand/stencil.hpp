@@ -14,7 +14,7 @@ struct Weights {
 
 /// `at(dz, dy, dx)` reads a cell. Width 1 has seven points. Width 2 has 13 along the axes, and two corners.
 template <int width, class At>
-HALOCLINE_HOST_DEVICE double stencil(const Weights& weights, const At& at) {
+[[gnu::always_inline]] HALOCLINE_HOST_DEVICE inline double stencil(const Weights& weights, const At& at) {
   double others = at(1, 0, 0) + at(0, -1, 0) + at(0, 1, 0) + at(0, 0, -1) + at(0, 0, 1);
   if constexpr (width == 2) {
     others += at(-2, 0, 0) + at(2, 0, 0) + at(0, -2, 0) + at(0, 2, 0) + at(0, 0, -2) + at(0, 0, 2) +

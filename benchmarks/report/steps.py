@@ -1,4 +1,4 @@
-"""The tables of docs/performance.md for whole time steps and the rivals inside a node."""
+"""The tables for whole time steps and the rivals inside a node."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pathlib import Path
 from compare import markdown, time_text
 from runs import Run, load, size_text
 
+STEP_PATTERNS = ("step", "step-corners")
 STEP = ("kernel-alone", "for-each-alone", "kernel-fused", "auto", "own-kernel", "separate", "overlapped")
 CORNERS = ("kernel-alone", "auto", "separate", "hand-nccl", "hand-mpi")
 ACROSS_HOSTS = ("kernel-alone", "exchange-alone", "auto", "separate")
@@ -26,6 +27,14 @@ def table(runs: Sequence[Run], patterns: Sequence[str], variants: Sequence[str])
                 cells = f"{size}² by {planes}" if planes else size_text(pattern, size)
                 rows.append([f"`{pattern}` {cells}", str(run.ranks), *map(time_text, timings.values())])
     return markdown(["Case", "Ranks", *(f"`{name}`" for name in variants)], rows)
+
+
+def variants_of(run: Run, pattern: str) -> str:
+    """A row for each variant that ran, with its faster mode's time at each size."""
+    sizes = run.sizes(pattern)
+    variants = dict.fromkeys(case.variant for case in run.timings if case.pattern == pattern)
+    rows = [[name, *(time_text(run.best(pattern, size, name)) for size in sizes)] for name in variants]
+    return markdown(["Variant", *(f"{size_text(pattern, size)}, µs" for size in sizes)], rows)
 
 
 def make_tables(folder: Path) -> dict[str, str]:

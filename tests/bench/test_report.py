@@ -125,7 +125,8 @@ class Report(BenchTest):
     def test_tables_of_steps(self):
         times = {"step/64/auto/eager": [9], "step/64/auto/graph": [6], "step/64/kernel-alone/graph": [4]}
         times |= {"step/64/kernel-fused/graph": [5], "step/32/auto/graph": [3]}
-        self.write_run(times, name="steps-node-2")
+        text = report(self.write_run(times, name="steps-node-2")).stdout
+        self.assertIn("| auto | 3.00 | 6.00 |\n| kernel-alone | - | 4.00 |", text)
         self.assertEqual(self.targets().returncode, 0)
         page = (self.folder / "performance.md").read_text()
         self.assertIn("| `step` 64³ | 2 | 4.00 | - | 5.00 | 6.00 | - | - | - |", page)
