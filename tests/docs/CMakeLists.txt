@@ -12,6 +12,10 @@ if(NOT status EQUAL 0)
 endif()
 
 add_library(halocline-doc-snippets OBJECT EXCLUDE_FROM_ALL snippets.cpp)
+if(HALOCLINE_HAS_CUDA)
+  # nvcc refuses some lambdas that g++ takes.
+  set_source_files_properties(snippets.cpp PROPERTIES LANGUAGE CUDA)
+endif()
 halocline_configure(halocline-doc-snippets)
 target_include_directories(halocline-doc-snippets SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(halocline-doc-snippets PRIVATE -O0)

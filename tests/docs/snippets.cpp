@@ -21,7 +21,9 @@ void first_exchange(int argc, char** argv, hc::Stream stream) {
 struct Step {
   hc::View<double, 3> u;
   hc::View<double, 3> next;
-  void operator()(std::int64_t i, std::int64_t j, std::int64_t k) const { next(i, j, k) = u(i - 1, j, k); }
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t i, std::int64_t j, std::int64_t k) const {
+    next(i, j, k) = u(i - 1, j, k);
+  }
 };
 void overlap(const hc::Communicator& comm, const hc::Grid<3>& grid, hc::Stream stream) {
 #include "tutorials-2.inc"
@@ -42,7 +44,7 @@ void whole_steps(const hc::Grid<2>& grid, hc::Stream stream, int steps) {
 
 using Plane = hc::Field<double, 2>;
 void with_a_norm(const hc::Communicator& comm, const hc::Grid<2>& grid, hc::Stream stream, Plane& a, Plane& b,
-                 Plane& next_a, Plane& next_b) {
+                 Plane& next_a, Plane& next_b, int steps) {
 #include "time-steps-3.inc"
 }
 
