@@ -2,6 +2,7 @@
 // transport, so neither do the bits of a sum.
 #pragma once
 
+#include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/grid/halo_parts.hpp>
 #include <halocline/detail/grid/update_launch.hpp>
 
