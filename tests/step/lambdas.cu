@@ -4,6 +4,13 @@
 #include <cstdio>
 #include <string_view>
 
+// Clang reads this file for the linter, and refuses at compile time what nvcc lets through.
+#ifdef __NVCC__
+#define DEVICE_ONLY __device__
+#else
+#define DEVICE_ONLY HALOCLINE_HOST_DEVICE
+#endif
+
 namespace hc = halocline;
 
 namespace {
@@ -45,7 +52,7 @@ struct Checks {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   const hc::Runtime runtime(argc, argv);
   const hc::Communicator comm(MPI_COMM_WORLD);
   const hc::Grid<2> grid(comm, {.cells = {9, 37}, .periodic = {true, true}});
@@ -57,10 +64,10 @@ int main(int argc, char** argv) {
   using I = std::int64_t;
 
   const auto set_anywhere = [=] HALOCLINE_HOST_DEVICE(I y, I x) { u(y, x) = stamp(1, y, x); };
-  const auto set_on_gpu = [=] __device__(I y, I x) { u(y, x) = stamp(2, y, x); };
+  const auto set_on_gpu = [=] DEVICE_ONLY(I y, I x) { u(y, x) = stamp(2, y, x); };
   const auto anywhere = [] HALOCLINE_HOST_DEVICE(I y, I x) { return hc::values(stamp(3, y, x), 1.0); };
-  const auto on_gpu = [] __device__(I y, I x) { return stamp(4, y, x); };
-  const auto two_on_gpu = [] __device__(I y, I x) { return hc::values(stamp(5, y, x), 1.0); };
+  const auto on_gpu = [] DEVICE_ONLY(I y, I x) { return stamp(4, y, x); };
+  const auto two_on_gpu = [] DEVICE_ONLY(I y, I x) { return hc::values(stamp(5, y, x), 1.0); };
 
   const hc::Device device = comm.device();
   const hc::Stream stream = checks.stream;
@@ -73,4 +80,7 @@ int main(int argc, char** argv) {
   checks.expect("update and sum, __device__", 5, gpu,
                 [&] { halo.update(stream, checks.u, two_on_gpu, sum); });
   return checks.failures == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }
