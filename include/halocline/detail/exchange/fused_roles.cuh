@@ -24,9 +24,7 @@ __device__ inline void send_packet_word(std::byte* inbox, std::uint32_t position
 
 __device__ inline void send_packet_word(std::byte* inbox, std::uint32_t position, std::uint32_t epoch,
                                         std::uint64_t data) {
-  const std::uint64_t mark = std::uint64_t{epoch} << 32U;
-  store_packet(inbox + position * (packet_size / packet_payload), mark | (data & 0xffffffffU),
-               mark | data >> 32U);
+  send_packet(inbox + position * (packet_size / packet_payload), epoch, data);
 }
 
 // For one thread of a sender, after a barrier that follows all of the block's deliveries.

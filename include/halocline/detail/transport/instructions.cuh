@@ -49,10 +49,6 @@ __device__ inline void add_release(std::uint32_t* word, std::uint32_t value, boo
   }
 }
 
-__device__ inline void add_relaxed(std::uint32_t* word, std::uint32_t value) {
-  asm volatile("red.relaxed.gpu.global.add.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
-}
-
 __device__ inline void add_relaxed(std::uint64_t* word, std::uint64_t value) {
   asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
 }

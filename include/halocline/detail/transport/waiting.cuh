@@ -1,4 +1,4 @@
-// How a kernel waits for another rank.
+// How a kernel waits for another rank, and the packets that need no flag.
 #pragma once
 
 #include <halocline/detail/transport/instructions.cuh>
@@ -35,6 +35,12 @@ __device__ void wait(const AlarmWords& words, int link, std::uint32_t epoch, Rea
     if (words.on_host[0] != 0) *words.cancelled = 1;
   }
   if (alarmed) words.on_host[1 + link] = 0;
+}
+
+// Each 8-byte half of a packet holds the epoch, because only stores of that size arrive whole everywhere.
+__device__ inline void send_packet(std::byte* packet, std::uint32_t epoch, std::uint64_t data) {
+  const std::uint64_t mark = std::uint64_t{epoch} << 32U;
+  store_packet(packet, mark | (data & 0xffffffffU), mark | (data >> 32U));
 }
 
 // Returns the 8 bytes of data in a packet of this epoch.

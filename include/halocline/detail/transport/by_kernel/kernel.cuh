@@ -18,7 +18,6 @@ __device__ inline std::uint32_t await_receiver(const ExchangeArguments& argument
   return announcement;
 }
 
-// Each 8-byte half of a packet holds the epoch, because only stores of that size arrive whole everywhere.
 __device__ inline void send_packets(const ExchangeArguments& arguments, const LinkTask& task,
                                     const Bases& bases, std::uint32_t epoch) {
   const Copy& copy = task.copy;
@@ -39,9 +38,7 @@ __device__ inline void send_packets(const ExchangeArguments& arguments, const Li
         data |= std::uint64_t{read<std::uint8_t>(copy, from, at + i)} << (8 * i);
     }
     await_receiver(arguments, task, epoch);
-    const std::uint64_t mark = std::uint64_t{epoch} << 32U;
-    store_packet(inbox_of(task, epoch) + at * (packet_size / packet_payload), mark | (data & 0xffffffffU),
-                 mark | (data >> 32U));
+    send_packet(inbox_of(task, epoch) + at * (packet_size / packet_payload), epoch, data);
   }
 }
 
