@@ -74,13 +74,13 @@ class FusedHalo {
     return {.halo = without_links(), .tiles = tiling().tiles, .first_tile = first, .partials = partials()};
   }
 
-  // The receivers start half way through the interior, when their data has usually come.
+  // The receivers start half way through the interior, when their data has usually come. The rank's GPU must
+  // be current.
   [[nodiscard]] const UpdateLaunch& fused_update(const FusedKernels& kernels) {
     const void* kernel = kernels.update;
     if (kernel == update_kernel_) return update_;
-    // Asking loads it. A later rank of this process may need it, and by then this rank's kernel waits for
-    // that rank, while loading waits for the GPU.
-    resident_blocks(device_, kernels.gate, 1, 0);
+    // A later rank of this process may need it, and by then this rank's kernel waits for that rank.
+    load_kernel(kernels.gate);
     const std::uint32_t shell = tiling().shell_tiles;
     update_ = plain_update(0);
     update_.halo = {exchange_->links(most_receivers(resident_blocks(device_, kernel, tile_threads, 0))),

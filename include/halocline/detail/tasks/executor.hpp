@@ -10,20 +10,24 @@ namespace halocline::detail {
 
 // Loading a kernel waits for the GPU, so a first launch beside a waiting kernel could block for ever.
 // Returns whether it was compiled for a GPU that can start it early: see LaunchShape.
+inline bool load_kernel([[maybe_unused]] const void* kernel) {
+#if HALOCLINE_HAS_CUDA
+  cudaFuncAttributes attributes{};
+  HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+  constexpr int hopper = 90;
+  return attributes.ptxVersion >= hopper;
+#else
+  return false;
+#endif
+}
+
 inline bool load_kernel(const KernelSlot& kernel) {
   if (kernel.get() == nullptr) {
     misuse(
         "the library's kernels are not in this program: include <halocline/halocline.hpp> in one .cu file, "
         "or link the CMake target halocline::compiled");
   }
-#if HALOCLINE_HAS_CUDA
-  cudaFuncAttributes attributes{};
-  HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel.get()));
-  constexpr int hopper = 90;
-  return attributes.ptxVersion >= hopper;
-#else
-  return false;
-#endif
+  return load_kernel(kernel.get());
 }
 
 inline void load_task_kernels(Device device) {
