@@ -5,6 +5,8 @@
 
 #include <mpi.h>
 
+#include <exception>
+
 namespace halocline::bench {
 
 /// One rank a process.
@@ -15,5 +17,8 @@ struct Job {
   Device device;
   Stream stream;
 };
+
+/// Whether a destructor can count on the other ranks to join it.
+inline bool may_communicate() { return !job_has_failed() && std::uncaught_exceptions() == 0; }
 
 }  // namespace halocline::bench

@@ -58,7 +58,7 @@ class NcclDeviceRing final : public KernelRing {
   }
 
   ~NcclDeviceRing() override {
-    if (job_has_failed() || std::uncaught_exceptions() > 0) return;
+    if (!may_communicate()) return;
     cudaStreamSynchronize(job().stream);
     MPI_Barrier(job().mpi);
     ncclCommWindowDeregister(comm_, window_);

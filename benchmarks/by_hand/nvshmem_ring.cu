@@ -24,8 +24,6 @@ __global__ void __launch_bounds__(512) ring_step(std::byte* memory, RingLayout r
   epochs[blockIdx.x] = epoch;
 }
 
-bool may_communicate() { return !job_has_failed() && std::uncaught_exceptions() == 0; }
-
 class NvshmemRing final : public KernelRing {
  public:
   NvshmemRing(const Job& of, std::size_t bytes)

@@ -125,7 +125,7 @@ class FusedSteps final : public Exchange {
 
   // Memory may be freed only after the neighbours have closed it.
   ~FusedSteps() override {
-    if (job_has_failed() || std::uncaught_exceptions() > 0) return;
+    if (!may_communicate()) return;
     cudaStreamSynchronize(job_.stream);
     for (void* mapping : mappings_) cudaIpcCloseMemHandle(mapping);
     MPI_Barrier(job_.mpi);
