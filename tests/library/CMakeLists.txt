@@ -30,9 +30,12 @@ foreach(mistake RANGE 14)
            COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake} -DHALOCLINE_HAS_CUDA=0 -DHALOCLINE_COMPILED
                    "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${MPI_CXX_INCLUDE_DIRS}>:-I$<JOIN:${MPI_CXX_INCLUDE_DIRS},;-I>>"
                    "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/mistakes.cpp" COMMAND_EXPAND_LISTS)
-  if(mistake)
+  if(mistake GREATER 8)
     set_tests_properties(library.compile.mistake-${mistake} PROPERTIES PASS_REGULAR_EXPRESSION
-                         "constraints not satisfied|use of deleted function|no known conversion for argument 2|assertion failed: (the function of )?update")
+                         "assertion failed: (the function of )?update")
+  elseif(mistake)
+    set_tests_properties(library.compile.mistake-${mistake} PROPERTIES PASS_REGULAR_EXPRESSION
+                         "constraints not satisfied|use of deleted function|no known conversion for argument 2")
   endif()
 endforeach()
 
