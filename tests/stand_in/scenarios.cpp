@@ -169,7 +169,12 @@ void finalize_early(int /*unused*/) {
   MPI_Finalize();
   plans.expect_ghosts();
   say(comm, "right data on " + plans.info().route());
-  plans.queue_exchange();
+  // Caught, since a process that fails would end the other before that has checked its data.
+  try {
+    plans.queue_exchange();
+  } catch (const hc::UsageError& error) {
+    say(comm, std::string("refused: ") + error.what());
+  }
 }
 
 // Every step of set-up once, for the sweep. Tear-down is left to run without failures.

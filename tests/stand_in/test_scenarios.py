@@ -102,8 +102,7 @@ def proxy_cases():
         "MPI_Finalize with an exchange queued, proxy",
         "finalize-early",
         "right data on proxy",
-        "error: the proxy transport needs MPI, but MPI_Finalize has been called",
-        fails=True,
+        "refused: the proxy transport needs MPI, but MPI_Finalize has been called",
         HALOCLINE_TRANSPORT="proxy",
     )
     yield refused(
