@@ -12,9 +12,12 @@
 #include <halocline/exchange/gather.hpp>
 #include <halocline/exchange/plan_file.hpp>
 #include <halocline/exchange/transfer.hpp>
+#include <halocline/patterns/any_index_halo.hpp>
 #include <halocline/patterns/halo.hpp>
 #include <halocline/patterns/halo_kernel.hpp>
 #include <halocline/patterns/index_halo.hpp>
 #include <halocline/patterns/migration.hpp>
 #include <halocline/patterns/pme_channel.hpp>
+#include <halocline/patterns/redistribution.hpp>
 #include <halocline/patterns/role_communicator.hpp>
+#include <halocline/patterns/shared_nodes.hpp>

@@ -62,12 +62,16 @@ TEST_CASE("Waiting blocks never cover a shared GPU", "[local]") {
 
 TEST_CASE("The process grid has the least traffic", "[local]") {
   const auto lattice = [](const hc::GridOptions<3>& options, int ranks) {
-    return hc::detail::Decomposition(hc::detail::widen(options), ranks).options().ranks;
+    const auto chosen = hc::detail::Decomposition(hc::detail::widen(options), ranks).options().ranks;
+    return std::array{chosen[0], chosen[1], chosen[2]};
   };
   CHECK(lattice({.cells = {64, 64, 64}}, 8) == std::array{2, 2, 2});
   CHECK(lattice({.cells = {8, 8, 1000}}, 6) == std::array{1, 1, 6});
   CHECK(lattice({.cells = {64, 64, 64}}, 2)[2] == 1);
   CHECK(lattice({.cells = {64, 64, 64}, .ranks = {1, 0, 3}}, 12) == std::array{1, 4, 3});
+  // An axis without ghosts is cut last, and no more than it must be.
+  CHECK(lattice({.cells = {900, 12, 12}, .halo = {0, 3, 3}}, 16) == std::array{1, 4, 4});
+  CHECK(lattice({.cells = {900, 2, 3}, .halo = {0, 1, 1}}, 12) == std::array{2, 2, 3});
 }
 
 TEST_CASE("Interior and boundary cover the block once, and the interior reads no ghost", "[geometry]") {

@@ -33,7 +33,7 @@ std::int64_t mirrored(const hc::Grid<N>& grid, const hc::Box<N>& owned, const hc
     const std::int64_t at = owned.begin[axis] + cell[axis];
     if ((at < 0 || at >= cells) && !grid.options().periodic[static_cast<std::size_t>(axis)]) return -1;
     outside += at < owned.begin[axis] || at >= owned.end[axis] ? 1 : 0;
-    number = number * cells + (at + cells) % cells;
+    number = number * cells + (at % cells + cells) % cells;
   }
   return outside > 1 && !grid.options().corners ? -1 : number;
 }

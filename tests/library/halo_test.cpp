@@ -1,5 +1,3 @@
-#include <list>
-
 #include "random_grids.hpp"
 
 namespace testing {
@@ -87,34 +85,6 @@ TEST_CASE("Ranks of one host that are told they are on several nodes still get t
   needs_ranks(3);
   check_random_grids(hc::Communicator(MPI_COMM_WORLD, {.node = cat("node ", world().rank() / 2)}), {}, 9500,
                      5);
-}
-
-TEST_CASE("A list of fields that is made at run time travels in one plan", "[halo]") {
-  struct ListHalo : hc::detail::AnyHalo {
-    using AnyHalo::AnyHalo;
-    void exchange(const hc::Streams& streams, const std::vector<hc::detail::FieldDescription>& fields) {
-      hc::detail::bind_fields(engine(), 0, fields);
-      execute(streams, {});
-    }
-  };
-  const hc::Transport transport = each_transport();
-  const hc::Grid<2> grid(world(),
-                         {.cells = {9, 5 * world().size()}, .periodic = {true, true}, .corners = true});
-  const OwnStreams streams(world());
-  std::list<CheckedField<double, 2>> doubles;
-  std::list<CheckedField<Rgb, 2>> colours;
-  std::vector<hc::detail::FieldDescription> fields;
-  for (int i = 0; i < 2 + world().size(); ++i) {
-    doubles.emplace_back(grid, Storage::foreign, 2 * i).fill(streams, 1);
-    colours.emplace_back(grid, Storage::library, 2 * i + 1).fill(streams, 1);
-    fields.push_back(hc::detail::describe_field(std::as_const(doubles.back().field).view()));
-    fields.push_back(hc::detail::describe_field(std::as_const(colours.back().field).view()));
-  }
-  ListHalo halo(world(), hc::detail::decomposition_of(grid), {.transport = transport},
-                [&] { return fields; });
-  halo.exchange(streams, fields);
-  for (const auto& field : doubles) field.expect_exchanged(streams, 1);
-  for (const auto& field : colours) field.expect_exchanged(streams, 1);
 }
 
 TEST_CASE("A tuned plan says what it timed, and is still right", "[tune]") {

@@ -28,7 +28,7 @@ std::int64_t ghosts_between_nodes(const AnyGridOptions& options, const std::vect
     return painted[static_cast<std::size_t>(number)];
   };
   for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
-    each_cell<hc::detail::max_axes>(boxes[rank], [&](const AnyIndex& cell) {
+    each_cell<hc::max_axes>(boxes[rank], [&](const AnyIndex& cell) {
       if (std::exchange(paint(cell), node_of_rank[rank]) >= 0) FAIL("rank " << rank << " shares a cell");
     });
   }
@@ -36,7 +36,7 @@ std::int64_t ghosts_between_nodes(const AnyGridOptions& options, const std::vect
   std::int64_t ghosts = 0;
   for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
     const AnyBox& box = boxes[rank];
-    each_cell<hc::detail::max_axes>(hc::detail::with_ghosts(box, options.halo), [&](const AnyIndex& cell) {
+    each_cell<hc::max_axes>(hc::detail::with_ghosts(box, options.halo), [&](const AnyIndex& cell) {
       int outside = 0;
       for (int axis = 0; axis < options.axes; ++axis) {
         const bool beyond = cell[axis] < 0 || cell[axis] >= options.cells[axis];
@@ -52,7 +52,7 @@ std::int64_t ghosts_between_nodes(const AnyGridOptions& options, const std::vect
 // The least traffic of all ways to fill the lattice with equal boxes of `size` blocks.
 std::int64_t least_of_equal_boxes(const AnyGridOptions& options, const std::vector<AnyBox>& row_major,
                                   int size) {
-  const auto [l0, l1, l2] = options.ranks;
+  const auto [l0, l1, l2] = std::array{options.ranks[0], options.ranks[1], options.ranks[2]};
   std::int64_t least = INT64_MAX;
   for (int a = 1; a <= l0; ++a) {
     for (int b = 1; b <= l1; ++b) {
@@ -107,7 +107,8 @@ std::vector<int> random_nodes(std::mt19937& random, int ranks, Placement placeme
 void expect_true_neighbours(const Decomposition& tiled, const std::vector<AnyBox>& boxes, int rank) {
   const auto listed = [&](const Decomposition& decomposition) {
     std::multiset<std::string> texts;
-    for (const auto& [other, wraps, image] : decomposition.neighbours(rank))
+    const AnyBox around = hc::detail::with_ghosts(tiled.box(rank), tiled.options().halo);
+    for (const auto& [other, image] : decomposition.images_in(around))
       texts.insert(cat(other, " at ", hc::detail::text_of(image, tiled.options().axes)));
     return texts;
   };
@@ -287,8 +288,6 @@ TEST_CASE("Tiles that cannot be meant are refused on all ranks", "[tiles]") {
   if (size > 1) {
     CHECK_THAT(setup_error([&] { hc::Grid<1>(comm, {.cells = 20, .tile_by_node = on_last}); }),
                ContainsSubstring("ranks disagree on the grid") && ContainsSubstring("tile_by_node"));
-    CHECK_THAT(setup_error([&] { hc::Grid<1>(comm, {.cells = size, .halo = 2, .tile_by_node = true}); }),
-               ContainsSubstring("wider than the block"));
   }
   // What the message advises works, and so the communicator is still usable.
   check_tiled_grid<1>(comm, {.cells = 20});

@@ -17,27 +17,10 @@ class Tiling {
     }
     options.corners = pick(random, 0, 4) > 0;
     options.order = pick(random, 0, 1) == 0 ? hc::Order::row_major : hc::Order::column_major;
-    cut(random, ranks);
-  }
-
-  // Other boxes for the same grid.
-  void cut(std::mt19937& random, int ranks) {
     boxes.assign(1, {{}, options.cells});
     if (N > 1 && ranks >= 5 && pick(random, 0, 3) == 0) cut_pinwheel(random);
     while (static_cast<int>(boxes.size()) < ranks) cut_one(random);
     std::shuffle(boxes.begin(), boxes.end(), random);
-  }
-
-  // The library refuses a halo that is wider than a block which touches it.
-  [[nodiscard]] bool is_allowed() const {
-    return !any_pair([&](const hc::Box<N>& own, const hc::Box<N>& other) {
-      bool too_thin = false;
-      for (int axis = 0; axis < N; ++axis) {
-        too_thin |= other.end[axis] == own.begin[axis] && options.halo.lower[axis] > other.extent(axis);
-        too_thin |= other.begin[axis] == own.end[axis] && options.halo.upper[axis] > other.extent(axis);
-      }
-      return too_thin && touch(own, other);
-    });
   }
 
   // Whether some ghost belongs to a block that does not touch its own.

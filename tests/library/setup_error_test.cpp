@@ -81,9 +81,6 @@ TEST_CASE("Memory of another GPU is refused", "[two-gpus]") {
 
 TEST_CASE("A grid must be possible, and the same on all ranks", "[errors]") {
   const int ranks = world().size();
-  CHECK_THAT(
-      grid_error({.cells = {2 * ranks, 9}, .halo = 3, .periodic = {true, false}, .ranks = {ranks, 1}}),
-      ContainsSubstring("the halo of rank 0 is 3 cells wide on axis 0") && ContainsSubstring("which has 2"));
   CHECK_THAT(grid_error({.cells = {0, 4}}), ContainsSubstring("at least one cell"));
   CHECK_THAT(grid_error({.cells = {9, 9}, .halo = -1}), ContainsSubstring("cannot be negative"));
   CHECK_THAT(grid_error({.cells = {9, 9}, .ranks = {ranks, 2}}), ContainsSubstring("cannot divide"));
@@ -122,9 +119,9 @@ TEST_CASE("A count that was negative, and a size that overflows, are refused by 
                ContainsSubstring("halo") && ContainsSubstring(cat(width)));
   }
   const hc::Grid<2> grid(world(), {.cells = {16, 16}});
-  CHECK_THAT(setup_error([&] { hc::Field<char, 2>(grid, hc::pitched(bytes.data(), huge)); }), names_it);
-  CHECK_THAT(setup_error([&] { hc::Field<char, 2>(grid, bytes.data(), {INT64_MAX / 32, 1}); }),
-             ContainsSubstring("too large"));
+  CHECK_THROWS_WITH((hc::Field<char, 2>(grid, hc::pitched(bytes.data(), huge))), names_it);
+  CHECK_THROWS_WITH((hc::Field<char, 2>(grid, bytes.data(), {INT64_MAX / 32, 1})),
+                    ContainsSubstring("too large"));
 }
 
 TEST_CASE("An accumulation refuses the same field twice", "[errors]") {

@@ -4,26 +4,17 @@
 namespace testing {
 namespace {
 
-// Exchanges the first allowed tiling of this seed, and returns whether it has a distant owner.
+// Exchanges the tiling of this seed, and returns whether it has a distant owner.
 template <int N>
 bool check_tiling(const hc::Communicator& comm, hc::Transport transport, unsigned seed) {
   INFO("seed " << seed << ", " << comm.size() << " ranks");
   std::mt19937 random(seed);
-  Tiling<N> tiling(random, comm.size());
-  for (int attempt = 0;; ++attempt) {
-    const std::vector mine(tiling.boxes.begin() + comm.rank(0),
-                           tiling.boxes.begin() + comm.rank(0) + comm.local_size());
-    const auto make = [&] { return hc::Grid<N>(comm, tiling.options, mine); };
-    if (tiling.is_allowed()) {
-      check_halo(make(), {.transport = transport}, static_cast<Storage>(pick(random, 0, 2)),
-                 static_cast<hc::Op>(pick(random, 0, 2)));
-      return tiling.has_distant_owner();
-    }
-    if (attempt == 0) REQUIRE_THROWS_WITH(make(), ContainsSubstring("wider than the block"));
-    // Keeping the grid for a while keeps wide halos from being rare.
-    tiling.cut(random, comm.size());
-    if (attempt % 100 == 99) tiling = Tiling<N>(random, comm.size());
-  }
+  const Tiling<N> tiling(random, comm.size());
+  const auto first = tiling.boxes.begin() + comm.rank(0);
+  check_halo(hc::Grid<N>(comm, tiling.options, std::vector(first, first + comm.local_size())),
+             {.transport = transport}, static_cast<Storage>(pick(random, 0, 2)),
+             static_cast<hc::Op>(pick(random, 0, 2)));
+  return tiling.has_distant_owner();
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <halocline/detail/particles/destination_sorter.hpp>
 #include <halocline/patterns/migration.hpp>
 
 #include "job.hpp"
@@ -75,6 +76,35 @@ TEST_CASE("particles reach their owners in the promised order, through empty and
   }
 }
 
+TEST_CASE("the sort by destination is stable, for any number of ranks and of particles") {
+  const hc::Device device = Job::get().comm.device();
+  Dice dice(6);
+  for (const int ranks : {1, 3, 700}) {
+    const int own = ranks / 2;
+    hc::detail::DestinationSorter sorter(device, own, ranks);
+    for (const std::size_t size : {1, 63, 64, 65, 8192, 8193, 400000, 0, 100}) {
+      CAPTURE(ranks, size);
+      const std::size_t one_in = 1 + dice.below(4);
+      std::vector<int> destinations(size, own);
+      std::map<int, std::vector<std::int64_t>> expected;
+      for (std::size_t i = 0; i < size; ++i) {
+        if (dice.below(one_in) == 0) destinations[i] = dice.below(5) == 0 ? hc::discard : dice.below(ranks);
+        if (destinations[i] != hc::discard) expected[destinations[i]].push_back(static_cast<std::int64_t>(i));
+      }
+      std::map<int, std::vector<std::int64_t>> found;
+      bool ends_agree = true;
+      for (const hc::detail::SharedList& list : sorter.sort(destinations)) {
+        const auto& indices = found[list.rank] =
+            hc::detail::download(device, list.on_device.indices, list.size());
+        ends_agree =
+            ends_agree && list.on_device.first == indices.front() && list.on_device.last == indices.back();
+      }
+      REQUIRE((found == expected));
+      REQUIRE(ends_agree);
+    }
+  }
+}
+
 TEST_CASE("replanning a migration keeps its buffers, and one plan moves many arrays") {
   const Job& job = Job::get();
   Dice dice(5);
@@ -105,14 +135,17 @@ TEST_CASE("a wrong migration is refused, and leaves the plan as it was") {
   const Job& job = Job::get();
   const hc::Communicator& comm = job.comm;
   const int next = (comm.rank() + 1) % comm.size();
-  hc::Migration<double> migration(comm, std::vector{next, next});
-  REQUIRE_REFUSED(migration.replan(std::vector{0, comm.rank() == 0 ? -1 : 0}), SetupError,
-                  "particle 1 of rank 0 is to go to rank -1");
-  hc::Buffer<double> values(comm.device(), 3);
-  REQUIRE_REFUSED(migration.exchange(job.streams, values), UsageError, "destinations for 2 particles");
+  hc::Migration<double> migration(comm, std::vector{next, hc::discard, next});
+  // The other ranks sort theirs before they hear of the error.
+  for (const int wrong : {-1, comm.size()}) {
+    REQUIRE_REFUSED(migration.replan(std::vector{0, comm.rank() == 0 ? wrong : 0}), SetupError,
+                    "particle 1 of rank 0 is to go to rank " + std::to_string(wrong));
+  }
+  hc::Buffer<double> values(comm.device(), 4);
+  REQUIRE_REFUSED(migration.exchange(job.streams, values), UsageError, "destinations for 3 particles");
   REQUIRE_REFUSED(migration.exchange(job.streams, values, values.span().subspan(1, 2)), UsageError,
                   "in place");
-  values.assign(job.streams[0], std::vector{1.0 * next, -1.0});
+  values.assign(job.streams[0], std::vector{1.0 * next, 7.0, -1.0});
   migration.exchange(job.streams, values);
   comm.synchronize(job.streams);
   REQUIRE(values.to_host(job.streams[0]) == std::vector{1.0 * comm.rank(), -1.0});

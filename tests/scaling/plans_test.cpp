@@ -1,7 +1,9 @@
-// Builds the halo plan of every rank of a large job in this one process, with the code that a real job runs,
-// up to where it would talk to its peers: the parts, their check against the other end, and the messages.
+// Builds the halo plan of every rank of a large job in this one process, with the code that a real job runs
+// between its talks with its peers: the moves, their parts, the check against the other end, and the
+// messages.
+#include <halocline/detail/exchange/box_parts.hpp>
 #include <halocline/detail/exchange/links.hpp>
-#include <halocline/detail/grid/halo_parts.hpp>
+#include <halocline/detail/grid/ghost_moves.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -41,6 +43,8 @@ class Job {
   Cost check_all() {
     Cost cost;
     const std::clock_t start = std::clock();
+    moves_.resize(static_cast<std::size_t>(ranks_));
+    for (int rank = 0; rank < ranks_; ++rank) find_moves(rank);
     for (int rank = 0; rank < ranks_; ++rank) {
       std::map<int, Link> links = plan(rank);
       Cost own{.peers = links.size()};
@@ -68,23 +72,46 @@ class Job {
   }
 
   // Each rank of a real job also divides the grid for itself.
-  std::map<int, Link> plan(int rank) {
+  [[nodiscard]] Decomposition divide() const {
     Decomposition decomposition(options_, ranks_);
     decomposition.renumber(tiles_);
-    decomposition.check(rank);
-    const AnyBox stored = with_ghosts(decomposition.box(rank), options_.halo);
-    FieldDescription field{.type = &element_type<double>(),
-                           .axes = N,
-                           .box = stored.shifted(AnyIndex{} - decomposition.box(rank).begin)};
-    std::int64_t stride = 1;
-    for (int axis = N - 1; axis >= 0; stride *= stored.extent(axis--)) field.strides[axis] = stride;
-    const RankSpec spec = halo_parts(decomposition, rank, {&field, 1});
+    return decomposition;
+  }
+
+  // What a rank finds for its ghosts is handed to the senders.
+  void find_moves(int rank) {
+    const Decomposition decomposition = divide();
+    RankMoves& own = moves_[static_cast<std::size_t>(rank)];
+    own.receives =
+        GhostMoves::of(decomposition, rank, {.lower = options_.halo.lower, .upper = options_.halo.upper});
+    std::uint64_t key = 0;
+    for (Move& move : own.receives) {
+      move.key = key++;
+      moves_[static_cast<std::size_t>(move.from_block)].sends.push_back(move);
+    }
+    check_cells(decomposition, rank);
+  }
+
+  std::map<int, Link> plan(int rank) {
+    const AnyBox stored = divide().local_box(rank, {}, options_.halo);
+    RankSpec spec{.arrays = {{element_type<double>()}}};
+    const auto add = [&](int peer, std::uint64_t key, const AnyBox& cells, std::vector<Part>& parts) {
+      StridedBox box;
+      std::int64_t stride = 1;
+      for (int axis = N - 1; axis >= 0; stride *= stored.extent(axis--)) {
+        box.first += (cells.begin[axis] - stored.begin[axis]) * stride;
+        box.axes.push_back({cells.extent(axis), stride});
+      }
+      add_box_parts({.peer = peer, .key = key}, sizeof(double), box, parts);
+    };
+    const RankMoves own = std::move(moves_[static_cast<std::size_t>(rank)]);
+    for (const Move& move : own.sends) add(move.to_block, move.key, move.from, spec.sends);
+    for (const Move& move : own.receives) add(move.from_block, move.key, move.to, spec.receives);
     std::map<int, Link> links = sort_parts(spec, rank, ranks_);
     for (const auto& [peer, link] : links) {
       told_[{rank, peer}] = {signatures_of({}, spec, link.sends.parts),
                              signatures_of({}, spec, link.receives.parts)};
     }
-    check_cells(decomposition, rank);
     return links;
   }
 
@@ -102,21 +129,7 @@ class Job {
 
   // Independent of the library's own check: both ends must mean the same global cells.
   void check_cells(const Decomposition& decomposition, int rank) {
-    const HaloBoxes boxes = halo_boxes(decomposition, rank);
     const AnyBox owned = decomposition.box(rank);
-    const auto note = [&](int from, int to, const HaloBox& cells) {
-      AnyBox global = cells.box.shifted(owned.begin);
-      for (int axis = 0; axis < N; ++axis) {
-        const std::int64_t length = options_.cells[axis];
-        const std::int64_t shift = (global.begin[axis] + length) % length - global.begin[axis];
-        global.begin[axis] += shift;
-        global.end[axis] += shift;
-      }
-      const auto [entry, is_first] = open_.emplace(std::tuple(from, to, cells.key), global);
-      if (is_first) return;
-      if (entry->second != global) FAIL("rank " << from << " sends the wrong cells to rank " << to);
-      open_.erase(entry);
-    };
     AnyBox expected = with_ghosts(owned, options_.halo);
     for (int axis = 0; axis < N; ++axis) {
       if (options_.periodic[axis]) continue;
@@ -124,17 +137,23 @@ class Job {
       expected.end[axis] = std::min(expected.end[axis], options_.cells[axis]);
     }
     std::int64_t filled = owned.size();
-    for (const HaloBox& cells : boxes.sends) note(rank, cells.peer, cells);
-    for (const HaloBox& cells : boxes.receives) {
-      note(cells.peer, rank, cells);
-      filled += cells.box.size();
+    for (const Move& move : moves_[static_cast<std::size_t>(rank)].receives) {
+      AnyIndex wraps;
+      for (int axis = 0; axis < N; ++axis) {
+        const std::int64_t first = move.to.begin[axis] + owned.begin[axis];
+        wraps[axis] = (first + options_.cells[axis]) % options_.cells[axis] - first;
+      }
+      const AnyBox holder = decomposition.box(move.from_block);
+      const AnyBox sent = move.from.shifted(holder.begin);
+      if (sent != move.to.shifted(owned.begin + wraps) || intersect(sent, holder) != sent)
+        FAIL("rank " << move.from_block << " sends the wrong cells to rank " << rank);
+      filled += move.to.size();
     }
     std::int64_t with_faces = owned.size();
     for (int axis = 0; axis < N; ++axis)
       with_faces += owned.size() / owned.extent(axis) * (expected.extent(axis) - owned.extent(axis));
     if (filled != (options_.corners ? expected.size() : with_faces))
       FAIL("the ghosts of rank " << rank << " are not filled exactly once");
-    if (rank == ranks_ - 1) REQUIRE(open_.empty());
   }
 
   AnyGridOptions options_;
@@ -142,7 +161,7 @@ class Job {
   std::vector<int> nodes_;
   std::optional<NodeTiles> tiles_;
   std::map<std::pair<int, int>, Signatures> told_;
-  std::map<std::tuple<int, int, std::uint64_t>, AnyBox> open_;
+  std::vector<RankMoves> moves_;
   std::int64_t most_messages_ = 0;
 };
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the library's and the particles' own tests on the stand-in, with a GPU for each of three ranks."""
+"""Runs the tests of the library, of the particles and of the grids on the stand-in, with three GPUs."""
 
 from jobs import Case, check_cases
 
@@ -15,6 +15,7 @@ PASSED = r"All tests passed|test cases: .* passed"
 # [soak], [crowd] and [huge] need kernels of the tests' own, and [local] and [long] need no GPU.
 LIBRARY = (3, "halocline-library-tests", "--reporter=compact", "~[local]~[soak]~[crowd]~[huge]~[long]")
 PARTICLES = (3, "halocline-test-particles", "--reporter=compact")
+GRIDS = (3, "halocline-test-grids", "--reporter=compact", "~[growth]")
 TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer", "proxy")
 
 NOTHING_SKIPPED = r"(?s)\A(?!.*skipped)"
@@ -26,6 +27,11 @@ def particles(transport):
     return Case(
         f"particles on {transport}", PARTICLES, NODE | {"HALOCLINE_TRANSPORT": transport}, (PASSED, skips)
     )
+
+
+def grids(transport):
+    variables = NODE | {"HALOCLINE_TEST_TRANSPORTS": transport, "HALOCLINE_TEST_GRIDS": 60}
+    return Case(f"grids on {transport}", GRIDS, variables, (PASSED, ONLY_GRAPHS_SKIPPED))
 
 
 CASES = [
@@ -43,6 +49,7 @@ CASES = [
         (PASSED, NOTHING_SKIPPED),
     ),
     *map(particles, TRANSPORTS),
+    *map(grids, TRANSPORTS[1:]),
 ]
 
 if __name__ == "__main__":

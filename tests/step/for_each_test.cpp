@@ -66,6 +66,7 @@ TEST_CASE("for_each visits each cell of its boxes once, in either order", "[for-
     check_visits<1>(seed, 700);
     check_visits<2>(seed, seed < 6 ? 520 : 70);
     check_visits<3>(seed, seed < 6 ? 70 : 20);
+    check_visits<5>(seed, 4);
   }
 }
 

@@ -239,5 +239,7 @@ template void count_visits(hc::Device, hc::Stream, const std::vector<hc::Box<2>>
                            hc::View<std::int32_t, 2>);
 template void count_visits(hc::Device, hc::Stream, const std::vector<hc::Box<3>>&, bool, hc::Order,
                            hc::View<std::int32_t, 3>);
+template void count_visits(hc::Device, hc::Stream, const std::vector<hc::Box<5>>&, bool, hc::Order,
+                           hc::View<std::int32_t, 5>);
 
 }  // namespace testing

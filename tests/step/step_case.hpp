@@ -32,7 +32,7 @@ class GlobalSteps {
       const std::int64_t side = options_.cells[axis];
       const bool beyond = cell[axis] < 0 || cell[axis] >= side;
       if (beyond && !options_.periodic[static_cast<std::size_t>(axis)]) return wall;
-      number = number * side + (beyond ? (cell[axis] + side) % side : cell[axis]);
+      number = number * side + (beyond ? (cell[axis] % side + side) % side : cell[axis]);
     }
     return cells[static_cast<std::size_t>(number)];
   }

@@ -15,8 +15,7 @@ void check_random_steps(const hc::Communicator& comm, const hc::PlanOptions& opt
   std::mt19937 random(seed);
   // One in three is long enough for several tiles along an axis.
   const int longest = (seed % 3 == 0 ? 4 : 1) * (N == 1 ? 200 : N == 2 ? 30 : 10);
-  Tiling<N> tiling(random, comm.size(), longest);
-  while (!tiling.is_allowed()) tiling = Tiling<N>(random, comm.size(), longest);
+  const Tiling<N> tiling(random, comm.size(), longest);
   const auto first = tiling.boxes.begin() + comm.rank(0);
   check_steps<Case>(hc::Grid<N>(comm, tiling.options, std::vector(first, first + comm.local_size())), options,
                     seed);

@@ -8,10 +8,13 @@
 
 namespace halocline {
 
+/// The most axes that an Index, and so a grid, can have.
+inline constexpr int max_axes = 6;
+
 /// One number for each axis.
 template <int N>
 class Index {
-  static_assert(N >= 1 && N <= 3, "grids have 1, 2 or 3 dimensions");
+  static_assert(N >= 1 && N <= max_axes, "grids have 1 to 6 axes");
 
  public:
   /// All zero.

@@ -40,6 +40,38 @@ void for_each_on_cpu(const Box<N> box, Function& function) {
   }
 }
 
+// A function of more than three axes as one of x, y and z, where z counts through all the slower axes.
+template <Order order, int N, class Function>
+struct FoldedAxes {
+  Box<N> box;
+  Function function;
+
+  [[nodiscard]] Box<3> folded() const {
+    constexpr int x = axis_by_speed(N, order, 0);
+    constexpr int y = axis_by_speed(N, order, 1);
+    return {{0, box.begin[y], box.begin[x]},
+            {box.size() / box.extent(y) / box.extent(x), box.end[y], box.end[x]}};
+  }
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t z, std::int64_t y, std::int64_t x) {
+    Index<N> cell;
+    cell[axis_by_speed(N, order, 0)] = x;
+    cell[axis_by_speed(N, order, 1)] = y;
+    for (int step = 2; step < N; ++step) {
+      const int axis = axis_by_speed(N, order, step);
+      const std::int64_t extent = box.end[axis] - box.begin[axis];
+      cell[axis] = box.begin[axis] + (step + 1 < N ? z % extent : z);
+      z /= extent;
+    }
+    call(cell, std::make_integer_sequence<int, N>());
+  }
+
+  template <int... axis>
+  HALOCLINE_HOST_DEVICE void call(const Index<N>& cell, std::integer_sequence<int, axis...> /*axes*/) {
+    function(cell[axis]...);
+  }
+};
+
 [[noreturn]] inline void refuse_device_lambda() {
   misuse("a __device__ lambda cannot run on the CPU: mark it HALOCLINE_HOST_DEVICE");
 }
@@ -55,6 +87,7 @@ inline constexpr bool is_device_lambda = false;
 #endif
 
 template <Order order, int boxes_in_launch, int N, class Function>
+  requires(N <= 3)
 void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
                  Function& function) {
   bool has_cells = false;
@@ -79,6 +112,18 @@ void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N
 #endif
 }
 
+template <Order order, int boxes_in_launch, int N, class Function>
+  requires(N > 3)
+void for_each_in(Device device, Stream stream, Span<const Box<N>> boxes, Function& function) {
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    if (boxes[i].empty()) continue;
+    if (is_device_lambda<Function> && !device.is_gpu()) refuse_device_lambda();
+    FoldedAxes<order, N, Function> of_three{boxes[i], function};
+    const Box<3> box = of_three.folded();
+    for_each_in<Order::row_major, 1>(device, stream, Span(&box, 1), of_three);
+  }
+}
+
 }  // namespace HALOCLINE_COMPILER
 
 inline constexpr int boxes_of_list_in_launch = 8;
@@ -87,7 +132,7 @@ inline constexpr int boxes_of_list_in_launch = 8;
 
 inline namespace HALOCLINE_COMPILER {
 
-/// Calls `function(i)`, `function(i, j)` or `function(i, j, k)` for each cell of `box`, in no fixed order.
+/// Calls `function(i)`, `function(i, j)` and so on for each cell of `box`, in no fixed order.
 /// On a GPU this is a kernel on `stream`: compile the call with nvcc, and mark the function
 /// HALOCLINE_HOST_DEVICE. It is fast for arrays whose last index is contiguous.
 template <int N, class Function>
@@ -102,7 +147,8 @@ void for_each(Device device, Stream stream, const Box<N>& box, Order order, Func
   detail::for_each_in<Order::column_major, 1>(device, stream, Span(&box, 1), function);
 }
 
-/// The same for each cell of several boxes, such as Grid::boundary. Up to eight share a launch.
+/// The same for each cell of several boxes, such as Grid::boundary. With up to three axes, eight share a
+/// launch.
 template <int N, class Function>
 void for_each(Device device, Stream stream, const std::vector<Box<N>>& boxes, Function function) {
   detail::for_each_in<Order::row_major, detail::boxes_of_list_in_launch>(device, stream, Span(boxes),

@@ -3,7 +3,9 @@
 
 #include <halocline/core/box.hpp>
 
+#include <array>
 #include <type_traits>
+#include <vector>
 
 namespace halocline {
 
@@ -15,6 +17,21 @@ namespace detail {
 // The axis that is `step` steps from the contiguous one.
 HALOCLINE_HOST_DEVICE constexpr int axis_by_speed(int axes, Order order, int step) {
   return order == Order::row_major ? axes - 1 - step : step;
+}
+
+template <int N>
+constexpr std::array<int, N> axes_in_order() {
+  std::array<int, N> axes{};
+  for (std::size_t axis = 0; axis < N; ++axis) axes[axis] = static_cast<int>(axis);
+  return axes;
+}
+
+// Throws unless `axes` has each of the numbers below its size once.
+inline void expect_permutation(const std::vector<int>& axes) {
+  unsigned seen = 0;
+  for (const int axis : axes) seen |= axis >= 0 && axis < max_axes ? 1U << static_cast<unsigned>(axis) : 0;
+  if (seen + 1 != 1U << axes.size())
+    misuse("the axes (", join(axes), ") must name each axis from 0 to ", axes.size() - 1, " once");
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // Typed messages between ranks, planned once.
 #pragma once
 
+#include <halocline/core/view.hpp>
 #include <halocline/exchange/plan.hpp>
 
 namespace halocline {
@@ -13,12 +14,50 @@ struct Address {
   std::uint64_t key = 0;
 };
 
+/// How a box travels in a message. The other end takes the cells in the order in which they were sent.
+template <int N>
+struct Orientation {
+  /// The axes of the view, from the one that is walked slowest to the fastest. `{1, 0}` at one end transposes
+  /// the box. At both ends it changes nothing, and is faster for column-major arrays.
+  std::array<int, N> axes = detail::axes_in_order<N>();
+  std::array<bool, N> reversed{};  ///< The axes of the view that are walked backwards.
+  int sign = 1;                    ///< -1 negates floats or doubles. Only a send can have it.
+};
+
+namespace detail {
+
+// One axis of a box in a view.
+struct MessageAxis {
+  Box<1> cells;
+  Box<1> of_view;
+  std::int64_t stride;
+  bool reversed;
+  int walked;  // the entry of Orientation::axes
+};
+
+}  // namespace detail
+
 /// One send or receive of a Transfer. Made by send() and receive().
 class Message {
  public:
   /// @cond
   Message(bool is_send, const detail::Array& array, const Address& address)
       : is_send_(is_send), array_(array), address_(address) {}
+
+  template <class T, int N>
+  Message(bool is_send, const View<T, N>& view, const Box<N>& box, const Address& address,
+          const Orientation<N>& orientation)
+      : Message(is_send, detail::array_of(Span(view.data(), 0)), address) {
+    sign_ = orientation.sign;
+    for (int axis = 0; axis < N; ++axis) {
+      const auto a = static_cast<std::size_t>(axis);
+      axes_.push_back({{box.begin[axis], box.end[axis]},
+                       {view.box().begin[axis], view.box().end[axis]},
+                       view.strides()[axis],
+                       orientation.reversed[a],
+                       orientation.axes[a]});
+    }
+  }
   /// @endcond
 
  private:
@@ -26,6 +65,8 @@ class Message {
   bool is_send_;
   detail::Array array_;
   Address address_;
+  std::vector<detail::MessageAxis> axes_;  // none for contiguous elements
+  int sign_ = 1;
 };
 
 /// Sends all of `data`: a Span, a Buffer, or another container in the sender's memory.
@@ -47,6 +88,23 @@ template <detail::Contiguous Data>
            detail::OutlivesCall<Data>)
 Message receive(Data&& data, const Address& address) {
   return {false, detail::array_of(Span(data)), address};
+}
+
+/// Sends the cells `box` of a view of the sender's memory.
+template <Element T, int N>
+Message send(const View<T, N>& view, const std::type_identity_t<Box<N>>& box, const Address& address,
+             const std::type_identity_t<Orientation<N>>& orientation = {}) {
+  return {true, view, box, address, orientation};
+}
+
+/// Receives into the cells `box` of a view. Apart from axes of one cell, it must have the extents of the box
+/// that is sent, as each end walks them. A box of up to three such axes also meets a Span of as many
+/// elements.
+template <Element T, int N>
+  requires(!std::is_const_v<T>)
+Message receive(const View<T, N>& view, const std::type_identity_t<Box<N>>& box, const Address& address,
+                const std::type_identity_t<Orientation<N>>& orientation = {}) {
+  return {false, view, box, address, orientation};
 }
 
 /// Sends and receives that run together. The memory must stay where it is for as long as they are run.
@@ -73,7 +131,6 @@ class Transfer : public Plan {
 
  private:
   static detail::PlanSpec describe(const Communicator& comm, const std::vector<Message>& messages);
-  static void refuse_overlap(const std::vector<Message>& messages);
 };
 
 }  // namespace halocline

@@ -1,69 +1,76 @@
 // Values on a grid.
 #pragma once
 
-#include <halocline/core/buffer.hpp>
+#include <halocline/detail/grid/field_description.hpp>
 #include <halocline/patterns/field_memory.hpp>
+#include <halocline/patterns/field_options.hpp>
 #include <halocline/patterns/grid.hpp>
 
 namespace halocline {
+namespace detail {
 
-/// Choices for a Field that allocates its own memory.
-struct FieldOptions {
-  /// Pads the rows so that the first owned cell of each lies at a multiple of this many bytes: a power of two
-  /// up to 256, and a multiple of the element's size. 0 means no padding.
-  std::size_t row_alignment = 0;
-};
+template <class T, int N>
+const FieldDescription& description_of(const Field<T, N>& field) {
+  return field.field_;
+}
 
-/// One T for each cell of a rank's block and its ghosts, on the rank's device; one such array for each rank
-/// of this process. It can be moved and swapped, but not copied.
+}  // namespace detail
+
+/// One T for each cell of a block and its ghosts, on its rank's device; one such array for each block of this
+/// process. It can be moved and swapped, but not copied.
 template <Element T, int N>
 class Field {
  public:
   /// Collective. Allocates cells whose bytes are zero. If any rank is out of memory, all throw SetupError.
   explicit Field(const Grid<N>& grid, const FieldOptions& options = {})
-      : buffers_(static_cast<std::size_t>(grid.comm().local_size())), views_(buffers_.size()) {
-    detail::collectively(grid.comm(), "making a Field", [&] {
-      for (int local = 0; local < grid.comm().local_size(); ++local) allocate(grid, local, options);
-    });
+      : field_(detail::allocate_field(grid.comm(), *detail::decomposition_of(grid), detail::element_type<T>(),
+                                      options, buffers_)) {}
+
+  /// Views the user's memory, which must outlive the exchanges that use it: a pointer, a container, an
+  /// `mdspan`, a Kokkos view or a pitched allocation. With several ranks in the process, a braced list of
+  /// them.
+  ///
+  /// It is not collective, so memory that cannot hold the cells is a SetupError on this process alone. A
+  /// container may be longer than that only for a Halo of Fields without stagger or components.
+  Field(const Grid<N>& grid, const PerRank<FieldMemory<T, N>>& memory, const FieldOptions& options = {})
+      : field_(view_all(grid, memory, options)) {}
+
+  /// The same for a grid that is Grid::from_boxes, with the memory of each block.
+  template <std::same_as<FieldMemory<T, N>> Memory>
+  Field(const Grid<N>& grid, const std::vector<Memory>& memory, const FieldOptions& options = {})
+      : field_(view_all(grid, memory, options)) {}
+
+  /// Views the user's memory from the first ghost cell on. Strides count elements.
+  Field(const Grid<N>& grid, T* data, const Index<N>& strides, const FieldOptions& options = {})
+      : Field(grid, FieldMemory<T, N>(data, strides), options) {}
+
+  /// The cells, by local index, for use in a kernel or on the CPU. Throws UsageError if they have components.
+  [[nodiscard]] View<T, N> view(int local = only_rank) { return only_view(local); }
+  /// The cells, by local index, for use in a kernel or on the CPU. Throws UsageError if they have components.
+  [[nodiscard]] View<const T, N> view(int local = only_rank) const { return only_view(local); }
+
+  /// A view of each component.
+  [[nodiscard]] ComponentViews<T, N> components(int local = only_rank) { return all_views(local); }
+  /// A view of each component.
+  [[nodiscard]] ComponentViews<const T, N> components(int local = only_rank) const {
+    return all_views(local);
   }
 
-  /// Collective. Views the user's memory, which must outlive the exchanges that use it: a pointer, a
-  /// container, an `mdspan`, a Kokkos view or a pitched allocation. With several ranks in the process, a
-  /// braced list of them.
-  Field(const Grid<N>& grid, const PerRank<FieldMemory<T, N>>& memory) {
-    detail::collectively(grid.comm(), "making a Field", [&] {
-      detail::expect_per_rank("an array", memory.size(), grid.comm().local_size());
-      for (int local = 0; local < memory.size(); ++local)
-        views_.push_back(memory[local].view(grid.ghosted_box(local), grid.options().order));
-    });
-  }
-
-  /// Collective. Views the user's memory from the first ghost cell on. Strides count elements.
-  Field(const Grid<N>& grid, T* data, const Index<N>& strides)
-      : Field(grid, FieldMemory<T, N>(data, strides)) {}
-
-  /// The cells, by local index, for use in a kernel or on the CPU.
-  [[nodiscard]] View<T, N> view(int local = only_rank) {
-    return views_[detail::local_index(local, views_.size())];
-  }
-  /// The cells, by local index, for use in a kernel or on the CPU.
-  [[nodiscard]] View<const T, N> view(int local = only_rank) const {
-    return views_[detail::local_index(local, views_.size())];
+  /// The owned cells or points, in local indices. It is Grid::local_box unless the field is staggered.
+  [[nodiscard]] Box<N> local_box(int local = only_rank) const {
+    const Box<N> all = all_views(local)[0].box();
+    return all.empty() ? all : Box<N>{{}, all.end - detail::narrow<N>(field_.upper_ghosts)};
   }
 
   /// The first ghost cell: for a field of the user's memory, the pointer that was given.
-  [[nodiscard]] T* data(int local = only_rank) { return view(local).data(); }
+  [[nodiscard]] T* data(int local = only_rank) { return whole(local).data(); }
   /// The first ghost cell: for a field of the user's memory, the pointer that was given.
-  [[nodiscard]] const T* data(int local = only_rank) const { return view(local).data(); }
+  [[nodiscard]] const T* data(int local = only_rank) const { return whole(local).data(); }
 
-  /// The memory from the first ghost cell to the last, padding included, for copies.
-  [[nodiscard]] Span<T> span(int local = only_rank) {
-    return {view(local).data(), static_cast<std::size_t>(view(local).span_size())};
-  }
-  /// The memory from the first ghost cell to the last, padding included, for copies.
-  [[nodiscard]] Span<const T> span(int local = only_rank) const {
-    return {view(local).data(), static_cast<std::size_t>(view(local).span_size())};
-  }
+  /// The memory from the first ghost cell to the last, padding and all components included, for copies.
+  [[nodiscard]] Span<T> span(int local = only_rank) { return whole(local); }
+  /// The memory from the first ghost cell to the last, padding and all components included, for copies.
+  [[nodiscard]] Span<const T> span(int local = only_rank) const { return whole(local); }
 
   /// Takes over `other`.
   Field(Field&& other) noexcept = default;
@@ -71,17 +78,42 @@ class Field {
   Field& operator=(Field&& other) noexcept = default;
 
  private:
-  void allocate(const Grid<N>& grid, int local, const FieldOptions& options) {
-    const Box<N> box = grid.ghosted_box(local);
-    const detail::PaddedArray array =
-        detail::pad_rows({N, detail::widen(box), grid.options().order, sizeof(T)}, options.row_alignment);
-    const auto index = static_cast<std::size_t>(local);
-    buffers_[index] = Buffer<T>(grid.comm().device(local), array.size);
-    views_[index] = {buffers_[index].data() + array.lead, box, detail::narrow<N>(array.strides)};
+  friend class AnyField;
+  friend const detail::FieldDescription& detail::description_of<T, N>(const Field& field);
+
+  template <class List>
+  static detail::FieldDescription view_all(const Grid<N>& grid, const List& memory,
+                                           const FieldOptions& options) {
+    std::vector<detail::UserArray> arrays;
+    for (const FieldMemory<T, N>& each : memory)
+      arrays.push_back({detail::array_of(Span(each.data_, 0)).data, each.shape_});
+    return detail::view_field(grid.comm(), *detail::decomposition_of(grid), detail::element_type<T>(),
+                              options, arrays);
   }
 
-  std::vector<Buffer<T>> buffers_;
-  std::vector<View<T, N>> views_;
+  [[nodiscard]] Span<T> whole(int local) const {
+    const detail::FieldBlock& block = field_.block(local);
+    return {reinterpret_cast<T*>(block.data), static_cast<std::size_t>(block.strides.span)};
+  }
+
+  [[nodiscard]] ComponentViews<T, N> all_views(int local) const {
+    const detail::FieldBlock& block = field_.block(local);
+    return {{reinterpret_cast<T*>(block.data), detail::narrow<N>(block.box),
+             detail::narrow<N>(block.strides.cells)},
+            field_.components.count(),
+            block.strides.components};
+  }
+
+  [[nodiscard]] View<T, N> only_view(int local) const {
+    if (field_.components.count() > 1)
+      detail::misuse("this Field has ", field_.components.count(),
+                     " components: use components(), not view()");
+    return all_views(local)[0];
+  }
+
+  std::vector<Buffer<std::byte>> buffers_;
+  detail::FieldDescription field_;
+  detail::FieldAnchor anchor_;
 };
 
 }  // namespace halocline

@@ -34,6 +34,9 @@ concept PitchedLike = requires(const Array& array) {
 
 }  // namespace detail
 
+template <Element T, int N>
+class Field;
+
 /// Rows along the contiguous axis that start `pitch` bytes apart.
 template <class T>
 struct Pitched {
@@ -47,7 +50,7 @@ Pitched<T> pitched(T* data, std::size_t pitch) {
   return {data, pitch};
 }
 
-/// An array of the user's that holds one rank's cells, ghosts included. It starts with the first ghost cell.
+/// An array of the user's that holds one block's cells, ghosts included. It starts with the first ghost cell.
 template <class T, int N>
 class FieldMemory {
  public:
@@ -57,6 +60,10 @@ class FieldMemory {
   FieldMemory(T* data) : data_(data) {}
   /// Strides count elements.
   FieldMemory(T* data, const Index<N>& strides) : data_(data), shape_{.strides = detail::widen(strides)} {}
+
+  /// The same for planar components, which start `component_stride` elements apart.
+  FieldMemory(T* data, const Index<N>& strides, std::int64_t component_stride)
+      : data_(data), shape_{.strides = detail::widen(strides), .component_stride = component_stride} {}
 
   /// A Buffer, a Span, a `std::vector` or a Thrust vector: cells without padding, in the grid's order. A
   /// temporary that owns its elements is refused.
@@ -101,10 +108,13 @@ class FieldMemory {
   /// This memory as the cells `box`. Throws UsageError if it cannot hold them.
   [[nodiscard]] View<T, N> view(const Box<N>& box, Order order) const {
     return {data_, box,
-            detail::narrow<N>(detail::strides_in(shape_, {N, detail::widen(box), order, sizeof(T)}))};
+            detail::narrow<N>(detail::strides_in(shape_, {N, detail::widen(box), order, sizeof(T)}).cells)};
   }
 
  private:
+  template <Element, int>
+  friend class Field;
+
   T* data_ = nullptr;
   detail::ArrayShape shape_;
 };

@@ -13,13 +13,14 @@ class Grid;
 
 namespace detail {
 template <int N>
-const Decomposition& decomposition_of(const Grid<N>& grid);
+const std::shared_ptr<const Decomposition>& decomposition_of(const Grid<N>& grid);
 }
 
-/// A grid of 1, 2 or 3 dimensions in which each rank owns one box. Copies are cheap.
+/// A grid of 1 to 6 axes, divided into blocks. Copies are cheap.
 ///
-/// A rank's local indices start at 0 with its first owned cell, so ghosts before it have negative ones. The
-/// global index is the local one plus `owned().begin`.
+/// A block's local indices start at 0 with its first owned cell, so ghosts before it have negative ones. The
+/// global index is the local one plus `owned().begin`. An argument `local`, here and in a Field, numbers the
+/// blocks of this process. Each rank has one unless the grid is from_boxes(), so that is the local rank.
 template <int N>
 class Grid {
  public:
@@ -29,18 +30,33 @@ class Grid {
       : Grid(detail::divide_grid(comm, detail::widen(options)), comm, options) {}
 
   /// Collective. Keeps a decomposition that exists: each rank gives the global cells that it owns. The boxes
-  /// must tile the grid, but need not line up. `options.ranks` is not used, and `options.tile_by_node` is
-  /// a SetupError.
+  /// must tile the grid, apart from `options.gaps`, but need not line up, and may be empty. `options.ranks`
+  /// is not used, and `options.tile_by_node` is a SetupError.
   Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned)
       : Grid(detail::tile_grid(comm, detail::widen(options), widen_all(owned)), comm, options) {}
+
+  /// Collective. The same with any number of boxes for each rank, or none. Each is a block with ghosts of its
+  /// own, and they are numbered as they are listed, rank after rank.
+  static Grid from_boxes(const Communicator& comm, const GridOptions<N>& options,
+                         const PerRank<std::vector<Box<N>>>& owned) {
+    std::vector<std::vector<detail::AnyBox>> lists;
+    for (const std::vector<Box<N>>& list : owned) {
+      lists.emplace_back();
+      for (const Box<N>& box : list) lists.back().push_back(detail::widen(box));
+    }
+    return Grid(detail::tile_grid_with_lists(comm, detail::widen(options), lists), comm, options);
+  }
 
   /// Collective. Keeps the decomposition of the `MPI_Cart` communicator that `comm` was made from. Each rank
   /// gives the number of cells that it owns; `cells`, `periodic` and `ranks` follow from that, and are not
   /// used. `tile_by_node` is a SetupError.
+  ///
+  /// `cut_axes` has the grid's axis for each dimension of the communicator, by default 0, 1 and so on. Any
+  /// other axes stay whole, and `periodic` counts for them.
   static Grid from_cartesian(const Communicator& comm, const Index<N>& local_cells,
-                             GridOptions<N> options = {}) {
+                             GridOptions<N> options = {}, const std::vector<int>& cut_axes = {}) {
     detail::AnyGridOptions found = detail::widen(options);
-    const detail::AnyBox box = detail::read_cartesian(comm, detail::widen(local_cells, 1), found);
+    const detail::AnyBox box = detail::read_cartesian(comm, detail::widen(local_cells, 1), cut_axes, found);
     options.cells = detail::narrow<N>(found.cells);
     std::copy_n(found.periodic.begin(), N, options.periodic.begin());
     std::copy_n(found.ranks.begin(), N, options.ranks.begin());
@@ -55,21 +71,42 @@ class Grid {
   /// The description, with `ranks` filled in where the library chose them.
   [[nodiscard]] const GridOptions<N>& options() const { return state().options; }
 
-  /// The global cells that a rank of this process owns.
-  [[nodiscard]] Box<N> owned(int local = only_rank) const { return owned_by(comm().rank(local)); }
-  /// The global cells that any rank owns.
+  /// The number of blocks in this process.
+  [[nodiscard]] int blocks() const { return state().own.count; }
+  /// The rank of this process that owns a block, as for Communicator::device.
+  [[nodiscard]] int local_rank_of(int local) const {
+    return state().decomposition->rank_of(block(local)) - comm().rank(0);
+  }
+
+  /// The global cells of a block of this process.
+  [[nodiscard]] Box<N> owned(int local = only_rank) const {
+    return detail::narrow<N>(state().decomposition->box(block(local)));
+  }
+  /// The global cells that any rank owns. Throws UsageError if it has several blocks.
   [[nodiscard]] Box<N> owned_by(int rank) const {
+    const std::vector<Box<N>> boxes = boxes_of(rank);
+    if (boxes.size() > 1) detail::misuse("rank ", rank, " owns ", boxes.size(), " boxes: ask boxes_of");
+    return boxes.empty() ? Box<N>{} : boxes.front();
+  }
+  /// The global cells of each block of any rank.
+  [[nodiscard]] std::vector<Box<N>> boxes_of(int rank) const {
     static_cast<void>(comm().process_of(rank));
-    return detail::narrow<N>(state().decomposition.box(rank));
+    const detail::Decomposition& all = *state().decomposition;
+    std::vector<Box<N>> boxes;
+    for (int each = all.first_block(rank); each < all.first_block(rank + 1); ++each)
+      boxes.push_back(detail::narrow<N>(all.box(each)));
+    return boxes;
   }
   /// The owned cells, in local indices.
   [[nodiscard]] Box<N> local_box(int local = only_rank) const {
     const Box<N> box = owned(local);
     return {{}, box.end - box.begin};
   }
-  /// The owned cells and the ghosts, in local indices: the cells of a field.
+  /// The owned cells and the ghosts, in local indices: the cells of a field that is not staggered. An empty
+  /// block has no ghosts.
   [[nodiscard]] Box<N> ghosted_box(int local = only_rank) const {
-    return detail::with_ghosts(local_box(local), options().halo);
+    const Box<N> box = local_box(local);
+    return box.empty() ? box : detail::with_ghosts(box, options().halo);
   }
 
   /// The owned cells that are further than the halo from every side that is exchanged, in local indices. A
@@ -79,8 +116,10 @@ class Grid {
     for (int axis = 0; axis < N; ++axis) {
       // The wider side counts for both: on the other, those are the cells that are sent.
       const std::int64_t width = std::max(options().halo.lower[axis], options().halo.upper[axis]);
-      if (has_neighbour(axis, false, local)) box.begin[axis] = std::min(width, box.end[axis]);
-      if (has_neighbour(axis, true, local)) box.end[axis] = std::max(box.end[axis] - width, box.begin[axis]);
+      if (options().walls || has_neighbour(axis, false, local))
+        box.begin[axis] = std::min(width, box.end[axis]);
+      if (options().walls || has_neighbour(axis, true, local))
+        box.end[axis] = std::max(box.end[axis] - width, box.begin[axis]);
     }
     return box;
   }
@@ -138,17 +177,20 @@ class Grid {
   }
 
  private:
-  friend const detail::Decomposition& detail::decomposition_of<N>(const Grid& grid);
+  friend const std::shared_ptr<const detail::Decomposition>& detail::decomposition_of<N>(const Grid& grid);
 
   struct State {
     GridOptions<N> options;
-    detail::Decomposition decomposition;
+    detail::OwnBlocks own;
+    std::shared_ptr<const detail::Decomposition> decomposition;
   };
 
   Grid(detail::Decomposition&& decomposition, Communicator comm, GridOptions<N> options)
       : comm_(std::move(comm)) {
     std::copy_n(decomposition.options().ranks.begin(), N, options.ranks.begin());
-    state_ = std::make_shared<const State>(State{options, std::move(decomposition)});
+    const detail::OwnBlocks own(comm_, decomposition);
+    state_ = std::make_shared<const State>(
+        State{options, own, std::make_shared<const detail::Decomposition>(std::move(decomposition))});
   }
 
   static PerRank<detail::AnyBox> widen_all(const PerRank<Box<N>>& boxes) {
@@ -162,12 +204,17 @@ class Grid {
     return *state_;
   }
 
+  [[nodiscard]] int block(int local) const {
+    return state().own.first + static_cast<int>(state().own.index(local));
+  }
+
   [[nodiscard]] bool is_exchanged(int axis) const {
-    return options().periodic[static_cast<std::size_t>(axis)] || state().decomposition.is_divided(axis);
+    return options().periodic[static_cast<std::size_t>(axis)] || state().decomposition->is_divided(axis);
   }
 
   [[nodiscard]] bool has_neighbour(int axis, bool upper, int local) const {
     const Box<N> box = owned(local);
+    if (box.empty()) return false;
     return options().periodic[static_cast<std::size_t>(axis)] ||
            (upper ? box.end[axis] < options().cells[axis] : box.begin[axis] > 0);
   }
@@ -178,7 +225,7 @@ class Grid {
 
 /// @cond
 template <int N>
-const detail::Decomposition& detail::decomposition_of(const Grid<N>& grid) {
+const std::shared_ptr<const detail::Decomposition>& detail::decomposition_of(const Grid<N>& grid) {
   return grid.state().decomposition;
 }
 /// @endcond

@@ -31,15 +31,22 @@ template <int N>
 struct GridOptions {
   Index<N> cells{};                ///< The whole grid, without ghosts.
   Widths<N> halo{};                ///< The ghosts around each block.
-  std::array<bool, N> periodic{};  ///< Ghosts beyond an edge that is not periodic are left to the user.
-  bool corners = false;        ///< Whether the ghosts at edges and corners are exchanged too, or only faces.
-  std::array<int, N> ranks{};  ///< Blocks on each axis. Where it is 0 it is chosen, for the least traffic.
+  std::array<bool, N> periodic{};  ///< Ghosts beyond an edge that is not periodic are yours, or a Wall's.
+  bool corners = false;  ///< Whether the ghosts at edges and corners are exchanged too, or only faces.
+  /// Blocks on each axis. Where it is 0 it is chosen: to keep axes without ghosts whole, and then for the
+  /// least traffic.
+  std::array<int, N> ranks{};
   Order order = Order::row_major;  ///< Which index is contiguous.
   /// Gives the ranks of each node a compact tile of the blocks, so that fewer ghosts cross between nodes. The
   /// blocks stay the same, but ranks are no longer numbered as by `MPI_Cart_create`: ask `Grid::owned_by`.
   /// Who owns what then depends on where the ranks run and on the other options, and may change in another
   /// release. With boxes of your own, or in `Grid::from_cartesian`, it is a SetupError.
   bool tile_by_node = false;
+  /// Lets boxes of your own leave cells to no rank, as an ocean does with land. Their ghosts are left alone.
+  bool gaps = false;
+  /// Lets a Halo fill the ghosts beyond edges that are not periodic: see Wall. Grid::interior then keeps
+  /// clear of those edges too.
+  bool walls = false;
 };
 
 namespace detail {

@@ -4,7 +4,7 @@
 #include <halocline/core/values.hpp>
 #include <halocline/detail/grid/typed_update.hpp>
 #include <halocline/exchange/plan.hpp>
-#include <halocline/patterns/field.hpp>
+#include <halocline/patterns/any_field.hpp>
 #include <halocline/patterns/reduction.hpp>
 
 namespace halocline {
@@ -21,17 +21,21 @@ inline constexpr bool is_field<Field<T, N>, N> = true;
 /// neighbour. The fields may have different types.
 class Halo : public detail::AnyHalo {
  public:
-  /// Collective. `arguments` are up to 32 fields, and then optionally PlanOptions. Nothing is exchanged yet.
+  /// Collective. `arguments` are Fields or AnyFields, and then optionally PlanOptions. Nothing is exchanged
+  /// yet.
   template <int N, class... Arguments>
     requires(sizeof...(Arguments) > 0 &&
-             ((detail::is_field<Arguments, N> || std::same_as<Arguments, PlanOptions>) && ...))
+             ((detail::is_field<Arguments, N> || std::same_as<Arguments, AnyField> ||
+               std::same_as<Arguments, PlanOptions>) &&
+              ...))
   Halo(const Grid<N>& grid, const Arguments&... arguments)
-      : AnyHalo(grid.comm(), detail::decomposition_of(grid), options_among(arguments...), [&] {
-          std::vector<detail::FieldDescription> fields;
-          for (int local = 0; local < grid.comm().local_size(); ++local)
-            (add_field(local, arguments, fields), ...);
-          return fields;
-        }) {}
+      : AnyHalo(grid.comm(), detail::decomposition_of(grid), fields_among(arguments...),
+                options_among(arguments...), (std::same_as<Arguments, AnyField> || ...)) {}
+
+  /// Collective. The same for a list of fields.
+  template <int N>
+  Halo(const Grid<N>& grid, const std::vector<AnyField>& fields, const PlanOptions& options = {})
+      : AnyHalo(grid.comm(), detail::decomposition_of(grid), fields, options) {}
 
   /// Collective. One field, with the options in braces.
   template <class T, int N>
@@ -39,10 +43,18 @@ class Halo : public detail::AnyHalo {
       : Halo(grid, field, std::as_const(options)) {}
 
   /// Fills the ghosts, after the work queued on `streams` and before the work queued next. The fields are
-  /// those of the set-up, or others of the same types and layouts.
+  /// those of the set-up, or others of the same types and layouts. With more than 32 fields, or with memory
+  /// of your own on a grid that is Grid::from_boxes, they must be those of the set-up.
   template <class... T, int N>
   void exchange(const Streams& streams, Field<T, N>&... fields) {
     run(streams, {}, fields...);
+  }
+
+  /// The same for a list, or for a selection from it. The first call with each Selection plans it: that is
+  /// collective, allocates, and cannot be captured.
+  void exchange(const Streams& streams, const std::vector<AnyField>& fields,
+                const Selection& selection = {}) {
+    run_list(streams, fields, {}, selection);
   }
 
   /// A time step: sets each owned cell of the fields to `function(i...)`, and fills their ghosts. The result
@@ -53,6 +65,8 @@ class Halo : public detail::AnyHalo {
   /// of this process; and optionally a Reduction. The function is called once for each cell, with local
   /// indices and in no fixed order. It returns the cell's value, or values() with one for each field and then
   /// one for the Reduction. Of these fields it may read its own cell, and nothing else.
+  ///
+  /// It takes up to 32 fields of up to three axes, without stagger or components, and one block on each rank.
   template <class... Arguments, class = detail::ThisCompiler>
   void update(const Streams& streams, Arguments&&... arguments) {
     constexpr auto fields = (std::size_t{detail::is_any_field<std::remove_reference_t<Arguments>>} + ... + 0);
@@ -61,24 +75,42 @@ class Halo : public detail::AnyHalo {
   }
 
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it; it must not touch
-  /// the ghosts of these fields, nor write to their Grid::boundary.
+  /// the ghosts of these fields, nor write to the cells that ghosts mirror. Those are Grid::boundary, and
+  /// one layer more on a staggered axis or behind Wall::mirror_about_cell.
   template <class... T, int N>
   void start(const Streams& streams, Field<T, N>&... fields) {
     run(streams, {.split = true}, fields...);
   }
 
-  /// The reverse of exchange(): combines each ghost into the cell that it mirrors, in a fixed order, and
-  /// leaves the ghosts as they are. Needs PlanOptions::reverse.
+  /// The same for a list, or for a selection from it.
+  void start(const Streams& streams, const std::vector<AnyField>& fields, const Selection& selection = {}) {
+    run_list(streams, fields, {.split = true}, selection);
+  }
+
+  /// The reverse of exchange(): combines each ghost into the cell that it mirrors, in a fixed order and with
+  /// the sign of any Wall between them, and leaves the ghosts as they are. Needs PlanOptions::reverse.
   template <Reducible... T, int N>
   void accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
     run(streams, {detail::Direction::reverse, op}, fields...);
   }
 
+  /// The same for a list, or for a selection from it.
+  void accumulate(const Streams& streams, Op op, const std::vector<AnyField>& fields,
+                  const Selection& selection = {}) {
+    run_list(streams, fields, {detail::Direction::reverse, op}, selection);
+  }
+
   /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts of
-  /// these fields, nor touch their Grid::boundary.
+  /// these fields, nor touch the cells that they mirror.
   template <Reducible... T, int N>
   void start_accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
     run(streams, {detail::Direction::reverse, op, true}, fields...);
+  }
+
+  /// The same for a list, or for a selection from it.
+  void start_accumulate(const Streams& streams, Op op, const std::vector<AnyField>& fields,
+                        const Selection& selection = {}) {
+    run_list(streams, fields, {detail::Direction::reverse, op, true}, selection);
   }
 
  private:
@@ -92,16 +124,19 @@ class Halo : public detail::AnyHalo {
     return options;
   }
 
-  static void add_field(int, const PlanOptions&, std::vector<detail::FieldDescription>&) {}
-  template <class T, int N>
-  static void add_field(int local, const Field<T, N>& field, std::vector<detail::FieldDescription>& fields) {
-    fields.push_back(detail::describe_field(field.view(local)));
+  template <class... Arguments>
+  static std::vector<AnyField> fields_among(const Arguments&... arguments) {
+    std::vector<AnyField> fields;
+    const auto take = [&]<class Argument>(const Argument& argument) {
+      if constexpr (!std::same_as<Argument, PlanOptions>) fields.emplace_back(argument);
+    };
+    (take(arguments), ...);
+    return fields;
   }
 
   template <class... T, int N>
   void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
-    for (int local = 0; local < comm().local_size(); ++local)
-      detail::bind_fields(engine(), local, std::array{detail::describe_field(fields.view(local))...});
+    detail::bind_fields(engine(), std::array{&detail::description_of(fields)...});
     execute(streams, request);
   }
 };

@@ -50,7 +50,7 @@ class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
       if (is_checked)
         detail::launch_kernel(detail::check_waited_kernel<detail::FusedLinks>, {1, 1}, on, halo.links);
     };
-    plan_.run(stream, std::array{detail::describe_field(std::as_const(fields).view())...}, std::ref(queue));
+    plan_.run(stream, std::array{&detail::description_of(fields)...}, std::ref(queue));
   }
 
  private:

@@ -47,6 +47,10 @@ class IndexMap {
   /// one rank sends to another meet that one's `receives` from it in order; IndexHalo checks that they agree.
   static IndexMap from_lists(const Communicator& comm, const PerRank<std::vector<IndexList>>& sends,
                              const PerRank<std::vector<IndexList>>& receives);
+  /// Collective. The same for arrays of `sizes` elements. Otherwise size() ends at the highest index.
+  static IndexMap from_lists(const Communicator& comm, const PerRank<std::vector<IndexList>>& sends,
+                             const PerRank<std::vector<IndexList>>& receives,
+                             const PerRank<std::size_t>& sizes);
 
   /// The communicator given at construction.
   [[nodiscard]] const Communicator& comm() const { return comm_; }
@@ -56,6 +60,7 @@ class IndexMap {
   [[nodiscard]] std::size_t ghosts(int local = only_rank) const;
 
  private:
+  friend class AnyIndexHalo;
   friend detail::PlanSpec detail::describe_ghosts(const IndexMap& map, std::vector<detail::RankSpec> ranks,
                                                   std::initializer_list<bool> shifted);
 

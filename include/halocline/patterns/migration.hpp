@@ -15,6 +15,7 @@ inline constexpr int discard = INT_MIN;
 namespace detail {
 
 struct IndexRoutes;
+class DestinationSorter;
 
 // Which particles each rank of this process sends to which rank, and how many it gets.
 class MigrationRoutes {
@@ -26,8 +27,9 @@ class MigrationRoutes {
     std::size_t after = 0;
   };
 
-  // Collective.
-  MigrationRoutes(const Communicator& comm, const PerRank<Span<const int>>& destinations);
+  // Collective. It works in the memory of `earlier`, which stays valid.
+  MigrationRoutes(const Communicator& comm, const PerRank<Span<const int>>& destinations,
+                  const MigrationRoutes* earlier = nullptr);
 
   // The arrays of the plan are those that are read, and then those that are written.
   [[nodiscard]] PlanSpec describe(const std::vector<Array>& kinds) const;
@@ -35,6 +37,7 @@ class MigrationRoutes {
 
  private:
   std::shared_ptr<const std::vector<IndexRoutes>> routes_;
+  std::shared_ptr<std::vector<DestinationSorter>> sorters_;
   std::vector<Counts> counts_;
 };
 
@@ -50,8 +53,8 @@ template <Element... T>
   requires(sizeof...(T) > 0 && 2 * sizeof...(T) <= detail::max_arrays)
 class Migration : public Plan {
  public:
-  /// Collective. `destinations` has a rank, or `discard`, for each particle, in host or GPU memory. Nothing
-  /// moves yet.
+  /// Collective. `destinations` has a rank, or `discard`, for each particle, in host or GPU memory. They are
+  /// sorted on the rank's device, after all work queued there. Nothing moves yet.
   Migration(const Communicator& comm, const PerRank<Span<const int>>& destinations,
             const PlanOptions& options = {})
       : Migration(comm, detail::MigrationRoutes(comm, destinations), options) {}
@@ -91,7 +94,7 @@ class Migration : public Plan {
   /// Collective. Takes other destinations, and keeps the buffers and connections. Waits for the GPU; graphs
   /// captured earlier must not be launched again.
   void replan(const PerRank<Span<const int>>& destinations) {
-    detail::MigrationRoutes moves(comm(), destinations);
+    detail::MigrationRoutes moves(comm(), destinations, &moves_);
     remake([&] { return describe(moves); });
     moves_ = std::move(moves);
   }

@@ -6,6 +6,7 @@
 #include "process.hpp"
 
 #include <halocline/detail/tasks/host_copy.hpp>
+#include <halocline/detail/tasks/sorting_pass.hpp>
 #include <halocline/detail/transport/protocol.hpp>
 
 #include <algorithm>
@@ -58,8 +59,8 @@ struct Kernel {
     for_each_run(copy, copy.from, [&](const std::byte* from, std::int64_t at, std::int64_t length) {
       std::memcpy(&data[at], from, length);
     });
-    if (copy.shifted == lib::Scalar::none) return data;
-    // A copy of the data onto itself applies the shift.
+    if (copy.changes == lib::Scalar::none) return data;
+    // A copy of the data onto itself applies the shift or the sign.
     lib::Copy shift = copy;
     shift.from = shift.to = lib::Region::contiguous(0, -copy.begin);
     lib::run_on_host(shift, {{data.data()}});
@@ -105,6 +106,16 @@ struct Kernel {
     task.array = 0;
     task.offset = 0;
     lib::combine(task, {{base}}, op, 0, 1);
+  }
+
+  // The length of most arrays is not among the arguments, so only their start is checked. The items run
+  // backwards, which the CPU's do not.
+  void run(lib::SortingPass pass) const {
+    pass.destinations = array(pass.destinations, pass.particles);
+    pass.buckets = array(pass.buckets, pass.ranks + 1);
+    for (std::int64_t** each : {&pass.counters, &pass.groups, &pass.list})
+      *each = array(*each, *each != nullptr ? 1 : 0);
+    for (std::int64_t item = pass.items - 1; item >= 0; --item) lib::run_sorting_pass(pass, item, pass.items);
   }
 };
 
@@ -265,6 +276,12 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
       on_host.from = kernel.array(task.from, task.count * lib::size_of(task.scalar));
       on_host.to = kernel.array(task.to, task.count * lib::size_of(task.scalar));
       lib::convert_sort_keys(on_host, 0, 1);
+      return true;
+    };
+  }
+  if (is("sorting_kernel")) {
+    return [kernel, pass = argument<lib::SortingPass>(arguments, 0)] {
+      kernel.run(pass);
       return true;
     };
   }

@@ -88,6 +88,15 @@ class Scratch {
   std::shared_ptr<Allocation> memory_;
 };
 
+// Follows the work on the default stream, and waits. `values` may lie in any memory.
+template <class T>
+std::vector<T> download(Device device, const T* values, std::int64_t count) {
+  std::vector<T> host(static_cast<std::size_t>(count));
+  copy_bytes(device, {}, values, host.data(), host.size() * sizeof(T));
+  synchronize(device, {});
+  return host;
+}
+
 constexpr std::int64_t divide_up(std::int64_t value, std::int64_t by) { return (value + by - 1) / by; }
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t to) { return divide_up(value, to) * to; }
 

@@ -9,23 +9,31 @@ namespace halocline::detail {
 // in that order.
 class Accumulation {
  public:
-  void assign(Device device, Stream stream, const RankSpec& spec,
-              const std::vector<Contribution>& contributions, const std::byte* buffer, bool all_reduce) {
+  void assign(Device device, Stream stream, const PlanSpec& plan, std::size_t local,
+              const std::vector<Contribution>& contributions, const std::byte* buffer) {
+    const std::vector<Array>& arrays = plan.ranks[local].arrays;
+    const bool all_reduce = plan.collective.has_value();
+    std::vector<std::vector<Contribution>> by_array(arrays.size());
+    for (const Contribution& each : contributions)
+      by_array[static_cast<std::size_t>(each.part->region.array)].push_back(each);
     std::vector<Combine> tasks;
     std::vector<std::int64_t> lists;
-    for (int array = 0; !contributions.empty() && array < static_cast<int>(spec.arrays.size()); ++array) {
-      const ElementType& type = spec.arrays[static_cast<std::size_t>(array)].type;
+    for (std::size_t array = 0; array < arrays.size(); ++array) {
+      if (by_array[array].empty()) continue;
+      const ElementType& type = arrays[array].type;
       Combine task{};
-      task.array = array;
+      task.array = plan.fixed ? fixed_address : static_cast<std::int32_t>(array);
+      task.offset = plan.fixed ? Region::at(arrays[array].data).offset : 0;
       task.scalar = type.scalar;
       task.components = type.size / size_of(type.scalar);
       task.received = buffer;
-      if (!all_reduce) {
-        task.elements = list_sources(contributions, array, type.size, lists);
-      } else if (array == contributions[0].part->region.array) {
+      task.replaces = plan.combines;
+      if (all_reduce) {
         task.elements = contributions[0].part->bytes / size_of(type.scalar);
         task.layers = static_cast<std::int64_t>(contributions.size());
         task.layer_stride = round_up(contributions[0].part->bytes, Allocation::alignment);
+      } else {
+        task.elements = list_sources(by_array[array], type.size, lists);
       }
       if (task.elements > 0) tasks.push_back(task);
     }
@@ -45,15 +53,14 @@ class Accumulation {
 
  private:
   // Appends an array's targets, firsts and sources to `lists`, and returns the number of targets.
-  static std::int64_t list_sources(const std::vector<Contribution>& contributions, int array,
-                                   std::int64_t element_size, std::vector<std::int64_t>& lists) {
+  static std::int64_t list_sources(const std::vector<Contribution>& contributions, std::int64_t element_size,
+                                   std::vector<std::int64_t>& lists) {
     std::vector<std::pair<std::int64_t, std::int64_t>> moves;
     for (const auto& [part, offset] : contributions) {
-      for (std::int64_t at = 0; part->region.array == array && at < part->bytes; at += element_size) {
+      for (std::int64_t at = 0; at < part->bytes; at += element_size) {
         moves.emplace_back(part->region.offset + part->region.locate(at), offset + at);
       }
     }
-    if (moves.empty()) return 0;
     std::sort(moves.begin(), moves.end());
     std::vector<std::int64_t> firsts;
     for (std::size_t i = 0; i < moves.size(); ++i) {

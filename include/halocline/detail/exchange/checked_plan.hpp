@@ -33,31 +33,32 @@ inline CheckedPlan check_arrays(const Context& context, PlanSpec described, bool
       Array& array = spec.arrays[number];
       array.plain = !context.device(local).is_gpu();
       if (array.data != nullptr || plan.spec.fixed) {
-        const CheckedMemory memory = check_memory(
-            context, local, array, cat(plan.spec.fixed ? "message " : "array ", number, " of ", name));
+        const CheckedMemory memory =
+            check_memory(context, local, array, cat(plan.spec.array_name, " ", number, " of ", name));
         array.plain = memory.plain;
         array.allocation = memory.on_gpu ? memory.end : 0;
       }
       if (!plan.spec.fixed) bases.of[number] = array.data;
-      if (reverse && array.type.scalar == Scalar::none) {
+      if ((reverse || plan.spec.combines) && array.type.scalar == Scalar::none) {
         refuse(cat("cannot accumulate ", array.type.name,
                    ": that needs float, double or integers of 32 or 64 bits (see ScalarOf)"));
       }
     }
-    for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
-      for (const Part& part : *parts) {
-        const Array& array = spec.array(part);
-        if (array.data != nullptr && part.reach > array.bytes) {
-          refuse(cat("uses element ", part.reach / array.type.size - 1, " of array ", part.region.array,
-                     ", which has ", array.bytes / array.type.size));
-        }
-        if (part.is_shifted() && array.type.scalar != Scalar::float32 &&
-            array.type.scalar != Scalar::float64) {
-          refuse(cat("cannot shift ", array.type.name, ": that needs floats or doubles (see ScalarOf)"));
-        }
+    const auto check_part = [&](const Part& part) {
+      const Array& array = spec.array(part);
+      if (array.data != nullptr && part.reach > array.bytes) {
+        refuse(cat("uses element ", part.reach / array.type.size - 1, " of array ", part.region.array,
+                   ", which has ", array.bytes / array.type.size));
       }
-    }
-    const auto has_parts = !spec.sends.empty() || !spec.receives.empty();
+      if (part.is_changed() && array.type.scalar != Scalar::float32 && array.type.scalar != Scalar::float64) {
+        refuse(cat(part.negated != 0 ? "cannot change the sign of " : "cannot shift ", array.type.name,
+                   ": that needs floats or doubles (see ScalarOf)"));
+      }
+    };
+    for (const Part& part : spec.sends) check_part(part);
+    for (const Part& part : spec.receives) check_part(part);
+    for (const Fill& fill : spec.fills) check_part(fill.part);
+    const bool has_parts = !spec.sends.empty() || !spec.receives.empty() || !spec.fills.empty();
     if (has_parts || plan.spec.collective) load_task_kernels(context.device(local));
   }
   return plan;

@@ -85,6 +85,29 @@ class Engine : public std::enable_shared_from_this<Engine> {
     exchange(streams, request, enter(streams));
   }
 
+  // Runs other plans, one after another, as one exchange of this one. Only a single one can be split.
+  void run_in_its_place(const std::vector<std::shared_ptr<Engine>>& others, const Streams& streams,
+                        const Request& request) {
+    expect_idle();
+    if (request.direction == Direction::reverse) expect_reversible();
+    PlanCounters traffic;
+    for (const std::shared_ptr<Engine>& other : others) {
+      other->run(streams, request);
+      add(traffic, other->schedule_of(request).traffic());
+    }
+    traffic.exchanges = 1;
+    add(counters_, traffic);
+    if (request.split) started_instead_ = others.front();
+  }
+
+  [[nodiscard]] bool is_capturing(const Streams& streams) {
+    expect_ready(streams);
+    bool capturing = false;
+    for (int local = 0; local < streams.size(); ++local)
+      capturing = capturing || ordering(local).is_capturing(streams[local]);
+    return capturing;
+  }
+
   // A forward exchange between kernels of the caller's. With `overlap`, some run beside it.
   void run_amid(const Streams& streams, bool overlap, const StepWork& work) {
     const TraceRange range(plan_.title.c_str());
@@ -114,14 +137,28 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void finish(const Streams& streams) {
     const TraceRange range(plan_.title.c_str());
     expect_ready(streams);
-    if (started_ == nullptr) misuse("finish() was called on ", plan_.title, ", which has not been started");
-    finish_on_own_streams();
-    leave(streams, true);
+    const std::shared_ptr<Engine> other = std::exchange(started_instead_, nullptr);
+    Engine& started = other ? *other : *this;
+    if (started.started_ == nullptr)
+      misuse("finish() was called on ", plan_.title, ", which has not been started");
+    started.finish_on_own_streams();
+    started.leave(streams, true);
   }
 
   // Completes an exchange that was started and not finished, since other ranks and MPI are still working on
   // it. During an exception the caller's arrays may be gone, and the other ranks may never join.
   void abandon(bool during_exception) {
+    (started_instead_ ? *started_instead_ : *this).abandon_own(during_exception);
+  }
+
+  // For timing one launch of a forward exchange alone.
+  void run_pack(const Streams& streams) { plan_.forward.pack({streams, bases_.data()}); }
+  void run_unpack(const Streams& streams) { plan_.forward.unpack({streams, bases_.data()}); }
+
+ private:
+  Ordering& ordering(int local) { return plan_.orderings[static_cast<std::size_t>(local)]; }
+
+  void abandon_own(bool during_exception) {
     constexpr double patience = 5;
     if (started_ == nullptr || job_has_failed() || !mpi_still_running()) return;
     if (!during_exception) return finish_on_own_streams();
@@ -136,15 +173,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
       group.await(plan_.context->device(local), call_.streams[local]);
   }
 
-  // For timing one launch of a forward exchange alone.
-  void run_pack(const Streams& streams) { plan_.forward.pack({streams, bases_.data()}); }
-  void run_unpack(const Streams& streams) { plan_.forward.unpack({streams, bases_.data()}); }
-
- private:
-  Ordering& ordering(int local) { return plan_.orderings[static_cast<std::size_t>(local)]; }
+  Schedule& schedule_of(const Request& request) {
+    return request.direction == Direction::forward ? plan_.forward : plan_.reverse;
+  }
 
   void expect_idle() const {
-    if (started_ != nullptr) misuse(plan_.title, " has been started and not finished: call finish() first");
+    if (started_ != nullptr || started_instead_)
+      misuse(plan_.title, " has been started and not finished: call finish() first");
     if (!plan_.usable) misuse(plan_.title, " cannot be used, because making it again failed");
   }
 
@@ -172,7 +207,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   }
 
   void exchange(const Streams& streams, const Request& request, bool capturing) {
-    Schedule& schedule = request.direction == Direction::forward ? plan_.forward : plan_.reverse;
+    Schedule& schedule = schedule_of(request);
     const bool forked = begin(streams, request, capturing, schedule);
     schedule.start(call_);
     if (request.split && info().blocks_host) {
@@ -189,7 +224,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   void expect_reversible() const {
     if (!plan_.options.reverse) misuse(plan_.title, " cannot accumulate: make it with {.reverse = true}");
-    for (std::size_t local = 0; local < slots_.size(); ++local) {
+    for (std::size_t local = 0; local < slots_.size() && !spec().fixed; ++local) {
       std::byte* const* arrays = bases_[local].of;
       for (std::size_t i = 1; i < slots_[local].size(); ++i) {
         if (slots_[local].reach(i) > 0 && std::count(arrays, arrays + i, arrays[i]) > 0)
@@ -237,6 +272,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   MemoryInUse memory_;
   Call call_;
   Schedule* started_ = nullptr;  // between start and finish
+  std::shared_ptr<Engine> started_instead_;
   bool was_captured_ = false;
   PlanCounters counters_;
 };

@@ -33,6 +33,7 @@ struct PartSignature {
   std::int64_t element_size = 0;
   std::uint64_t type_hash = 0;
   FixedText type;
+  FixedText shape;
   bool contiguous = false;
   bool follows = false;  // it starts where the last part that is not empty ends, in the same allocation
 };
@@ -51,7 +52,7 @@ inline std::vector<PartSignature> signatures_of(const PlanSpec& plan, const Rank
                                      : previous->region.array == part.region.array) &&
                          start(*previous) + previous->bytes == start(part);
     signatures.push_back({part.key, part.bytes / type.size, type.size, hash_text(type.name),
-                          FixedText(type.name), part.is_contiguous(), follows});
+                          FixedText(type.name), part.shape, part.is_contiguous(), follows});
     if (part.bytes > 0) previous = &part;
   }
   return signatures;
@@ -70,6 +71,10 @@ inline void compare(int from, const std::vector<PartSignature>& sends, int to,
     if (i == sends.size() || sends[i].key > receives[i].key) {
       misuse("rank ", to, " expects ", text(receives[i]), " from rank ", from, ", which has no send for it");
     }
+    const std::string_view sent = sends[i].shape.text;
+    const std::string_view expected = receives[i].shape.text;
+    if (!sent.empty() && !expected.empty() && sent != expected)
+      misuse("rank ", from, " sends a box of ", sent, " to rank ", to, ", which expects one of ", expected);
     if (sends[i].count != receives[i].count || sends[i].element_size != receives[i].element_size ||
         sends[i].type_hash != receives[i].type_hash) {
       misuse("rank ", from, " sends ", text(sends[i]), " to rank ", to, ", which expects ",
@@ -82,7 +87,7 @@ inline void compare(int from, const std::vector<PartSignature>& sends, int to,
 // same result. Contiguous parts travel as they lie, where a second message costs less than packing them
 // would.
 inline void form_messages(Flow& flow, const std::vector<PartSignature>& ours,
-                          const std::vector<PartSignature>& theirs) {
+                          const std::vector<PartSignature>& theirs, bool one_message = false) {
   constexpr std::int64_t large = 1 << 20;
   std::int64_t messages = 0;
   std::int64_t bytes = 0;
@@ -94,7 +99,8 @@ inline void form_messages(Flow& flow, const std::vector<PartSignature>& ours,
     bytes += flow.parts[i].bytes;
   }
   std::erase_if(flow.parts, [](const Part& part) { return part.bytes == 0; });
-  flow.packed = flow.parts.size() > 1 && (flow.packed || (messages > 2 && bytes < messages * large));
+  const bool too_many = one_message ? messages > 1 : messages > 2 && bytes < messages * large;
+  flow.packed = flow.parts.size() > 1 && (flow.packed || too_many);
   if (flow.packed) std::fill(flow.starts_message.begin() + 1, flow.starts_message.end(), 0);
 }
 
@@ -161,8 +167,8 @@ inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& 
       const auto receives = signatures_of(plan, spec, link.receives.parts);
       compare(message.from, their_sends, message.to, receives);
       compare(message.to, sends, message.from, their_receives);
-      form_messages(link.sends, sends, their_receives);
-      form_messages(link.receives, receives, their_sends);
+      form_messages(link.sends, sends, their_receives, plan.one_message);
+      form_messages(link.receives, receives, their_sends, plan.one_message);
       if (!link.sends.parts.empty() || !link.receives.parts.empty())
         links[static_cast<std::size_t>(local)].push_back(std::move(link));
     }

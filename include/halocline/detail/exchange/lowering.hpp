@@ -20,6 +20,19 @@ inline void add(PlanCounters& sum, const PlanCounters& more) {
   sum.bytes_received += more.bytes_received;
 }
 
+// The copy that reads `part` from `from`, where the device has it. Only a forward one shifts.
+inline Copy copy_of(const Part& part, const ElementType& type, const Region& from, const Region& to,
+                    Direction direction) {
+  Copy copy = whole_copy(from, to, part.bytes);
+  if (part.negated == 0 && (!part.is_changed() || direction == Direction::reverse)) return copy;
+  copy.changes = type.scalar;
+  copy.element_size =
+      part.negated == Part::all_numbers ? size_of(type.scalar) : static_cast<std::int32_t>(type.size);
+  copy.negated = part.negated;
+  std::copy(part.shift.begin(), part.shift.end(), copy.shift);
+  return copy;
+}
+
 struct Lowered {
   // Stands for the plan's buffer in a region or a message, until its size is known and it has an address.
   static constexpr int buffer = -2;
@@ -73,6 +86,7 @@ class Lowering {
   static Lowered run(const Input& input, const std::vector<Link>& links) {
     Lowering lowering(input);
     for (const Link& link : links) lowering.add(link);
+    if (input.direction == Direction::forward) lowering.add_fills();
     lowering.place_local_copies();
     return std::move(lowering.out_);
   }
@@ -81,7 +95,7 @@ class Lowering {
   explicit Lowering(const Input& input)
       : in_(input),
         spec_(input.plan.ranks[static_cast<std::size_t>(input.local)]),
-        combines_(input.direction == Direction::reverse ||
+        combines_(input.direction == Direction::reverse || input.plan.combines ||
                   (input.plan.collective && input.plan.collective->kind == Collective::Kind::all_reduce)) {
     out_.channels.resize(input.route.transports.size());
   }
@@ -110,6 +124,16 @@ class Lowering {
     add_messages(carrier, link.peer, receives, false);
   }
 
+  // Each run is copied from the same constants.
+  void add_fills() {
+    for (const auto& [part, run] : spec_.fills) {
+      Region from = Region::at(in_.positions.at(run->data()));
+      from.dims = std::min(part.region.dims, 1);
+      from.run = part.region.run;
+      local_.push_back(copy_of(part, spec_.array(part).type, from, region(part), in_.direction));
+    }
+  }
+
   // They go along with the first transport that packs, which saves a launch and keeps them out of the way
   // of messages to other nodes.
   void place_local_copies() {
@@ -117,6 +141,8 @@ class Lowering {
                                     [](const ChannelWork& work) { return !work.links.empty(); });
     std::vector<Copy>& launch = packs == out_.channels.end() ? out_.before : packs->local;
     launch.insert(launch.end(), local_.begin(), local_.end());
+    // No copy spans two allocations.
+    if (in_.plan.fixed) return;
     pair_short_runs(launch);
     if (&launch != &out_.before) pair_short_runs(out_.before);
   }
@@ -174,7 +200,7 @@ class Lowering {
 
   [[nodiscard]] Region region(const Part& part) const {
     Region result = part.region;
-    if (result.positions != nullptr) result.positions = in_.positions.at(result.positions);
+    if (part.positions) result.positions = in_.positions.at(result.positions);
     if (in_.plan.fixed) {
       result.array = fixed_address;
       result.offset += Region::at(spec_.array(part).data).offset;
@@ -183,13 +209,7 @@ class Lowering {
   }
 
   [[nodiscard]] Copy outgoing(const Part& part, const Region& to) const {
-    Copy copy = whole_copy(region(part), to, part.bytes);
-    if (part.is_shifted() && in_.direction == Direction::forward) {
-      copy.shifted = spec_.array(part).type.scalar;
-      copy.element_size = static_cast<std::int32_t>(spec_.array(part).type.size);
-      std::copy(part.shift.begin(), part.shift.end(), copy.shift);
-    }
-    return copy;
+    return copy_of(part, spec_.array(part).type, region(part), to, in_.direction);
   }
 
   const Input& in_;

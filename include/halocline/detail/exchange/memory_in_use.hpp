@@ -11,6 +11,7 @@ class MemoryInUse {
   // After each set-up.
   void reset(const PlanSpec& plan) {
     fixed_.clear();
+    array_name_ = plan.array_name;
     std::size_t arrays = 0;
     for (const RankSpec& spec : plan.ranks) {
       arrays += spec.arrays.size();
@@ -31,7 +32,7 @@ class MemoryInUse {
     for (const auto& [weak, number] : fixed_) {
       const auto allocation = weak.lock();
       if (allocation && !allocation->is_released()) continue;
-      misuse("the Buffer or Field of message ", number, " of ", title,
+      misuse("the Buffer or Field of ", array_name_, " ", number, " of ", title,
              " has been destroyed or has grown: call replan()");
     }
     releases_seen_ = releases;
@@ -48,7 +49,8 @@ class MemoryInUse {
   void let_go() { held_.clear(); }
 
  private:
-  std::vector<std::pair<std::weak_ptr<Allocation>, std::size_t>> fixed_;  // with the number of its message
+  std::vector<std::pair<std::weak_ptr<Allocation>, std::size_t>> fixed_;  // with the number of its array
+  const char* array_name_ = "";
   std::uint64_t releases_seen_ = 0;
   std::vector<std::shared_ptr<Allocation>> held_;
 };

@@ -104,13 +104,15 @@ class Schedule {
   [[nodiscard]] std::size_t buffer_bytes() const {
     std::size_t bytes = 0;
     for (const auto& channel : channels_) bytes += channel->buffer_bytes();
-    for (const Rank& each : ranks_) bytes += each.positions.capacity() + each.accumulation.buffer_bytes();
+    for (const Rank& each : ranks_)
+      bytes += each.positions.capacity() + each.device_list_bytes + each.accumulation.buffer_bytes();
     return bytes;
   }
 
  private:
   struct Rank {
     Scratch positions;
+    std::size_t device_list_bytes = 0;
     CopyList before;
     CopyList after;
     Accumulation accumulation;
@@ -157,22 +159,27 @@ class Schedule {
     }
     own.before.assign(device, stream, lowered.before);
     own.after.assign(device, stream, lowered.after);
-    own.accumulation.assign(device, stream, plan.spec.ranks[index], lowered.contributions, buffer,
-                            plan.spec.collective.has_value());
+    own.accumulation.assign(device, stream, plan.spec, index, lowered.contributions, buffer);
     own.must_stay_plain = lowered.must_stay_plain;
     add(traffic_, lowered.traffic);
   }
 
-  // Copies each index list to the device once, however many parts share it.
+  // Copies each list of indices or constants to the device once, however many parts share it.
   std::map<const std::int64_t*, const std::int64_t*> upload_positions(const RankSpec& spec, int local) {
     std::vector<std::int64_t> all;
     std::map<const std::int64_t*, const std::int64_t*> places;
     std::vector<const std::vector<std::int64_t>*> lists;
+    const auto add_list = [&](const Positions& list) {
+      if (!list || !places.emplace(list->data(), nullptr).second) return;
+      lists.push_back(list.get());
+      all.insert(all.end(), list->begin(), list->end());
+    };
+    for (const Fill& fill : spec.fills) add_list(fill.run);
+    rank(local).device_list_bytes = 0;
     for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
       for (const Part& part : *parts) {
-        if (!part.positions || !places.emplace(part.positions->data(), nullptr).second) continue;
-        lists.push_back(part.positions.get());
-        all.insert(all.end(), part.positions->begin(), part.positions->end());
+        add_list(part.positions);
+        if (part.device_list) rank(local).device_list_bytes = part.device_list->bytes();
       }
     }
     const std::int64_t* place =

@@ -3,6 +3,8 @@
 
 #include <halocline/core/box.hpp>
 #include <halocline/core/settings.hpp>
+#include <halocline/detail/core/allocation.hpp>
+#include <halocline/detail/mpi/setup_message.hpp>
 #include <halocline/detail/tasks/region.hpp>
 #include <halocline/detail/transport/collective.hpp>
 
@@ -41,12 +43,20 @@ struct Part {
   std::uint64_t key = 0;
   Region region{};
   std::int64_t bytes = 0;
-  std::int64_t reach = 0;         // the array must be this long
-  Positions positions{};          // owns what region.positions points to
+  std::int64_t reach = 0;  // the array must be this long
+  Positions positions{};   // owns what region.positions points to, if that is on the host
+  std::shared_ptr<const Allocation> device_list{};  // owns it, if it is on the device already
   std::array<double, 3> shift{};  // added by a send to the first three numbers of each element
+  std::uint32_t negated = 0;      // a bit for each number of an element whose sign changes as it is read
+  FixedText shape{};              // the extents of a box, where the other end has not been told of them
 
-  [[nodiscard]] bool is_shifted() const { return shift != std::array<double, 3>{}; }
-  [[nodiscard]] bool is_contiguous() const { return region.dims == 0 && !is_shifted(); }
+  static constexpr std::uint32_t all_numbers = UINT32_MAX;  // also those past the 32nd
+
+  [[nodiscard]] std::int64_t run_bytes() const {
+    return region.dims == 0 ? bytes : static_cast<std::int64_t>(region.run.value);
+  }
+  [[nodiscard]] bool is_changed() const { return shift != std::array<double, 3>{} || negated != 0; }
+  [[nodiscard]] bool is_contiguous() const { return region.dims == 0 && !is_changed(); }
 };
 
 struct Axis {
@@ -54,20 +64,21 @@ struct Axis {
   std::int64_t stride = 0;  // in elements
 };
 
-// A lattice of elements that starts at element `first`. The axes come fastest first.
+// A lattice that starts at element `first`, with `each` consecutive elements at each point. The axes come
+// fastest first, and may run backwards.
 inline Part strided_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
-                         std::int64_t first, const std::array<Axis, 3>& axes) {
+                         std::int64_t first, const std::array<Axis, 3>& axes, std::int64_t each = 1) {
   Part part{.peer = peer, .key = key, .region = Region::contiguous(array, first * element_size)};
-  part.bytes = checked_product(checked_product(axes[0].count, axes[1].count),
-                               checked_product(axes[2].count, element_size));
+  std::int64_t run = checked_product(element_size, each);
+  part.bytes =
+      checked_product(checked_product(axes[0].count, axes[1].count), checked_product(axes[2].count, run));
   if (part.bytes == 0) return part;
-  part.reach = part.region.offset + element_size;
+  part.reach = part.region.offset + run;
   Region& region = part.region;
-  std::int64_t run = element_size;
   std::int64_t counts[3]{};
   for (const auto& [count, elements] : axes) {
     const std::int64_t stride = elements * element_size;
-    part.reach += checked_product(count - 1, stride);
+    part.reach += checked_product(count - 1, std::max<std::int64_t>(stride, 0));
     if (count == 1) continue;
     if (region.dims == 0 && stride == run) {
       run *= count;
@@ -88,6 +99,18 @@ inline Part contiguous_part(int peer, std::uint64_t key, int array, std::int64_t
   return strided_part(peer, key, array, element_size, first, {Axis{count, 1}, Axis{}, Axis{}});
 }
 
+// The `count` elements at `indices`, of which the highest is `last`.
+inline Part listed_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
+                        const std::int64_t* indices, std::int64_t count, std::int64_t last) {
+  Part part = contiguous_part(peer, key, array, element_size, 0, count);
+  part.reach = checked_product(last + 1, element_size);
+  part.region.dims = 1;
+  part.region.run = Divisor::of(element_size);
+  part.region.strides[0] = element_size;
+  part.region.positions = indices;
+  return part;
+}
+
 // The elements at `positions`, which several parts may share. A run of consecutive ones needs no list.
 inline Part indexed_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
                          Positions positions) {
@@ -99,22 +122,42 @@ inline Part indexed_part(int peer, std::uint64_t key, int array, std::int64_t el
     consecutive = consecutive && list[i] == list[0] + static_cast<std::int64_t>(i);
     last = std::max(last, list[i]);
   }
-  Part part = contiguous_part(peer, key, array, element_size, consecutive && !list.empty() ? list[0] : 0,
-                              static_cast<std::int64_t>(list.size()));
-  if (consecutive) return part;
-  part.reach = checked_product(last + 1, element_size);
-  part.region.dims = 1;
-  part.region.run = Divisor::of(element_size);
-  part.region.strides[0] = element_size;
-  part.region.positions = list.data();
+  if (consecutive)
+    return contiguous_part(peer, key, array, element_size, list.empty() ? 0 : list[0], std::ssize(list));
+  Part part = listed_part(peer, key, array, element_size, list.data(), std::ssize(list), last);
   part.positions = std::move(positions);
   return part;
 }
+
+// Rising indices that were made on the rank's device, and stay there.
+struct DeviceList {
+  std::shared_ptr<const Allocation> memory{};
+  const std::int64_t* indices = nullptr;
+  std::int64_t count = 0;
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+};
+
+inline Part indexed_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
+                         const DeviceList& list) {
+  if (list.last - list.first + 1 == list.count)
+    return contiguous_part(peer, key, array, element_size, list.first, list.count);
+  Part part = listed_part(peer, key, array, element_size, list.indices, list.count, list.last);
+  part.device_list = list.memory;
+  return part;
+}
+
+// Elements that a forward exchange sets to constants.
+struct Fill {
+  Part part;
+  Positions run;  // the bytes of one run of the part, which are kept on the device as an index list is
+};
 
 struct RankSpec {
   std::vector<Array> arrays{};
   std::vector<Part> sends{};
   std::vector<Part> receives{};
+  std::vector<Fill> fills{};
 
   [[nodiscard]] const Array& array(const Part& part) const {
     return arrays[static_cast<std::size_t>(part.region.array)];
@@ -128,6 +171,10 @@ struct PlanSpec {
   // What the parts amount to, for transports that have a collective of their own. The parts of an all-reduce
   // are combined, not copied. There may be no parts, and then a transport without collectives is not used.
   std::optional<Collective> collective{};
+  // Each element that receives is replaced by the combination of all that it gets.
+  bool combines = false;
+  const char* array_name = "array";  // in errors
+  bool one_message = false;          // for each link, even where a second would spare the packing
 };
 
 enum class Direction { forward, reverse };

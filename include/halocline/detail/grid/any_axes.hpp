@@ -7,7 +7,6 @@
 
 namespace halocline::detail {
 
-inline constexpr int max_axes = 3;
 using AnyIndex = Index<max_axes>;
 using AnyBox = Box<max_axes>;
 
@@ -33,7 +32,9 @@ AnyGridOptions widen(const GridOptions<N>& options) {
                        .halo = {widen(options.halo.lower), widen(options.halo.upper)},
                        .corners = options.corners,
                        .order = options.order,
-                       .tile_by_node = options.tile_by_node},
+                       .tile_by_node = options.tile_by_node,
+                       .gaps = options.gaps,
+                       .walls = options.walls},
                       N};
   for (std::size_t axis = 0; axis < max_axes; ++axis) {
     wide.periodic[axis] = axis < N && options.periodic[axis];

@@ -6,12 +6,37 @@
 
 namespace halocline::detail {
 
-// All three are collective, and do what the constructors of Grid say.
+// All are collective, and do what the constructors of Grid say.
 Decomposition divide_grid(const Communicator& comm, const AnyGridOptions& options);
 Decomposition tile_grid(const Communicator& comm, const AnyGridOptions& options,
                         const PerRank<AnyBox>& owned);
+Decomposition tile_grid_with_lists(const Communicator& comm, const AnyGridOptions& options,
+                                   const std::vector<std::vector<AnyBox>>& owned);
 // Fills in the cells, the periods and the ranks of `options`, and returns this rank's box.
-AnyBox read_cartesian(const Communicator& comm, const AnyIndex& local_cells, AnyGridOptions& options);
+AnyBox read_cartesian(const Communicator& comm, const AnyIndex& local_cells, std::vector<int> cut_axes,
+                      AnyGridOptions& options);
+
+// The blocks of a grid that this process owns. They are numbered from 0, rank after rank.
+struct OwnBlocks {
+  OwnBlocks() = default;
+  OwnBlocks(const Communicator& comm, const Decomposition& decomposition)
+      : first(decomposition.first_block(comm.rank(0))),
+        count(decomposition.first_block(comm.rank(0) + comm.local_size()) - first),
+        are_listed(decomposition.has_lists()) {}
+
+  // Checks an argument `local`.
+  [[nodiscard]] std::size_t index(int local) const {
+    if (!are_listed) return local_index(local, static_cast<std::size_t>(count));
+    if (local == only_rank && count != 1) misuse("this process owns ", count, " blocks, so say which one");
+    if (local < only_rank || local >= count)
+      misuse("there is no block ", local, ": this process owns ", count);
+    return static_cast<std::size_t>(std::max(local, 0));
+  }
+
+  int first = 0;  // in the job's numbering
+  int count = 0;
+  bool are_listed = false;
+};
 
 }  // namespace halocline::detail
 

@@ -12,7 +12,8 @@ inline Decomposition check_on_all_ranks(const Communicator& comm,
   std::optional<Decomposition> decomposition;
   comm.collectively([&] {
     decomposition = make();
-    for (int local = 0; local < comm.local_size(); ++local) decomposition->check(comm.rank(local));
+    const OwnBlocks own(comm, *decomposition);
+    for (int block = own.first; block < own.first + own.count; ++block) decomposition->check(block);
   });
   return std::move(*decomposition);
 }
@@ -61,49 +62,109 @@ HALOCLINE_DEFINE Decomposition divide_grid(const Communicator& comm, const AnyGr
   return check_on_all_ranks(comm, [&] { return std::move(*lattice); });
 }
 
-HALOCLINE_DEFINE Decomposition tile_grid(const Communicator& comm, const AnyGridOptions& options,
-                                         const PerRank<AnyBox>& owned) {
-  require_same(comm, "making a Grid of given boxes", "the grid", describe(options));
+// Collective. `given` is the number of ranks for which this process has `what`.
+inline void begin_tiling(const Communicator& comm, const AnyGridOptions& options, const char* what,
+                         int given) {
+  require_same(comm, cat("making a Grid with ", what, " for each rank"), "the grid", describe(options));
   comm.collectively([&] {
     if (options.tile_by_node)
       misuse("tile_by_node chooses each rank's box, so it cannot go with boxes of your own: leave out one");
-    expect_per_rank("a box", owned.size(), comm.local_size());
+    expect_per_rank(what, given, comm.local_size());
   });
+}
+
+HALOCLINE_DEFINE Decomposition tile_grid(const Communicator& comm, const AnyGridOptions& options,
+                                         const PerRank<AnyBox>& owned) {
+  begin_tiling(comm, options, "a box", owned.size());
   std::vector<AnyBox> boxes(static_cast<std::size_t>(comm.size()));
   gather_from_ranks(comm, owned.begin(), boxes.data(), sizeof(AnyBox));
   return check_on_all_ranks(comm, [&] { return Decomposition(options, std::move(boxes)); });
 }
 
-HALOCLINE_DEFINE AnyBox read_cartesian(const Communicator& comm, const AnyIndex& local_cells,
-                                       AnyGridOptions& options) {
+HALOCLINE_DEFINE Decomposition tile_grid_with_lists(const Communicator& comm, const AnyGridOptions& options,
+                                                    const std::vector<std::vector<AnyBox>>& owned) {
+  constexpr std::size_t most_boxes = 1 << 24;
+  begin_tiling(comm, options, "a list of boxes", static_cast<int>(owned.size()));
+  std::vector<std::size_t> own_counts;
+  std::vector<AnyBox> own;
+  for (const std::vector<AnyBox>& list : owned) {
+    own_counts.push_back(list.size());
+    own.insert(own.end(), list.begin(), list.end());
+  }
+  std::vector<std::size_t> counts(static_cast<std::size_t>(comm.size()));
+  gather_from_ranks(comm, own_counts.data(), counts.data(), sizeof(std::size_t));
+  std::vector<int> firsts{0};
+  std::vector<AnyBox> boxes;
+  comm.collectively([&] {
+    std::size_t total = 0;
+    for (const std::size_t count : counts) firsts.push_back(static_cast<int>(total += count));
+    if (total > most_boxes) misuse("a grid can have at most ", most_boxes, " boxes, not ", total);
+    boxes.resize(total);
+  });
+  context_of(comm)->group.gather_from_ranks(own.data(), boxes.data(), sizeof(AnyBox), firsts);
+  return check_on_all_ranks(comm,
+                            [&] { return Decomposition(options, std::move(boxes), std::move(firsts)); });
+}
+
+// Fills in the periods and the ranks of `options`, and returns this rank's place in the lattice.
+inline AnyIndex read_topology(const Communicator& comm, std::vector<int>& cut_axes, AnyGridOptions& options) {
+  int topology = MPI_UNDEFINED;
+  int dimensions = 0;
+  HALOCLINE_MPI(MPI_Topo_test(comm.mpi(), &topology));
+  if (topology == MPI_CART) HALOCLINE_MPI(MPI_Cartdim_get(comm.mpi(), &dimensions));
+  if (dimensions < 1 || dimensions > options.axes || comm.local_size() != 1) {
+    misuse("from_cartesian needs an MPI_Cart communicator of at most ", options.axes,
+           " dimensions and one rank in each process, but got ", dimensions, " dimensions and ",
+           comm.local_size(), " ranks");
+  }
+  const auto count = static_cast<std::size_t>(dimensions);
+  if (cut_axes.empty()) {
+    for (int axis = 0; axis < dimensions; ++axis) cut_axes.push_back(axis);
+  }
+  const auto is_wrong = [&](int axis) {
+    return axis < 0 || axis >= options.axes || std::count(cut_axes.begin(), cut_axes.end(), axis) > 1;
+  };
+  if (cut_axes.size() != count || std::any_of(cut_axes.begin(), cut_axes.end(), is_wrong)) {
+    misuse("from_cartesian needs a different axis from 0 to ", options.axes - 1, " for each of the ",
+           dimensions, " dimensions of its communicator, not (", join(cut_axes), ")");
+  }
+  std::array<int, max_axes> ranks{};
   std::array<int, max_axes> periods{};
-  std::array<int, max_axes> at{};
+  std::array<int, max_axes> coordinates{};
+  HALOCLINE_MPI(MPI_Cart_get(comm.mpi(), dimensions, ranks.data(), periods.data(), coordinates.data()));
+  AnyIndex at;
+  options.ranks.fill(1);
+  for (std::size_t dimension = 0; dimension < count; ++dimension) {
+    const int axis = cut_axes[dimension];
+    options.ranks[static_cast<std::size_t>(axis)] = ranks[dimension];
+    options.periodic[static_cast<std::size_t>(axis)] = periods[dimension] != 0;
+    at[axis] = coordinates[dimension];
+  }
+  return at;
+}
+
+HALOCLINE_DEFINE AnyBox read_cartesian(const Communicator& comm, const AnyIndex& local_cells,
+                                       std::vector<int> cut_axes, AnyGridOptions& options) {
+  AnyIndex at;
   collectively(comm, "in Grid::from_cartesian", [&] {
     if (options.tile_by_node) {
       misuse(
           "tile_by_node chooses each rank's block, but from_cartesian keeps those of the MPI_Cart "
           "communicator: leave out the option, or use Grid(comm, options)");
     }
-    int topology = MPI_UNDEFINED;
-    int axes = 0;
-    HALOCLINE_MPI(MPI_Topo_test(comm.mpi(), &topology));
-    if (topology == MPI_CART) HALOCLINE_MPI(MPI_Cartdim_get(comm.mpi(), &axes));
-    if (axes != options.axes || comm.local_size() != 1) {
-      misuse("from_cartesian needs an MPI_Cart communicator of ", options.axes,
-             " dimensions and one rank in each process, but got ", axes, " dimensions and ",
-             comm.local_size(), " ranks");
-    }
-    HALOCLINE_MPI(MPI_Cart_get(comm.mpi(), axes, options.ranks.data(), periods.data(), at.data()));
-    for (int axis = 0; axis < axes; ++axis) {
+    at = read_topology(comm, cut_axes, options);
+    for (int axis = 0; axis < options.axes; ++axis) {
       if (local_cells[axis] < 1 || local_cells[axis] >= size_limit / comm.size())
-        misuse("rank ", comm.rank(), " cannot own ", text_of(local_cells, axes), " cells");
+        misuse("rank ", comm.rank(), " cannot own ", text_of(local_cells, options.axes), " cells");
     }
   });
+  context_of(comm)->group.require_same("the axes that are cut",
+                                       cat("(", join(cut_axes), ") of ", options.axes));
   AnyBox box;
   std::string error;
   for (int axis = 0; axis < options.axes; ++axis) {
     const auto a = static_cast<std::size_t>(axis);
-    const auto mine = static_cast<std::size_t>(at[a]);
+    const auto mine = static_cast<std::size_t>(at[axis]);
     std::vector<std::int64_t> sizes(static_cast<std::size_t>(options.ranks[a]));
     sizes[mine] = local_cells[axis];
     take_maxima(comm, sizes);
@@ -111,7 +172,6 @@ HALOCLINE_DEFINE AnyBox read_cartesian(const Communicator& comm, const AnyIndex&
       error = cat("rank ", comm.rank(), " has ", local_cells[axis], " cells on axis ", axis,
                   ", but another rank at coordinate ", mine, " has ", sizes[mine]);
     }
-    options.periodic[a] = periods[a] != 0;
     options.cells[axis] = 0;
     for (std::size_t block = 0; block < sizes.size(); ++block) {
       if (block == mine) box.begin[axis] = options.cells[axis];

@@ -1,32 +1,33 @@
 // A Halo for a list of fields whose length, types and number of axes are known only at run time.
 #pragma once
 
-#include <halocline/detail/grid/decomposition.hpp>
-#include <halocline/detail/grid/field_description.hpp>
 #include <halocline/detail/grid/update_launch.hpp>
 #include <halocline/exchange/plan.hpp>
+#include <halocline/patterns/any_field.hpp>
 
 namespace halocline::detail {
 
-// All lists of fields go by local rank, and then by field.
+struct HaloState;
+
 class AnyHalo : public Plan {
- public:
-  // Collective. `list_fields` may throw on any rank.
-  AnyHalo(const Communicator& comm, const Decomposition& decomposition, const PlanOptions& options,
-          const std::function<std::vector<FieldDescription>()>& list_fields);
+ protected:
+  // Collective. `as_list` says that the user has given AnyFields.
+  AnyHalo(const Communicator& comm, const std::shared_ptr<const Decomposition>& grid,
+          const std::vector<AnyField>& fields, const PlanOptions& options, bool as_list = true);
+
+  void run_list(const Streams& streams, const std::vector<AnyField>& fields, const Request& request,
+                const Selection& selection);
 
  private:
-  AnyHalo(const Communicator& comm, const Decomposition& decomposition, const PlanOptions& options,
-          const std::function<std::vector<FieldDescription>()>& list_fields,
-          std::vector<FieldDescription>&& listed);
+  AnyHalo(const Communicator& comm, const std::shared_ptr<HaloState>& state, const PlanOptions& options);
 };
 
 // These take the engine of an AnyHalo.
 
-// Gives the next run the fields of a local rank, which must be laid out as those of the set-up.
-void bind_fields(Engine& halo, int local, Span<const FieldDescription> fields);
-// The same for fields whose cells are to be written, and which must therefore differ.
-void bind_outputs(Engine& halo, int local, Span<const FieldDescription> fields);
+// Gives the next run its fields, which must be laid out as those of the set-up.
+void bind_fields(Engine& halo, FieldList fields);
+// The same for a step. It writes the fields' cells, so they must differ.
+void bind_outputs(Engine& halo, FieldList fields);
 // Checks the memory that gets the result of a local rank's reduction.
 void check_result(Engine& halo, int local, const Array& result);
 // Computes the bound fields, and exchanges them.
@@ -51,8 +52,7 @@ class AnyHaloKernel {
   AnyHaloKernel(const AnyHalo& halo, const KernelDescription& kernel);
 
   // `launch` queues the kernel, on the current GPU.
-  void run(Stream stream, Span<const FieldDescription> fields,
-           const std::function<void(Stream)>& launch) const;
+  void run(Stream stream, FieldList fields, const std::function<void(Stream)>& launch) const;
   [[nodiscard]] const HaloLinks& links() const { return links_; }
 
  private:

@@ -1,4 +1,4 @@
-// The functions that any_halo.hpp declares.
+// The functions of any_halo.hpp that plan and run exchanges.
 #pragma once
 
 #include <halocline/detail/grid/any_halo.hpp>
@@ -7,80 +7,187 @@
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
-inline PlanSpec describe_halo(const Communicator& comm, const Decomposition& decomposition,
-                              const std::vector<FieldDescription>& fields) {
-  const AnyGridOptions& grid = decomposition.options();
-  const std::size_t each = fields.size() / static_cast<std::size_t>(comm.local_size());
-  PlanSpec plan;
-  for (int local = 0; local < comm.local_size(); ++local) {
-    const AnyBox owned = decomposition.box(comm.rank(local));
-    const AnyBox cells = with_ghosts(AnyBox{{}, owned.end - owned.begin}, grid.halo);
-    const auto own = Span(fields).subspan(each * static_cast<std::size_t>(local), each);
-    for (std::size_t i = 0; i < each; ++i) {
-      if (own[i].axes != grid.axes || own[i].box != cells) {
-        misuse("field ", i, " belongs to another grid: it has the cells ", text_of(own[i].box, own[i].axes),
-               ", not ", text_of(cells, grid.axes));
-      }
-      if (own[i].data == nullptr) misuse("field ", i, " is a null pointer");
-    }
-    plan.ranks.push_back(halo_parts(decomposition, comm.rank(local), own));
+inline void add_field(const Communicator& comm, const AnyField& given, HaloState& state) {
+  HaloFields& fields = state.fields;
+  const FieldDescription& field = given.description(false);
+  const std::string name = cat("field ", fields.planned.size());
+  fields.planned.add(comm, *fields.grid, field, name);
+  try {
+    fields.rules.emplace_back(fields.grid->options(), field,
+                              given.ghosts() != nullptr ? *given.ghosts() : GhostOptions{});
+  } catch (const UsageError& error) {
+    misuse(name, ": ", error.what());
   }
-  return plan;
+  state.listed.push_back(&field);
 }
 
-HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const Decomposition& decomposition,
-                                  const PlanOptions& options,
-                                  const std::function<std::vector<FieldDescription>()>& list_fields)
-    : AnyHalo(comm, decomposition, options, list_fields, {}) {}
+// For fixed arrays. The plan checks any others with each accumulation.
+inline void refuse_twice_listed(const std::vector<const FieldDescription*>& fields) {
+  std::map<std::uint64_t, std::size_t> seen;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const std::vector<FieldBlock>& blocks = fields[i]->blocks;
+    if (std::all_of(blocks.begin(), blocks.end(), [](const FieldBlock& block) { return block.box.empty(); }))
+      return;
+    const auto [first, is_new] = seen.emplace(fields[i]->addresses, i);
+    if (!is_new) misuse("field ", i, " is also field ", first->second, ", and would be accumulated twice");
+  }
+}
 
-// The base makes the list, and `listed` carries it to the body.
-HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const Decomposition& decomposition,
-                                  const PlanOptions& options,
-                                  const std::function<std::vector<FieldDescription>()>& list_fields,
-                                  std::vector<FieldDescription>&& listed)
+// Collective.
+inline std::shared_ptr<HaloState> begin_halo(const Communicator& comm,
+                                             const std::shared_ptr<const Decomposition>& grid,
+                                             const std::vector<AnyField>& fields, const PlanOptions& options,
+                                             bool as_list) {
+  auto state = std::make_shared<HaloState>(HaloState{.fields = {grid}});
+  std::vector<std::string> texts;
+  collectively(comm, "making a plan (halo)", [&] {
+    if (fields.empty()) misuse("a Halo needs at least one field");
+    for (const AnyField& field : fields) {
+      add_field(comm, field, *state);
+      texts.push_back(cat(state->listed.back()->kind(), ", ", state->fields.rules.back().text()));
+    }
+    // Release 1.0 takes longer containers, and so must the halos that it knows.
+    const bool is_strict =
+        as_list || std::any_of(state->listed.begin(), state->listed.end(),
+                               [](const FieldDescription* field) { return !field->is_plain(); });
+    for (std::size_t i = 0; is_strict && i < fields.size(); ++i)
+      refuse_unused(*state->listed[i], cat("field ", i));
+    if (options.reverse && state->fields.planned.are_fixed()) refuse_twice_listed(state->listed);
+  });
+  agree_on_fields(comm, grid->identity(), texts);
+  state->moves = HaloParts(state->fields, {}).find_moves(comm);
+  return state;
+}
+
+inline std::string why_no_step(const HaloFields& fields) {
+  if (fields.grid->has_lists()) return "its grid is from_boxes";
+  if (fields.planned.are_fixed()) return cat("it has more than ", max_arrays, " fields");
+  if (fields.grid->options().axes > 3) return "its grid has more than three axes";
+  for (std::size_t i = 0; i < fields.planned.size(); ++i) {
+    if (fields.planned[i].stagger != AnyIndex{}) return cat("field ", i, " is staggered");
+    if (fields.planned[i].components.count() > 1) return cat("field ", i, " has components");
+  }
+  return {};
+}
+
+HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const std::shared_ptr<const Decomposition>& grid,
+                                  const std::vector<AnyField>& fields, const PlanOptions& options,
+                                  bool as_list)
+    : AnyHalo(comm, begin_halo(comm, grid, fields, options, as_list), options) {}
+
+HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const std::shared_ptr<HaloState>& state,
+                                  const PlanOptions& options)
     : Plan(comm, "halo", options,
-           [&] { return describe_halo(comm, decomposition, listed = list_fields()); }) {
-  const AnyGridOptions& grid = decomposition.options();
-  const auto state = std::make_shared<HaloState>(HaloState{grid.order, {}});
-  const std::size_t each = listed.size() / static_cast<std::size_t>(comm.local_size());
+           [&] { return HaloParts(state->fields, {}).describe(state->listed, state->moves); }) {
+  const Decomposition& grid = *state->fields.grid;
+  const std::vector<RankMoves> moves = std::exchange(state->moves, {});
+  state->why_no_step = why_no_step(state->fields);
   std::size_t bytes = 0;
-  const auto add_ranks = [&] {
-    for (int local = 0; local < comm.local_size(); ++local) {
-      const auto fields = Span(listed).subspan(each * static_cast<std::size_t>(local), each);
-      const AnyBox owned = decomposition.box(comm.rank(local));
+  engine().context()->group.collectively([&] {
+    for (int local = 0; local < comm.local_size() && state->why_no_step.empty(); ++local) {
       HaloState::Rank& rank = state->ranks.emplace_back();
-      rank.planned.assign(fields.data(), fields.data() + fields.size());
-      rank.cells.end = by_speed(owned.end - owned.begin, grid.axes, grid.order, 1);
+      rank.cells.end = by_speed(grid.local_box(comm.rank(local)).end, grid.options().axes, state->order(), 1);
       if (!comm.device(local).is_gpu()) continue;
-      rank.fused = std::make_unique<FusedHalo>(engine().prepared(), local, decomposition, fields);
+      rank.fused = std::make_unique<FusedHalo>(engine().prepared(), local, state->fields,
+                                               moves[static_cast<std::size_t>(local)]);
       bytes += rank.fused->buffer_bytes();
     }
-  };
-  engine().context()->group.collectively(add_ranks);
+  });
   engine().keep(state, bytes);
 }
 
-[[noreturn, gnu::noinline]] inline void refuse_layout(const std::string& plan,
-                                                      const FieldDescription& planned,
-                                                      const FieldDescription& given) {
-  const auto text = [](const FieldDescription& field) {
-    return cat(text_of(field.box.end - field.box.begin, field.axes), " cells from ",
-               text_of(field.box.begin, field.axes), " with the strides ",
-               text_of(field.strides, field.axes));
-  };
-  misuse("plan '", plan, "' was made for ", text(planned), ", but was given ", text(given));
+// "fields 0, 3; 1 layers; by axis". Throws unless `selection` fits the fields.
+inline std::string check_selection(const HaloFields& fields, const Selection& selection) {
+  const AnyGridOptions& grid = fields.grid->options();
+  if (!selection.fields.empty() && selection.fields.size() != fields.planned.size())
+    misuse("it has ", selection.fields.size(), " entries for ", fields.planned.size(), " fields");
+  std::int64_t widest = 0;
+  for (int axis = 0; axis < grid.axes; ++axis)
+    widest = std::max({widest, grid.halo.lower[axis], grid.halo.upper[axis]});
+  if (selection.layers && (*selection.layers < 0 || *selection.layers > widest))
+    misuse("it asks for ", *selection.layers, " layers, but the grid has ", widest);
+  std::vector<std::size_t> numbers;
+  for (std::size_t i = 0; i < fields.planned.size(); ++i) {
+    if (!selection.fields.empty() && !selection.fields[i]) continue;
+    numbers.push_back(i);
+    if (selection.by_axis && fields.rules[i].has_velocities())
+      misuse("field ", i, " has velocities, so its neighbours have no corners to pass on by axis");
+  }
+  return cat("fields ", numbers.empty() ? "none" : join(numbers, " "),
+             selection.layers ? cat(", layers ", *selection.layers) : "",
+             selection.by_axis ? ", by axis" : "");
 }
 
-HALOCLINE_DEFINE void bind_fields(Engine& halo, int local, Span<const FieldDescription> fields) {
-  const std::vector<FieldDescription>& planned = HaloState::of(halo).rank(local).planned;
-  const std::string& name = halo.info().name;
-  if (fields.size() != planned.size())
-    misuse("plan '", name, "' was made for ", planned.size(), " arrays, but was given ", fields.size());
-  for (std::size_t i = 0; i < planned.size(); ++i) {
-    if (!fields[i].has_layout_of(planned[i])) refuse_layout(name, planned[i], fields[i]);
-    halo.bind_one(local, i, {*fields[i].type, fields[i].data, fields[i].bytes()});
+// Collective.
+[[gnu::noinline]] inline void plan_selection(const Communicator& comm, const Engine& halo, FieldList fields,
+                                             const Selection& selection) {
+  constexpr std::size_t most_selections = 256;
+  HaloState& state = HaloState::of(halo);
+  const std::string what = cat("a Selection of plan '", halo.info().name, "'");
+  std::string text;
+  collectively(comm, "planning " + what, [&] {
+    try {
+      if (state.selected.size() == most_selections)
+        misuse("a Halo keeps at most ", most_selections, " of them");
+      text = check_selection(state.fields, selection);
+    } catch (const UsageError& error) {
+      misuse(what, ": ", error.what());
+    }
+  });
+  halo.context()->group.require_same(what, text);
+  const HaloParts parts(state.fields, selection);
+  const std::vector<RankMoves> moves = parts.find_moves(comm);
+  std::array<std::int64_t, max_axes> is_needed{1};
+  for (const RankMoves& rank : moves) {
+    for (const Move& move : rank.receives) is_needed[static_cast<std::size_t>(move.round)] = 1;
   }
+  take_maxima(comm, is_needed);
+
+  PlanOptions options = halo.prepared().options;
+  options.tune = false;
+  options.reverse = options.reverse && !selection.by_axis;
+  options.capturable = halo.info().capturable && halo.context()->gpu_ranks() > 0;
+  std::vector<std::shared_ptr<Engine>> rounds;
+  for (int round = 0; round < max_axes; ++round) {
+    if (is_needed[static_cast<std::size_t>(round)] == 0) continue;
+    options.name = cat(halo.info().name, " (", text, selection.by_axis ? cat(" ", round) : "", ")");
+    rounds.push_back(std::make_shared<Engine>(halo.context(), "halo", options));
+    rounds.back()->prepare([&] { return parts.describe(fields, moves, round); });
+  }
+  state.selected.push_back({selection, std::move(rounds)});
+}
+
+HALOCLINE_END_UNOPTIMISED
+
+HALOCLINE_DEFINE void bind_fields(Engine& halo, FieldList fields) {
+  const PlannedFields& planned = HaloState::of(halo).fields.planned;
+  planned.check(halo.info().name, fields);
+  planned.bind(halo, fields);
+}
+
+HALOCLINE_DEFINE void AnyHalo::run_list(const Streams& streams, const std::vector<AnyField>& fields,
+                                        const Request& request, const Selection& selection) {
+  HaloState& state = HaloState::of(engine());
+  state.listed.clear();
+  for (const AnyField& field : fields) state.listed.push_back(&field.description(true));
+  bind_fields(engine(), state.listed);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].ghosts() == nullptr || *fields[i].ghosts() == state.fields.rules[i].given()) continue;
+    misuse("plan '", info().name, "' was given other GhostOptions for field ", i, " than it was made with");
+  }
+  if (selection == Selection{}) return execute(streams, request);
+  if (selection.by_axis && (request.split || request.direction == Direction::reverse))
+    misuse("plan '", info().name, "' can go by axis only in exchange(), since that takes several rounds");
+  auto known = std::find_if(state.selected.begin(), state.selected.end(),
+                            [&](const HaloState::Selected& each) { return each.selection == selection; });
+  if (known == state.selected.end()) {
+    if (engine().is_capturing(streams))
+      misuse("plan '", info().name, "' must run a Selection once, which plans it, before that is captured");
+    plan_selection(comm(), engine(), state.listed, selection);
+    known = state.selected.end() - 1;
+  }
+  for (const std::shared_ptr<Engine>& round : known->rounds) state.fields.planned.bind(*round, state.listed);
+  engine().run_in_its_place(known->rounds, streams, request);
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

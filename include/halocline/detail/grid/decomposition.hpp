@@ -2,55 +2,69 @@
 // process.
 #pragma once
 
-#include <halocline/detail/grid/any_axes.hpp>
+#include <halocline/detail/grid/box_tree.hpp>
 #include <halocline/detail/grid/node_tiles.hpp>
-
-#include <vector>
 
 namespace halocline::detail {
 
-// A block, or its image across a periodic edge.
-struct Neighbour {
-  int rank = 0;
-  AnyIndex wraps{};  // -1, 0 or 1 lengths of the grid on each axis
-  AnyBox box{};      // of the image
+// A block, or its image across periodic edges.
+struct BlockImage {
+  int block = 0;
+  AnyBox box{};  // of the image
 };
 
 std::string describe(const AnyGridOptions& options);
 
+// Blocks are numbered through the job, rank after rank. Unless the ranks have lists of them, a block has the
+// number of its rank.
 class Decomposition {
  public:
   // A lattice of blocks whose sizes differ by one cell at most. Ranks count through it with the last axis
   // fastest, as those of MPI_Cart_create do.
   Decomposition(const AnyGridOptions& options, int ranks);
-  // Any boxes that tile the grid, one for each rank.
-  Decomposition(const AnyGridOptions& options, std::vector<AnyBox> boxes);
+  // Any boxes that do not overlap. `firsts` has the first of each rank and then their number, or nothing if
+  // each rank has one.
+  Decomposition(const AnyGridOptions& options, std::vector<AnyBox> boxes, std::vector<int> firsts = {});
 
   // Gives the blocks of a lattice to other ranks; without tiles, to those of the row-major numbering.
   void renumber(std::optional<NodeTiles> tiles) { tiles_ = std::move(tiles); }
 
   [[nodiscard]] const AnyGridOptions& options() const { return options_; }
-  [[nodiscard]] AnyBox box(int rank) const;
+  // The same for two decompositions only if they have the same blocks.
+  [[nodiscard]] std::string identity() const;
+
+  [[nodiscard]] bool has_lists() const { return !firsts_.empty(); }
+  // Also for the rank after the last.
+  [[nodiscard]] int first_block(int rank) const {
+    return has_lists() ? firsts_[static_cast<std::size_t>(rank)] : rank;
+  }
+  [[nodiscard]] int rank_of(int block) const;
+
+  // All zeros for a block without cells.
+  [[nodiscard]] AnyBox box(int block) const;
+  // What a field holds of a block, with `halo` around it, in local indices. Nothing for a block without
+  // cells.
+  [[nodiscard]] AnyBox local_box(int block, const AnyIndex& stagger = {},
+                                 const Widths<max_axes>& halo = 0) const;
   [[nodiscard]] bool is_divided(int axis) const;
 
-  // The blocks and images that lie within the halo's width of the block of `rank`. Where cuts do not line up,
-  // a corner's ghosts may belong to a block that does not touch it.
-  [[nodiscard]] std::vector<Neighbour> neighbours(int rank) const;
+  // The blocks and images that have one of `cells`, which may lie beyond any edge.
+  [[nodiscard]] std::vector<BlockImage> images_in(const AnyBox& cells) const;
 
-  // Throws unless the neighbours of `rank` can fill its ghosts.
-  void check(int rank) const;
+  // Throws if another block overlaps this one.
+  void check(int block) const;
 
  private:
   [[nodiscard]] AnyBox whole() const { return {{}, options_.cells}; }
-  [[nodiscard]] int blocks(int axis) const { return options_.ranks[static_cast<std::size_t>(axis)]; }
-  [[nodiscard]] bool periodic(int axis) const { return options_.periodic[static_cast<std::size_t>(axis)]; }
+  [[nodiscard]] std::string name_of(int block) const;
   [[nodiscard]] AnyIndex coordinates(int rank) const;
   [[nodiscard]] int rank_at(const AnyIndex& block) const;
-  [[nodiscard]] double traffic(const std::array<int, max_axes>& lattice) const;
-  [[nodiscard]] std::array<int, max_axes> choose_lattice(int ranks) const;
+  [[nodiscard]] std::vector<int> blocks_meeting(const AnyBox& cells) const;
 
   AnyGridOptions options_;
-  std::vector<AnyBox> boxes_;  // empty for a lattice
+  std::optional<BoxTree> own_boxes_;  // none for a lattice
+  std::vector<int> firsts_;
+  std::uint64_t boxes_hash_ = 0;
   std::optional<NodeTiles> tiles_;
 };
 

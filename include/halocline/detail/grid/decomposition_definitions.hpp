@@ -3,6 +3,8 @@
 
 #include <halocline/detail/grid/decomposition.hpp>
 #include <halocline/detail/grid/lattice.hpp>
+#include <halocline/detail/grid/lattice_choice.hpp>
+#include <halocline/detail/mpi/setup_message.hpp>
 
 #include <algorithm>
 
@@ -15,7 +17,8 @@ HALOCLINE_DEFINE std::string describe(const AnyGridOptions& options) {
              text_of(options.halo.upper, axes), ", periodic ", text_of(options.periodic, axes), ", ",
              options.corners ? "corners" : "faces", ", ranks ", text_of(options.ranks, axes), ", ",
              options.order == Order::row_major ? "row" : "column", "-major",
-             options.tile_by_node ? ", tile_by_node}" : "}");
+             options.tile_by_node ? ", tile_by_node" : "", options.gaps ? ", gaps" : "",
+             options.walls ? ", walls}" : "}");
 }
 
 // Afterwards no sum or product of a grid's extents and widths can overflow.
@@ -37,28 +40,66 @@ inline AnyGridOptions check_grid(const AnyGridOptions& options) {
   }
   if (stored >= 2.0 * size_limit)
     misuse("a grid's cells and halo must together stay below 2^61 cells: ", describe(options));
+  constexpr double most_images = 1 << 16;
+  double images = 1;
+  for (int axis = 0; axis < options.axes; ++axis) {
+    if (!options.periodic[static_cast<std::size_t>(axis)] && !options.walls) continue;
+    const auto lengths = [&](std::int64_t width) {
+      return width > 0 ? (width - 1) / options.cells[axis] + 1 : 0;
+    };
+    images *= static_cast<double>(lengths(options.halo.lower[axis]) + 1 + lengths(options.halo.upper[axis]));
+  }
+  if (images > most_images)
+    misuse("a grid's halo can reach at most 65536 periodic or mirrored images of the grid: ",
+           describe(options));
   return options;
 }
 
 HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, int ranks)
     : options_(check_grid(options)) {
-  options_.ranks = choose_lattice(ranks);
+  options_.ranks = choose_lattice(options_, ranks);
 }
 
-HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, std::vector<AnyBox> boxes)
-    : options_(check_grid(options)), boxes_(std::move(boxes)) {
+HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, std::vector<AnyBox> boxes,
+                                              std::vector<int> firsts)
+    : options_(check_grid(options)), firsts_(std::move(firsts)) {
   std::int64_t cells = 0;
-  for (std::size_t rank = 0; rank < boxes_.size(); ++rank) {
-    const AnyBox& box = boxes_[rank];
-    if (box.empty()) misuse("rank ", rank, " owns no cell: its box is ", text_of(box, options_.axes));
-    if (intersect(box, whole()) != box) {
-      misuse("rank ", rank, " owns ", text_of(box, options_.axes), ", which is not inside the grid's ",
-             text_of(options_.cells, options_.axes), " cells");
+  for (std::size_t block = 0; block < boxes.size(); ++block) {
+    AnyBox& box = boxes[block];
+    const auto refuse = [&](const std::string& problem) {
+      misuse(name_of(static_cast<int>(block)), " is ", text_of(box, options_.axes), ", which ", problem);
+    };
+    for (int axis = 0; axis < options_.axes; ++axis) {
+      if (box.end[axis] < box.begin[axis]) refuse("ends before it begins");
     }
+    if (box.empty()) box = {};
+    if (intersect(box, whole()) != box)
+      refuse(cat("is not inside the grid's ", text_of(options_.cells, options_.axes), " cells"));
     cells = std::min(cells + box.size(), whole().size());
+    boxes_hash_ = hash_bytes(box, hash_bytes(rank_of(static_cast<int>(block)), boxes_hash_));
   }
-  if (cells < whole().size())
-    misuse("the ranks' boxes leave gaps: they hold ", cells, " of the grid's ", whole().size(), " cells");
+  if (cells < whole().size() && !options_.gaps) {
+    misuse("the ranks' boxes leave gaps: they hold ", cells, " of the grid's ", whole().size(),
+           " cells. A box counts cells from 0 and ends before its `end`. If the gaps are meant, set .gaps = "
+           "true");
+  }
+  own_boxes_.emplace(std::move(boxes));
+}
+
+HALOCLINE_DEFINE std::string Decomposition::identity() const {
+  return own_boxes_ ? cat(describe(options_), " with boxes whose checksum is ", boxes_hash_)
+                    : describe(options_);
+}
+
+HALOCLINE_DEFINE int Decomposition::rank_of(int block) const {
+  if (!has_lists()) return block;
+  return static_cast<int>(std::upper_bound(firsts_.begin(), firsts_.end(), block) - firsts_.begin()) - 1;
+}
+
+HALOCLINE_DEFINE std::string Decomposition::name_of(int block) const {
+  const int rank = rank_of(block);
+  return has_lists() ? cat("box ", block - first_block(rank), " of rank ", rank)
+                     : cat("the box of rank ", rank);
 }
 
 HALOCLINE_DEFINE AnyIndex Decomposition::coordinates(int rank) const {
@@ -71,9 +112,9 @@ HALOCLINE_DEFINE int Decomposition::rank_at(const AnyIndex& block) const {
                 : row_major_rank(options_.ranks, block);
 }
 
-HALOCLINE_DEFINE AnyBox Decomposition::box(int rank) const {
-  if (!boxes_.empty()) return boxes_[static_cast<std::size_t>(rank)];
-  const AnyIndex at = coordinates(rank);
+HALOCLINE_DEFINE AnyBox Decomposition::box(int block) const {
+  if (own_boxes_) return own_boxes_->boxes()[static_cast<std::size_t>(block)];
+  const AnyIndex at = coordinates(block);
   AnyBox result;
   for (int axis = 0; axis < max_axes; ++axis) {
     result.begin[axis] = first_cell(options_, axis, at[axis]);
@@ -82,110 +123,62 @@ HALOCLINE_DEFINE AnyBox Decomposition::box(int rank) const {
   return result;
 }
 
+HALOCLINE_DEFINE AnyBox Decomposition::local_box(int block, const AnyIndex& stagger,
+                                                 const Widths<max_axes>& halo) const {
+  const AnyBox owned = box(block);
+  return owned.empty() ? owned : with_ghosts(AnyBox{{}, owned.end - owned.begin + stagger}, halo);
+}
+
 HALOCLINE_DEFINE bool Decomposition::is_divided(int axis) const {
-  if (boxes_.empty()) return blocks(axis) > 1;
-  return std::any_of(boxes_.begin(), boxes_.end(), [&](const AnyBox& box) { return box.begin[axis] > 0; });
+  if (!own_boxes_) return options_.ranks[static_cast<std::size_t>(axis)] > 1;
+  const std::vector<AnyBox>& boxes = own_boxes_->boxes();
+  return std::any_of(boxes.begin(), boxes.end(), [&](const AnyBox& box) {
+    return !box.empty() && box.extent(axis) < options_.cells[axis];
+  });
 }
 
-HALOCLINE_DEFINE std::vector<Neighbour> Decomposition::neighbours(int rank) const {
-  // The wider side counts for both, so that two blocks either both list each other or neither does.
-  Widths<max_axes> reach;
+// `cells` lie inside the grid.
+HALOCLINE_DEFINE std::vector<int> Decomposition::blocks_meeting(const AnyBox& cells) const {
+  if (own_boxes_) return own_boxes_->meeting(cells);
+  AnyBox range;
   for (int axis = 0; axis < max_axes; ++axis) {
-    reach.lower[axis] = reach.upper[axis] =
-        std::max({std::int64_t{1}, options_.halo.lower[axis], options_.halo.upper[axis]});
+    range.begin[axis] = block_with(options_, axis, cells.begin[axis]);
+    range.end[axis] = block_with(options_, axis, cells.end[axis] - 1) + 1;
   }
-  const AnyBox around = with_ghosts(box(rank), reach);
-  std::vector<Neighbour> found;
-  const auto consider = [&](int other, const AnyIndex& wraps) {
-    AnyIndex shift;
-    for (int axis = 0; axis < options_.axes; ++axis) {
-      if (wraps[axis] != 0 && !periodic(axis)) return;
-      shift[axis] = wraps[axis] * options_.cells[axis];
-    }
-    const AnyBox image = box(other).shifted(shift);
-    if ((other != rank || wraps != AnyIndex{}) && !intersect(image, around).empty())
-      found.push_back({other, wraps, image});
-  };
-  for (const AnyIndex& direction : all_directions(options_.axes)) {
-    for (int other = 0; other < static_cast<int>(boxes_.size()); ++other) consider(other, direction);
-    if (!boxes_.empty()) continue;
-    // In a lattice that passes check(), no halo reaches beyond the next block.
-    AnyIndex at = coordinates(rank) + direction;
-    AnyIndex wraps;
-    for (int axis = 0; axis < options_.axes; ++axis) {
-      wraps[axis] = at[axis] < 0 ? -1 : at[axis] / blocks(axis);
-      at[axis] -= wraps[axis] * blocks(axis);
-    }
-    consider(rank_at(at), wraps);
-  }
-  return found;
+  std::vector<int> blocks;
+  for (const AnyIndex& at : all_points(range)) blocks.push_back(rank_at(at));
+  return blocks;
 }
 
-HALOCLINE_DEFINE void Decomposition::check(int rank) const {
-  const AnyBox own = box(rank);
-  for (const auto& [other, wraps, image] : neighbours(rank)) {
-    if (!intersect(own, image).empty()) {
-      misuse("the boxes of rank ", rank, ", ", text_of(own, options_.axes), ", and rank ", other, ", ",
-             text_of(image, options_.axes), ", overlap");
-    }
-    if (intersect(with_ghosts(own, Widths<max_axes>(1)), image).empty()) continue;
-    for (int axis = 0; axis < options_.axes; ++axis) {
-      const std::int64_t width = image.end[axis] == own.begin[axis]   ? options_.halo.lower[axis]
-                                 : image.begin[axis] == own.end[axis] ? options_.halo.upper[axis]
-                                                                      : 0;
-      if (width <= image.extent(axis)) continue;
-      misuse("the halo of rank ", rank, " is ", width, " cells wide on axis ", axis,
-             ", wider than the block of its neighbour, rank ", other, ", which has ", image.extent(axis),
-             ": use fewer ranks on that axis, or a narrower halo");
-    }
-  }
-}
-
-// Ghost cells that a block gets from other ranks, or a negative number for a lattice that cannot be.
-HALOCLINE_DEFINE double Decomposition::traffic(const std::array<int, max_axes>& lattice) const {
-  // Faces across the contiguous axis are slower to pack, which breaks ties.
-  constexpr double strided = 1.01;
-  constexpr double too_thin = 1e30;
-  double total = 0;
+HALOCLINE_DEFINE std::vector<BlockImage> Decomposition::images_in(const AnyBox& cells) const {
+  AnyBox wraps;
   for (int axis = 0; axis < max_axes; ++axis) {
-    const int count = lattice[static_cast<std::size_t>(axis)];
-    if ((blocks(axis) != 0 && blocks(axis) != count) || count > options_.cells[axis]) return -1;
-    if (count == 1) continue;
-    if (options_.cells[axis] / count < std::max(options_.halo.lower[axis], options_.halo.upper[axis]))
-      total += too_thin;
-    const auto layers = static_cast<double>(options_.halo.lower[axis] + options_.halo.upper[axis]);
-    total += layers * (count - (periodic(axis) ? 0 : 1)) / static_cast<double>(options_.cells[axis]) *
-             (axis == axis_by_speed(options_.axes, options_.order, 0) ? strided : 1);
+    const std::int64_t length = options_.cells[axis];
+    const auto period_of = [&](std::int64_t cell) {
+      return options_.periodic[static_cast<std::size_t>(axis)]
+                 ? (cell < 0 ? cell - length + 1 : cell) / length
+                 : 0;
+    };
+    wraps.begin[axis] = period_of(cells.begin[axis]);
+    wraps.end[axis] = period_of(cells.end[axis] - 1) + 1;
   }
-  return total;
+  std::vector<BlockImage> images;
+  for (AnyIndex shift : all_points(wraps)) {
+    for (int axis = 0; axis < max_axes; ++axis) shift[axis] *= options_.cells[axis];
+    const AnyBox inside = intersect(cells.shifted(AnyIndex{} - shift), whole());
+    if (inside.empty()) continue;
+    for (const int block : blocks_meeting(inside)) images.push_back({block, box(block).shifted(shift)});
+  }
+  return images;
 }
 
-HALOCLINE_DEFINE std::array<int, max_axes> Decomposition::choose_lattice(int ranks) const {
-  std::vector<int> divisors;
-  for (int divisor = 1; divisor <= ranks / divisor; ++divisor) {
-    if (ranks % divisor != 0) continue;
-    divisors.push_back(ranks / divisor);
-    divisors.push_back(divisor);
+HALOCLINE_DEFINE void Decomposition::check(int block) const {
+  if (!own_boxes_) return;
+  for (const int other : own_boxes_->meeting(box(block))) {
+    if (other == block) continue;
+    misuse(name_of(block), ", ", text_of(box(block), options_.axes), ", and ", name_of(other), ", ",
+           text_of(box(other), options_.axes), ", overlap");
   }
-  std::array<int, max_axes> best{};
-  double least = -1;
-  for (const int first : divisors) {
-    for (const int second : divisors) {
-      if (ranks / first % second != 0) continue;
-      const std::array<int, max_axes> lattice{first, second, ranks / first / second};
-      const double cost = traffic(lattice);
-      if (cost >= 0 && (least < 0 || cost < least)) {
-        least = cost;
-        best = lattice;
-      }
-    }
-  }
-  if (least < 0) {
-    misuse("cannot divide ", text_of(options_.cells, options_.axes), " cells among ", ranks, " ranks as ",
-           text_of(options_.ranks, options_.axes), " blocks, 0 meaning any: the blocks must multiply to ",
-           ranks, ", and each needs a cell");
-  }
-  return best;
 }
 
 }  // namespace halocline::detail

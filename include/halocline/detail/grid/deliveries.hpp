@@ -21,7 +21,7 @@ struct alignas(16) SendBox {
   std::int32_t begin[3];
   std::uint32_t extent[3];
   std::uint32_t first_destination;
-  std::uint32_t is_remote;  // otherwise its ghosts are this rank's own, on a periodic axis
+  std::uint32_t is_remote;  // otherwise its ghosts are this rank's own
 };
 
 struct alignas(16) Destination {

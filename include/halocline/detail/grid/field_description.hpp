@@ -1,32 +1,87 @@
-// A field without its C++ type. Halos are planned and run on lists of these, which can be made at run time.
+// A field without its C++ type. Plans are made for and run on lists of these, which can be made at run time.
 #pragma once
 
-#include <halocline/core/element_type.hpp>
-#include <halocline/detail/grid/any_axes.hpp>
+#include <halocline/core/buffer.hpp>
+#include <halocline/detail/exchange/spec.hpp>
+#include <halocline/detail/grid/any_grid.hpp>
+#include <halocline/detail/grid/field_layout.hpp>
+#include <halocline/patterns/field_options.hpp>
 
 namespace halocline::detail {
 
-// One rank's array of a field.
-struct FieldDescription {
+// Where a field keeps one block.
+struct FieldBlock {
   std::byte* data = nullptr;  // the cell `box.begin`, which is the first ghost cell
+  AnyBox box{};               // in local indices
+  FieldStrides strides{};
+  int local = 0;          // its rank
+  std::size_t array = 0;  // the one of that rank's that holds it
+};
+
+struct FieldDescription {
   const ElementType* type = nullptr;
   int axes = 0;
-  AnyBox box{};        // in local indices
-  AnyIndex strides{};  // in elements
+  AnyIndex stagger{};  // 0 or 1
+  AnyIndex upper_ghosts{};
+  Components components{};
+  OwnBlocks own{};
+  std::vector<FieldBlock> blocks{};
+  // By local rank. Each has one, unless the field is scattered: then each block is an allocation of its own.
+  std::vector<std::vector<Array>> arrays{};
+  bool is_scattered = false;
+  std::int64_t unused = 0;  // elements at the end of the user's containers
+  // Hashes, so that an exchange checks any number of blocks at once.
+  std::uint64_t grid = 0;
+  std::uint64_t layout = 0;
+  std::uint64_t addresses = 0;
 
-  // From the first cell to the last, padding included.
-  [[nodiscard]] std::int64_t bytes() const {
-    return checked_product(View<std::byte, max_axes>(data, box, strides).span_size(), type->size);
+  void expect_not_moved() const {
+    if (arrays.empty()) misuse("this Field has been moved from");
   }
-  [[nodiscard]] bool has_layout_of(const FieldDescription& other) const {
-    return axes == other.axes && box == other.box && strides == other.strides;
+  [[nodiscard]] const FieldBlock& block(int local) const {
+    expect_not_moved();
+    return blocks[own.index(local)];
+  }
+  [[nodiscard]] bool is_plain() const { return stagger == AnyIndex{} && components.count() == 1; }
+  // "3 planar x double, staggered on (0, 1)".
+  [[nodiscard]] std::string kind() const {
+    return cat(to_string(components), " x ", type->name,
+               stagger == AnyIndex{} ? "" : ", staggered on " + text_of(stagger, axes));
   }
 };
 
-template <class T, int N>
-FieldDescription describe_field(const View<const T, N>& view) {
-  return {reinterpret_cast<std::byte*>(const_cast<T*>(view.data())), &element_type<T>(), N, widen(view.box()),
-          widen(view.strides())};
-}
+using FieldList = Span<const FieldDescription* const>;
+
+// A block's array of the user's.
+struct UserArray {
+  std::byte* data;
+  ArrayShape shape;
+};
+
+// Both do what the constructors of Field say. The first is collective, and gives each local rank a buffer.
+FieldDescription allocate_field(const Communicator& comm, const Decomposition& grid, const ElementType& type,
+                                const FieldOptions& options, std::vector<Buffer<std::byte>>& buffers);
+FieldDescription view_field(const Communicator& comm, const Decomposition& grid, const ElementType& type,
+                            const FieldOptions& options, const std::vector<UserArray>& arrays);
+
+// Lets an AnyField follow a Field, and notice its end. It stays with the object when the contents are moved.
+class FieldAnchor {
+ public:
+  FieldAnchor() = default;
+  FieldAnchor(FieldAnchor&& /*other*/) noexcept {}
+  FieldAnchor& operator=(FieldAnchor&& /*other*/) noexcept { return *this; }
+
+  [[nodiscard]] std::weak_ptr<const FieldDescription> follow(const FieldDescription& field) const {
+    if (!life_) life_ = std::shared_ptr<const FieldDescription>(std::make_shared<char>(), &field);
+    return life_;
+  }
+
+ private:
+  mutable std::shared_ptr<const FieldDescription> life_;
+};
 
 }  // namespace halocline::detail
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/detail/grid/field_description_definitions.hpp>
+#endif

@@ -1,6 +1,7 @@
 // Where the cells of a field lie in its array.
 #pragma once
 
+#include <halocline/core/components.hpp>
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/grid/any_axes.hpp>
 
@@ -15,6 +16,7 @@ struct ArrayShape {
   std::optional<std::uint64_t> size{};
   std::uint64_t pitch = 0;  // in bytes
   std::uint64_t rows = 0;   // of a plane
+  std::optional<std::int64_t> component_stride{};
 };
 
 // The cells that an array is to hold.
@@ -23,16 +25,25 @@ struct FieldCells {
   AnyBox box;
   Order order;
   std::int64_t element_size;
+  Components components{};
+  bool exact_size = false;  // an array that knows its size cannot be longer
 };
 
-// The strides of `cells` in an array, in elements. Throws UsageError if it cannot hold them.
-AnyIndex strides_in(const ArrayShape& shape, const FieldCells& cells);
+// All numbers count elements.
+struct FieldStrides {
+  AnyIndex cells{};
+  std::int64_t components = 0;
+  std::int64_t span = 0;  // from the first element to the last, padding included
+};
+
+// The strides of `cells` in an array. Throws UsageError if it cannot hold them.
+FieldStrides strides_in(const ArrayShape& shape, const FieldCells& cells);
 
 // An array to allocate. All numbers count elements.
 struct PaddedArray {
   std::size_t size = 0;
   std::int64_t lead = 0;  // before the first ghost cell
-  AnyIndex strides{};
+  FieldStrides strides{};
 };
 
 // See FieldOptions::row_alignment.

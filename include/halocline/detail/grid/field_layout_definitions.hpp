@@ -8,9 +8,9 @@ namespace halocline::detail {
 
 // Each axis must step over the whole of every axis with a smaller stride. Returns the elements from the first
 // cell to the last.
-inline std::int64_t check_strides(const AnyIndex& extents, const AnyIndex& strides, int axes) {
+inline std::int64_t check_strides(const std::int64_t* extents, const std::int64_t* strides, int axes) {
   std::int64_t span = 1;
-  AnyIndex lengths;
+  std::int64_t lengths[max_axes + 1]{};
   for (int axis = 0; axis < axes; ++axis) {
     if (extents[axis] > 1 && strides[axis] < 0)
       misuse("the strides of a field must be positive, not ", text_of(strides, axes));
@@ -32,30 +32,51 @@ inline std::int64_t check_strides(const AnyIndex& extents, const AnyIndex& strid
   return span;
 }
 
-HALOCLINE_DEFINE AnyIndex strides_in(const ArrayShape& shape, const FieldCells& cells) {
-  const int axes = cells.axes;
-  const AnyIndex extents = cells.box.end - cells.box.begin;
-  const auto refuse = [&](const std::string& array) {
-    misuse("an array of ", array, " cannot be a field of ", text_of(extents, axes),
-           " cells, ghosts included");
-  };
-  if (shape.extents && *shape.extents != extents) refuse(text_of(*shape.extents, axes));
+// Those of an array that gives none, or only a pitch.
+inline FieldStrides packed_strides(const ArrayShape& shape, const FieldCells& cells) {
   const std::int64_t pitch = checked_count("the pitch", shape.pitch);
   if (pitch % cells.element_size != 0)
     misuse("a pitch of ", pitch, " bytes is no multiple of the element's ", cells.element_size);
-  const std::int64_t padded[] = {pitch / cells.element_size,
-                                 axes == 3 ? checked_count("the rows of a plane", shape.rows) : 0, 0};
-  AnyIndex strides;
-  std::int64_t stride = 1;
-  for (int step = 0; step < axes; ++step) {
-    const int axis = axis_by_speed(axes, cells.order, step);
-    strides[axis] = stride;
-    stride = checked_product(stride, padded[step] > 0 ? padded[step] : extents[axis]);
+  const std::int64_t rows = cells.axes > 2 ? checked_count("the rows of a plane", shape.rows) : 0;
+  FieldStrides strides;
+  std::int64_t stride = cells.components.in_a_row();
+  for (int step = 0; step < cells.axes; ++step) {
+    const int axis = axis_by_speed(cells.axes, cells.order, step);
+    strides.cells[axis] = stride;
+    stride = step == 0 && pitch > 0
+                 ? pitch / cells.element_size
+                 : checked_product(stride, step == 1 && rows > 0 ? rows : cells.box.extent(axis));
   }
-  strides = shape.strides.value_or(strides);
-  const std::int64_t span = check_strides(extents, strides, axes);
-  if (shape.size && !cells.box.empty() && checked_count("the size of an array", *shape.size) < span)
-    refuse(cat(*shape.size, " elements"));
+  strides.components = cells.components.is_interleaved() ? 1 : stride;
+  return strides;
+}
+
+HALOCLINE_DEFINE FieldStrides strides_in(const ArrayShape& shape, const FieldCells& cells) {
+  if (cells.box.empty()) return {};
+  const int axes = cells.axes;
+  const int components = cells.components.count();
+  const AnyIndex extents = cells.box.end - cells.box.begin;
+  const auto refuse = [&](const std::string& array) {
+    misuse("an array of ", array, " cannot be a field of ", text_of(extents, axes), " cells, ghosts included",
+           components > 1 ? cat(", and ", components, " components") : "");
+  };
+  if (shape.extents && *shape.extents != extents) refuse(text_of(*shape.extents, axes));
+  FieldStrides strides = packed_strides(shape, cells);
+  strides.cells = shape.strides.value_or(strides.cells);
+  if (components > 1 && shape.strides &&
+      shape.component_stride.has_value() == cells.components.is_interleaved())
+    misuse("an array with strides needs one for its components if they are planar, and otherwise none");
+  strides.components = shape.component_stride.value_or(strides.components);
+
+  std::int64_t all_extents[max_axes + 1];
+  std::int64_t all_strides[max_axes + 1];
+  for (int axis = 0; axis <= axes; ++axis) {
+    all_extents[axis] = axis < axes ? extents[axis] : components;
+    all_strides[axis] = axis < axes ? strides.cells[axis] : strides.components;
+  }
+  strides.span = check_strides(all_extents, all_strides, components > 1 ? axes + 1 : axes);
+  const std::int64_t size = shape.size ? checked_count("the size of an array", *shape.size) : strides.span;
+  if (size < strides.span || (size > strides.span && cells.exact_size)) refuse(cat(size, " elements"));
   return strides;
 }
 
@@ -67,11 +88,14 @@ HALOCLINE_DEFINE PaddedArray pad_rows(const FieldCells& cells, std::size_t align
            " is not a power of two up to 256 and a multiple of the element's ", element_size, " bytes");
   }
   const AnyBox& box = cells.box;
+  if (box.empty()) return {};
   const int fastest = axis_by_speed(cells.axes, cells.order, 0);
   const auto multiple = static_cast<std::int64_t>(alignment > 0 ? alignment / element_size : 1);
-  const std::int64_t lead = round_up(-box.begin[fastest], multiple) + box.begin[fastest];
-  const std::int64_t row = round_up(box.extent(fastest), multiple);
-  std::int64_t size = row;
+  const int in_cell = cells.components.in_a_row();
+  const std::int64_t ghosts = checked_product(-box.begin[fastest], in_cell);
+  const std::int64_t lead = round_up(ghosts, multiple) - ghosts;
+  const std::int64_t row = round_up(checked_product(box.extent(fastest), in_cell), multiple);
+  std::int64_t size = checked_product(row, cells.components.count() / in_cell);
   for (int axis = 0; axis < cells.axes; ++axis)
     size = checked_product(size, axis == fastest ? 1 : box.extent(axis));
   // The last row is padded too, so that whole vectors can be loaded at its end.

@@ -12,24 +12,27 @@ namespace halocline::detail {
 
 class FusedHalo {
  public:
-  // For a rank on a GPU. It does not communicate.
-  FusedHalo(const PreparedPlan& plan, int local, const Decomposition& decomposition,
-            Span<const FieldDescription> fields)
+  // For a rank on a GPU that has one block. It does not communicate.
+  FusedHalo(const PreparedPlan& plan, int local, const HaloFields& fields, const RankMoves& moves)
       : device_(plan.context->device(local)),
         rank_(plan.context->rank(local)),
         ranks_per_gpu_(plan.context->topology.sharing().ranks_per_gpu),
         multiprocessors_(gpu::multiprocessors(device_.ordinal())),
-        boxes_(halo_boxes(decomposition, rank_)),
-        tiling_(tile_for_update(decomposition, rank_, boxes_.sends)) {
-    deliveries_.order = decomposition.options().order;
+        sends_(moves.sends),
+        tiling_(tile_for_update(*fields.grid, rank_, sends_)) {
+    deliveries_.order = fields.grid->options().order;
     const auto launches = plan.forward.launches(local);
     if (!launches) {
       why_not_ = cat("a kernel cannot drive ", plan.route.between_nodes().name);
+    } else if (!sends_plain_cells(plan.checked.spec.ranks[static_cast<std::size_t>(local)], fields)) {
+      why_not_ =
+          "its block is empty, its fields differ in their ghosts, or a wall needs more than a copy of one "
+          "layer";
     } else if (!tiling_ || !FusedExchange::can_replace(*launches)) {
       why_not_ = "the block or one of its faces is too large";
     } else {
       exchange_.emplace(plan.forward.resources(), local, *launches);
-      upload_deliveries(plan, local, decomposition.options(), fields);
+      upload_deliveries(plan, local, fields);
     }
     if (tiling_) partials_.reserve(device_, tiling_->tiles.size() * sizeof(std::uint64_t));
     own_ghosts_.assign(device_, plan.streams[local], copies_within_rank(plan, local));
@@ -47,7 +50,7 @@ class FusedHalo {
     return *tiling_;
   }
 
-  // Fills the ghosts that mirror this rank's own cells, on a periodic axis.
+  // Fills the ghosts that mirror this rank's own cells, on a periodic axis or at a wall.
   void copy_own_ghosts(Stream stream, const Bases& bases) const { own_ghosts_.run(stream, bases); }
 
   // How many blocks of a kernel may wait, if a multiprocessor holds `resident` of them.
@@ -62,9 +65,9 @@ class FusedHalo {
   [[nodiscard]] HaloLinks with_links(int resident, std::uint32_t blocks, bool all_wait) const {
     HaloLinks halo{exchange_->links(std::min<std::int64_t>(blocks, most_receivers(resident))), deliveries_};
     halo.links.totals = {blocks, 0, 0, all_wait ? blocks : halo.links.receivers};
-    for (const HaloBox& send : boxes_.sends) {
-      halo.links.totals.deliveries += static_cast<std::uint32_t>(send.box.size());
-      if (send.peer != rank_) halo.links.totals.sent += static_cast<std::uint32_t>(send.box.size());
+    for (const Move& send : sends_) {
+      halo.links.totals.deliveries += static_cast<std::uint32_t>(send.from.size());
+      if (send.to_block != rank_) halo.links.totals.sent += static_cast<std::uint32_t>(send.from.size());
     }
     return halo;
   }
@@ -107,20 +110,38 @@ class FusedHalo {
     return waiting_blocks(std::min(resident, blocks_per_multiprocessor)) - 1;
   }
 
+  // A kernel delivers each of its cells as it is, to the same places for all fields, and writes nothing else.
+  [[nodiscard]] bool sends_plain_cells(const RankSpec& spec, const HaloFields& fields) const {
+    const AnyBox cells = fields.grid->local_box(rank_);
+    const auto is_plain = [&](const Move& send) {
+      for (int axis = 0; axis < max_axes; ++axis) {
+        if (((send.reversed >> static_cast<unsigned>(axis)) & 1U) != 0 && send.from.extent(axis) > 1)
+          return false;
+      }
+      return intersect(send.from, cells) == send.from;
+    };
+    return !cells.empty() && HaloParts(fields, {}).are_alike() && spec.fills.empty() &&
+           std::all_of(sends_.begin(), sends_.end(), is_plain) &&
+           std::none_of(spec.sends.begin(), spec.sends.end(),
+                        [](const Part& part) { return part.is_changed(); });
+  }
+
   [[nodiscard]] std::vector<Copy> copies_within_rank(const PreparedPlan& plan, int local) const {
     std::vector<Copy> copies;
     for (const Link& link : plan.checked.links[static_cast<std::size_t>(local)]) {
       for (std::size_t i = 0; link.peer.rank == rank_ && i < link.sends.parts.size(); ++i) {
         const Part& send = link.sends.parts[i];
-        copies.push_back(whole_copy(send.region, link.receives.parts[i].region, send.bytes));
+        const Array& array = plan.checked.spec.ranks[static_cast<std::size_t>(local)].array(send);
+        copies.push_back(
+            copy_of(send, array.type, send.region, link.receives.parts[i].region, Direction::forward));
       }
     }
     pair_short_runs(copies);
     return copies;
   }
 
-  void upload_deliveries(const PreparedPlan& plan, int local, const AnyGridOptions& grid,
-                         Span<const FieldDescription> fields) {
+  void upload_deliveries(const PreparedPlan& plan, int local, const HaloFields& fields) {
+    const AnyGridOptions& grid = fields.grid->options();
     std::map<std::tuple<int, std::uint64_t, std::size_t>, const LinkTask*> inboxes;  // by peer, key and field
     for (const Link& link : plan.checked.links[static_cast<std::size_t>(local)]) {
       for (std::size_t i = 0; link.peer.rank != rank_ && i < link.sends.parts.size(); ++i) {
@@ -130,18 +151,19 @@ class FusedHalo {
     }
     std::vector<SendBox> boxes;
     std::vector<Destination> destinations;
-    for (const HaloBox& send : boxes_.sends) {
-      const Box<3> box = by_speed(send.box, grid.axes, grid.order);
+    for (const Move& send : sends_) {
+      const Box<3> box = by_speed(send.from, grid.axes, grid.order);
       SendBox& listed = boxes.emplace_back();
       for (int axis = 0; axis < 3; ++axis) {
         listed.begin[axis] = static_cast<std::int32_t>(box.begin[axis]);
         listed.extent[axis] = static_cast<std::uint32_t>(box.extent(axis));
       }
       listed.first_destination = static_cast<std::uint32_t>(destinations.size());
-      listed.is_remote = send.peer != rank_ ? 1 : 0;
-      for (std::size_t field = 0; field < fields.size(); ++field) {
-        destinations.push_back(send.peer != rank_ ? in_inbox(*inboxes.at({send.peer, send.key, field}))
-                                                  : in_own_ghosts(send, fields[field]));
+      listed.is_remote = send.to_block != rank_ ? 1 : 0;
+      for (std::size_t field = 0; field < fields.planned.size(); ++field) {
+        destinations.push_back(send.to_block != rank_
+                                   ? in_inbox(*inboxes.at({send.to_block, send.key, field}))
+                                   : in_own_ghosts(send, fields.planned[field], local));
       }
     }
     for (int axis = 0; axis < 3; ++axis) {
@@ -180,19 +202,17 @@ class FusedHalo {
             task.delivery == Delivery::packets ? 1U : 0U};
   }
 
-  [[nodiscard]] Destination in_own_ghosts(const HaloBox& send, const FieldDescription& field) const {
-    const HaloBox& receive =
-        *std::find_if(boxes_.receives.begin(), boxes_.receives.end(),
-                      [&](const HaloBox& each) { return each.peer == rank_ && each.key == send.key; });
-    const View<std::byte, max_axes> cells(nullptr, field.box, field.strides);
-    return {(cells.offset(receive.box.begin) - cells.offset(send.box.begin)) * field.type->size, 0, 0};
+  static Destination in_own_ghosts(const Move& send, const FieldDescription& field, int local) {
+    const FieldBlock& block = field.block(local);
+    const View<std::byte, max_axes> cells(nullptr, block.box, block.strides.cells);
+    return {(cells.offset(send.to.begin) - cells.offset(send.from.begin)) * field.type->size, 0, 0};
   }
 
   Device device_;
   int rank_;
   int ranks_per_gpu_;
   int multiprocessors_;
-  HaloBoxes boxes_;
+  std::vector<Move> sends_;
   std::optional<UpdateTiling> tiling_;
   std::string why_not_;
   std::optional<FusedExchange> exchange_;

@@ -1,93 +1,146 @@
-// Which cells a rank's halo exchange moves. Pure, like the decomposition.
+// Turns the fields of a halo into moves, and the moves into the parts of a plan.
 #pragma once
 
-#include <halocline/detail/exchange/spec.hpp>
-#include <halocline/detail/grid/decomposition.hpp>
-#include <halocline/detail/grid/field_description.hpp>
-#include <halocline/detail/grid/lattice.hpp>
+#include <halocline/detail/grid/ghost_rules.hpp>
+#include <halocline/detail/grid/planned_fields.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
-// Cells that a rank sends to or receives from a peer, in its local indices.
-struct HaloBox {
-  int peer = 0;
-  std::uint64_t key = 0;  // the same at both ends
-  AnyBox box{};
+struct HaloFields {
+  std::shared_ptr<const Decomposition> grid{};
+  PlannedFields planned{};
+  std::vector<GhostRules> rules{};  // by field
 };
 
-struct HaloBoxes {
-  std::vector<HaloBox> sends;
-  std::vector<HaloBox> receives;
-};
-
-// The ghosts of `block` that lie in `direction`.
-inline AnyBox ghosts(AnyBox block, const AnyIndex& direction, const Widths<max_axes>& halo) {
-  for (int axis = 0; axis < max_axes; ++axis) {
-    if (direction[axis] < 0) {
-      block.end[axis] = block.begin[axis];
-      block.begin[axis] -= halo.lower[axis];
-    } else if (direction[axis] > 0) {
-      block.begin[axis] = block.end[axis];
-      block.end[axis] += halo.upper[axis];
-    }
-  }
-  return block;
-}
-
-// Two ranks on a periodic axis are each other's neighbour twice. The key tells those messages apart: it holds
-// the side and the wrap as the receiver sees them.
-inline HaloBoxes halo_boxes(const Decomposition& decomposition, int rank) {
-  const AnyGridOptions& options = decomposition.options();
-  const AnyBox own = decomposition.box(rank);
-  const auto key = [&](const AnyIndex& direction, const AnyIndex& wraps) {
-    std::int64_t code = 0;
-    for (int axis = 0; axis < options.axes; ++axis)
-      code = 9 * code + 3 * (direction[axis] + 1) + wraps[axis] + 1;
-    return static_cast<std::uint64_t>(code);
-  };
-  const std::vector<AnyIndex> directions = all_directions(options.axes);
-  HaloBoxes boxes;
-  for (const Neighbour& neighbour : decomposition.neighbours(rank)) {
-    for (const AnyIndex& direction : directions) {
-      if (!is_exchanged_towards(options, direction)) continue;
-      const AnyBox in = intersect(ghosts(own, direction, options.halo), neighbour.box);
-      const AnyBox out = intersect(ghosts(neighbour.box, direction, options.halo), own);
-      const AnyIndex to_local = AnyIndex{} - own.begin;
-      if (!in.empty())
-        boxes.receives.push_back({neighbour.rank, key(direction, neighbour.wraps), in.shifted(to_local)});
-      if (!out.empty())
-        boxes.sends.push_back(
-            {neighbour.rank, key(direction, AnyIndex{} - neighbour.wraps), out.shifted(to_local)});
-    }
-  }
-  return boxes;
-}
-
-// Both ends walk a box in the grid's order, whatever their strides.
-inline RankSpec halo_parts(const Decomposition& decomposition, int rank,
-                           Span<const FieldDescription> fields) {
-  const AnyGridOptions& options = decomposition.options();
-  const HaloBoxes boxes = halo_boxes(decomposition, rank);
-  RankSpec spec;
-  for (std::size_t number = 0; number < fields.size(); ++number) {
-    const FieldDescription& field = fields[number];
-    const auto part = [&](const HaloBox& cells) {
-      std::array<Axis, 3> axes{};
-      std::int64_t first = 0;
-      for (int step = 0; step < options.axes; ++step) {
-        const int axis = axis_by_speed(options.axes, options.order, step);
-        axes[static_cast<std::size_t>(step)] = {cells.box.extent(axis), field.strides[axis]};
-        first += (cells.box.begin[axis] - field.box.begin[axis]) * field.strides[axis];
+class HaloParts {
+ public:
+  // `selection` has been checked.
+  HaloParts(const HaloFields& fields, const Selection& selection)
+      : fields_(fields), by_axis_(selection.by_axis) {
+    const std::int64_t layers = selection.layers ? *selection.layers : every_layer;
+    for (std::size_t field = 0; field < fields.planned.size(); ++field) {
+      if (!selection.fields.empty() && !selection.fields[field]) continue;
+      const int components = fields.planned[field].components.count();
+      const int together = fields.rules[field].has_velocities() ? 1 : components;
+      for (int first = 0; first < components; first += together) {
+        const GhostShape shape = fields.rules[field].shape_of(first, layers);
+        auto group = std::find_if(groups_.begin(), groups_.end(),
+                                  [&](const Group& each) { return each.shape == shape; });
+        if (group == groups_.end()) group = groups_.insert(group, {shape, {}});
+        group->members.push_back({field, first, together});
       }
-      return strided_part(cells.peer, cells.key, static_cast<int>(number), field.type->size, first, axes);
-    };
-    spec.arrays.push_back({*field.type, field.data, field.bytes()});
-    for (const HaloBox& cells : boxes.sends) spec.sends.push_back(part(cells));
-    for (const HaloBox& cells : boxes.receives) spec.receives.push_back(part(cells));
+    }
   }
-  return spec;
-}
+
+  // Whether all fields and components have the same moves.
+  [[nodiscard]] bool are_alike() const { return groups_.size() == 1; }
+
+  // Collective. By local rank.
+  [[nodiscard]] std::vector<RankMoves> find_moves(const Communicator& comm) const {
+    const Decomposition& grid = *fields_.grid;
+    std::vector<RankMoves> ranks(static_cast<std::size_t>(comm.local_size()));
+    comm.collectively([&] {
+      for (int local = 0; local < comm.local_size(); ++local)
+        ranks[static_cast<std::size_t>(local)].receives = receives_of(comm.rank(local));
+    });
+    tell_senders(comm, grid, ranks);
+    return ranks;
+  }
+
+  [[nodiscard]] std::vector<Move> receives_of(int rank) const {
+    const Decomposition& grid = *fields_.grid;
+    std::vector<Move> all;
+    for (int block = grid.first_block(rank); block < grid.first_block(rank + 1); ++block) {
+      for (std::size_t group = 0; group < groups_.size(); ++group) {
+        for (const Move& move : GhostMoves::of(grid, block, groups_[group].shape, by_axis_))
+          all.emplace_back(move).group = static_cast<int>(group);
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] PlanSpec describe(FieldList current, const std::vector<RankMoves>& moves,
+                                  int round = 0) const {
+    PlanSpec plan = fields_.planned.begin_plan(current);
+    plan.one_message = by_axis_;
+    for (std::size_t local = 0; local < moves.size(); ++local) {
+      for (const bool is_send : {true, false}) {
+        for (const Move& move : is_send ? moves[local].sends : moves[local].receives) {
+          if (move.round != round) continue;
+          for (const Member& member : groups_[static_cast<std::size_t>(move.group)].members)
+            add_member(move, is_send, member, plan.ranks[local]);
+        }
+      }
+    }
+    return plan;
+  }
+
+ private:
+  struct Member {
+    std::size_t field;
+    int first_component;
+    int components;
+  };
+
+  struct Group {
+    GhostShape shape;
+    std::vector<Member> members;
+  };
+
+  // Components travel together unless a wall tells them apart.
+  void add_member(const Move& move, bool is_send, const Member& member, RankSpec& spec) const {
+    const GhostRules& rules = fields_.rules[member.field];
+    const int first = member.first_component;
+    const int end = first + member.components;
+    bool together = move.constant == no_side || fields_.planned[member.field].components.is_interleaved();
+    for (int component = first + 1; component < end; ++component)
+      together = together && rules.negated(move.mirrors, component) == rules.negated(move.mirrors, first);
+    if (together) return add_parts(move, is_send, member, spec);
+    for (int component = first; component < end; ++component)
+      add_parts(move, is_send, {member.field, component, 1}, spec);
+  }
+
+  // Both ends walk a box in the grid's order, whatever their strides.
+  void add_parts(const Move& move, bool is_send, const Member& member, RankSpec& spec) const {
+    const Decomposition& grid = *fields_.grid;
+    const GhostRules& rules = fields_.rules[member.field];
+    FieldBox end{.field = member.field,
+                 .block = is_send ? move.from_block : move.to_block,
+                 .box = is_send ? move.from : move.to,
+                 .reversed = is_send ? move.reversed : 0,
+                 .first_component = member.first_component,
+                 .components = member.components,
+                 .cell_by_cell = fields_.planned[member.field].components.is_interleaved()};
+    for (int step = 0; step < grid.options().axes; ++step)
+      end.walk[static_cast<std::size_t>(step)] =
+          axis_by_speed(grid.options().axes, grid.options().order, step);
+    const Part like{.peer = grid.rank_of(is_send ? move.to_block : move.from_block),
+                    .key = move.key,
+                    .negated = rules.negated(move.mirrors, member.first_component)};
+    if (move.constant == no_side)
+      return fields_.planned.add_parts(end, like, is_send ? spec.sends : spec.receives);
+    std::string cell;
+    for (int i = 0; i < member.components; ++i)
+      cell += rules.constant(move.constant, member.first_component + i);
+    std::vector<Part> parts;
+    fields_.planned.add_parts(end, like, parts);
+    // They differ only in where they begin.
+    const Positions run = repeated(cell, parts.front().run_bytes());
+    for (const Part& part : parts) spec.fills.push_back({part, run});
+  }
+
+  static Positions repeated(const std::string& cell, std::int64_t bytes) {
+    std::vector<std::int64_t> words(static_cast<std::size_t>(divide_up(bytes, sizeof(std::int64_t))));
+    for (std::size_t at = 0; at < static_cast<std::size_t>(bytes); at += cell.size())
+      cell.copy(reinterpret_cast<char*>(words.data()) + at, cell.size());
+    return std::make_shared<const std::vector<std::int64_t>>(std::move(words));
+  }
+
+  const HaloFields& fields_;
+  bool by_axis_;
+  std::vector<Group> groups_;
+};
 
 }  // namespace halocline::detail
 HALOCLINE_END_UNOPTIMISED

@@ -6,27 +6,40 @@
 
 namespace halocline::detail {
 
+inline HaloState& state_for_step(const Engine& halo) {
+  HaloState& state = HaloState::of(halo);
+  if (!state.why_no_step.empty()) {
+    misuse("plan '", halo.info().name, "' cannot run update or a HaloKernel, because ", state.why_no_step,
+           ": call for_each, and then exchange");
+  }
+  return state;
+}
+
 HALOCLINE_DEFINE void check_result(Engine& halo, int local, const Array& result) {
   if (result.bytes == 0) misuse("a Reduction needs an element for its result, and was given none");
-  CheckedMemory& known = HaloState::of(halo).rank(local).result;
+  CheckedMemory& known = state_for_step(halo).rank(local).result;
   if (!known.holds(result)) known = check_memory(*halo.context(), local, result, "the result of a Reduction");
 }
 
-HALOCLINE_DEFINE void bind_outputs(Engine& halo, int local, Span<const FieldDescription> fields) {
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    for (std::size_t j = 0; j < i; ++j) {
-      if (fields[i].data == fields[j].data && fields[i].bytes() > 0)
-        misuse("a step was given the same memory as its fields ", j, " and ", i);
+HALOCLINE_DEFINE void bind_outputs(Engine& halo, FieldList fields) {
+  const std::size_t ranks = state_for_step(halo).ranks.size();
+  bind_fields(halo, fields);
+  for (std::size_t local = 0; local < ranks; ++local) {
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      const Array& array = fields[i]->arrays[local][0];
+      for (std::size_t j = 0; j < i; ++j) {
+        if (array.data == fields[j]->arrays[local][0].data && array.bytes > 0)
+          misuse("a step was given the same memory as its fields ", j, " and ", i);
+      }
     }
   }
-  bind_fields(halo, local, fields);
 }
 
 // One call of Halo::update.
 class UpdateCall {
  public:
   UpdateCall(Engine& halo, const UpdateWork& work)
-      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernels_(work.fused_kernels(state_.order)) {}
+      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernels_(work.fused_kernels(state_.order())) {}
 
   void run(const Streams& streams) {
     // A smaller interior is done sooner than the streams could part and join.
@@ -49,7 +62,7 @@ class UpdateCall {
   void queue_stage(Stage stage, int local, Stream stream) {
     const HaloState::Rank& rank = state_.rank(local);
     if (!rank.fused) {
-      if (stage == Stage::before) work_.run_on_cpu(local, rank.cells, state_.order);
+      if (stage == Stage::before) work_.run_on_cpu(local, rank.cells, state_.order());
       return;
     }
     const DeviceGuard guard(halo_.context()->device(local));
@@ -102,7 +115,8 @@ inline std::uint32_t check_launch_shape(const KernelDescription& kernel, int& th
 
 inline HaloLinks plan_kernel(const Engine& halo, const KernelDescription& kernel) {
   const Context& context = *halo.context();
-  const HaloState::Rank& rank = HaloState::of(halo).rank(0);
+  const HaloState::Rank& rank = state_for_step(halo).rank(0);
+  const PlannedFields& fields = HaloState::of(halo).fields.planned;
   if (context.local_size() > 1) misuse("a HaloKernel needs a process for each rank; Halo::update does not");
   if (!rank.fused) misuse("a HaloKernel needs a GPU, and rank ", context.rank(0), " runs on the CPU");
   const auto handle = [](int axes, const std::vector<ElementType>& types) {
@@ -111,10 +125,10 @@ inline HaloLinks plan_kernel(const Engine& halo, const KernelDescription& kernel
     return text + ">";
   };
   std::vector<ElementType> planned;
-  for (const FieldDescription& field : rank.planned) planned.push_back(*field.type);
-  if (kernel.axes != rank.planned.front().axes || kernel.types != planned) {
+  for (std::size_t i = 0; i < fields.size(); ++i) planned.push_back(*fields[i].type);
+  if (kernel.axes != fields[0].axes || kernel.types != planned) {
     misuse("the kernel takes a ", handle(kernel.axes, kernel.types), ", but plan '", halo.info().name,
-           "' has a ", handle(rank.planned.front().axes, planned));
+           "' has a ", handle(fields[0].axes, planned));
   }
 
   int threads = 0;
@@ -147,11 +161,11 @@ HALOCLINE_DEFINE AnyHaloKernel::AnyHaloKernel(const AnyHalo& halo, const KernelD
   collectively(halo.comm(), "making a HaloKernel", [&] { links_ = plan_kernel(engine_of(halo), kernel); });
 }
 
-HALOCLINE_DEFINE void AnyHaloKernel::run(Stream stream, Span<const FieldDescription> fields,
+HALOCLINE_DEFINE void AnyHaloKernel::run(Stream stream, FieldList fields,
                                          const std::function<void(Stream)>& launch) const {
   const std::shared_ptr<Engine> halo = halo_.lock();
   if (!halo) misuse("the Halo of this HaloKernel has been destroyed, or the HaloKernel moved from");
-  bind_outputs(*halo, 0, fields);
+  bind_outputs(*halo, fields);
   const StepWork queue = [&](Stage stage, const Streams& on) {
     if (stage == Stage::after) return;
     const DeviceGuard guard(halo->context()->device(0));

@@ -9,29 +9,44 @@
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
-// The 3^axes combinations of -1, 0 and 1.
-inline std::vector<AnyIndex> all_directions(int axes) {
-  int count = 1;
-  for (int axis = 0; axis < axes; ++axis) count *= 3;
-  std::vector<AnyIndex> directions(static_cast<std::size_t>(count));
-  int code = 0;
-  for (AnyIndex& direction : directions) {
-    for (int axis = 0, rest = code++; axis < axes; ++axis, rest /= 3) direction[axis] = rest % 3 - 1;
+// With the first axis fastest.
+inline std::vector<AnyIndex> all_points(const AnyBox& box) {
+  std::vector<AnyIndex> points(static_cast<std::size_t>(box.size()));
+  AnyIndex next = box.begin;
+  for (AnyIndex& point : points) {
+    point = next;
+    for (int axis = 0; axis < max_axes && ++next[axis] == box.end[axis]; ++axis) next[axis] = box.begin[axis];
   }
-  return directions;
+  return points;
 }
 
-// Faces are exchanged, and edges and corners on request.
-inline bool is_exchanged_towards(const AnyGridOptions& options, const AnyIndex& direction) {
-  int axes = 0;
-  for (int axis = 0; axis < max_axes; ++axis) axes += direction[axis] != 0 ? 1 : 0;
-  return axes == 1 || (axes > 1 && options.corners);
+// The combinations of -1, 0 and 1 in which ghosts are exchanged: faces, and edges and corners on request.
+inline std::vector<AnyIndex> exchanged_directions(const AnyGridOptions& options) {
+  AnyBox all;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    all.begin[axis] = axis < options.axes ? -1 : 0;
+    all.end[axis] = 1 - all.begin[axis];
+  }
+  std::vector<AnyIndex> directions;
+  for (const AnyIndex& direction : all_points(all)) {
+    int axes = 0;
+    for (int axis = 0; axis < max_axes; ++axis) axes += direction[axis] != 0 ? 1 : 0;
+    if (axes == 1 || (axes > 1 && options.corners)) directions.push_back(direction);
+  }
+  return directions;
 }
 
 // Where block number `block` of an axis begins. The first blocks take the cells that are left over.
 inline std::int64_t first_cell(const AnyGridOptions& options, int axis, std::int64_t block) {
   const int blocks = options.ranks[static_cast<std::size_t>(axis)];
   return block * (options.cells[axis] / blocks) + std::min(block, options.cells[axis] % blocks);
+}
+
+// The block of an axis that has `cell`.
+inline std::int64_t block_with(const AnyGridOptions& options, int axis, std::int64_t cell) {
+  const int blocks = options.ranks[static_cast<std::size_t>(axis)];
+  const std::int64_t least = options.cells[axis] / blocks;
+  return std::max(cell / (least + 1), (cell - options.cells[axis] % blocks) / least);
 }
 
 // The numbering of MPI_Cart_create, with the last axis fastest.

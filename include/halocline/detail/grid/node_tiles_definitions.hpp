@@ -163,10 +163,7 @@ HALOCLINE_DEFINE TileChoice::TileChoice(const AnyGridOptions& options, NodeOrder
 }
 
 HALOCLINE_DEFINE void TileChoice::count(int rank, const std::vector<int>& node) {
-  std::vector<AnyIndex> directions;
-  for (const AnyIndex& direction : all_directions(options_.axes)) {
-    if (is_exchanged_towards(options_, direction)) directions.push_back(direction);
-  }
+  const std::vector<AnyIndex> directions = exchanged_directions(options_);
   counts_[0] +=
       remote_ghosts(options_, row_major_block(options_.ranks, rank), directions, [&](const AnyIndex& other) {
         return !std::binary_search(node.begin(), node.end(), row_major_rank(options_.ranks, other));

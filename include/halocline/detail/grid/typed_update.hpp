@@ -136,8 +136,8 @@ template <class Real, class Function, int N, class... T>
 void update_fields(Engine& halo, int ranks, const Streams& streams, Span<const Function> functions, Op op,
                    const Span<Real>* results, Field<T, N>&... fields) {
   expect_per_rank("a function", static_cast<int>(functions.size()), ranks);
-  for (int local = 0; local < ranks; ++local)
-    bind_outputs(halo, local, std::array{describe_field(std::as_const(fields).view(local))...});
+  static_assert(N <= 3, "update takes fields of up to three axes: call for_each, and then exchange");
+  bind_outputs(halo, std::array{&description_of(fields)...});
   run_update(halo, streams, TypedUpdate<N, Function, Real, T...>(functions, op, results, fields...));
 }
 

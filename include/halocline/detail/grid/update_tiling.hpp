@@ -3,7 +3,7 @@
 #pragma once
 
 #include <halocline/detail/core/allocation.hpp>
-#include <halocline/detail/grid/halo_parts.hpp>
+#include <halocline/detail/grid/moves.hpp>
 #include <halocline/detail/grid/update_launch.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
@@ -33,22 +33,21 @@ inline void exclude(Box<3>& inner, const Box<3>& box, const Index<3>& cells) {
 
 // Nothing if the block is too large.
 inline std::optional<UpdateTiling> tile_for_update(const Decomposition& decomposition, int rank,
-                                                   const std::vector<HaloBox>& sends) {
+                                                   const std::vector<Move>& sends) {
   constexpr std::int64_t longest = 1 << 30;
   const AnyGridOptions& grid = decomposition.options();
-  const AnyBox owned = decomposition.box(rank);
-  const Index<3> cells = by_speed(owned.end - owned.begin, grid.axes, grid.order, 1);
+  const Index<3> cells = by_speed(decomposition.local_box(rank).end, grid.axes, grid.order, 1);
   if (std::max({cells[0], cells[1], cells[2]}) >= longest) return std::nullopt;
 
   // The largest boxes first, since they usually hold the edges and corners too.
   SortedOrder by_size;
-  for (const HaloBox& send : sends) by_size.add(-send.box.size());
+  for (const Move& send : sends) by_size.add(-send.from.size());
   UpdateTiling tiling{UpdateTiles(grid.axes == 1 ? 1 : most_tile_rows), 0, {{}, cells}};
   Box<3> interior{{}, cells};
   for (const std::size_t i : by_size.positions()) {
-    const Box<3> box = by_speed(sends[i].box, grid.axes, grid.order);
+    const Box<3> box = by_speed(sends[i].from, grid.axes, grid.order);
     exclude(tiling.unsent, box, cells);
-    if (sends[i].peer != rank) exclude(interior, box, cells);
+    if (sends[i].to_block != rank) exclude(interior, box, cells);
   }
 
   // The shell is thickened to whole tiles along x, and to whole threads along y.

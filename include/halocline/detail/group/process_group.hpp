@@ -95,8 +95,9 @@ class ProcessGroup {
     return all;
   }
   [[nodiscard]] std::vector<std::string> all_gather(const std::string& text) const;
-  // `each` bytes from each rank; `mine` has those of this process.
-  void gather_from_ranks(const void* mine, void* all, int each) const;
+  // An item of `each` bytes from each rank; `mine` has those of this process. With `firsts`, rank r has the
+  // items from firsts[r] up to firsts[r + 1].
+  void gather_from_ranks(const void* mine, void* all, int each, const std::vector<int>& firsts = {}) const;
 
   // Delivers messages whose receivers do not know of them, at a cost that grows with the neighbours alone.
   // The result is sorted by receiver, then sender.

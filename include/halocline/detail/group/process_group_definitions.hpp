@@ -227,12 +227,17 @@ HALOCLINE_DEFINE std::vector<std::string> ProcessGroup::all_gather(const std::st
   return texts;
 }
 
-HALOCLINE_DEFINE void ProcessGroup::gather_from_ranks(const void* mine, void* all, int each) const {
+HALOCLINE_DEFINE void ProcessGroup::gather_from_ranks(const void* mine, void* all, int each,
+                                                      const std::vector<int>& firsts) const {
+  const auto offset_of = [&](int process) {
+    const int rank = first_rank_of(process);
+    return (firsts.empty() ? rank : firsts[static_cast<std::size_t>(rank)]) * each;
+  };
   std::vector<int> counts;
   std::vector<int> offsets;
   for (int process = 0; process < processes_; ++process) {
-    offsets.push_back(first_rank_of(process) * each);
-    counts.push_back(first_rank_of(process + 1) * each - offsets.back());
+    offsets.push_back(offset_of(process));
+    counts.push_back(offset_of(process + 1) - offsets.back());
   }
   complete([&](MPI_Request* request) {
     return MPI_Iallgatherv(mine, counts[static_cast<std::size_t>(process_)], MPI_BYTE, all, counts.data(),

@@ -71,4 +71,11 @@ constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0x
   return hash;
 }
 
+// The same of a value without padding.
+template <class T>
+std::uint64_t hash_bytes(const T& value, std::uint64_t hash) {
+  static_assert(std::has_unique_object_representations_v<T>);
+  return hash_text({reinterpret_cast<const char*>(&value), sizeof value}, hash);
+}
+
 }  // namespace halocline::detail

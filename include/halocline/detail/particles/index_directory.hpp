@@ -6,18 +6,59 @@
 namespace halocline::detail {
 
 // Each rank keeps the entries for one block of the ids. Meshes number nearby cells alike, so a rank talks to
-// few keepers, and it registers a run of consecutive ids as one entry.
+// few keepers.
+class IdBlocks {
+ public:
+  using Ids = std::vector<std::vector<std::int64_t>>;  // for each local rank
+
+  // Collective. Negative ids do not count.
+  IdBlocks(const Communicator& comm, const Ids& all) : ranks_(comm.size()) {
+    std::array<std::int64_t, 2> ends{-INT64_MAX, 0};
+    for (const std::vector<std::int64_t>& ids : all) {
+      for (const std::int64_t id : ids) {
+        if (id >= 0) ends = {std::max(ends[0], -id), std::max(ends[1], id)};
+      }
+    }
+    take_maxima(comm, ends);
+    lowest_ = std::min(-ends[0], ends[1]);
+    block_ = static_cast<std::uint64_t>((ends[1] - lowest_) / ranks_) + 1;
+  }
+
+  [[nodiscard]] int keeper_of(std::int64_t id) const {
+    const std::uint64_t block = static_cast<std::uint64_t>(std::max<std::int64_t>(id - lowest_, 0)) / block_;
+    return static_cast<int>(std::min(block, static_cast<std::uint64_t>(ranks_ - 1)));
+  }
+
+ private:
+  int ranks_;
+  std::int64_t lowest_ = 0;
+  std::uint64_t block_ = 1;
+};
+
+inline IdBlocks::Ids fetch_ids(const Communicator& comm, const PerRank<Span<const std::int64_t>>& given,
+                               std::int64_t least = 0) {
+  expect_per_rank("a list of ids", given.size(), comm.local_size());
+  IdBlocks::Ids all;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    for (const std::int64_t id : all.emplace_back(fetch_input(comm.device(local), given[local]))) {
+      if (id < least) misuse("rank ", comm.rank(local), " has the id ", id, ", but ids cannot be negative");
+    }
+  }
+  return all;
+}
+
+// A rank registers a run of consecutive ids as one entry.
 class IndexDirectory {
  public:
   struct Place {
     int rank = 0;
     std::int64_t index = 0;
   };
-  using Ids = std::vector<std::vector<std::int64_t>>;  // for each local rank; none is negative
+  using Ids = IdBlocks::Ids;  // none is negative
 
   // Collective.
-  IndexDirectory(const Communicator& comm, const Ids& owned) : comm_(comm), entries_(owned.size()) {
-    divide(owned);
+  IndexDirectory(const Communicator& comm, const Ids& owned)
+      : comm_(comm), blocks_(comm, owned), entries_(owned.size()) {
     std::vector<SetupMessage> messages;
     for (int local = 0; local < comm.local_size(); ++local) {
       for (const auto& [keeper, runs] : runs_of(comm.rank(local), owned[static_cast<std::size_t>(local)])) {
@@ -39,7 +80,7 @@ class IndexDirectory {
     for (int local = 0; local < comm_.local_size(); ++local) {
       std::map<int, std::vector<std::int64_t>> questions;
       for (const std::int64_t id : wanted[static_cast<std::size_t>(local)])
-        questions[keeper_of(id)].push_back(id);
+        questions[blocks_.keeper_of(id)].push_back(id);
       for (const auto& [keeper, ids] : questions)
         messages.emplace_back(SetupMessage{.from = comm_.rank(local), .to = keeper}).put_all(ids);
     }
@@ -54,7 +95,7 @@ class IndexDirectory {
     std::vector<std::vector<Place>> places(wanted.size());
     for (std::size_t local = 0; local < wanted.size(); ++local) {
       for (const std::int64_t id : wanted[local])
-        places[local].push_back(answers.at({local, keeper_of(id)})->take<Place>());
+        places[local].push_back(answers.at({local, blocks_.keeper_of(id)})->take<Place>());
     }
     return places;
   }
@@ -70,27 +111,12 @@ class IndexDirectory {
     return static_cast<std::size_t>(rank - comm_.rank(0));
   }
 
-  void divide(const Ids& owned) {
-    std::array<std::int64_t, 2> ends{-INT64_MAX, 0};
-    for (const std::vector<std::int64_t>& ids : owned) {
-      for (const std::int64_t id : ids) ends = {std::max(ends[0], -id), std::max(ends[1], id)};
-    }
-    take_maxima(comm_, ends);
-    lowest_ = std::min(-ends[0], ends[1]);
-    block_ = static_cast<std::uint64_t>((ends[1] - lowest_) / comm_.size()) + 1;
-  }
-
-  [[nodiscard]] int keeper_of(std::int64_t id) const {
-    const std::uint64_t block = static_cast<std::uint64_t>(std::max<std::int64_t>(id - lowest_, 0)) / block_;
-    return static_cast<int>(std::min(block, static_cast<std::uint64_t>(comm_.size() - 1)));
-  }
-
   [[nodiscard]] std::map<int, std::vector<Run>> runs_of(int rank,
                                                         const std::vector<std::int64_t>& ids) const {
     std::map<int, std::vector<Run>> by_keeper;
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      std::vector<Run>& runs = by_keeper[keeper_of(ids[i])];
-      if (i > 0 && ids[i] - 1 == ids[i - 1] && keeper_of(ids[i - 1]) == keeper_of(ids[i])) {
+      std::vector<Run>& runs = by_keeper[blocks_.keeper_of(ids[i])];
+      if (i > 0 && ids[i] - 1 == ids[i - 1] && blocks_.keeper_of(ids[i - 1]) == blocks_.keeper_of(ids[i])) {
         ++runs.back().count;
       } else {
         runs.push_back({ids[i], 1, {rank, static_cast<std::int64_t>(i)}});
@@ -126,8 +152,7 @@ class IndexDirectory {
   }
 
   const Communicator& comm_;
-  std::int64_t lowest_ = 0;
-  std::uint64_t block_ = 1;
+  IdBlocks blocks_;
   std::vector<std::vector<Run>> entries_;
 };
 

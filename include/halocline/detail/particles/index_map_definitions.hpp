@@ -12,18 +12,6 @@ inline void check_shift(int rank, const Shift& shift) {
     misuse("rank ", rank, " has the shift (", join(shift), ")");
 }
 
-inline IndexDirectory::Ids fetch_ids(const Communicator& comm,
-                                     const PerRank<Span<const std::int64_t>>& given) {
-  expect_per_rank("a list of ids", given.size(), comm.local_size());
-  IndexDirectory::Ids all;
-  for (int local = 0; local < comm.local_size(); ++local) {
-    for (const std::int64_t id : all.emplace_back(fetch_input(comm.device(local), given[local]))) {
-      if (id < 0) misuse("rank ", comm.rank(local), " has the id ", id, ", but ids cannot be negative");
-    }
-  }
-  return all;
-}
-
 inline std::vector<std::vector<Shift>> fetch_shifts(const Communicator& comm,
                                                     const PerRank<Span<const Shift>>& given,
                                                     const IndexDirectory::Ids& ghosts) {
@@ -182,13 +170,27 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_sends(const Communicator& comm, const P
 HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
                                                const PerRank<std::vector<IndexList>>& sends,
                                                const PerRank<std::vector<IndexList>>& receives) {
+  return from_lists(comm, sends, receives, {});
+}
+
+HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
+                                               const PerRank<std::vector<IndexList>>& sends,
+                                               const PerRank<std::vector<IndexList>>& receives,
+                                               const PerRank<std::size_t>& sizes) {
   std::vector<detail::IndexRoutes> routes;
   detail::collectively(comm, "in IndexMap::from_lists", [&] {
+    if (sizes.size() > 0) detail::expect_per_rank("a size", sizes.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local) {
       detail::IndexRoutes& own = routes.emplace_back();
       own.sends = detail::share_lists(comm, local, sends, own.size);
       own.receives = detail::share_lists(comm, local, receives, own.size);
       own.received = detail::count_ghosts(comm.rank(local), own);
+      if (sizes.size() == 0) continue;
+      const std::int64_t size = detail::checked_count("the size of an array", sizes[local]);
+      if (size < own.size)
+        detail::misuse("rank ", comm.rank(local), " lists the index ", own.size - 1, ", but has ", size,
+                       " elements");
+      own.size = size;
     }
   });
   return {comm, std::move(routes)};

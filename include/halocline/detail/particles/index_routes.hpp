@@ -14,10 +14,16 @@ struct SharedList {
   int rank = 0;
   Positions indices{};
   std::array<double, 3> shift{};
+  DeviceList on_device{};  // in place of `indices`
 
+  SharedList(int peer, DeviceList list) : rank(peer), on_device(std::move(list)) {}
   SharedList(int peer, std::vector<std::int64_t> list, const std::array<double, 3>& by = {})
       : rank(peer), indices(std::make_shared<const std::vector<std::int64_t>>(std::move(list))), shift(by) {}
-  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(indices->size()); }
+  [[nodiscard]] std::int64_t size() const { return indices ? std::ssize(*indices) : on_device.count; }
+  [[nodiscard]] Part part(int array, std::int64_t element_size) const {
+    return indices ? indexed_part(rank, 0, array, element_size, indices)
+                   : indexed_part(rank, 0, array, element_size, on_device);
+  }
 };
 
 // Elements that come from one rank and lie side by side.
@@ -38,11 +44,10 @@ struct IndexRoutes {
   void add_parts(RankSpec& spec, int from_array, int to_array, bool shifts) const {
     const std::int64_t bytes = spec.arrays[static_cast<std::size_t>(from_array)].type.size;
     for (const SharedList& list : sends) {
-      Part& part = spec.sends.emplace_back(indexed_part(list.rank, 0, from_array, bytes, list.indices));
+      Part& part = spec.sends.emplace_back(list.part(from_array, bytes));
       if (shifts) part.shift = list.shift;
     }
-    for (const SharedList& list : receives)
-      spec.receives.push_back(indexed_part(list.rank, 0, to_array, bytes, list.indices));
+    for (const SharedList& list : receives) spec.receives.push_back(list.part(to_array, bytes));
     for (const auto& [rank, first, count] : arrivals)
       spec.receives.push_back(contiguous_part(rank, 0, to_array, bytes, first, count));
   }
@@ -71,16 +76,10 @@ inline void append_arrivals(const Communicator& comm, std::vector<IndexRoutes>& 
 // Set-up reads its input on the host, but a GPU code has made it on the GPU, on a stream unknown here.
 template <class T>
 std::vector<T> fetch_input(Device device, Span<const T> values) {
-  std::vector<T> host(static_cast<std::size_t>(checked_count("the size of a list", values.size())));
-  if (host.empty()) return host;
+  const std::int64_t count = checked_count("the size of a list", values.size());
+  if (count == 0) return {};
   drain(device);
-  if (device.is_gpu()) {
-    const DeviceGuard guard(device);
-    HALOCLINE_CUDA(cudaMemcpy(host.data(), values.data(), host.size() * sizeof(T), cudaMemcpyDefault));
-  } else {
-    std::copy_n(values.data(), host.size(), host.begin());
-  }
-  return host;
+  return download(device, values.data(), count);
 }
 
 }  // namespace halocline::detail

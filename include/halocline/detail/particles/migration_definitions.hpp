@@ -1,41 +1,31 @@
 // The functions that migration.hpp declares.
 #pragma once
 
-#include <halocline/detail/particles/index_routes.hpp>
+#include <halocline/detail/particles/destination_sorter.hpp>
 #include <halocline/patterns/migration.hpp>
 
 namespace halocline::detail {
 
-// Lists those that leave in `own`, and returns those that stay.
-inline std::vector<std::int64_t> sort_particles(int rank, int ranks, const std::vector<int>& destinations,
-                                                IndexRoutes& own) {
-  std::vector<std::int64_t> staying;
-  staying.reserve(destinations.size());
-  std::map<int, std::vector<std::int64_t>> leaving;
-  for (std::size_t i = 0; i < destinations.size(); ++i) {
-    const int to = destinations[i];
-    if (to == discard) continue;
-    if (to < 0 || to >= ranks) {
-      misuse("particle ", i, " of rank ", rank, " is to go to rank ", to, ", but the ranks are 0 to ",
-             ranks - 1);
-    }
-    (to == rank ? staying : leaving[to]).push_back(static_cast<std::int64_t>(i));
-  }
-  for (auto& [to, list] : leaving) own.sends.emplace_back(to, std::move(list));
-  own.size = static_cast<std::int64_t>(staying.size());
-  return staying;
-}
+static_assert(discard == discarded);
 
 HALOCLINE_DEFINE MigrationRoutes::MigrationRoutes(const Communicator& comm,
-                                                  const PerRank<Span<const int>>& destinations) {
-  std::vector<IndexRoutes> routes;
-  std::vector<std::vector<std::int64_t>> staying;
+                                                  const PerRank<Span<const int>>& destinations,
+                                                  const MigrationRoutes* earlier)
+    : sorters_(earlier != nullptr ? earlier->sorters_ : std::make_shared<std::vector<DestinationSorter>>()) {
+  std::vector<IndexRoutes> routes(static_cast<std::size_t>(comm.local_size()));
+  std::vector<std::optional<SharedList>> staying(routes.size());
   collectively(comm, "planning a Migration", [&] {
     expect_per_rank("a list of destinations", destinations.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local) {
-      staying.push_back(sort_particles(comm.rank(local), comm.size(),
-                                       fetch_input(comm.device(local), destinations[local]),
-                                       routes.emplace_back()));
+      const auto index = static_cast<std::size_t>(local);
+      if (earlier == nullptr) sorters_->emplace_back(comm.device(local), comm.rank(local), comm.size());
+      for (SharedList& list : (*sorters_)[index].sort(destinations[local])) {
+        if (list.rank == comm.rank(local)) {
+          routes[index].size = staying[index].emplace(std::move(list)).size();
+        } else {
+          routes[index].sends.push_back(std::move(list));
+        }
+      }
     }
   });
   append_arrivals(comm, routes);
@@ -44,11 +34,11 @@ HALOCLINE_DEFINE MigrationRoutes::MigrationRoutes(const Communicator& comm,
     Counts& counts = counts_.emplace_back(Counts{.before = destinations[local].size(),
                                                  .arriving = static_cast<std::size_t>(own.received),
                                                  .after = static_cast<std::size_t>(own.size)});
-    for (const SharedList& list : own.sends) counts.leaving += list.indices->size();
-    std::vector<std::int64_t>& list = staying[static_cast<std::size_t>(local)];
-    if (list.empty()) continue;
-    own.arrivals.push_back({comm.rank(local), 0, static_cast<std::int64_t>(list.size())});
-    own.sends.emplace_back(comm.rank(local), std::move(list));
+    for (const SharedList& list : own.sends) counts.leaving += static_cast<std::size_t>(list.size());
+    if (std::optional<SharedList>& list = staying[static_cast<std::size_t>(local)]) {
+      own.arrivals.push_back({list->rank, 0, list->size()});
+      own.sends.push_back(std::move(*list));
+    }
   }
   routes_ = std::make_shared<const std::vector<IndexRoutes>>(std::move(routes));
 }

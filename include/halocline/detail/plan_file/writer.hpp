@@ -49,12 +49,22 @@ inline std::string plan_word(std::string_view name) {
 inline std::string elements_text(const Part& part, std::int64_t element_size, std::int64_t first) {
   const Region& region = part.region;
   first += region.offset / element_size;
-  if (part.positions) {
-    std::string text = cat("list ", part.positions->size());
-    for (const std::int64_t position : *part.positions) (text += ' ') += std::to_string(first + position);
+  if (region.positions != nullptr) {
+    const std::int64_t count = part.bytes / element_size;
+    const Device device = part.device_list ? part.device_list->device() : Device();
+    std::string text = cat("list ", count);
+    for (const std::int64_t position : download(device, region.positions, count))
+      (text += ' ') += std::to_string(first + position);
     return text;
   }
-  const std::int64_t run = region.dims == 0 ? part.bytes : static_cast<std::int64_t>(region.run.value);
+  const std::int64_t run = part.run_bytes();
+  // A box of the format has three axes, which run forwards.
+  if (*std::min_element(region.strides, region.strides + 3) < 0 || (region.dims == 3 && run > element_size)) {
+    std::string text = cat("list ", part.bytes / element_size);
+    for (std::int64_t at = 0; at < part.bytes; at += element_size)
+      (text += ' ') += std::to_string(first + region.locate(at) / element_size);
+    return text;
+  }
   std::string text = cat("box ", first);
   if (region.dims == 0 || run > element_size) text += cat(" ", run / element_size, " 1");
   for (std::int64_t axis = 0, left = part.bytes / run; axis < region.dims; ++axis) {
@@ -100,6 +110,18 @@ inline std::string rank_text(const RankSpec& spec, bool fixed) {
   return text;
 }
 
+// The format knows no combining. What such a plan receives goes to a buffer first, which is saved as an
+// array.
+inline RankSpec with_buffers(RankSpec spec) {
+  for (Part& part : spec.receives) {
+    const Array buffer{.type = spec.array(part).type, .bytes = part.bytes};
+    part = contiguous_part(part.peer, part.key, static_cast<int>(spec.arrays.size()), buffer.type.size, 0,
+                           part.bytes / buffer.type.size);
+    spec.arrays.push_back(buffer);
+  }
+  return spec;
+}
+
 // Collective. Process 0 gets the text, which holds the parts of all ranks.
 inline std::string gather_plan_text(Context& context, std::string_view name, const PlanSpec& plan) {
   std::string text = cat("plan ", plan_word(name), "\n");
@@ -111,7 +133,8 @@ inline std::string gather_plan_text(Context& context, std::string_view name, con
   std::vector<SetupMessage> messages;
   context.group.collectively([&] {
     for (int local = 0; local < context.local_size(); ++local) {
-      const std::string own = rank_text(plan.ranks[static_cast<std::size_t>(local)], plan.fixed);
+      const RankSpec& spec = plan.ranks[static_cast<std::size_t>(local)];
+      const std::string own = rank_text(plan.combines ? with_buffers(spec) : spec, plan.fixed);
       messages.push_back({.from = context.rank(local), .to = 0, .bytes = {own.begin(), own.end()}});
     }
   });

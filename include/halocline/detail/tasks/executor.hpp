@@ -5,6 +5,7 @@
 #include <halocline/detail/tasks/host_copy.hpp>
 
 #include <algorithm>
+#include <map>
 
 namespace halocline::detail {
 
@@ -108,22 +109,30 @@ inline Region interleave(const Region& a, const Region& b) {
 // The two periodic images along a grid's contiguous axis lie side by side in memory: the end of one row and
 // the start of the next. Made into one copy, they fetch that memory once.
 inline void pair_short_runs(std::vector<Copy>& copies) {
-  const auto alike = [](const Region& a, const Region& b) {
-    return a.array == b.array && a.dims == b.dims && (a.dims == 1 || a.dims == 2) && a.positions == nullptr &&
-           b.positions == nullptr && a.run.value == b.run.value && a.counts[0].value == b.counts[0].value &&
-           std::equal(a.strides, a.strides + 2, b.strides);
+  const auto can_pair = [](const Region& region) {
+    return (region.dims == 1 || region.dims == 2) && region.positions == nullptr;
   };
-  for (auto a = copies.begin(); a != copies.end(); ++a) {
-    if (cost_per_byte(*a) == 1 || a->from.run.value != a->to.run.value || a->shifted != Scalar::none)
+  const auto shape = [](const Region& region) {
+    return cat(region.array, " ", region.dims, " ", region.counts[0].value, " ", region.strides[0], " ",
+               region.strides[1], " ");
+  };
+  std::map<std::string, std::size_t> unpaired;  // positions in `kept`, by shape
+  std::vector<Copy> kept;
+  for (const Copy& copy : copies) {
+    kept.push_back(copy);
+    if (cost_per_byte(copy) == 1 || copy.from.run.value != copy.to.run.value ||
+        copy.changes != Scalar::none || !can_pair(copy.from) || !can_pair(copy.to)) {
       continue;
-    const auto b = std::find_if(a + 1, copies.end(), [&](const Copy& other) {
-      return other.end == a->end && other.shifted == Scalar::none && alike(a->from, other.from) &&
-             alike(a->to, other.to);
-    });
-    if (b == copies.end()) continue;
-    *a = whole_copy(interleave(a->from, b->from), interleave(a->to, b->to), 2 * a->end);
-    copies.erase(b);
+    }
+    const auto [partner, is_first] = unpaired.emplace(
+        cat(shape(copy.from), shape(copy.to), copy.from.run.value, " ", copy.end), kept.size() - 1);
+    if (is_first) continue;
+    Copy& both = kept[partner->second];
+    both = whole_copy(interleave(both.from, copy.from), interleave(both.to, copy.to), 2 * copy.end);
+    kept.pop_back();
+    unpaired.erase(partner);
   }
+  copies = std::move(kept);
 }
 
 // The CPU also packs and unpacks two such faces in one pass. For that, the buffer is given the face's shape.
@@ -186,6 +195,9 @@ class CombineList {
  public:
   void assign(Device device, Stream stream, const std::vector<Combine>& tasks, bool start_early) {
     constexpr std::int64_t enough_blocks = 4096;
+    constexpr std::size_t most_rows = 65535;
+    if (device.is_gpu() && tasks.size() > most_rows)
+      misuse("a rank on a GPU accumulates into at most ", most_rows, " arrays, not ", tasks.size());
     device_ = device;
     shape_ = {.blocks = 1, .rows = static_cast<std::int64_t>(tasks.size())};
     for (const Combine& task : tasks) {

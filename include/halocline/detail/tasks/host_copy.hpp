@@ -9,11 +9,11 @@
 namespace halocline::detail {
 
 template <class Real, class Bits>
-void shift_on_host(const Copy& copy, const std::byte* from, std::byte* to) {
+void change_on_host(const Copy& copy, const std::byte* from, std::byte* to) {
   for (std::int64_t position = copy.begin; position < copy.end; position += sizeof(Bits)) {
     Bits bits;
     std::memcpy(&bits, from + copy.from.locate(position), sizeof bits);
-    bits = shift_bits<Real>(copy, position, bits);
+    bits = change_bits<Real>(copy, position, bits);
     std::memcpy(to + copy.to.locate(position), &bits, sizeof bits);
   }
 }
@@ -27,12 +27,17 @@ struct Stretch {
   std::int64_t partner = 0;                 // from the first run of a step to its second, if it has two
 
   // A step is `runs` runs of `run` bytes: one, or both of a region whose fastest axis has two. It starts at
-  // `position`.
+  // `position`. The region's own runs may be a multiple of `run`.
   static Stretch of(const Region& region, std::byte* base, std::int64_t position, std::int64_t run,
                     int runs) {
     if (region.dims == 0) return {.first = base + position, .stride = runs * run, .partner = run};
     auto rest = static_cast<std::uint64_t>(position);
     std::uint64_t step = region.run.divide(rest) / static_cast<unsigned>(runs);
+    if (region.run.value != static_cast<std::uint64_t>(run)) {
+      return {.first = base + region.locate(position),
+              .stride = run,
+              .steps = static_cast<std::int64_t>(region.run.value - rest) / run};
+    }
     if (region.positions != nullptr)
       return {.first = base, .stride = region.strides[0], .positions = region.positions + step};
     const int axis = runs - 1;
@@ -104,16 +109,16 @@ inline void copy_run_by_run(const Copy& copy, const std::byte* from, std::byte* 
 inline void run_on_host(const Copy& copy, const Bases& bases) {
   std::byte* from = bases.address(copy.from.array, copy.from.offset);
   std::byte* to = bases.address(copy.to.array, copy.to.offset);
-  if (copy.shifted == Scalar::float32) return shift_on_host<float, std::uint32_t>(copy, from, to);
-  if (copy.shifted == Scalar::float64) return shift_on_host<double, std::uint64_t>(copy, from, to);
+  if (copy.changes == Scalar::float32) return change_on_host<float, std::uint32_t>(copy, from, to);
+  if (copy.changes == Scalar::float64) return change_on_host<double, std::uint64_t>(copy, from, to);
   const Region& one = copy.from.dims > 0 ? copy.from : copy.to;
   const Region& other = copy.to.dims > 0 ? copy.to : copy.from;
-  if (one.dims == 0 || one.run.value != other.run.value)
-    return copy_run_by_run(copy, from, to, copy.begin, copy.end);
+  const auto [shorter, longer] = std::minmax(one.run.value, other.run.value);
+  if (one.dims == 0 || longer % shorter != 0) return copy_run_by_run(copy, from, to, copy.begin, copy.end);
 
   const auto in_pairs = [](const Region& region) { return region.dims > 1 && region.counts[0].value == 2; };
-  const int runs = in_pairs(one) && in_pairs(other) ? 2 : 1;
-  const auto run = static_cast<std::int64_t>(one.run.value);
+  const int runs = shorter == longer && in_pairs(one) && in_pairs(other) ? 2 : 1;
+  const auto run = static_cast<std::int64_t>(shorter);
   const std::int64_t step = runs * run;
   std::int64_t position = std::min(copy.end, copy.begin + (step - copy.begin % step) % step);
   copy_run_by_run(copy, from, to, copy.begin, position);

@@ -1,6 +1,7 @@
 // The GPU's way of doing the tasks of tasks.hpp. The kernels work on untyped words, so there is one of each.
 #pragma once
 
+#include <halocline/detail/tasks/sorting_pass.hpp>
 #include <halocline/detail/tasks/tasks.hpp>
 
 namespace halocline::detail {
@@ -33,9 +34,9 @@ template <class Word>
 __device__ Word read(const Copy& copy, const std::byte* from, std::int64_t position) {
   const Word word = *reinterpret_cast<const Word*>(from + copy.from.locate(position));
   if constexpr (sizeof(Word) == 4) {
-    if (copy.shifted == Scalar::float32) return shift_bits<float>(copy, position, word);
+    if (copy.changes == Scalar::float32) return change_bits<float>(copy, position, word);
   } else if constexpr (sizeof(Word) == 8) {
-    if (copy.shifted == Scalar::float64) return shift_bits<double>(copy, position, word);
+    if (copy.changes == Scalar::float64) return change_bits<double>(copy, position, word);
   }
   return word;
 }
@@ -45,7 +46,7 @@ __device__ inline int word_size(const Copy& copy, const std::byte* from, const s
   const auto bits =
       static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(from) | reinterpret_cast<std::uintptr_t>(to) |
                             copy.from.misalignment() | copy.to.misalignment() | copy.end |
-                            (copy.shifted == Scalar::none ? 16 : size_of(copy.shifted)));
+                            (copy.changes == Scalar::none ? 16 : size_of(copy.changes)));
   return static_cast<int>(bits & (0U - bits));
 }
 
@@ -126,9 +127,9 @@ __device__ inline void run_in_block(const Copy& copy, const Bases& bases) {
   const std::byte* from = bases.address(copy.from.array, copy.from.offset);
   std::byte* to = bases.address(copy.to.array, copy.to.offset);
   const int word = word_size(copy, from, to);
-  const bool contiguous = copy.from.dims == 0 && copy.to.dims == 0 && copy.shifted == Scalar::none;
+  const bool contiguous = copy.from.dims == 0 && copy.to.dims == 0 && copy.changes == Scalar::none;
   const bool narrow = (copy.from.dims == 0 || copy.from.is_narrow()) &&
-                      (copy.to.dims == 0 || copy.to.is_narrow()) && copy.shifted == Scalar::none;
+                      (copy.to.dims == 0 || copy.to.is_narrow()) && copy.changes == Scalar::none;
   if (contiguous && word == 16) {
     copy_contiguous<uint4>(from + copy.begin, to + copy.begin, copy.end - copy.begin);
   } else if (contiguous && word >= 4) {
@@ -174,9 +175,15 @@ __global__ void sort_key_kernel(SortKeyTask task) {
                     std::int64_t{gridDim.x} * blockDim.x);
 }
 
+__global__ void sorting_kernel(const __grid_constant__ SortingPass pass) {
+  run_sorting_pass(pass, std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x,
+                   std::int64_t{gridDim.x} * blockDim.x);
+}
+
 [[maybe_unused]] const bool task_kernels_provided =
     copy_kernel_slot.provide(copy_kernel) && combine_kernel_slot.provide(combine_kernel) &&
-    store_kernel_slot.provide(store_kernel) && sort_key_kernel_slot.provide(sort_key_kernel);
+    store_kernel_slot.provide(store_kernel) && sort_key_kernel_slot.provide(sort_key_kernel) &&
+    sorting_kernel_slot.provide(sorting_kernel);
 
 }  // namespace
 }  // namespace halocline::detail

@@ -18,20 +18,24 @@ struct Copy {
   Region to;
   std::int64_t begin;
   std::int64_t end;
-  // Unless `shifted` is none, shift[i] is added to number i of each element, for i below 3.
-  Scalar shifted;
+  // Unless `changes` is none, number i of each element is negated if `negated` has bit i, and otherwise gets
+  // shift[i] added, for i below 3.
+  Scalar changes;
   std::int32_t element_size;
   double shift[3];
+  std::uint32_t negated;
 };
 
 inline Copy whole_copy(const Region& from, const Region& to, std::int64_t bytes) {
-  return {from, to, 0, bytes, Scalar::none, 1, {}};
+  return {from, to, 0, bytes, Scalar::none, 1, {}, 0};
 }
 
-// The bits of the number at `position` of the sequence, after the shift.
+// The bits of the number at `position` of the sequence, after the change.
 template <class Real, class Bits>
-HALOCLINE_HOST_DEVICE Bits shift_bits(const Copy& copy, std::int64_t position, Bits bits) {
+HALOCLINE_HOST_DEVICE Bits change_bits(const Copy& copy, std::int64_t position, Bits bits) {
   const auto component = static_cast<std::size_t>(position % copy.element_size) / sizeof(Real);
+  if (component < 32 && ((copy.negated >> component) & 1U) != 0)
+    return bits ^ Bits{1} << (8 * sizeof bits - 1);
   if (component >= 3 || copy.shift[component] == 0) return bits;
   Real value;
   memcpy(&value, &bits, sizeof value);
@@ -57,6 +61,7 @@ struct Combine {
   // Without those lists, the array is contiguous and is replaced by the combination of `layers` copies.
   std::int64_t layers;
   std::int64_t layer_stride;
+  bool replaces;  // with the lists, an element's old value does not count
 };
 
 template <class T>
@@ -91,13 +96,12 @@ HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op o
   }
   T* target = reinterpret_cast<T*>(base + task.targets[element]);
   for (std::int64_t component = 0; component < task.components; ++component) {
-    T value = target[component];
+    std::int64_t i = task.firsts[element];
+    T value = task.replaces ? received(task.sources[i++])[component] : target[component];
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-    for (std::int64_t i = task.firsts[element]; i < task.firsts[element + 1]; ++i) {
-      value = apply(op, value, received(task.sources[i])[component]);
-    }
+    for (; i < task.firsts[element + 1]; ++i) value = apply(op, value, received(task.sources[i])[component]);
     target[component] = value;
   }
 }

@@ -1,0 +1,253 @@
+// The functions that redistribution.hpp declares.
+#pragma once
+
+#include <halocline/detail/grid/moves.hpp>
+#include <halocline/detail/grid/planned_fields.hpp>
+#include <halocline/patterns/redistribution.hpp>
+
+HALOCLINE_BEGIN_UNOPTIMISED
+namespace halocline::detail {
+
+// The plan's fields are those that are read, and then those that are written. Each pair is a group of moves.
+struct RedistributionState {
+  using End = AnyRedistribution::End;
+
+  PlannedFields planned;
+  std::vector<const FieldDescription*> listed;  // the fields of a call
+  std::array<std::uint64_t, 8> known_apart{};   // hashes of the addresses of recent calls
+  std::size_t checks = 0;
+  std::array<std::uint64_t, 2> grids{};  // hashes, of that of the sources and that of the targets
+  PlanSpec described;                    // only during the set-up
+
+  // Collective.
+  RedistributionState(const End& from, const End& to, const std::vector<int>& axes,
+                      const PlanOptions& options) {
+    const Communicator& comm = from.comm;
+    std::vector<std::string> texts;
+    collectively(comm, "making a plan (redistribution)", [&] {
+      check_ends(from, to, axes);
+      if (options.reverse) misuse("a Redistribution has no reverse direction: make another for the way back");
+      list(from.fields, to.fields);
+      for (std::size_t i = 0; i < listed.size(); ++i) {
+        const Decomposition& grid = i < pairs() ? from.grid : to.grid;
+        planned.add(comm, grid, *listed[i], name_of(i));
+        refuse_unused(*listed[i], name_of(i));
+        grids[i < pairs() ? 0 : 1] = hash_text(grid.identity());
+        texts.push_back(listed[i]->kind());
+      }
+      for (std::size_t pair = 0; pair < pairs(); ++pair) check_pair(pair, axes);
+      expect_on_their_grids();
+      expect_apart();
+    });
+    agree_on_fields(
+        comm, cat(from.grid.identity(), " and ", to.grid.identity(), " with the axes ", join(axes)), texts);
+    const std::vector<std::array<int, max_axes>> walks = choose_walks(comm, axes);
+    std::vector<RankMoves> moves(static_cast<std::size_t>(comm.local_size()));
+    comm.collectively([&] {
+      for (int local = 0; local < comm.local_size(); ++local)
+        moves[static_cast<std::size_t>(local)].receives =
+            receives_of(comm.rank(local), from.grid, to.grid, axes);
+    });
+    tell_senders(comm, from.grid, moves);
+    comm.collectively([&] {
+      described = planned.begin_plan(listed);
+      for (std::size_t local = 0; local < moves.size(); ++local) {
+        RankSpec& spec = described.ranks[local];
+        for (const Move& move : moves[local].sends)
+          add_parts(move, true, to.grid.rank_of(move.to_block), walks, axes, spec);
+        for (const Move& move : moves[local].receives)
+          add_parts(move, false, from.grid.rank_of(move.from_block), walks, axes, spec);
+      }
+    });
+  }
+
+  [[nodiscard]] std::size_t pairs() const { return listed.size() / 2; }
+
+  void list(Span<const AnyField> from, Span<const AnyField> to) {
+    if (from.size() != to.size() || to.size() == 0)
+      misuse("a Redistribution needs a target for each source, and at least one, but got ", to.size(),
+             " for ", from.size());
+    listed.clear();
+    for (std::size_t i = 0; i < from.size(); ++i) listed.push_back(&from[i].description(false));
+    for (std::size_t i = 0; i < to.size(); ++i) listed.push_back(&to[i].description(true));
+  }
+
+  [[nodiscard]] std::string name_of(std::size_t field) const {
+    return cat(field < pairs() ? "source " : "target ", field % pairs());
+  }
+
+  // The blocks of two grids may well have one shape.
+  void expect_on_their_grids() const {
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      if (listed[i]->grid != grids[i < pairs() ? 0 : 1])
+        misuse(name_of(i), " of a Redistribution belongs to another grid: the way back needs a second plan");
+    }
+  }
+
+  // Throws if a target lies in the range of a source, or is given twice.
+  void expect_apart() {
+    std::uint64_t addresses = 0;
+    for (const FieldDescription* field : listed) addresses = hash_bytes(field->addresses, addresses);
+    if (std::count(known_apart.begin(), known_apart.end(), addresses) > 0) return;
+    std::vector<std::array<std::int64_t, 3>> ranges;  // with their fields
+    SortedOrder by_address;
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      for (const std::vector<Array>& of_rank : listed[i]->arrays) {
+        for (const Array& array : of_rank) {
+          const std::int64_t begin = Region::at(array.data).offset;
+          if (array.bytes == 0) continue;
+          ranges.push_back({begin, begin + array.bytes, static_cast<std::int64_t>(i)});
+          by_address.add(begin);
+        }
+      }
+    }
+    std::int64_t ends[2]{};  // the furthest so far, of the sources and of the targets
+    std::int64_t last_target = 0;
+    for (const std::size_t i : by_address.positions()) {
+      const auto [begin, end, field] = ranges[i];
+      const bool is_target = static_cast<std::size_t>(field) >= pairs();
+      if (begin < ends[is_target ? 0 : 1] || (is_target && begin == std::exchange(last_target, begin))) {
+        misuse("a Redistribution cannot work in place, but ", name_of(static_cast<std::size_t>(field)),
+               " shares memory with another of its fields");
+      }
+      ends[is_target ? 1 : 0] = std::max(ends[is_target ? 1 : 0], end);
+    }
+    known_apart[checks++ % known_apart.size()] = addresses;
+  }
+
+ private:
+  // From the axes of the target to those of the source.
+  static AnyIndex for_source(AnyIndex index, const std::vector<int>& axes) {
+    const AnyIndex of_target = index;
+    for (std::size_t axis = 0; axis < axes.size(); ++axis)
+      index[axes[axis]] = of_target[static_cast<int>(axis)];
+    return index;
+  }
+  static AnyIndex for_target(AnyIndex index, const std::vector<int>& axes) {
+    const AnyIndex of_source = index;
+    for (std::size_t axis = 0; axis < axes.size(); ++axis)
+      index[static_cast<int>(axis)] = of_source[axes[axis]];
+    return index;
+  }
+
+  static void check_ends(const End& from, const End& to, const std::vector<int>& axes) {
+    if (context_of(from.comm) != context_of(to.comm)) {
+      misuse(
+          "the two grids of a Redistribution must be on one Communicator; to leave ranks out of one, give "
+          "them empty boxes");
+    }
+    expect_permutation(axes);
+    const int count = from.grid.options().axes;
+    const AnyIndex wanted = for_target(from.grid.options().cells, axes);
+    if (to.grid.options().cells != wanted) {
+      misuse("a Redistribution from ", text_of(from.grid.options().cells, count), " cells with the axes (",
+             join(axes), ") needs a grid of ", text_of(wanted, count), " as its target, not ",
+             text_of(to.grid.options().cells, count));
+    }
+  }
+
+  void check_pair(std::size_t pair, const std::vector<int>& axes) const {
+    const FieldDescription& from = planned[pair];
+    const FieldDescription& to = planned[pairs() + pair];
+    if (*from.type != *to.type || from.components.count() != to.components.count() ||
+        from.stagger != for_source(to.stagger, axes))
+      misuse("source ", pair, " of a Redistribution has ", from.kind(), ", but its target has ", to.kind());
+  }
+
+  // Collective. For each pair, the target's axes in the order in which both ends walk them. The one that is
+  // contiguous in the target comes first, so that whole lines are written. That of the source comes next, so
+  // that the rest of each line that is read is used soon.
+  [[nodiscard]] std::vector<std::array<int, max_axes>> choose_walks(const Communicator& comm,
+                                                                    const std::vector<int>& axes) const {
+    // The least stride of each axis in any block, negated.
+    std::vector<std::int64_t> speeds(listed.size() * max_axes, -size_limit);
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      for (const FieldBlock& block : listed[i]->blocks) {
+        for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+          const int own = i < pairs() ? axes[axis] : static_cast<int>(axis);
+          std::int64_t& speed = speeds[i * max_axes + axis];
+          if (block.box.extent(own) > 1) speed = std::max(speed, -block.strides.cells[own]);
+        }
+      }
+    }
+    take_maxima(comm, speeds);
+    std::vector<std::array<int, max_axes>> walks(pairs());
+    for (std::size_t pair = 0; pair < pairs(); ++pair) {
+      const std::int64_t* source = &speeds[pair * max_axes];
+      const std::int64_t* target = &speeds[(pairs() + pair) * max_axes];
+      const std::int64_t first = std::max_element(target, target + axes.size()) - target;
+      const std::int64_t second = std::max_element(source, source + axes.size()) - source;
+      SortedOrder order;
+      for (int axis = 0; axis < static_cast<int>(axes.size()); ++axis)
+        order.add(axis == first ? 0 : axis == second ? 1 : 2, -target[axis]);
+      std::size_t step = 0;
+      for (const std::size_t axis : order.positions()) walks[pair][step++] = static_cast<int>(axis);
+    }
+    return walks;
+  }
+
+  [[nodiscard]] std::vector<Move> receives_of(int rank, const Decomposition& from, const Decomposition& to,
+                                              const std::vector<int>& axes) const {
+    std::vector<Move> moves;
+    for (int block = to.first_block(rank); block < to.first_block(rank + 1); ++block) {
+      const AnyBox own = to.box(block);
+      const AnyBox cells{for_source(own.begin, axes), for_source(own.end, axes)};
+      for (std::size_t pair = 0; pair < pairs() && !own.empty(); ++pair) {
+        const AnyIndex& stagger = planned[pair].stagger;
+        for (const Holding& holding :
+             holdings_of(from, {cells.begin, cells.end + stagger}, stagger, cells, false)) {
+          const AnyBox local = holding.box.shifted(AnyIndex{} - cells.begin);
+          moves.push_back({.from_block = holding.holder.block,
+                           .to_block = block,
+                           .from = holding.in_holder(holding.box),
+                           .to = {for_target(local.begin, axes), for_target(local.end, axes)},
+                           .group = static_cast<int>(pair)});
+        }
+      }
+    }
+    return moves;
+  }
+
+  void add_parts(const Move& move, bool is_send, int peer,
+                 const std::vector<std::array<int, max_axes>>& walks, const std::vector<int>& axes,
+                 RankSpec& spec) const {
+    const auto pair = static_cast<std::size_t>(move.group);
+    const Components& components = planned[pair].components;
+    FieldBox end{
+        .field = is_send ? pair : pairs() + pair,
+        .block = is_send ? move.from_block : move.to_block,
+        .box = is_send ? move.from : move.to,
+        .walk = walks[pair],
+        .components = components.count(),
+        .cell_by_cell = components.is_interleaved() && planned[pairs() + pair].components.is_interleaved()};
+    for (std::size_t step = 0; step < axes.size() && is_send; ++step)
+      end.walk[step] = axes[static_cast<std::size_t>(end.walk[step])];
+    planned.add_parts(end, {.peer = peer, .key = move.key}, is_send ? spec.sends : spec.receives);
+  }
+};
+
+HALOCLINE_DEFINE AnyRedistribution::AnyRedistribution(const End& from, const End& to,
+                                                      const std::vector<int>& axes,
+                                                      const PlanOptions& options)
+    : AnyRedistribution(from.comm, std::make_shared<RedistributionState>(from, to, axes, options), options) {}
+
+HALOCLINE_DEFINE AnyRedistribution::AnyRedistribution(const Communicator& comm,
+                                                      const std::shared_ptr<RedistributionState>& state,
+                                                      const PlanOptions& options)
+    : Plan(comm, "redistribution", options, [&] { return std::exchange(state->described, {}); }) {
+  engine().keep(state, 0);
+}
+
+HALOCLINE_DEFINE void AnyRedistribution::run(const Streams& streams, Span<const AnyField> from,
+                                             Span<const AnyField> to, const Request& request) {
+  auto& state = *static_cast<RedistributionState*>(engine().pattern_state());
+  state.list(from, to);
+  state.planned.check(info().name, state.listed);
+  state.expect_on_their_grids();
+  state.expect_apart();
+  state.planned.bind(engine(), state.listed);
+  execute(streams, request);
+}
+
+}  // namespace halocline::detail
+HALOCLINE_END_UNOPTIMISED

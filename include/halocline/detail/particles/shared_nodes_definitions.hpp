@@ -1,0 +1,116 @@
+// The functions that shared_nodes.hpp declares. Each rank keeps one block of the ids, hears of all their
+// holders, and introduces those to each other.
+#pragma once
+
+#include <halocline/detail/core/sorting.hpp>
+#include <halocline/detail/particles/index_directory.hpp>
+#include <halocline/patterns/shared_nodes.hpp>
+
+namespace halocline {
+namespace detail {
+
+struct NodeHolder {
+  std::int64_t id;
+  std::int64_t index;
+  std::int64_t rank;
+};
+
+// One value on its way from a holder of a node to a holder of it, as one of them is told.
+struct NodeLink {
+  std::int64_t index;  // at the rank that is told
+  std::int64_t peer;
+  std::int64_t is_send;
+};
+
+// Collective. Delivers lists that go by local rank and then by receiver. Each local rank gets one list, in
+// the order of the senders.
+template <class T>
+std::vector<std::vector<T>> deliver_lists(const Communicator& comm,
+                                          const std::vector<std::map<int, std::vector<T>>>& lists) {
+  std::vector<SetupMessage> messages;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    for (const auto& [to, list] : lists[static_cast<std::size_t>(local)])
+      messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = to}).put_all(list);
+  }
+  std::vector<std::vector<T>> arrived(lists.size());
+  for (SetupMessage& message : exchange_setup_messages(comm, std::move(messages))) {
+    for (const T& item : message.take_all<T>())
+      arrived[static_cast<std::size_t>(message.to - comm.rank(0))].push_back(item);
+  }
+  return arrived;
+}
+
+// `holders` come by rank and then by index. So the values for one holder are listed in that order at both
+// ends.
+inline std::map<int, std::vector<NodeLink>> link_holders(const std::vector<NodeHolder>& holders) {
+  constexpr std::size_t most_holders = 1024;
+  SortedOrder by_id;
+  for (const NodeHolder& holder : holders) by_id.add(holder.id);
+  const std::vector<std::size_t> order = by_id.positions();
+  std::map<int, std::vector<NodeLink>> links;
+  for (std::size_t begin = 0, end = 0; begin < order.size(); begin = end) {
+    const std::int64_t id = holders[order[begin]].id;
+    while (end < order.size() && holders[order[end]].id == id) ++end;
+    if (end - begin > most_holders)
+      misuse("the id ", id, " stands in ", end - begin, " places, but a node can have at most ",
+             most_holders);
+    for (std::size_t i = begin; i < end && end - begin > 1; ++i) {
+      for (std::size_t k = begin; k < end; ++k) {
+        const NodeHolder& from = holders[order[i]];
+        const NodeHolder& to = holders[order[k]];
+        links[static_cast<int>(from.rank)].push_back({from.index, to.rank, 1});
+        links[static_cast<int>(to.rank)].push_back({to.index, from.rank, 0});
+      }
+    }
+  }
+  return links;
+}
+
+// Collective.
+inline std::vector<IndexRoutes> route_shared_nodes(const Communicator& comm,
+                                                   const PerRank<Span<const std::int64_t>>& given) {
+  const auto ranks = static_cast<std::size_t>(comm.local_size());
+  IdBlocks::Ids ids;
+  collectively(comm, "making a plan (shared nodes)", [&] { ids = fetch_ids(comm, given, no_node); });
+  const IdBlocks blocks(comm, ids);
+  std::vector<std::map<int, std::vector<NodeHolder>>> by_keeper(ranks);
+  for (std::size_t local = 0; local < ranks; ++local) {
+    std::int64_t index = 0;
+    for (const std::int64_t id : ids[local]) {
+      if (id != no_node)
+        by_keeper[local][blocks.keeper_of(id)].push_back({id, index, comm.rank(static_cast<int>(local))});
+      ++index;
+    }
+  }
+  const std::vector<std::vector<NodeHolder>> kept = deliver_lists(comm, by_keeper);
+  std::vector<std::map<int, std::vector<NodeLink>>> by_holder;
+  comm.collectively([&] {
+    for (const std::vector<NodeHolder>& holders : kept) by_holder.push_back(link_holders(holders));
+  });
+  std::vector<IndexRoutes> routes;
+  for (const std::vector<NodeLink>& links : deliver_lists(comm, by_holder)) {
+    std::map<int, std::vector<std::int64_t>> lists[2];
+    for (const auto& [index, peer, is_send] : links) lists[is_send][static_cast<int>(peer)].push_back(index);
+    IndexRoutes own{.size = static_cast<std::int64_t>(ids[routes.size()].size())};
+    for (auto& [peer, list] : lists[0]) own.receives.emplace_back(peer, std::move(list));
+    for (auto& [peer, list] : lists[1]) own.sends.emplace_back(peer, std::move(list));
+    routes.push_back(std::move(own));
+  }
+  return routes;
+}
+
+// Tuning would sum the user's values many times over.
+inline PlanOptions without_tuning(PlanOptions options) {
+  options.tune = false;
+  return options;
+}
+
+}  // namespace detail
+
+HALOCLINE_DEFINE SharedNodes::SharedNodes(const Communicator& comm,
+                                          const PerRank<Span<const std::int64_t>>& ids,
+                                          const std::vector<AnySpan>& arrays, const PlanOptions& options)
+    : SpanPlan(comm, "shared nodes", detail::route_shared_nodes(comm, ids), true, arrays,
+               detail::without_tuning(options)) {}
+
+}  // namespace halocline

@@ -1,0 +1,138 @@
+// Which ghosts of a field a Halo fills, and with what beyond the walls.
+#pragma once
+
+#include <halocline/core/element_type.hpp>
+
+#include <optional>
+#include <vector>
+
+namespace halocline {
+namespace detail {
+
+enum class WallKind { none, own, constant, mirror, mirror_about_cell };
+
+struct WallRule {
+  WallKind kind = WallKind::none;
+  std::vector<int> signs{};
+  ElementType type{};  // of the constants
+  std::string constants{};
+
+  friend bool operator==(const WallRule&, const WallRule&) = default;
+};
+
+}  // namespace detail
+
+/// What an exchange puts into a field's ghosts beyond an edge of the grid that is not periodic. It needs
+/// GridOptions::walls.
+///
+/// Beyond two walls the result is that of applying them axis by axis, from axis 0 on. Own values come first,
+/// and a ghost beyond a wall without a rule is never touched.
+class Wall {
+ public:
+  /// No rule.
+  Wall() = default;
+
+  /// The cells next to the wall in reverse, times `sign`: ghost -1 is cell 0. On a staggered axis point 0
+  /// lies on the wall, and ghost -1 is point 1. The sign -1 needs floats or doubles.
+  static Wall mirror(int sign = 1) { return mirror(std::vector{sign}); }
+  /// The same with a sign for each number in a cell, component after component, as in `{-1, 1, 1}`.
+  static Wall mirror(std::vector<int> signs) { return Wall({detail::WallKind::mirror, std::move(signs)}); }
+
+  /// A mirror for grids whose outermost values lie on the wall: ghost -1 is cell 1.
+  static Wall mirror_about_cell(int sign = 1) { return mirror_about_cell(std::vector{sign}); }
+  /// The same with a sign for each number in a cell.
+  static Wall mirror_about_cell(std::vector<int> signs) {
+    return Wall({detail::WallKind::mirror_about_cell, std::move(signs)});
+  }
+
+  /// `value`, which must have the field's type.
+  template <Element T>
+  static Wall constant(const T& value) {
+    return constants(&value, 1);
+  }
+  /// A value for each component.
+  template <Element T>
+  static Wall constant(const std::vector<T>& values) {
+    return constants(values.data(), values.size());
+  }
+
+  /// You keep values in the ghosts straight behind each block that touches the wall. The exchange leaves
+  /// those alone, and carries them sideways into the corners of the other blocks.
+  static Wall own() { return Wall({detail::WallKind::own}); }
+
+  /// Whether both are the same.
+  friend bool operator==(const Wall&, const Wall&) = default;
+
+  /// @cond
+  [[nodiscard]] const detail::WallRule& rule() const { return rule_; }
+  /// @endcond
+
+ private:
+  explicit Wall(detail::WallRule rule) : rule_(std::move(rule)) {}
+
+  template <class T>
+  static Wall constants(const T* values, std::size_t count) {
+    return Wall({.kind = detail::WallKind::constant,
+                 .type = detail::element_type<T>(),
+                 .constants = {reinterpret_cast<const char*>(values), count * sizeof(T)}});
+  }
+
+  detail::WallRule rule_;
+};
+
+/// A value for each side of a grid. A list of the wrong length is a SetupError of the Halo.
+template <class T>
+class PerSide {
+ public:
+  /// The same on every side.
+  PerSide(T value) : lower_{value}, upper_{std::move(value)} {}
+  /// One for each axis: `{a, b}`. On a grid of one axis, two are for its two sides.
+  PerSide(std::initializer_list<T> by_axis) : lower_(by_axis), upper_(by_axis) {}
+  /// One for each side: `{{a, b}, {c, d}}` is the lower sides, then the upper ones.
+  PerSide(std::vector<T> lower, std::vector<T> upper) : lower_(std::move(lower)), upper_(std::move(upper)) {}
+
+  /// The value for one side of a grid of `axes`. Throws UsageError if the lists do not fit that.
+  [[nodiscard]] const T& at(int axis, bool upper, int axes) const {
+    const std::vector<T>& list = upper ? upper_ : lower_;
+    if (axes == 1 && list.size() == 2 && lower_ == upper_) return list[upper ? 1 : 0];
+    if (list.size() != 1 && list.size() != static_cast<std::size_t>(axes))
+      detail::misuse("a list of ", list.size(), " layers or walls does not fit a grid of ", axes, " axes");
+    return list[list.size() == 1 ? 0 : static_cast<std::size_t>(axis)];
+  }
+
+  /// Whether both were given alike.
+  friend bool operator==(const PerSide&, const PerSide&) = default;
+
+ private:
+  std::vector<T> lower_;
+  std::vector<T> upper_;
+};
+
+/// In GhostOptions::layers, as many as the grid has.
+inline constexpr std::int64_t every_layer = INT64_MAX;
+
+/// How a Halo treats one field. All ranks must make the same choices.
+struct GhostOptions {
+  PerSide<std::int64_t> layers = every_layer;  ///< The ghosts to fill, counted from the block outwards.
+  PerSide<Wall> walls = Wall();                ///< Those of periodic axes do not count.
+  /// For lattice Boltzmann, the velocity of each component, in cells. It then gets only the ghosts that
+  /// pulling it reads: those at `cell - velocity`, for the block's cells.
+  std::vector<std::vector<int>> velocities{};
+
+  /// Whether both were given alike.
+  friend bool operator==(const GhostOptions&, const GhostOptions&) = default;
+};
+
+/// Less than all that a Halo was made for. All ranks must pass the same.
+struct Selection {
+  std::vector<bool> fields{};   ///< Whether each of the Halo's fields is exchanged. Empty means all.
+  std::optional<int> layers{};  ///< At most this many, on every side.
+  /// Exchanges one axis after another, and passes edges and corners on. That takes a round for each axis, but
+  /// messages only across faces. The ghosts get the same values. Only for Halo::exchange.
+  bool by_axis = false;
+
+  /// Whether both are the same.
+  friend bool operator==(const Selection&, const Selection&) = default;
+};
+
+}  // namespace halocline

@@ -1,0 +1,335 @@
+// Halos of every layout, field and wall, against a global array.
+#include <list>
+
+#include "global_array.hpp"
+
+namespace testing {
+namespace {
+
+GhostChoices random_choices(std::mt19937& random, const hc::detail::AnyGridOptions& grid,
+                            const TestField& field) {
+  GhostChoices choices{.layers = grid.halo};
+  const bool fewer = one_in(random, 3);
+  const bool walls = !one_in(random, 4);
+  for (int axis = 0; axis < grid.axes; ++axis) {
+    for (std::int64_t* layers : {&choices.layers.lower[axis], &choices.layers.upper[axis]})
+      *layers = fewer ? pick(random, 0, static_cast<int>(*layers)) : *layers;
+    const bool is_short =
+        grid.cells[axis] <= std::max(choices.layers.lower[axis], choices.layers.upper[axis]);
+    for (const int side : {2 * axis, 2 * axis + 1}) {
+      const auto s = static_cast<std::size_t>(side);
+      // A mirror that shows more than the grid needs a rule behind the opposite wall.
+      if (walls)
+        choices.edges[s] = static_cast<Edge>(pick(random, is_short ? 2 : 0, grid.cells[axis] == 1 ? 3 : 4));
+      const bool alike = one_in(random, 2);
+      for (int which = 0; which < field.numbers(); ++which) {
+        choices.signs[s].push_back(alike && which > 0 ? choices.signs[s][0] : 1 - 2 * pick(random, 0, 1));
+        choices.constants[s].push_back(alike && which > 0 ? choices.constants[s][0]
+                                                          : pick(random, 3000, 4000));
+      }
+    }
+  }
+  choices.velocities.resize(one_in(random, 5) ? static_cast<std::size_t>(field.options.components.count())
+                                              : 0);
+  for (Point& velocity : choices.velocities) {
+    const int only = pick(random, 0, grid.axes - 1);
+    for (int axis = 0; axis < grid.axes; ++axis) {
+      if (grid.corners || axis == only)
+        velocity[axis] = pick(random, -static_cast<int>(choices.layers.upper[axis]),
+                              static_cast<int>(choices.layers.lower[axis]));
+    }
+  }
+  return choices;
+}
+
+hc::Wall wall_of(const GhostChoices& choices, std::size_t side, const TestField& field) {
+  const auto alike = [](const auto& list) {
+    return std::count(list.begin(), list.end(), list[0]) == std::ssize(list);
+  };
+  const std::vector<int>& all = choices.signs[side];
+  const std::vector<int> signs = alike(all) ? std::vector{all[0]} : all;
+  if (choices.edges[side] == Edge::mirror) return hc::Wall::mirror(signs);
+  if (choices.edges[side] == Edge::mirror_about_cell) return hc::Wall::mirror_about_cell(signs);
+  if (choices.edges[side] != Edge::constant)
+    return choices.edges[side] == Edge::own ? hc::Wall::own() : hc::Wall();
+  const std::vector<double>& constants = choices.constants[side];
+  if (field.in_element == 1)
+    return alike(constants) ? hc::Wall::constant(constants[0]) : hc::Wall::constant(constants);
+  std::vector<std::array<float, 3>> vectors(constants.size() / 3);
+  for (std::size_t i = 0; i < constants.size(); ++i) vectors[i / 3][i % 3] = static_cast<float>(constants[i]);
+  return hc::Wall::constant(vectors);
+}
+
+class HaloField {
+ public:
+  template <int N>
+  HaloField(const hc::Grid<N>& grid, std::mt19937& random)
+      : blocks_(grid),
+        field_([&] {
+          const hc::FieldOptions options = random_field_options(random, N);
+          const bool as_vectors = one_in(random, 3);
+          return TestField(grid, options, as_vectors, static_cast<Storage>(pick(random, 0, 2)));
+        }()),
+        choices_(random_choices(random, hc::detail::widen(grid.options()), field_)),
+        global_(hc::detail::widen(grid.options()), blocks_, field_.options, choices_),
+        salt_(pick(random, 0, 1'000'000)) {}
+
+  template <int N>
+  [[nodiscard]] hc::AnyField entry() const {
+    const auto list_of = [](const Point& point) {
+      std::vector<std::int64_t> list;
+      for (int axis = 0; axis < N; ++axis) list.push_back(point[axis]);
+      return list;
+    };
+    std::vector<hc::Wall> walls[2];
+    for (std::size_t side = 0; side < 2 * N; ++side)
+      walls[side % 2].push_back(wall_of(choices_, side, field_));
+    hc::GhostOptions ghosts{{list_of(choices_.layers.lower), list_of(choices_.layers.upper)},
+                            {walls[0], walls[1]}};
+    for (const Point& velocity : choices_.velocities) {
+      const std::vector<std::int64_t> speeds = list_of(velocity);
+      ghosts.velocities.emplace_back(speeds.begin(), speeds.end());
+    }
+    return field_.with<N>(ghosts);
+  }
+
+  [[nodiscard]] bool has_velocities() const { return !choices_.velocities.empty(); }
+
+  void fill_anew(const OwnStreams& streams) {
+    ++salt_;
+    field_.fill(streams, [&](int block, const Point& at, int which) { return before(block, at, which); });
+  }
+
+  void expect_exchanged(const OwnStreams& streams, std::int64_t layers) const {
+    field_.expect(streams, [&](int block, const Point& at, int which) {
+      const GlobalArray::Entry* source = source_of(block, at, which, layers);
+      if (source == nullptr) return before(block, at, which);
+      return global_.sign_of(*source, which) *
+             (source->constant < 0 ? number_at(source->origin, which, salt_)
+                                   : choices_.constants[static_cast<std::size_t>(source->constant)]
+                                                       [static_cast<std::size_t>(which)]);
+    });
+  }
+
+  // What the holders of a point have gained must be what its ghosts have.
+  void expect_accumulated(const OwnStreams& streams, std::int64_t layers) const {
+    std::vector<double> balance(global_.size() * static_cast<std::size_t>(field_.numbers()));
+    const auto of = [&](const Point& at, int which) -> double& {
+      return balance[static_cast<std::size_t>(which) * global_.size() + global_.position(at)];
+    };
+    field_.read(streams, [&](int block, const Point& at, int which, double got) {
+      const Point global = at + blocks_.own(block).begin;
+      if (global_.held_by(blocks_.own(block)).contains(global)) {
+        of(global_.canonical(global), which) += got - before(block, at, which);
+      } else if (got != before(block, at, which)) {
+        FAIL("the ghost " << to_string(at) << " has changed");
+      }
+      const GlobalArray::Entry* source = source_of(block, at, which, layers);
+      if (source != nullptr && source->constant < 0)
+        of(source->origin, which) -= global_.sign_of(*source, which) * got;
+    });
+    MPI_Allreduce(MPI_IN_PLACE, balance.data(), static_cast<int>(balance.size()), MPI_DOUBLE, MPI_SUM,
+                  MPI_COMM_WORLD);
+    REQUIRE(std::count(balance.begin(), balance.end(), 0.0) == std::ssize(balance));
+  }
+
+ private:
+  [[nodiscard]] const GlobalArray::Entry* source_of(int block, const Point& at, int which,
+                                                    std::int64_t layers) const {
+    return global_.source_of(blocks_.own(block), at + blocks_.own(block).begin, which / field_.in_element,
+                             layers);
+  }
+
+  [[nodiscard]] double before(int block, const Point& at, int which) const {
+    const Point global = at + blocks_.own(block).begin;
+    if (global_.held_by(blocks_.own(block)).contains(global))
+      return number_at(global_.canonical(global), which, salt_);
+    return 5000 + number_at(at, which, salt_ + 1000 * (1 + block + static_cast<int>(blocks_.first)));
+  }
+
+  Blocks blocks_;
+  TestField field_;
+  GhostChoices choices_;
+  GlobalArray global_;
+  int salt_;
+};
+
+// Forward and in reverse, whole and in a random selection.
+void check_every_way(hc::Halo& halo, std::list<HaloField>& fields, const std::vector<hc::AnyField>& list,
+                     int widest, std::mt19937& random) {
+  const OwnStreams streams(halo.comm());
+  hc::Selection some;
+  if (one_in(random, 2)) some.layers = pick(random, 0, widest);
+  bool can_go_by_axis = true;
+  for (const HaloField& field : fields) {
+    some.fields.push_back(!one_in(random, 4));
+    can_go_by_axis = can_go_by_axis && !(some.fields.back() && field.has_velocities());
+  }
+  hc::Selection by_axis = some;
+  by_axis.by_axis = can_go_by_axis;
+  const hc::Selection turns[] = {{}, by_axis, by_axis, some, {}, some};
+  for (int turn = 0; turn < 6; ++turn) {
+    INFO("turn " << turn);
+    const hc::Selection& selection = turns[turn];
+    for (HaloField& field : fields) field.fill_anew(streams);
+    if (turn < 3) halo.exchange(streams, list, selection);
+    if (turn == 3) halo.start(streams, list, selection);
+    if (turn == 4) halo.accumulate(streams, hc::Op::sum, list, selection);
+    if (turn == 5) halo.start_accumulate(streams, hc::Op::sum, list, selection);
+    if (turn == 3 || turn == 5) halo.finish(streams);
+    std::size_t number = 0;
+    for (const HaloField& field : fields) {
+      INFO("field " << number);
+      const int layers =
+          selection.fields.empty() || selection.fields[number] ? selection.layers.value_or(widest) : 0;
+      ++number;
+      turn < 4 ? field.expect_exchanged(streams, layers) : field.expect_accumulated(streams, layers);
+    }
+  }
+  CHECK(halo.counters().exchanges == 6);
+}
+
+template <int N>
+void check_random_fields(const hc::Grid<N>& grid, hc::Transport transport, int count, std::mt19937& random) {
+  INFO(to_string(transport) << " on " << hc::detail::describe(hc::detail::widen(grid.options())));
+  std::list<HaloField> fields;
+  std::vector<hc::AnyField> list;
+  for (int i = 0; i < count; ++i) list.push_back(fields.emplace_back(grid, random).template entry<N>());
+  hc::Halo halo(grid, list, {.transport = transport, .reverse = true});
+  std::int64_t widest = 0;
+  for (int axis = 0; axis < N; ++axis)
+    widest = std::max({widest, grid.options().halo.lower[axis], grid.options().halo.upper[axis]});
+  check_every_way(halo, fields, list, static_cast<int>(widest), random);
+}
+
+std::uint64_t sum_over_processes(std::uint64_t count) {
+  MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+  return count;
+}
+
+}  // namespace
+
+TEST_CASE("Random layouts, fields, walls and selections match a global array", "[ghosts]") {
+  const hc::Transport transport = each_transport();
+  for_each_seed([&]<int N>(const hc::Communicator& comm, std::mt19937& random) {
+    const hc::Grid<N> grid = random_grid(comm, random_options<N>(random), random);
+    check_random_fields(grid, transport, pick(random, 1, N > 3 ? 2 : 4), random);
+  });
+}
+
+TEST_CASE("Faces too large for packets, and more fields than a launch has addresses, match it too",
+          "[ghosts]") {
+  const hc::Transport transport = each_transport();
+  std::mt19937 random(5);
+  const int ranks = world().size();
+  check_random_fields(hc::Grid<3>(world(), {.cells = {2 * ranks, 90, 101},
+                                            .halo = {2, 1, 1},
+                                            .corners = true,
+                                            .ranks = {0, 1, 1},
+                                            .walls = true}),
+                      transport, 3, random);
+  check_random_fields(
+      hc::Grid<2>(world(), {.cells = {3 * ranks, 7}, .halo = 2, .corners = true, .walls = true}), transport,
+      40, random);
+}
+
+TEST_CASE("D3Q19 sends only the values that its neighbours pull", "[ghosts]") {
+  needs_ranks(2);
+  constexpr int n = 6;
+  const hc::Grid<3> grid(world(), {.cells = {n * world().size(), n, n},
+                                   .periodic = {true, true, true},
+                                   .corners = true,
+                                   .ranks = {0, 1, 1}});
+  hc::GhostOptions ghosts;
+  for (int i = 0; i < 27; ++i) {
+    const std::vector c{i / 9 - 1, i / 3 % 3 - 1, i % 3 - 1};
+    if (c[0] * c[1] * c[2] == 0) ghosts.velocities.push_back(c);
+  }
+  hc::Field<double, 3> f(grid, {.components = hc::planar(19)});
+  hc::Halo halo(grid, hc::AnyField(f, ghosts), hc::PlanOptions{.transport = each_transport()});
+  const OwnStreams streams(world());
+  halo.exchange(streams, f);
+  world().synchronize(streams);
+  // Five of the velocities cross each face, and each is pulled once for each cell on it.
+  CHECK(halo.counters().bytes_sent == 2 * 5 * n * n * sizeof(double));
+  CHECK(halo.counters().messages_sent == (world().size() == 2 ? 1U : 2U));
+}
+
+TEST_CASE("By axis, messages cross only faces", "[ghosts]") {
+  if (world().size() != 4) SKIP("needs 4 ranks");
+  const hc::Grid<2> grid(world(), {.cells = {8, 8}, .corners = true, .ranks = {2, 2}, .walls = true});
+  hc::Field<double, 2> u(grid);
+  const std::vector<hc::AnyField> fields{{u, {.walls = hc::Wall::mirror()}}};
+  hc::Halo halo(grid, fields, {.transport = each_transport()});
+  const OwnStreams streams(world());
+  halo.exchange(streams, fields, {.by_axis = true});
+  world().synchronize(streams);
+  CHECK(sum_over_processes(halo.counters().messages_sent) == 8);
+}
+
+TEST_CASE("A list follows a swap, and a selection can be captured once it has run", "[ghosts]") {
+  const hc::Grid<1> grid(world(), {.cells = 4 * world().size(), .halo = 2, .walls = true});
+  const hc::OwnedStream stream(world().device());
+  hc::Field<Rgb, 1> u(grid);
+  hc::Field<Rgb, 1> next(grid);
+  const std::vector<hc::AnyField> fields{{u, {.walls = {{hc::Wall::constant(Rgb(0x030201))}, {hc::Wall()}}}}};
+  hc::Halo halo(grid, fields, {.transport = each_transport()});
+  const auto ghosts_of = [&](const hc::Field<Rgb, 1>& field) {
+    std::vector<Rgb> all(8);
+    hc::copy(world().device(), stream, field.span(), all);
+    world().synchronize(stream);
+    return std::array{all[0].bytes[2], all[1].bytes[2]};
+  };
+  const auto exchange = [&] { halo.exchange(stream, fields, {.layers = 1}); };
+  const std::array<std::uint8_t, 2> filled{0, static_cast<std::uint8_t>(world().rank() == 0 ? 3 : 0)};
+  exchange();
+  std::swap(u, next);
+  CHECK(ghosts_of(next) == filled);
+  CHECK(ghosts_of(u) == std::array<std::uint8_t, 2>{});
+  if (world().device().is_gpu() && halo.info().capturable) {
+    CHECK_THROWS_WITH(
+        hc::Graph::capture(world().device(), stream, [&] { halo.exchange(stream, fields, {.layers = 2}); }),
+        ContainsSubstring("must run a Selection once"));
+    const hc::Graph graph = hc::Graph::capture(world().device(), stream, exchange);
+    graph.launch(stream);
+    world().synchronize(stream);
+  } else {
+    exchange();
+  }
+  CHECK(ghosts_of(u) == filled);
+}
+
+TEST_CASE("A Cartesian communicator may have fewer axes than the grid", "[layout]") {
+  const int ranks = world().size();
+  const int periodic = 1;
+  MPI_Comm line = MPI_COMM_NULL;
+  MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, &periodic, 0, &line);
+  const hc::Communicator comm(line, {.devices = {hc::Device::cpu()}});
+  MPI_Comm_free(&line);
+  const auto grid = hc::Grid<3>::from_cartesian(comm, {5, 3, 4}, {.periodic = {false, false, true}}, {1});
+  CHECK(grid.owned() == hc::Box<3>{{0, 3 * comm.rank(), 0}, {5, 3 * comm.rank() + 3, 4}});
+  CHECK(grid.options().periodic == std::array{false, true, true});
+  check_halo(grid, {}, Storage::library);
+  CHECK(hc::Grid<2>::from_cartesian(comm, {5, 3}).options().cells == hc::Index<2>(5 * ranks, 3));
+  CHECK_THAT(setup_error([&] { hc::Grid<2>::from_cartesian(comm, {5, 3}, {}, {2}); }),
+             ContainsSubstring("from 0 to 1"));
+}
+
+TEST_CASE("The interior keeps clear of walls that a Halo may fill", "[layout]") {
+  const hc::Grid<2> grid(world(),
+                         {.cells = {9 * world().size(), 9}, .halo = 2, .ranks = {0, 1}, .walls = true});
+  CHECK(grid.interior() == hc::Box<2>{{2, 2}, {7, 7}});
+}
+
+TEST_CASE("Viewing an array needs no other rank", "[layout]") {
+  const hc::Grid<2> grid(world(), {.cells = {3 * world().size(), 4}, .ranks = {0, 1}});
+  std::vector<float> memory(5 * 7 * 3);
+  if (world().rank() != 0) return;
+  const hc::Field<float, 2> u(grid, memory, {.stagger = {false, true}, .components = hc::interleaved(3)});
+  CHECK(u.local_box() == hc::Box<2>{{0, 0}, {3, 5}});
+  CHECK(&u.components()[2](1, 4) == &memory[(2 * 7 + 5) * 3 + 2]);
+  const hc::Field<float, 2> v(grid, memory, {.stagger = {false, true}, .components = hc::planar(3)});
+  CHECK(&v.components()[2](1, 4) == &memory[2 * 35 + 2 * 7 + 5]);
+}
+
+}  // namespace testing
