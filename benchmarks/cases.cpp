@@ -52,6 +52,22 @@ std::vector<Pattern> built_in_patterns(const Settings& settings, int ranks) {
        .legs = 2,
        .particular_twists = {Twist::separate, Twist::overlapped, Twist::compute_alone,
                              Twist::exchange_alone}},
+      {.name = "boxes",
+       .sizes = {settings.box_cells},
+       .make = make_boxes,
+       .hand_twists = {},
+       .particular_twists = {Twist::one_box}},
+      {.name = "transpose",
+       .sizes = {settings.transpose_cells},
+       .make = make_transpose,
+       .hand_twists = {},
+       .particular_twists = {Twist::plain_copy}},
+      {.name = "migration",
+       .sizes = {settings.particles},
+       .make = make_migration,
+       .least_ranks = 2,
+       .plans_again = true,
+       .hand_twists = {}},
       {.name = "pp-pme",
        .sizes = {settings.atoms},
        .make = make_pp_pme,
@@ -107,7 +123,7 @@ std::vector<Mode> modes_of(const Pattern& pattern, const Variant& variant, bool 
   std::vector<Mode> modes{Mode::eager};
   const bool capturable =
       variant.transport == Transport::automatic || detail::find_transport(variant.transport).capturable;
-  if (graphs && capturable) modes.push_back(Mode::graph);
+  if (graphs && capturable && !pattern.plans_again) modes.push_back(Mode::graph);
   if (pattern.overlaps && variant.twist == Twist::none) modes.push_back(Mode::overlap);
   return modes;
 }

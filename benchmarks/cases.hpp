@@ -12,9 +12,10 @@ struct Pattern {
   std::vector<std::int64_t> sizes;
   std::function<std::unique_ptr<Workload>(Rig, std::int64_t)> make;
   int least_ranks = 1;
-  int legs = 1;             ///< How many exchanges one run counts as.
-  bool overlaps = false;    ///< Whether it comes in two halves.
-  bool contiguous = false;  ///< Whether the data is sent from where it lies, so that it can be registered.
+  int legs = 1;              ///< How many exchanges one run counts as.
+  bool overlaps = false;     ///< Whether it comes in two halves.
+  bool contiguous = false;   ///< Whether the data is sent from where it lies, so that it can be registered.
+  bool plans_again = false;  ///< Whether each run does, so that it cannot be captured.
   std::vector<Twist> hand_twists{Twist::none, Twist::registered, Twist::persistent};
   std::vector<Twist> particular_twists{};
 };

@@ -59,6 +59,12 @@ SettingsFlags::SettingsFlags(examples::CommandLine& line) {
   line.text("--cells-3d", cells_3d_, "LIST", "Cells along each side of a rank's 3D block, up to 512");
   line.option("--step-planes", settings_.step_planes,
               "Planes of a rank's block in the pattern step; 0 for a cube", {0, 4096});
+  line.option("--box-cells", settings_.box_cells, "Cells along each side of a box in the pattern boxes",
+              {1, 128});
+  line.option("--transpose-cells", settings_.transpose_cells,
+              "Cells along each side of the grid that is transposed", {1, 2048});
+  line.option("--particles", settings_.particles, "Particles of all ranks in the pattern migration",
+              {1, 1e9});
   line.option("--atoms", settings_.atoms, "Atoms in the PP/PME round trip", {1, 1e8});
   line.text("--sweep-bytes", sweep_bytes_, "SIZE",
             "The array that the kernel of the overlap cases updates; by default 64MiB, or 1MiB on the CPU");

@@ -14,6 +14,9 @@ struct Settings {
   std::vector<std::int64_t> cells_2d;
   std::vector<std::int64_t> cells_3d;
   std::int64_t step_planes = 0;  ///< 0 makes the block of the pattern `step` a cube.
+  std::int64_t box_cells = 32;
+  std::int64_t transpose_cells = 128;
+  std::int64_t particles = 1000000;
   std::int64_t atoms = 377088;
   std::int64_t sweep_bytes = 0;  ///< 0 leaves it to the device.
   std::int64_t batch_limit = 0;  ///< A rank that sends more bytes than this makes the batches short.

@@ -9,7 +9,7 @@ from pathlib import Path
 from compare import comparison, every_case
 from plot import plot
 from runs import ReportError, load
-from steps import STEP_PATTERNS, variants_of
+from steps import WITHOUT_RIVAL, variants_of
 
 
 def report(arguments: argparse.Namespace) -> None:
@@ -21,7 +21,7 @@ def report(arguments: argparse.Namespace) -> None:
         if not arguments.pattern or pattern in arguments.pattern
     ]
     for run, pattern in panels:
-        summary = variants_of if pattern in STEP_PATTERNS else comparison
+        summary = variants_of if pattern in WITHOUT_RIVAL else comparison
         table = (every_case if arguments.all else summary)(run, pattern)
         print(f"### {pattern}: {run.title}\n\n{table}\n")
     if failures := [failure for run in runs for failure in run.failures]:

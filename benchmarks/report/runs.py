@@ -78,9 +78,9 @@ class Run:
 
 
 def size_text(pattern: str, size: float) -> str:
-    if pattern == "pp-pme":
-        return f"{size:,.0f} atoms"
-    if pattern in ("halo2d", "halo3d", "halo3d-walls", "step", "step-corners"):
+    if pattern in ("pp-pme", "migration"):
+        return f"{size:,.0f} {'atoms' if pattern == 'pp-pme' else 'particles'}"
+    if pattern in ("halo2d", "halo3d", "halo3d-walls", "step", "step-corners", "boxes", "transpose"):
         return f"{size:.0f}{'²' if pattern == 'halo2d' else '³'}"
     for unit, name in ((1 << 20, "MiB"), (1 << 10, "KiB")):
         if size >= unit:

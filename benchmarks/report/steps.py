@@ -1,4 +1,4 @@
-"""The tables for whole time steps and the rivals inside a node."""
+"""The tables for whole time steps, the layouts of real codes, and the rivals inside a node."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from pathlib import Path
 from compare import markdown, time_text
 from runs import Run, load, size_text
 
-STEP_PATTERNS = ("step", "step-corners")
+WITHOUT_RIVAL = ("step", "step-corners", "boxes", "transpose", "migration")
 STEP = ("kernel-alone", "for-each-alone", "kernel-fused", "auto", "own-kernel", "separate", "overlapped")
 CORNERS = ("kernel-alone", "auto", "separate", "hand-nccl", "hand-mpi")
 ACROSS_HOSTS = ("kernel-alone", "exchange-alone", "auto", "separate")
 MEMORY = ("auto", "own-registered", "own-memory")
+LAYOUTS = ("auto", "one-box", "plain-copy", "nccl", "mpi")
 RINGS = ("auto", "kernel-nccl", "kernel-nvshmem")
 
 
@@ -48,6 +49,8 @@ def make_tables(folder: Path) -> dict[str, str]:
         tables["steps"] = table(node, ["step"], STEP)
         tables["steps-corners"] = table(node, ["step-corners"], CORNERS)
         tables["own-arrays"] = table(node, ["halo3d", "halo3d-walls"], MEMORY)
+    if layouts := runs_of("layouts"):
+        tables["layouts"] = table(layouts, ["boxes", "transpose", "migration"], LAYOUTS)
     if rings:
         tables["kernel-rings"] = table(rings, ["ring"], RINGS)
     if hosts:

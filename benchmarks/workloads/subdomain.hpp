@@ -27,16 +27,17 @@ Index<3> in_3d(const Index<N>& index, std::int64_t first) {
   }
 }
 
-template <int N, std::size_t count>
-Subdomain subdomain_of(const Grid<N>& grid, std::array<Field<double, N>, count>& fields) {
+template <int N>
+Subdomain subdomain_of(const Grid<N>& grid, std::type_identity_t<Span<Field<double, N>>> fields,
+                       int block = 0) {
   Subdomain domain;
-  domain.cells = in_3d(grid.local_box().end, 1);
+  domain.cells = in_3d(grid.local_box(block).end, 1);
   domain.width = in_3d(grid.options().halo.lower, 0);
-  domain.origin = in_3d(grid.owned().begin, 0);
+  domain.origin = in_3d(grid.owned(block).begin, 0);
   domain.global_cells = in_3d(grid.options().cells, 1);
   domain.periodic = grid.options().periodic[0];
-  for (Field<double, N>& field : fields) {
-    const View<double, N> view = field.view();
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    const View<double, N> view = fields[i].view(block);
     domain.fields.emplace_back(view.data(), Box<3>{in_3d(view.box().begin, 0), in_3d(view.box().end, 1)},
                                in_3d(view.strides(), 0));
   }

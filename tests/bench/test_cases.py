@@ -8,7 +8,9 @@ import unittest
 from bench_runs import BenchTest, bench
 
 SMALL = ["--bytes", "8,1KiB", "--cells-2d", "1,5", "--cells-3d", "2,5", "--atoms", "100"]
+SMALL += ["--box-cells", "2", "--transpose-cells", "7", "--particles", "2000"]
 PATTERNS = {"latency", "bandwidth", "ring", "allreduce", "halo2d", "halo3d", "halo3d-walls", "pp-pme"}
+PATTERNS |= {"boxes", "transpose", "migration"}
 STEPS = {"step", "step-corners"}
 STEP_VARIANTS = {"separate", "overlapped", "for-each-alone", "exchange-alone", "kernel-alone"}
 VARIANTS = {"auto", "tuned", "unwatched", "mpi", "staged", "hand-mpi", "hand-mpi-persistent"}
@@ -27,7 +29,9 @@ class Cases(BenchTest):
     def test_two_ranks_run_everything_that_a_cpu_can(self):
         context, cases = self.timed(2, *SMALL, "--breakdown")
         self.assertEqual(part(cases, 0), PATTERNS | STEPS)
-        self.assertEqual(part(cases, 2), VARIANTS | STEP_VARIANTS | {"hand-mpi-split"})
+        self.assertEqual(
+            part(cases, 2), VARIANTS | STEP_VARIANTS | {"hand-mpi-split", "one-box", "plain-copy"}
+        )
         self.assertEqual(part(cases, 3), {"eager", "overlap"})
         self.assertEqual((context["ranks"], context["device"]), ("2", "CPU"))
         self.assertEqual(context["mpi_started_by"], "Runtime")
@@ -55,7 +59,9 @@ class Cases(BenchTest):
 
     def test_one_rank_skips_what_needs_two(self):
         context, cases = self.timed(1, *SMALL, "--benchmark_filter=(auto|hand-mpi)/eager")
-        self.assertEqual(part(cases, 0), {"ring", "allreduce", "halo2d", "halo3d"} | STEPS)
+        self.assertEqual(
+            part(cases, 0), {"ring", "allreduce", "halo2d", "halo3d", "boxes", "transpose"} | STEPS
+        )
         self.assertEqual(context["skipped_latency"], "it needs 2 ranks")
 
     def test_one_wrong_byte_fails_the_case(self):
@@ -74,6 +80,11 @@ class Cases(BenchTest):
         pattern = "|".join([*cases, "step/10/for-each-alone/eager"])
         flags = ["--cells-3d", 10, "--step-planes", 3, "--json", f"--benchmark_filter={pattern}"]
         self.assert_wrong_data(bench(2, *flags, spoil=1600), *cases)
+
+    def test_one_wrong_cell_fails_a_transpose(self):
+        # Each of four ranks sends a cube of 5 cells a side.
+        flags = ["--transpose-cells", 10, "--json", "--benchmark_filter=transpose/10/(auto|plain-copy)/eager"]
+        self.assert_wrong_data(bench(4, *flags, spoil=1000), "transpose/10/auto/eager")
 
     def test_shuffled_repetitions_keep_the_ranks_in_step_and_give_csv(self):
         path = self.folder / "run.csv"
