@@ -14,7 +14,7 @@ void readme(int argc, char** argv, hc::Stream stream) {
 #include "README-1.inc"
 }
 
-void first_exchange(int argc, char** argv, hc::Stream stream) {
+void first_exchange(int argc, char** argv) {
 #include "tutorials-1.inc"
 }
 
@@ -35,6 +35,43 @@ void messages(const hc::Communicator& comm, hc::Stream stream) {
 
 void several_gpus(int argc, char** argv) {
 #include "tutorials-4.inc"
+}
+
+void staggered(const hc::Communicator& comm, int ny, int nx, double* my_array) {
+#include "grids-1.inc"
+}
+
+hc::View<float, 3> components(const hc::Grid<3>& grid, int count) {
+#include "grids-2.inc"
+  return third;
+}
+
+void selections(const hc::Grid<2>& grid, hc::Stream stream, const std::vector<double*>& my_arrays,
+                const std::vector<bool>& wanted) {
+#include "grids-3.inc"
+}
+
+void walls(const hc::Communicator& comm, hc::Stream stream, int ny, int nx) {
+#include "grids-4.inc"
+}
+
+void lattice_boltzmann(const hc::Grid<3>& grid, hc::Stream stream,
+                       const std::vector<std::vector<int>>& d3q19) {
+#include "grids-5.inc"
+}
+
+void boxes(const hc::Communicator& comm, hc::Stream stream, const std::vector<hc::Box<3>>& my_boxes,
+           void (*compute)(hc::View<double, 3>, hc::Box<3>)) {
+#include "grids-6.inc"
+}
+
+void tripolar(const hc::Communicator& comm, hc::Stream stream, hc::Halo& halo, hc::Field<double, 2>& v,
+              int rows, int columns, int opposite) {
+#include "grids-7.inc"
+}
+
+void pencils(const hc::Communicator& comm, hc::Stream stream, int nz, int ny, int nx) {
+#include "grids-8.inc"
 }
 
 #include "time-steps-1.inc"
@@ -71,9 +108,19 @@ void index_halo(const hc::Communicator& comm, hc::Stream stream, const Ids& owne
 #include "particles-1.inc"
 }
 
+void run_time_arrays(const hc::IndexMap& map, hc::Stream stream, hc::Buffer<double>& xyz,
+                     std::vector<hc::Buffer<float>>& tracers) {
+#include "particles-2.inc"
+}
+
+void shared_nodes(const hc::Communicator& comm, hc::Stream stream, const Ids& ids, hc::Buffer<double>& fx,
+                  hc::Buffer<double>& fy, hc::Span<double> fz) {
+#include "particles-3.inc"
+}
+
 void migrate(const hc::Communicator& comm, hc::Stream stream, const std::vector<int>& destinations,
              hc::Buffer<std::int64_t>& id, hc::Buffer<Vec3>& x, hc::Buffer<Vec3>& v) {
-#include "particles-2.inc"
+#include "particles-4.inc"
 }
 
 // The snippet declares the type of its own steps.
@@ -82,14 +129,14 @@ double pp_pme(const hc::Communicator& comm, hc::Stream stream, const hc::RoleLay
               hc::Buffer<Vec3>& x, hc::Buffer<float>& q, hc::Buffer<Vec3>& mesh_f,
               const hc::PmeResult& result) {
   double energy = 0;
-#include "particles-3.inc"
+#include "particles-5.inc"
   return energy;
 }
 #undef steps
 
 void pipelined(hc::PmeChannel<int, Vec3>& channel, hc::Stream stream, const std::vector<hc::Stream>& lanes) {
   const auto spread = [](hc::Stream, const auto&) {};
-#include "particles-4.inc"
+#include "particles-6.inc"
 }
 
 void deep_halo(const hc::Communicator& comm, hc::Stream stream, int n, int depth, int steps) {
