@@ -1,3 +1,7 @@
+if(TARGET halocline::fortran)
+  add_subdirectory(bindings)
+endif()
+
 find_package(benchmark 1.7 QUIET)
 if(NOT benchmark_FOUND OR NOT TARGET halocline-example-common)
   message(WARNING "halocline-bench is not built: it needs Google Benchmark 1.7 or later, CLI11 and nlohmann/json.")

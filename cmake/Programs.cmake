@@ -21,7 +21,8 @@ find_program(HALOCLINE_PYTHON python3 PATHS "${PROJECT_SOURCE_DIR}/.deps/python/
 
 # Warnings for TARGET. Without CUDA its .cu files are compiled as C++.
 function(halocline_set_warnings target)
-  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow>
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C,CXX>:-Wall -Wextra -Wpedantic -Wshadow>
+                         $<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-Wall -Wextra -std=f2018>
                          $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${HALOCLINE_WERROR})
   if(NOT HALOCLINE_HAS_CUDA)

@@ -27,7 +27,9 @@ packages="
    make          ninja-build                       ninja           pip:ninja
    cmake         cmake                             cmake>=3.25     pip:cmake
    NumPy         python3-numpy                     numpy           pip:numpy
-   git           git                               git             -"
+   git           git                               git             -
+   Fortran       gfortran                          -               -
+   nanobind      python3-dev,python3-venv          -               pip:nanobind,pip:numpy,pip:mpi4py"
 
 note() { echo "halocline: $*" >&2; }
 exists() { command -v "$1" >/dev/null; }
@@ -49,10 +51,11 @@ cmake_at_hand() {
   cmake_is_recent
 }
 
-numpy_at_hand() {
+# Whether any Python can run this code.
+python_runs() {
   local python
   for python in $(type -ap python3) "$deps/python/bin/python3"; do
-    "$python" -c 'import numpy' 2>/dev/null && return 0
+    "$python" -c "$1" 2>/dev/null && return 0
   done
   return 1
 }
@@ -79,7 +82,9 @@ recheck() {
       compiler) exists "${CXX:-c++}" || exists g++ || exists clang++ ;;
       make) exists ninja || exists make ;;
       cmake) cmake_at_hand ;;
-      NumPy) numpy_at_hand ;;
+      NumPy) python_runs 'import numpy' ;;
+      nanobind) python_runs 'import nanobind, numpy, sysconfig; open(sysconfig.get_path("include") + "/Python.h")' ;;
+      Fortran) exists "${FC:-gfortran}" ;;
       git) exists git ;;
       *)
         $probed || probe_libraries

@@ -13,6 +13,20 @@ skip() {
   exit 77
 }
 
+# quietly COMMAND...: its output goes into the file `log`, and is shown only if it fails.
+quietly() { "$@" >log 2>&1 || { cat log && return 1; }; }
+
+# snapshot FOLDER: makes a git repository of the project's files as they are now, committed or not.
+snapshot() {
+  command -v git >/dev/null || skip "git is not installed"
+  mkdir "$1"
+  cp -r "$root"/{CMakeLists.txt,LICENSE,pyproject.toml,bindings,cmake,docs,include,examples,tools,benchmarks,tests} "$1"
+  git -C "$1" init -q
+  git -C "$1" checkout -q -b main
+  git -C "$1" add .
+  git -C "$1" -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -q -m Snapshot
+}
+
 # expect FILE PATTERN...: each extended regular expression matches a line.
 expect() {
   local pattern

@@ -1,6 +1,6 @@
 """Writes each C++ snippet of the manual to a file, which snippets.cpp includes where it makes sense.
 
-A snippet after <!-- from FILE --> is an excerpt instead, and each of its lines must stand in that file.
+A snippet after <!-- from FILE --> is an excerpt instead, in any language, and each of its lines must stand in that file.
 """
 
 import re
@@ -12,14 +12,14 @@ harness = (root / "tests/docs/snippets.cpp").read_text()
 out.mkdir(parents=True, exist_ok=True)
 for page in [root / "README.md", *sorted((root / "docs").glob("*.md"))]:
     number = 0
-    for source, code in re.findall(
-        r"(?:<!-- from (\S+) -->\n)?```cpp\n(.*?)```", page.read_text(), re.DOTALL
-    ):
+    snippets = re.findall(r"(?:<!-- from (\S+) -->\n)?```(\w+)\n(.*?)```", page.read_text(), re.DOTALL)
+    for source, language, code in snippets:
         if source:
             lines = {line.strip() for line in (root / source).read_text().splitlines()}
             for line in code.splitlines():
                 if line.strip() not in lines and not line.startswith("// ..."):
                     sys.exit(f"{page.name}: {source} has no line '{line}'")
+        if source or language != "cpp":
             continue
         number += 1
         name = f"{page.stem}-{number}.inc"

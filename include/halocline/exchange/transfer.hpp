@@ -41,8 +41,9 @@ struct MessageAxis {
 class Message {
  public:
   /// @cond
-  Message(bool is_send, const detail::Array& array, const Address& address)
-      : is_send_(is_send), array_(array), address_(address) {}
+  Message(bool is_send, const detail::Array& array, const Address& address,
+          std::vector<detail::MessageAxis> axes = {})
+      : is_send_(is_send), array_(array), address_(address), axes_(std::move(axes)) {}
 
   template <class T, int N>
   Message(bool is_send, const View<T, N>& view, const Box<N>& box, const Address& address,

@@ -35,6 +35,10 @@ class AnyField {
   }
 
   /// @cond
+  AnyField(const std::shared_ptr<const detail::FieldDescription>& field,
+           std::shared_ptr<const GhostOptions> ghosts)
+      : field_(field), owned_(field), ghosts_(std::move(ghosts)) {}
+
   [[nodiscard]] const detail::FieldDescription& description(bool to_write) const {
     const auto field = field_.lock();
     if (!field) detail::misuse("an AnyField has outlived its Field, or has been moved from");

@@ -40,6 +40,8 @@ class AnySpan {
   [[nodiscard]] const SpanOptions& options() const { return options_; }
 
   /// @cond
+  AnySpan(const detail::Array& array, const SpanOptions& options) : arrays_(array), options_(options) {}
+
   [[nodiscard]] const PerRank<detail::Array>& arrays() const { return arrays_; }
   /// @endcond
 

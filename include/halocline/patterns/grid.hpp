@@ -112,16 +112,7 @@ class Grid {
   /// The owned cells that are further than the halo from every side that is exchanged, in local indices. A
   /// stencil as wide as the halo can update them during an exchange. May be empty.
   [[nodiscard]] Box<N> interior(int local = only_rank) const {
-    Box<N> box = local_box(local);
-    for (int axis = 0; axis < N; ++axis) {
-      // The wider side counts for both: on the other, those are the cells that are sent.
-      const std::int64_t width = std::max(options().halo.lower[axis], options().halo.upper[axis]);
-      if (options().walls || has_neighbour(axis, false, local))
-        box.begin[axis] = std::min(width, box.end[axis]);
-      if (options().walls || has_neighbour(axis, true, local))
-        box.end[axis] = std::max(box.end[axis] - width, box.begin[axis]);
-    }
-    return box;
+    return detail::narrow<N>(state().decomposition->interior(block(local)));
   }
 
   /// The other owned cells, as up to 2N boxes that are not empty and do not overlap, in local indices.
@@ -170,8 +161,8 @@ class Grid {
     const std::int64_t margin = std::int64_t{steps - 1 - substep} * radius;
     Box<N> box = local_box(local);
     for (int axis = 0; axis < N; ++axis) {
-      if (has_neighbour(axis, false, local)) box.begin[axis] -= margin;
-      if (has_neighbour(axis, true, local)) box.end[axis] += margin;
+      if (state().decomposition->has_neighbour(block(local), axis, false)) box.begin[axis] -= margin;
+      if (state().decomposition->has_neighbour(block(local), axis, true)) box.end[axis] += margin;
     }
     return box;
   }
@@ -210,13 +201,6 @@ class Grid {
 
   [[nodiscard]] bool is_exchanged(int axis) const {
     return options().periodic[static_cast<std::size_t>(axis)] || state().decomposition->is_divided(axis);
-  }
-
-  [[nodiscard]] bool has_neighbour(int axis, bool upper, int local) const {
-    const Box<N> box = owned(local);
-    if (box.empty()) return false;
-    return options().periodic[static_cast<std::size_t>(axis)] ||
-           (upper ? box.end[axis] < options().cells[axis] : box.begin[axis] > 0);
   }
 
   Communicator comm_;

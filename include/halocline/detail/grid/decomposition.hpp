@@ -46,7 +46,11 @@ class Decomposition {
   // cells.
   [[nodiscard]] AnyBox local_box(int block, const AnyIndex& stagger = {},
                                  const Widths<max_axes>& halo = 0) const;
+  // See Grid::interior.
+  [[nodiscard]] AnyBox interior(int block) const;
   [[nodiscard]] bool is_divided(int axis) const;
+  // Whether a block has cells, and that side of it is no edge of the grid or a periodic one.
+  [[nodiscard]] bool has_neighbour(int block, int axis, bool upper) const;
 
   // The blocks and images that have one of `cells`, which may lie beyond any edge.
   [[nodiscard]] std::vector<BlockImage> images_in(const AnyBox& cells) const;

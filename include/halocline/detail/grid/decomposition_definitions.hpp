@@ -129,6 +129,26 @@ HALOCLINE_DEFINE AnyBox Decomposition::local_box(int block, const AnyIndex& stag
   return owned.empty() ? owned : with_ghosts(AnyBox{{}, owned.end - owned.begin + stagger}, halo);
 }
 
+HALOCLINE_DEFINE AnyBox Decomposition::interior(int block) const {
+  AnyBox inner = local_box(block);
+  for (int axis = 0; axis < options_.axes; ++axis) {
+    // The wider side counts for both: on the other, those are the cells that are sent.
+    const std::int64_t width = std::max(options_.halo.lower[axis], options_.halo.upper[axis]);
+    if (options_.walls || has_neighbour(block, axis, false))
+      inner.begin[axis] = std::min(width, inner.end[axis]);
+    if (options_.walls || has_neighbour(block, axis, true))
+      inner.end[axis] = std::max(inner.end[axis] - width, inner.begin[axis]);
+  }
+  return inner;
+}
+
+HALOCLINE_DEFINE bool Decomposition::has_neighbour(int block, int axis, bool upper) const {
+  const AnyBox owned = box(block);
+  if (owned.empty()) return false;
+  return options_.periodic[static_cast<std::size_t>(axis)] ||
+         (upper ? owned.end[axis] < options_.cells[axis] : owned.begin[axis] > 0);
+}
+
 HALOCLINE_DEFINE bool Decomposition::is_divided(int axis) const {
   if (!own_boxes_) return options_.ranks[static_cast<std::size_t>(axis)] > 1;
   const std::vector<AnyBox>& boxes = own_boxes_->boxes();

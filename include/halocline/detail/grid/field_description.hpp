@@ -42,6 +42,12 @@ struct FieldDescription {
     expect_not_moved();
     return blocks[own.index(local)];
   }
+  // For a field of one block: other memory with the same layout.
+  void move_to(std::byte* data) {
+    if (blocks[0].box.empty()) return;
+    arrays[0][0].data = blocks[0].data = data;
+    addresses = hash_bytes(data, 0);
+  }
   [[nodiscard]] bool is_plain() const { return stagger == AnyIndex{} && components.count() == 1; }
   // "3 planar x double, staggered on (0, 1)".
   [[nodiscard]] std::string kind() const {

@@ -1,0 +1,10 @@
+# cmake --build DIR --target halocline-calls
+add_custom_target(halocline-calls)
+foreach(suffix IN ITEMS cpp c f90)
+  add_executable(halocline-call-${suffix} EXCLUDE_FROM_ALL call.${suffix})
+  halocline_set_warnings(halocline-call-${suffix})
+  add_dependencies(halocline-calls halocline-call-${suffix})
+endforeach()
+target_link_libraries(halocline-call-cpp PRIVATE halocline::compiled)
+target_link_libraries(halocline-call-c PRIVATE halocline::c)
+target_link_libraries(halocline-call-f90 PRIVATE halocline::fortran halocline::c)

@@ -1,0 +1,190 @@
+// Index maps, index halos and shared nodes.
+#include "arrays.hpp"
+#include "objects.hpp"
+
+#include <halocline/patterns/any_index_halo.hpp>
+#include <halocline/patterns/shared_nodes.hpp>
+
+namespace halocline::c {
+namespace {
+
+template <class Integer>
+std::vector<std::int64_t> widened(Device device, const void* data, std::int64_t count) {
+  std::vector<Integer> values(static_cast<std::size_t>(count));
+  copy(device, {}, Span(static_cast<const Integer*>(data), values.size()), values);
+  synchronize(device, {});
+  return {values.begin(), values.end()};
+}
+
+std::vector<std::int64_t> read_integers(const Communicator& comm, const hc_array* array,
+                                        const ArrayName& name) {
+  const Layout layout = layout_of(required(array, name.noun), name, false);
+  if (layout.elements == 0) return {};
+  if (layout.axes != 1 || !layout.is_contiguous() || (array->type != HC_INT32 && array->type != HC_INT64))
+    misuse(name.text(), " must be a contiguous list of int32 or int64, not ", layout.text());
+  // They may still be being written, on any stream.
+  detail::drain(comm.device());
+  return (array->type == HC_INT32 ? widened<std::int32_t> : widened<std::int64_t>)(comm.device(), array->data,
+                                                                                   layout.elements);
+}
+
+std::vector<IndexList> read_lists(const Communicator& comm, int count, const hc_index_list* lists,
+                                  const char* noun) {
+  std::vector<IndexList> read;
+  const Span<const hc_index_list> given = list_of(count, lists, "lists");
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const auto& [rank, indices, shift] = given[i];
+    read.push_back({rank, read_integers(comm, &indices, {noun, i}), {shift[0], shift[1], shift[2]}});
+  }
+  return read;
+}
+
+// `make` is collective.
+template <class Make>
+hc_status create_map(hc_comm comm, hc_index_map* map, const Make& make) {
+  return create<MapObject>(map, [&] { return std::make_shared<MapObject>(make(*find<CommObject>(comm))); });
+}
+
+constexpr const char* reading_lists = "reading the lists of an index map";
+
+// The arrays of a plan as spans, which each call moves to its own arrays.
+class MeshFields {
+ public:
+  // Collective.
+  MeshFields(const Communicator& comm, std::size_t size, int count, const hc_array* arrays,
+             const hc_field_options* options) {
+    detail::collectively(comm, "reading the arrays of a plan",
+                         [&] { given_ = read_fields(count, arrays, options); });
+    for (GivenField& field : given_) field.extents[0] = static_cast<std::int64_t>(size);
+    find_components(comm, given_);
+    comm.collectively([&] {
+      for (const GivenField& field : given_) {
+        check(field, spans.size());
+        spans.push_back(span_of(field, field.data));
+      }
+    });
+  }
+
+  void move_to(const PlanInfo& plan, Span<const hc_array> arrays) {
+    expect_count(plan, given_.size(), arrays.size());
+    for (std::size_t i = 0; i < given_.size(); ++i) {
+      expect_layout(plan, given_[i].layout, arrays[i], i, true);
+      spans[i] = span_of(given_[i], arrays[i].data);
+    }
+  }
+
+  std::vector<AnySpan> spans;
+
+ private:
+  static void check(const GivenField& field, std::size_t number) {
+    refuse_halo_options(field.options, number);
+    if (std::count(field.options.stagger, field.options.stagger + max_axes, 0) != max_axes)
+      misuse("array ", number, " is staggered, which only one on a grid can be");
+    if (!field.layout.is_contiguous())
+      misuse("array ", number, " must be contiguous, but is ", field.layout.text());
+    if (!field.components.is_interleaved() && field.component_stride != field.extents[0])
+      misuse("the components of array ", number, " lie side by side here, but not on another rank");
+  }
+
+  static AnySpan span_of(const GivenField& field, void* data) {
+    return {field.layout.at(data), {field.components, field.options.shifted != 0}};
+  }
+
+  std::vector<GivenField> given_;
+};
+
+template <class Pattern>
+class MeshPlan : public PlanObject, Pattern {
+ public:
+  template <class... Mesh>
+  MeshPlan(MeshFields fields, const PlanOptions& options, const Mesh&... mesh)
+      : Pattern(mesh..., fields.spans, options), fields_(std::move(fields)) {}
+
+  Plan& plan() override { return *this; }
+  void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) override {
+    detail::Request of_pattern = request;
+    if constexpr (std::same_as<Pattern, SharedNodes>) {
+      if (request.direction == detail::Direction::forward)
+        misuse("plan '", this->info().name, "' is of shared nodes, which can only accumulate");
+      of_pattern.direction = detail::Direction::forward;
+    }
+    fields_.move_to(this->info(), arrays);
+    this->run(stream, fields_.spans, of_pattern);
+  }
+
+ private:
+  MeshFields fields_;
+};
+
+}  // namespace
+}  // namespace halocline::c
+
+using namespace halocline;
+using namespace halocline::c;
+
+hc_status hc_index_map_from_ids(hc_comm comm, const hc_array* owned, const hc_array* ghosts,
+                                const double* shifts, hc_index_map* map) {
+  return create_map(comm, map, [&](const Communicator& ranks) {
+    const auto [own, others] = read_collectively(ranks, reading_lists, [&] {
+      return std::array{read_integers(ranks, owned, {"owned"}), read_integers(ranks, ghosts, {"ghosts"})};
+    });
+    return IndexMap::from_ids(
+        ranks, own, others,
+        Span(reinterpret_cast<const Shift*>(shifts), shifts != nullptr ? others.size() : 0));
+  });
+}
+
+hc_status hc_index_map_from_sends(hc_comm comm, int64_t owned, int count, const hc_index_list* sends,
+                                  hc_index_map* map) {
+  return create_map(comm, map, [&](const Communicator& ranks) {
+    return IndexMap::from_sends(ranks, static_cast<std::size_t>(owned),
+                                read_collectively(ranks, reading_lists, [&] {
+                                  return read_lists(ranks, count, sends, "send list");
+                                }));
+  });
+}
+
+hc_status hc_index_map_from_lists(hc_comm comm, int64_t size, int send_count, const hc_index_list* sends,
+                                  int receive_count, const hc_index_list* receives, hc_index_map* map) {
+  return create_map(comm, map, [&](const Communicator& ranks) {
+    const auto [sent, received] = read_collectively(ranks, reading_lists, [&] {
+      return std::array{read_lists(ranks, send_count, sends, "send list"),
+                        read_lists(ranks, receive_count, receives, "receive list")};
+    });
+    return IndexMap::from_lists(ranks, sent, received, static_cast<std::size_t>(size));
+  });
+}
+
+hc_status hc_index_map_free(hc_index_map* map) { return destroy<MapObject>(map); }
+
+hc_status hc_index_map_size(hc_index_map map, int64_t* size) {
+  return guarded([&] { required(size, "size") = static_cast<int64_t>(find<MapObject>(map)->size()); });
+}
+
+hc_status hc_index_map_ghosts(hc_index_map map, int64_t* ghosts) {
+  return guarded([&] { required(ghosts, "ghosts") = static_cast<int64_t>(find<MapObject>(map)->ghosts()); });
+}
+
+hc_status hc_index_halo_create(hc_index_map map, int count, const hc_array* arrays,
+                               const hc_field_options* fields, const hc_plan_options* options,
+                               hc_plan* plan) {
+  return create<PlanObject>(plan, [&] {
+    const auto mesh = find<MapObject>(map);
+    const PlanOptions read = read_plan_options(mesh->comm(), options);
+    return std::make_shared<MeshPlan<AnyIndexHalo>>(
+        MeshFields(mesh->comm(), mesh->size(), count, arrays, fields), read, *mesh);
+  });
+}
+
+hc_status hc_shared_nodes_create(hc_comm comm, const hc_array* ids, int count, const hc_array* arrays,
+                                 const hc_field_options* fields, const hc_plan_options* options,
+                                 hc_plan* plan) {
+  return create<PlanObject>(plan, [&] {
+    const Communicator ranks = *find<CommObject>(comm);
+    const PlanOptions read = read_plan_options(ranks, options);
+    const auto nodes = read_collectively(ranks, "reading the ids of shared nodes",
+                                         [&] { return read_integers(ranks, ids, {"ids"}); });
+    return std::make_shared<MeshPlan<SharedNodes>>(MeshFields(ranks, nodes.size(), count, arrays, fields),
+                                                   read, ranks, nodes);
+  });
+}

@@ -1,0 +1,199 @@
+!> What all plans have in common.
+module halocline_plans
+  use, intrinsic :: iso_c_binding
+  use halocline_errors, only: hc_success, report, from_c, to_c, flag
+  use halocline_comms, only: stream_of
+  use halocline_fields, only: hc_field, c_array, list_arrays
+  implicit none (type, external)
+  private
+  public :: hc_plan, hc_plan_options, hc_plan_info, hc_plan_get_info, hc_free, hc_sum, hc_min, hc_max
+  public :: hc_exchange, hc_start, hc_accumulate, hc_start_accumulate, hc_finish
+  public :: c_plan_options, kept_options, convert
+
+  enum, bind(c)
+    enumerator :: hc_sum, hc_min, hc_max
+  end enum
+
+  !> Communication that is set up once and run often.
+  type :: hc_plan
+    type(c_ptr) :: handle = c_null_ptr
+  end type hc_plan
+
+  !> Choices for a plan. All ranks must make the same ones.
+  type :: hc_plan_options
+    character(128) :: name = ""  !< For errors and profiles.
+    character(32) :: transport = ""  !< One that is named runs or is an error.
+    logical :: reverse = .false.  !< Also prepares hc_accumulate.
+    logical :: capturable = .false.  !< Accepts only transports that can be captured in a CUDA graph.
+    logical :: tune = .false.  !< Times the transports on the given arrays, also without HALOCLINE_TUNE.
+  end type hc_plan_options
+
+  !> What a plan chose, and what this process has done with it.
+  type :: hc_plan_info
+    character(:), allocatable :: route, reason
+    logical :: blocks_host = .false., capturable = .false.
+    integer(c_int64_t) :: exchanges = 0, messages_sent = 0, bytes_sent = 0, bytes_received = 0
+  end type hc_plan_info
+
+  type, bind(c) :: c_plan_options
+    integer(c_size_t) :: size
+    integer(c_int) :: reverse, capturable, tune
+    type(c_ptr) :: name, transport
+  end type c_plan_options
+
+  !> Options for C, with the texts to which they point.
+  type :: kept_options
+    type(c_plan_options) :: c
+    character(:, c_char), allocatable :: name, transport
+  end type kept_options
+
+  type, bind(c) :: c_plan_info
+    integer(c_size_t) :: size
+    type(c_ptr) :: route, reason
+    integer(c_int) :: blocks_host, capturable
+    integer(c_int64_t) :: exchanges, messages_sent, bytes_sent, bytes_received
+  end type c_plan_info
+
+  interface hc_free
+    module procedure free_plan
+  end interface hc_free
+
+  abstract interface
+    integer(c_int) function c_forward(plan, stream, count, arrays) bind(c)
+      import
+      implicit none (type, external)
+      type(c_ptr), value :: plan, stream
+      integer(c_int), value :: count
+      type(c_array), intent(in) :: arrays(count)
+    end function c_forward
+
+    integer(c_int) function c_reverse(plan, stream, op, count, arrays) bind(c)
+      import
+      implicit none (type, external)
+      type(c_ptr), value :: plan, stream
+      integer(c_int), value :: op, count
+      type(c_array), intent(in) :: arrays(count)
+    end function c_reverse
+  end interface
+  procedure(c_forward), bind(c, name="hc_exchange") :: c_exchange
+  procedure(c_forward), bind(c, name="hc_start") :: c_start
+  procedure(c_reverse), bind(c, name="hc_accumulate") :: c_accumulate
+  procedure(c_reverse), bind(c, name="hc_start_accumulate") :: c_start_accumulate
+
+  interface
+    integer(c_int) function c_finish(plan, stream) bind(c, name="hc_finish")
+      import
+      implicit none (type, external)
+      type(c_ptr), value :: plan, stream
+    end function c_finish
+
+    integer(c_int) function c_free(plan) bind(c, name="hc_plan_free")
+      import
+      implicit none (type, external)
+      type(c_ptr), intent(inout) :: plan
+    end function c_free
+
+    integer(c_int) function c_get_info(plan, info) bind(c, name="hc_plan_get_info")
+      import
+      implicit none (type, external)
+      type(c_ptr), value :: plan
+      type(c_plan_info), intent(inout) :: info
+    end function c_get_info
+  end interface
+
+contains
+
+  !> Runs a plan on the arrays of its set-up, or on others of the same types, shapes and strides.
+  subroutine hc_exchange(plan, a1, a2, a3, a4, a5, a6, fields, stream, stat)
+    type(hc_plan), intent(in) :: plan
+    type(*), dimension(..), intent(inout), target, asynchronous, optional :: a1, a2, a3, a4, a5, a6
+    type(hc_field), intent(in), optional :: fields(:)
+    integer(c_intptr_t), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    type(c_array), allocatable :: list(:)
+    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call report(c_exchange(plan%handle, stream_of(stream), size(list), list), stat)
+  end subroutine hc_exchange
+
+  !> Begins hc_exchange and returns at once. The arrays need the `target` attribute.
+  subroutine hc_start(plan, a1, a2, a3, a4, a5, a6, fields, stream, stat)
+    type(hc_plan), intent(in) :: plan
+    type(*), dimension(..), intent(inout), target, asynchronous, optional :: a1, a2, a3, a4, a5, a6
+    type(hc_field), intent(in), optional :: fields(:)
+    integer(c_intptr_t), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    type(c_array), allocatable :: list(:)
+    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call report(c_start(plan%handle, stream_of(stream), size(list), list), stat)
+  end subroutine hc_start
+
+  !> Combines each ghost into the element that it mirrors, or each shared node with its other holders.
+  subroutine hc_accumulate(plan, op, a1, a2, a3, a4, a5, a6, fields, stream, stat)
+    type(hc_plan), intent(in) :: plan
+    integer(c_int), intent(in) :: op
+    type(*), dimension(..), intent(inout), target, asynchronous, optional :: a1, a2, a3, a4, a5, a6
+    type(hc_field), intent(in), optional :: fields(:)
+    integer(c_intptr_t), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    type(c_array), allocatable :: list(:)
+    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call report(c_accumulate(plan%handle, stream_of(stream), op, size(list), list), stat)
+  end subroutine hc_accumulate
+
+  !> Begins hc_accumulate and returns at once. The arrays need the `target` attribute.
+  subroutine hc_start_accumulate(plan, op, a1, a2, a3, a4, a5, a6, fields, stream, stat)
+    type(hc_plan), intent(in) :: plan
+    integer(c_int), intent(in) :: op
+    type(*), dimension(..), intent(inout), target, asynchronous, optional :: a1, a2, a3, a4, a5, a6
+    type(hc_field), intent(in), optional :: fields(:)
+    integer(c_intptr_t), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    type(c_array), allocatable :: list(:)
+    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call report(c_start_accumulate(plan%handle, stream_of(stream), op, size(list), list), stat)
+  end subroutine hc_start_accumulate
+
+  !> Ends what was begun.
+  subroutine hc_finish(plan, stream, stat)
+    type(hc_plan), intent(in) :: plan
+    integer(c_intptr_t), intent(in), optional :: stream
+    integer, intent(out), optional :: stat
+    call report(c_finish(plan%handle, stream_of(stream)), stat)
+  end subroutine hc_finish
+
+  subroutine free_plan(plan, stat)
+    type(hc_plan), intent(inout) :: plan
+    integer, intent(out), optional :: stat
+    call report(c_free(plan%handle), stat)
+  end subroutine free_plan
+
+  subroutine hc_plan_get_info(plan, info, stat)
+    type(hc_plan), intent(in) :: plan
+    type(hc_plan_info), intent(out) :: info
+    integer, intent(out), optional :: stat
+    type(c_plan_info) :: c
+    integer(c_int) :: status
+    c%size = c_sizeof(c)
+    status = c_get_info(plan%handle, c)
+    call report(status, stat)
+    if (status /= hc_success) return
+    info = hc_plan_info(null(), null(), c%blocks_host /= 0, c%capturable /= 0, c%exchanges, c%messages_sent, &
+                        c%bytes_sent, c%bytes_received)
+    info%route = from_c(c%route)
+    info%reason = from_c(c%reason)
+  end subroutine hc_plan_get_info
+
+  subroutine convert(options, kept)
+    type(hc_plan_options), intent(in), optional :: options
+    type(kept_options), intent(out), target :: kept
+    type(hc_plan_options) :: given
+    if (present(options)) given = options
+    kept%c%size = c_sizeof(kept%c)
+    kept%c%reverse = flag(given%reverse)
+    kept%c%capturable = flag(given%capturable)
+    kept%c%tune = flag(given%tune)
+    kept%c%name = to_c(given%name, kept%name)
+    kept%c%transport = to_c(given%transport, kept%transport)
+  end subroutine convert
+
+end module halocline_plans

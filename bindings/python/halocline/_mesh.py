@@ -1,0 +1,119 @@
+"""Index maps, index halos and shared nodes."""
+
+import array
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from . import _core
+from ._arguments import expect_type, integer
+from ._errors import UsageError
+from ._field import Array, Field
+from ._plan import Accumulating, Filling, PlanOptions, begin_setup
+from ._runtime import Communicator
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+Integers = Array | Sequence[int]
+"""A list, a range, or a contiguous array of int32 or int64 on the host or on the rank's GPU."""
+
+
+class IndexList(NamedTuple):
+    """Elements of this rank's arrays that go to, or come from, one rank."""
+
+    rank: int
+    indices: Integers
+    shift: Sequence[float] = (0, 0, 0)
+    """For shifted arrays. Only a list that is sent can have one."""
+
+
+def _integers(comm: Communicator, values: Integers) -> _core.Array:
+    read = _core.Array(array.array("q", values) if isinstance(values, list | tuple | range) else values)
+    if read.is_on_gpu():
+        read.expect_place(comm._gpu)
+    return read
+
+
+def _shift(given: Sequence[float]) -> list[float]:
+    if len(given) != 3:
+        raise UsageError(f"a shift has three numbers, not {len(given)}")
+    return [float(each) for each in given]
+
+
+def _lists(comm: Communicator, given: Iterable[IndexList]) -> list[tuple[int, _core.Array, list[float]]]:
+    lists = [IndexList(*each) for each in given]
+    return [
+        (integer("a rank", each.rank, 32), _integers(comm, each.indices), _shift(each.shift))
+        for each in lists
+    ]
+
+
+class IndexMap:
+    """Says which element of which rank each ghost of a mesh mirrors. The functions that make one are
+    collective."""
+
+    comm: Communicator
+    size: int
+    """The elements that an array needs, ghosts included."""
+    ghosts: int
+
+    def __init__(self, comm: Communicator, made: _core.IndexMap) -> None:
+        """Use from_ids, from_sends or from_lists."""
+        self.comm, self._core, self.size, self.ghosts = comm, made, made.size(), made.ghosts()
+
+    @staticmethod
+    def from_ids(
+        comm: Communicator, owned: Integers, ghosts: Integers, shifts: Array | None = None
+    ) -> "IndexMap":
+        """Each rank gives the global ids of what it owns and of its ghosts, which follow the owned elements
+        in its arrays. `shifts` has three numbers for each ghost."""
+        expect_type("comm", comm, Communicator)
+        with comm.collectively():
+            ids = _integers(comm, owned), _integers(comm, ghosts)
+            rows = shifts.tolist() if hasattr(shifts, "tolist") else shifts  # type: ignore[union-attr]
+            if rows is not None and len(rows) != ids[1].length():
+                raise UsageError(f"there are {len(rows)} shifts for {ids[1].length()} ghosts")
+            numbers = [number for row in rows or () for number in _shift(row)]
+        return IndexMap(comm, _core.map_from_ids(comm._core, *ids, numbers))
+
+    @staticmethod
+    def from_sends(comm: Communicator, owned: int, sends: Iterable[IndexList]) -> "IndexMap":
+        """Each rank says how many elements it owns, and which of them other ranks need. The ghosts follow the
+        owned elements, in the order of the senders' ranks and then of their lists."""
+        expect_type("comm", comm, Communicator)
+        with comm.collectively():
+            read = integer("owned", owned), _lists(comm, sends)
+        return IndexMap(comm, _core.map_from_sends(comm._core, *read))
+
+    @staticmethod
+    def from_lists(
+        comm: Communicator, size: int, sends: Iterable[IndexList], receives: Iterable[IndexList]
+    ) -> "IndexMap":
+        """For arrays of `size` elements that keep their ghosts anywhere. The lists that one rank sends to
+        another meet those that the other receives from it, in order."""
+        expect_type("comm", comm, Communicator)
+        with comm.collectively():
+            read = integer("size", size), _lists(comm, sends), _lists(comm, receives)
+        return IndexMap(comm, _core.map_from_lists(comm._core, *read))
+
+
+class IndexHalo(Filling):
+    """Fills the ghosts of up to 32 contiguous arrays. Each has the map's `size`, and may have one more axis
+    of components at either end."""
+
+    def __init__(self, index_map: IndexMap, *arrays: Array | Field, **options: "Unpack[PlanOptions]") -> None:
+        expect_type("index_map", index_map, IndexMap)
+        self._core = begin_setup(index_map.comm, arrays, options).index_halo(index_map._core)
+
+
+class SharedNodes(Accumulating):
+    """Combines the values that the holders of a node have, so that all get the same bits. `ids` has the
+    global id of each element of the arrays, or -1 for one that is no node."""
+
+    def __init__(
+        self, comm: Communicator, ids: Integers, *arrays: Array | Field, **options: "Unpack[PlanOptions]"
+    ) -> None:
+        expect_type("comm", comm, Communicator)
+        with comm.collectively():
+            nodes = _integers(comm, ids)
+        self._core = begin_setup(comm, arrays, options).shared_nodes(comm._core, nodes)

@@ -1,0 +1,116 @@
+"""What all plans have in common."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
+
+from . import _core
+from ._arguments import choice
+from ._field import Array, Field, add_field
+from ._runtime import Communicator
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Op = Literal["sum", "min", "max"]
+
+
+def op_number(op: Op) -> int:
+    return choice("op", op, ("sum", "min", "max"))
+
+
+class PlanOptions(TypedDict, total=False):
+    """The keywords that every plan takes. All ranks must give the same."""
+
+    name: str
+    """For errors and profiles."""
+    transport: str
+    """One that is named runs or is an error. By default the communicator's."""
+    reverse: bool
+    """Also prepares accumulate(), for a Halo or an IndexHalo."""
+    capturable: bool
+    """Accepts only transports that can be captured in a CUDA graph."""
+    tune: bool
+    """Times the transports, on the given arrays. By default HALOCLINE_TUNE."""
+
+
+class PlanInfo(NamedTuple):
+    """What a plan chose, and what this process has done with it."""
+
+    route: str
+    reason: str
+    blocks_host: bool
+    capturable: bool
+    exchanges: int
+    messages_sent: int
+    bytes_sent: int
+    bytes_received: int
+
+
+def begin_setup(
+    comm: Communicator, arrays: Iterable[Array | Field], options: PlanOptions, axes: int = 1
+) -> _core.Setup:
+    """Collective."""
+    with comm.collectively():
+        for keyword in options:
+            choice("a plan's keyword", keyword, list(PlanOptions.__annotations__))
+        setup = _core.Setup(
+            comm._gpu,
+            options.get("name", ""),
+            options.get("transport", "auto"),
+            bool(options.get("reverse")),
+            bool(options.get("capturable")),
+            0 if options.get("tune") is None else 1 if options["tune"] else -1,
+        )
+        for array in arrays:
+            add_field(setup, array, axes)
+    return setup
+
+
+class Plan:
+    """Communication that is set up once and run often. Making one is collective, and ranks must run their
+    plans in one order. On a GPU, `stream` is by default the current stream of the arrays' library."""
+
+    _core: _core.Plan
+
+    @property
+    def info(self) -> PlanInfo:
+        return PlanInfo(*self._core.info())
+
+    def finish(self, stream: object = None) -> None:
+        """Ends what was started: work queued on the stream afterwards sees the result."""
+        self._core.finish(stream)
+
+    def close(self) -> None:
+        """Waits for the plan's work, frees it and lets go of its arrays. It is not collective."""
+        self._core.close()
+
+    def __enter__(self) -> "Self":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        # During an exception the other ranks may never do their part of what has been started.
+        if kind is None:
+            self.close()
+
+
+class Accumulating(Plan):
+    def accumulate(self, *arrays: Array, op: Op = "sum", stream: object = None) -> None:
+        """Combines each ghost into the element that it mirrors, or each shared node with its other
+        holders."""
+        self._core.run(arrays, stream, False, op_number(op))
+
+    def start_accumulate(self, *arrays: Array, op: Op = "sum", stream: object = None) -> None:
+        """Begins accumulate() and returns at once."""
+        self._core.run(arrays, stream, True, op_number(op))
+
+
+class Filling(Accumulating):
+    def exchange(self, *arrays: Array, stream: object = None) -> None:
+        """Fills the ghosts of the arrays of the set-up, or of others with the same types, shapes and
+        strides."""
+        self._core.run(arrays, stream, False, None)
+
+    def start(self, *arrays: Array, stream: object = None) -> None:
+        """Begins exchange() and returns at once. Until finish(), leave the ghosts alone and do not write to
+        what they mirror."""
+        self._core.run(arrays, stream, True, None)

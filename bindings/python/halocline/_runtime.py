@@ -1,0 +1,119 @@
+"""Starting and ending, and communicators."""
+
+import atexit
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import TracebackType
+from typing import Literal, Protocol
+
+from . import _core
+from ._arguments import choice, integer
+from ._errors import Error, UsageError
+
+
+class MpiComm(Protocol):
+    """A communicator of mpi4py."""
+
+    def py2f(self) -> int: ...
+
+
+_has_runtime = False
+_has_hook = False
+
+
+def _handle_of(mpi: MpiComm | None) -> int | None:
+    if mpi is None:
+        return None
+    if not hasattr(mpi, "py2f"):
+        raise UsageError(f"an MPI communicator must be one of mpi4py, not a {type(mpi).__name__}")
+    if not _core.mpi_is_running():
+        raise UsageError(
+            "MPI is not running, or mpi4py uses another MPI library than halocline was built with"
+        )
+    return mpi.py2f()
+
+
+def _end_job_on_exception() -> None:
+    """The other ranks would wait for this one until the watchdog gives up."""
+    global _has_hook
+    earlier = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        try:
+            earlier(kind, error, trace)
+        finally:
+            if _core.mpi_is_running() and _core.world_size() > 1:
+                for stream in (sys.stdout, sys.stderr):
+                    with suppress(Exception):
+                        stream.flush()
+                _core.abort()
+
+    if not _has_hook:
+        sys.excepthook, _has_hook = hook, True
+
+
+def init(mpi: MpiComm | None = None, device: Literal["auto", "gpu", "cpu"] = "auto") -> None:
+    """Collective over all processes, or over `mpi`. Starts MPI unless it runs, picks this process's GPU and
+    makes it current. The first Communicator does that if you have not. It is undone at exit."""
+    global _has_runtime
+    choice("device", device, ("auto", "gpu", "cpu"))
+    _end_job_on_exception()
+    _core.init(_handle_of(mpi), device)
+    _has_runtime = True
+    atexit.register(_core.finalize)
+
+
+class Communicator:
+    """A group of ranks, one in each process. Making one is collective.
+
+    `mpi` is a communicator of mpi4py, by default all processes. `device` is "cpu" for plans over host memory,
+    or the ordinal of a GPU that you have chosen; by default the rank runs where init() put it. `transport` is
+    that of plans which name none, and `timeout` the watchdog's, in seconds or 0 for none.
+    """
+
+    rank: int
+    size: int
+    gpu: int | None
+    """The CUDA ordinal of this rank's GPU, or None on the CPU."""
+
+    def __init__(
+        self,
+        mpi: MpiComm | None = None,
+        *,
+        device: Literal["auto", "cpu"] | int = "auto",
+        transport: str = "auto",
+        timeout: float | None = None,
+    ) -> None:
+        gpu = 0 if isinstance(device, str) else integer("device", device, 32)
+        place = choice("device", device, ("auto", "cpu")) if isinstance(device, str) else 2
+        if timeout is not None and not timeout >= 0:
+            raise UsageError(f"timeout cannot be {timeout}")
+        _end_job_on_exception()
+        # A GPU of the caller's choice must stay the current one.
+        if not _has_runtime and (device == "auto" or not _core.mpi_is_running()):
+            init(mpi, "auto" if isinstance(device, str) else "cpu")
+        self._core = _core.comm(
+            _handle_of(mpi), place, gpu, transport, 0 if timeout is None else timeout or -1
+        )
+        self.rank, self.size, self._gpu = self._core.rank(), self._core.size(), self._core.gpu()
+        self.gpu = self._gpu if self._gpu >= 0 else None
+
+    def barrier(self) -> None:
+        """Collective. It does not wait for streams."""
+        self._core.barrier()
+
+    def synchronize(self, stream: object) -> None:
+        """Waits until `stream` is empty, or raises TimeoutError when the watchdog has given up on a rank."""
+        self._core.synchronize(stream)
+
+    @contextmanager
+    def collectively(self) -> Iterator[None]:
+        """Collective. If the block, which must not communicate, raises on any rank, all raise SetupError."""
+        try:
+            yield
+        except Exception as error:
+            kind = "" if isinstance(error, Error) else f"{type(error).__name__}: "
+            self._core.agree(f"rank {self.rank}: {kind}{error}")
+            raise
+        self._core.agree("")

@@ -1,0 +1,238 @@
+#include "array.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+#include <unordered_map>
+
+namespace halocline::python {
+namespace {
+
+struct TypeEntry {
+  hc_type type;
+  char kind;  // as NumPy has it
+  std::int64_t size;
+  const char* in_torch;
+};
+
+constexpr std::array<TypeEntry, HC_BOOL> types{{{HC_DOUBLE, 'f', 8, "torch.float64"},
+                                                {HC_FLOAT, 'f', 4, "torch.float32"},
+                                                {HC_FLOAT16, 'f', 2, "torch.float16"},
+                                                {HC_BFLOAT16, 0, 2, "torch.bfloat16"},
+                                                {HC_COMPLEX_DOUBLE, 'c', 16, "torch.complex128"},
+                                                {HC_COMPLEX_FLOAT, 'c', 8, "torch.complex64"},
+                                                {HC_INT64, 'i', 8, "torch.int64"},
+                                                {HC_INT32, 'i', 4, "torch.int32"},
+                                                {HC_INT16, 'i', 2, "torch.int16"},
+                                                {HC_INT8, 'i', 1, "torch.int8"},
+                                                {HC_UINT64, 'u', 8, "torch.uint64"},
+                                                {HC_UINT32, 'u', 4, "torch.uint32"},
+                                                {HC_UINT16, 'u', 2, "torch.uint16"},
+                                                {HC_UINT8, 'u', 1, "torch.uint8"},
+                                                {HC_BOOL, 'b', 1, "torch.bool"}}};
+
+[[noreturn]] void refuse(const std::string& text) { fail(HC_USAGE_ERROR, text); }
+
+[[noreturn]] void refuse_type(std::string_view name) {
+  refuse("an array's type is '" + std::string(name) +
+         "', but must be bool, a number of up to 64 bits or a complex one, in this machine's byte order");
+}
+
+// `text` is what the array calls the type, and begins with its byte order.
+hc_type type_of(char kind, std::int64_t size, std::string_view text) {
+  for (const TypeEntry& entry : types) {
+    if (entry.kind == kind && entry.size == size && text.find_first_of(">!") != 0) return entry.type;
+  }
+  refuse_type(text);
+}
+
+// Of a format of the module `struct`.
+char kind_of(std::string_view format) {
+  if (format.find_first_of("@=<>!") == 0) format.remove_prefix(1);
+  if (format.starts_with('Z')) return 'c';
+  for (const std::string_view letters : {"f:efd", "i:bhilqn", "u:BHILQN", "b:?"}) {
+    if (format.size() == 1 && letters.find(format, 2) != std::string_view::npos) return letters[0];
+  }
+  return '?';
+}
+
+// Making a string would cost more than the look-up for which it is made.
+nb::handle interned(const char* text) { return PyUnicode_InternFromString(text); }
+
+// Remembers `work(key)`, and keeps the key alive so that its address stays its own.
+template <class Work>
+auto remembered(nb::handle key, const Work& work) {
+  static std::unordered_map<PyObject*, decltype(work())> known;
+  const auto found = known.find(key.ptr());
+  if (found != known.end()) return found->second;
+  const auto answer = work();
+  known.emplace(key.inc_ref().ptr(), answer);
+  return answer;
+}
+
+enum class Protocol { field, tensor, cuda_interface, buffer };
+
+// CuPy's arrays have a buffer too, which they refuse to give.
+Protocol protocol_of(nb::handle object) {
+  return remembered(object.type(), [&] {
+    if (nb::hasattr(object.type(), "_is_halocline_field")) return Protocol::field;
+    if (nb::hasattr(object.type(), "__torch_function__")) return Protocol::tensor;
+    const bool is_buffer =
+        PyObject_CheckBuffer(object.ptr()) != 0 && !nb::hasattr(object.type(), "__cuda_array_interface__");
+    return is_buffer ? Protocol::buffer : Protocol::cuda_interface;
+  });
+}
+
+void expect_axes(std::size_t axes) {
+  if (axes > HC_MAX_AXES + 1)
+    refuse("an array has " + std::to_string(axes) + " axes, but can have at most 7");
+}
+
+}  // namespace
+
+Array::Array(nb::handle object) : owner_(nb::borrow(object)) {
+  if (protocol_of(owner_) == Protocol::field) owner_ = owner_.attr("array");
+  const auto unreadable = [&](const std::string& why) {
+    refuse(std::string("cannot use this ") + nb::inst_name(owner_).c_str() + " as an array: " + why);
+  };
+  try {
+    const Protocol protocol = protocol_of(owner_);
+    if (protocol == Protocol::buffer) read_buffer();
+    if (protocol == Protocol::tensor) read_tensor();
+    if (protocol == Protocol::cuda_interface || protocol == Protocol::field) read_cuda_interface();
+  } catch (const nb::python_error& error) {
+    if (error.matches(nb::module_::import_("halocline._errors").attr("Error")) ||
+        !error.matches(PyExc_Exception))
+      throw;
+    unreadable(nb::str(error.value()).c_str());
+  } catch (const nb::cast_error&) {
+    unreadable("it describes itself wrongly");
+  }
+}
+
+void Array::expect_place(int gpu) const {
+  if (is_on_gpu_ && gpu < 0) refuse("an array is in GPU memory, but its communicator's rank runs on the CPU");
+  if (!is_on_gpu_ && gpu >= 0) {
+    refuse("an array is in host memory, but the rank runs on GPU " + std::to_string(gpu) +
+           ": for host memory, plan on Communicator(device=\"cpu\")");
+  }
+}
+
+void Array::Release::operator()(Py_buffer* view) const {
+  PyBuffer_Release(view);
+  delete view;
+}
+
+void Array::read_buffer() {
+  view_.reset(new Py_buffer{});
+  if (PyObject_GetBuffer(owner_.ptr(), view_.get(), PyBUF_RECORDS_RO) != 0) throw nb::python_error();
+  expect_axes(static_cast<std::size_t>(view_->ndim));
+  const std::string_view format = view_->format != nullptr ? view_->format : "B";
+  described_.data = view_->buf;
+  described_.type = type_of(kind_of(format), view_->itemsize, format);
+  described_.axes = view_->ndim;
+  described_.read_only = view_->readonly;
+  std::copy_n(view_->shape, view_->ndim, described_.shape);
+  if (view_->strides == nullptr) return;
+  described_.layout = HC_STRIDED;
+  std::copy_n(view_->strides, view_->ndim, described_.byte_strides);
+}
+
+void Array::read_cuda_interface() {
+  static const nb::handle name = interned("__cuda_array_interface__");
+  static const std::array keys{interned("data"),    interned("typestr"), interned("shape"),
+                               interned("strides"), interned("mask"),    interned("stream")};
+  const auto& [data, typestr, shape, strides, mask, stream] = keys;
+  const nb::object found = nb::getattr(owner_, name, nb::handle());
+  if (!found.is_valid()) {
+    refuse(std::string("this ") + nb::inst_name(owner_).c_str() +
+           " is no array: give one of NumPy, CuPy or PyTorch, or any with a buffer or a "
+           "__cuda_array_interface__");
+  }
+  const auto interface = nb::cast<nb::dict>(found);
+  const auto optional = [&](nb::handle key) {
+    return nb::handle(PyDict_GetItem(interface.ptr(), key.ptr()));
+  };
+  const auto is_given = [&](nb::handle key) { return optional(key).is_valid() && !optional(key).is_none(); };
+  if (is_given(mask)) refuse("an array cannot have a mask");
+  const nb::object address = interface[data];
+  const nb::object type = interface[typestr];
+  const std::string_view text = nb::cast<const char*>(type);
+  if (text.size() < 3) refuse_type(text);
+  is_on_gpu_ = true;
+  described_.data = as_pointer<void*>(nb::cast<std::uintptr_t>(address[0]));
+  described_.read_only = nb::cast<bool>(address[1]) ? 1 : 0;
+  described_.type = type_of(text[1], std::strtol(text.data() + 2, nullptr, 10), text);
+  read_shape(interface[shape]);
+  if (is_given(strides)) read_strides(optional(strides), 1);
+  // None says that nothing is pending, and 1 is the default stream too.
+  if (optional(stream).is_valid())
+    stream_ = is_given(stream) ? nb::cast<std::uintptr_t>(optional(stream)) : 0;
+  if (stream_ == 1) stream_ = 0;
+}
+
+void Array::read_tensor() {
+  static const std::array names{interned("dtype"),   interned("data_ptr"),      interned("shape"),
+                                interned("stride"),  interned("requires_grad"), interned("is_cpu"),
+                                interned("is_cuda"), interned("get_device"),    interned("is_conj"),
+                                interned("is_neg")};
+  const auto& [dtype, data_ptr, shape, stride, requires_grad, is_cpu, is_cuda, get_device, is_conj, is_neg] =
+      names;
+  const nb::object type = owner_.attr(dtype);
+  const TypeEntry* entry = remembered(type, [&] {
+    const nb::str name(type);
+    for (const TypeEntry& each : types) {
+      if (name.c_str() == std::string_view(each.in_torch)) return &each;
+    }
+    refuse_type(name.c_str());
+  });
+  is_on_gpu_ = nb::cast<bool>(owner_.attr(is_cuda));
+  if (!is_on_gpu_ && !nb::cast<bool>(owner_.attr(is_cpu)))
+    refuse("a tensor must be on the CPU or on a CUDA device");
+  if (nb::cast<bool>(owner_.attr(requires_grad)))
+    refuse("a tensor requires a gradient, which would miss the exchange: give its detach()");
+  // Only a complex tensor has the first mark, and only its imaginary part the second.
+  if (nb::cast<bool>(owner_.attr(entry->kind == 'c' ? is_conj : is_neg)()))
+    refuse("a tensor's memory does not hold its values: give its resolve_conj() or resolve_neg()");
+  described_.data = as_pointer<void*>(nb::cast<std::uintptr_t>(owner_.attr(data_ptr)()));
+  described_.type = entry->type;
+  read_shape(owner_.attr(shape));
+  read_strides(owner_.attr(stride)(), entry->size);
+  if (!is_on_gpu_) return;
+  // The code that PyTorch's compiler writes asks this too. torch.cuda.current_stream() takes microseconds.
+  static const nb::handle current =
+      nb::getattr(nb::module_::import_("torch._C"), "_cuda_getCurrentRawStream").release();
+  stream_ = nb::cast<std::uintptr_t>(current(owner_.attr(get_device)()));
+}
+
+void Array::read_shape(nb::handle shape) {
+  const auto extents = nb::cast<nb::tuple>(shape);
+  expect_axes(extents.size());
+  for (const nb::handle extent : extents)
+    described_.shape[described_.axes++] = nb::cast<std::int64_t>(extent);
+}
+
+void Array::read_strides(nb::handle strides, std::int64_t unit) {
+  const auto steps = nb::cast<nb::tuple>(strides);
+  if (steps.size() != static_cast<std::size_t>(described_.axes)) throw nb::cast_error();
+  described_.layout = HC_STRIDED;
+  for (std::size_t axis = 0; axis < steps.size(); ++axis)
+    described_.byte_strides[axis] = nb::cast<std::int64_t>(steps[axis]) * unit;
+}
+
+std::uintptr_t read_stream(nb::handle stream) {
+  static const std::array attributes{interned("ptr"), interned("cuda_stream")};
+  nb::object number = nb::borrow(stream);
+  for (const nb::handle name : attributes) {
+    if (!nb::isinstance<nb::int_>(number)) number = nb::getattr(stream, name, stream);
+  }
+  if (!nb::isinstance<nb::int_>(number) && nb::hasattr(stream, "__cuda_stream__"))
+    number = stream.attr("__cuda_stream__")()[1];
+  std::uintptr_t address = 0;
+  if (!nb::try_cast(number, address, false))
+    refuse(std::string("a stream is one of CuPy or PyTorch, or its address, not ") +
+           nb::repr(stream).c_str());
+  return address;
+}
+
+}  // namespace halocline::python

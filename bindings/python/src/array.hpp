@@ -1,0 +1,53 @@
+// Reads a Python array without copying it: through the buffer protocol, the CUDA array interface, or as a
+// tensor of PyTorch, whose own implementation of that interface is slow and names no stream.
+#pragma once
+
+#include "calls.hpp"
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+namespace halocline::python {
+
+class Array {
+ public:
+  // Throws UsageError if `object` is no array that the library can take.
+  explicit Array(nb::handle object);
+
+  // Throws unless it lies where a rank on `gpu` works. -1 is the CPU.
+  void expect_place(int gpu) const;
+
+  [[nodiscard]] const hc_array& described() const { return described_; }
+  [[nodiscard]] const nb::object& owner() const { return owner_; }
+  [[nodiscard]] bool is_on_gpu() const { return is_on_gpu_; }
+  // The stream that its library was using when this was made, if that says.
+  [[nodiscard]] std::optional<std::uintptr_t> stream() const { return stream_; }
+
+ private:
+  struct Release {
+    void operator()(Py_buffer* view) const;
+  };
+
+  void read_buffer();
+  void read_cuda_interface();
+  void read_tensor();
+  void read_shape(nb::handle shape);
+  void read_strides(nb::handle strides, std::int64_t unit);
+
+  hc_array described_{};
+  nb::object owner_;
+  std::unique_ptr<Py_buffer, Release> view_;  // keeps the owner from moving its memory
+  bool is_on_gpu_ = false;
+  std::optional<std::uintptr_t> stream_;
+};
+
+// From a number, or from a stream of CuPy, PyTorch or any library with `__cuda_stream__`.
+std::uintptr_t read_stream(nb::handle stream);
+
+template <class Pointer>
+Pointer as_pointer(std::uintptr_t address) {
+  return reinterpret_cast<Pointer>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace halocline::python

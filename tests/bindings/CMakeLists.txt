@@ -1,0 +1,42 @@
+if(TARGET halocline::c AND HALOCLINE_BUILD_PROGRAMS)
+  halocline_add_program(halocline-test-heat SOURCES heat.cpp)
+  add_executable(halocline-test-c c_main.c c_plans.c c_refusals.c)
+  halocline_set_warnings(halocline-test-c)
+  target_link_libraries(halocline-test-c PRIVATE halocline::c)
+  list(APPEND built C)
+endif()
+
+if(TARGET halocline::fortran AND HALOCLINE_BUILD_PROGRAMS)
+  add_library(halocline-test-fortran OBJECT fortran_support.f90)
+  halocline_set_warnings(halocline-test-fortran)
+  target_link_libraries(halocline-test-fortran PUBLIC halocline::fortran halocline::c)
+  foreach(place IN ITEMS host device)
+    add_executable(halocline-test-fortran-${place} fortran_${place}.f90)
+    halocline_set_warnings(halocline-test-fortran-${place})
+    target_link_libraries(halocline-test-fortran-${place} PRIVATE halocline-test-fortran)
+  endforeach()
+  set(directives $<$<Fortran_COMPILER_ID:GNU>:-fopenmp -fopenacc -foffload=disable>)
+  target_compile_options(halocline-test-fortran-device PRIVATE ${directives})
+  target_link_options(halocline-test-fortran-device PRIVATE ${directives})
+  list(APPEND built Fortran)
+endif()
+
+# An interpreter that was not built with the sanitizers cannot load a module that was.
+if(TARGET halocline-python AND NOT CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  list(APPEND built Python)
+endif()
+
+foreach(language IN ITEMS C Fortran Python)
+  string(TOLOWER bindings.${language} name)
+  if(language IN_LIST built AND HALOCLINE_PYTHON)
+    halocline_add_test(${name} COMMAND "${HALOCLINE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/test_jobs.py" ${language}
+                       ENVIRONMENT "HALOCLINE_BINDING_PYTHON=${Python_EXECUTABLE}")
+  else()
+    halocline_add_test(${name} COMMAND sh -c "echo 'skipped: HALOCLINE_BINDINGS has not built ${language}' && exit 77")
+  endif()
+endforeach()
+
+if("Fortran" IN_LIST built AND HALOCLINE_INSTALL)
+  halocline_add_test(packaging.bindings COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/consume" installed "${PROJECT_BINARY_DIR}"
+                     ENVIRONMENT MPICC=${MPI_C_COMPILER} MPIFC=${MPI_Fortran_COMPILER})
+endif()

@@ -1,0 +1,129 @@
+"""Halos and redistributions of seeded random grids, against one global array."""
+
+import os
+
+import numpy as np
+from support import IS_LAST, RANK, RANKS, Case, Mirror, comm, hc, zeros
+
+CASES = int(os.environ.get("HALOCLINE_TEST_GRIDS", "40"))
+TYPES = [np.float64, np.float32, np.complex128, np.complex64, np.int64, np.int32]
+SMALL_TYPES = [np.float16, np.int16, np.int8, np.uint8, np.bool_]
+
+
+def random_grid(random, cells, **options):
+    """Half of them are slabs of the test's own, which may be empty."""
+    if random.random() < 0.5 or max(cells) < RANKS:
+        axis = random.integers(len(cells))
+        cuts = [0, *sorted(random.integers(0, cells[axis] + 1, RANKS - 1)), cells[axis]]
+        options["owned"] = [
+            slice(*cuts[RANK : RANK + 2]) if a == axis else slice(None) for a in range(len(cells))
+        ]
+    return hc.Grid(comm, cells, order=random.choice(["C", "F"]), **options)
+
+
+def laid_out(random, values):
+    """A copy with its axes in any order in memory, and with padding that holds ones."""
+    order = random.permutation(values.ndim)
+    step, pad = random.integers(1, 3, 2)
+    base = np.ones([values.shape[axis] * step + pad - 1 for axis in order], values.dtype)
+    view = base[tuple(slice(pad - 1, None, step) for _ in order)].transpose(np.argsort(order))
+    view[...] = values
+    return view
+
+
+def with_components(random, cells):
+    """Returns a shape, and a function that moves its last axis, if it is one of components, to its place."""
+    kind = random.choice(["none", "first", "last"])
+    if kind == "none":
+        return cells, lambda values: values, None
+    return (
+        (*cells, random.integers(1, 4)),
+        lambda values: np.moveaxis(values, -1, 0 if kind == "first" else -1),
+        str(kind),
+    )
+
+
+def indices_of(grid, owned, widths):
+    """The global cell of each element of a rank's array, on a grid that is periodic."""
+    if any(each.start == each.stop for each in owned):
+        return np.ix_(*[np.arange(0)] * len(owned))
+    ranges = zip(owned, widths, grid.cells, strict=True)
+    return np.ix_(*[np.arange(own.start - lower, own.stop + upper) % n for own, (lower, upper), n in ranges])
+
+
+class Grids(Case):
+    def test_exchange_and_accumulate(self):
+        for seed in range(CASES):
+            random, own = np.random.default_rng(seed), np.random.default_rng([seed, RANK])
+            cells = tuple(random.integers(1, 9, random.integers(1, 5)))
+            widths = random.integers(0, 4, (len(cells), 2))
+            grid = random_grid(random, cells, halo=widths, periodic=True, corners=True)
+            shape, placed, components = with_components(random, cells)
+            dtype = (TYPES + SMALL_TYPES)[seed % 11]
+            here = indices_of(grid, grid.owned, widths)
+            halo, layout = None, own.integers(1000)
+            for step in range(2):
+                whole = random.integers(0, 2 if dtype == np.bool_ else 100, shape).astype(dtype)
+                start = np.zeros_like(whole[here])
+                start[grid.local] = whole[grid.owned]
+                u = Mirror(laid_out(np.random.default_rng(layout), placed(start)))
+                halo = halo or hc.Halo(grid, hc.Field(u.array, components=components), reverse=dtype in TYPES)
+                halo.exchange(u.array) if step == 0 else (halo.start(u.array), halo.finish())
+                self.assert_equal(u.read(), placed(whole[here]))
+                self.assertEqual(
+                    np.count_nonzero(u.base == 1) - np.count_nonzero(u.view == 1), u.base.size - u.view.size
+                )
+            if dtype in TYPES:
+                copies = np.zeros(shape, int)
+                for rank in range(RANKS):
+                    np.add.at(copies, indices_of(grid, grid.owned_by(rank), widths), 1)
+                wanted = whole[here]
+                wanted[grid.local] = (whole * copies)[grid.owned]
+                halo.accumulate(u.array)
+                self.assert_equal(u.read(), placed(wanted))
+
+    def test_redistribution(self):
+        for seed in range(CASES // 2):
+            random, own = np.random.default_rng(seed), np.random.default_rng([seed, RANK])
+            cells = tuple(random.integers(1, 9, random.integers(1, 4)))
+            axes = random.permutation(len(cells))
+            source, target = random_grid(random, cells), random_grid(random, [cells[a] for a in axes], halo=0)
+            shape, placed, components = with_components(random, cells)
+            whole = random.random(shape)
+            start = np.zeros(source.shape + shape[len(cells) :])
+            start[source.local] = whole[source.owned]
+            wanted = placed(whole.transpose([*axes, *range(len(cells), whole.ndim)])[target.owned])
+            a, b = Mirror(laid_out(own, placed(start))), Mirror(laid_out(own, 0 * wanted))
+            fields = [hc.Field(each.array, components=components) for each in (a, b)]
+            hc.Redistribution(source, fields[0], target, fields[1], axes).exchange(fields[0], [b.array])
+            self.assert_equal(b.read(), wanted)
+
+    def test_walls_stagger_and_layers(self):
+        grid = hc.Grid(comm, (12, 5), halo=2, corners=True, walls=True, ranks=(RANKS, 1))
+        whole = np.arange(13.0 * 5).reshape(13, 5)
+        rows = grid.owned[0]
+        start = np.full((grid.shape[0] + 1, grid.shape[1]), -1.0)
+        start[2:-2, 2:-2] = whole[rows.start : rows.stop + 1]
+        u = Mirror(start)
+        walls = [hc.Wall.mirror(), (hc.Wall.mirror(-1), hc.Wall.constant(0.5))]
+        hc.Halo(grid, hc.Field(u.array, stagger=(True, False), walls=walls, layers=1)).exchange(u.array)
+        wanted = np.pad(whole, [(1, 1), (0, 0)], "reflect")
+        wanted = np.hstack([-wanted[:, :1], wanted, np.full((15, 1), 0.5)])
+        self.assert_equal(u.read(), np.pad(wanted[rows.start : rows.stop + 3], 1, constant_values=-1))
+        self.assertEqual(grid.interior[1], slice(4, 5))
+
+    def test_components_are_found_unless_both_ends_fit(self):
+        grid = hc.Grid(comm, (2 * RANKS, 2), halo=1, periodic=True, ranks=(RANKS, 1))
+        for shape, cell, ghost in (((3, 4, 4), (2, 1, 1), (2, 3, 1)), ((4, 4, 3), (1, 1, 2), (3, 1, 2))):
+            start = np.zeros(shape)
+            start[cell] = RANK + 1
+            u = Mirror(start)
+            hc.Halo(grid, u.array).exchange(u.array)
+            self.assertEqual(u.read()[ghost], (RANK + 1) % RANKS + 1)
+        with self.refused(hc.SetupError, "leave open whether its first or its last axis has the components"):
+            hc.Halo(grid, zeros((4, 4, 4)))
+        if RANKS > 1:
+            with self.refused(hc.SetupError, "has 2 components here, but 3 on another rank"):
+                hc.Halo(grid, zeros((4, 4, 2 if IS_LAST else 3)))
+            with self.refused(hc.SetupError, "differ on whether"):
+                hc.Halo(grid, zeros((3, 4, 4) if IS_LAST else (4, 4, 3)))

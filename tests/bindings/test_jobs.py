@@ -1,0 +1,161 @@
+#!/usr/bin/env python3
+"""Runs the examples and the tests of one language: test_jobs.py C|Fortran|Python [TEST].
+
+HALOCLINE_BINDING_PYTHON is the interpreter that the package was built for.
+"""
+
+import os
+import re
+import sys
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+from programs import launch, program
+
+HERE = Path(__file__).resolve().parent
+PYTHON = os.environ.get("HALOCLINE_BINDING_PYTHON", sys.executable)
+PYTHON_EXAMPLE = HERE.parents[1] / "bindings/examples/python/heat.py"
+TRANSPORTS = ("nccl", "mpi", "staged", "peer", "proxy")
+
+
+def checksum():
+    """The problem of the examples on one array."""
+    row, column = np.ogrid[1:62, 1:48]
+    u = (7 * row + 13 * column) % 31 / 31
+    for _ in range(100):
+        u = 0.5 * u + 0.125 * (
+            (np.roll(u, 1, 0) + np.roll(u, -1, 0)) + (np.roll(u, 1, 1) + np.roll(u, -1, 1))
+        )
+    return f"checksum {(u.view(np.int64) % 1000000007 * (row * 47 + column)).sum()}"
+
+
+class Jobs(unittest.TestCase):
+    def launch(self, ranks, *command, **variables):
+        own = {
+            "PYTHONPATH": program("python"),
+            "PYTHONDONTWRITEBYTECODE": 1,
+            "HALOCLINE_DEVICE": "cpu",
+        } | variables
+        return launch(ranks, "env", *(f"{name}={value}" for name, value in own.items()), *command)
+
+    def expect(self, words, ranks, *command, **variables):
+        done = self.launch(ranks, *command, **variables)
+        self.assertTrue(
+            done.returncode == 0 and words in done.stdout, f"{done.args}\n{done.stdout}{done.stderr}"
+        )
+
+    def expect_heat(self, *command):
+        for ranks in (1, 3, 4):
+            self.expect(checksum() + "\n", ranks, *command)
+
+    def expect_on_stand_in(self, words, *command, **variables):
+        library = program("libhalocline-stand-in.so")
+        if not library.exists():
+            self.skipTest("the stand-in needs CUDA 13 and NCCL")
+        variables |= {
+            "LD_PRELOAD": library,
+            "HALOCLINE_DEVICE": "gpu",
+            "STAND_IN_MPI": "aware",
+            "STAND_IN_CORES": 8,
+        }
+        variables["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        for transport in TRANSPORTS:
+            self.expect(words.format(transport), 3, *command, HALOCLINE_TRANSPORT=transport, **variables)
+
+
+class C(Jobs):
+    def test_example(self):
+        self.expect_heat(program("halocline-test-heat"))
+        self.expect_heat(program("halocline-heat-c"))
+
+    def test_library(self):
+        for ranks in (1, 3, 4):
+            self.expect(f"{checksum()} on mpi\nthe C library is right", ranks, program("halocline-test-c"))
+
+    def test_library_on_stand_in(self):
+        self.expect_on_stand_in(checksum() + " on {}\nthe C library is right", program("halocline-test-c"))
+
+
+class Fortran(Jobs):
+    def test_example(self):
+        self.expect_heat(program("halocline-heat-fortran"))
+
+    def test_module(self):
+        for ranks in (1, 3, 4):
+            self.expect("the Fortran module is right", ranks, program("halocline-test-fortran-host"))
+        self.expect(checksum(), 3, program("halocline-test-fortran-device"))
+
+    def test_device_pointers_on_stand_in(self):
+        self.expect_on_stand_in(checksum() + " on {}", program("halocline-test-fortran-device"))
+
+    def test_an_error_without_stat_ends_the_job(self):
+        done = self.launch(2, program("halocline-heat-fortran"), HALOCLINE_TRANSPORT="pigeon")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stderr, "halocline: .*pigeon")
+
+
+class Python(Jobs):
+    def needs(self, module):
+        if launch(0, PYTHON, "-c", f"import {module}").returncode != 0:
+            self.skipTest(f"{PYTHON} has no {module}")
+
+    def test_example(self):
+        self.expect_heat(PYTHON, PYTHON_EXAMPLE)
+
+    def test_manual(self):
+        snippets = re.findall(r"(?s)```python\n(.*?)```", (HERE.parents[1] / "docs/python.md").read_text())
+        self.expect("total 6.0", 3, PYTHON, "-c", "\n".join([*snippets, "print(f'total {total}')"]))
+
+    def test_package(self):
+        for ranks in (1, 3):
+            self.expect("is right with numpy", ranks, PYTHON, HERE / "python")
+
+    def test_package_on_stand_in(self):
+        self.expect_on_stand_in(
+            "is right with cuda",
+            PYTHON,
+            HERE / "python",
+            HALOCLINE_TEST_ARRAYS="cuda",
+            HALOCLINE_TEST_GRIDS=6,
+        )
+
+    def test_torch(self):
+        self.needs("torch")
+        self.expect_heat(PYTHON, PYTHON_EXAMPLE, "--library", "torch")
+        self.expect("is right with torch", 3, PYTHON, HERE / "python", HALOCLINE_TEST_ARRAYS="torch")
+
+    def test_mpi4py_first_or_last(self):
+        self.needs("mpi4py")
+        use = """
+from mpi4py import MPI
+import array, halocline as hc
+half = hc.Communicator(MPI.COMM_WORLD.Split(MPI.COMM_WORLD.rank % 2))
+total = array.array("q", [MPI.COMM_WORLD.rank])
+hc.AllReduce(half, total).run(total)
+totals = MPI.COMM_WORLD.gather(total[0])
+totals and print(totals)
+"""
+        self.expect("[2, 4, 2, 4]", 4, PYTHON, "-c", use)
+        self.expect("[2, 4, 2, 4]", 4, PYTHON, "-c", "import halocline; halocline.init()" + use)
+
+    def test_an_uncaught_exception_ends_the_job(self):
+        script = """
+import array, halocline as hc
+comm = hc.Communicator()
+u = array.array("d", [0] * 6)
+halo = hc.Halo(hc.Grid(comm, 4 * comm.size, periodic=True), u)
+halo.start(u) if comm.rank == comm.size - 1 else comm.barrier()
+raise KeyError("the last rank has lost its key")
+"""
+        for ranks in (1, 3):
+            started = time.monotonic()
+            done = self.launch(ranks, PYTHON, "-c", script, HALOCLINE_TIMEOUT=100)
+            self.assertEqual(done.returncode, 1, done.stderr)
+            self.assertIn("KeyError: 'the last rank has lost its key'", done.stderr)
+            self.assertLess(time.monotonic() - started, 50)
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
