@@ -10,14 +10,16 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 # MPI, CUDA and NCCL often live outside the loader's path, and an installed program must still find them.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
-# The tests that drive programs need NumPy, which the first python3 on the PATH may lack.
-function(halocline_has_numpy result python)
-  execute_process(COMMAND "${python}" -c "import numpy" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+# The tests that drive programs need NumPy, and one SciPy, which the first python3 on the PATH may lack.
+function(halocline_has_module result python)
+  execute_process(COMMAND "${python}" -c "import ${module}" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
   if(NOT status EQUAL 0)
     set(${result} FALSE PARENT_SCOPE)
   endif()
 endfunction()
-find_program(HALOCLINE_PYTHON python3 PATHS "${PROJECT_SOURCE_DIR}/.deps/python/bin" VALIDATOR halocline_has_numpy)
+foreach(module scipy numpy)
+  find_program(HALOCLINE_PYTHON python3 PATHS "${PROJECT_SOURCE_DIR}/.deps/python/bin" VALIDATOR halocline_has_module)
+endforeach()
 
 # Warnings for TARGET. Without CUDA its .cu files are compiled as C++.
 function(halocline_set_warnings target)

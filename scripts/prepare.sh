@@ -27,6 +27,7 @@ packages="
    make          ninja-build                       ninja           pip:ninja
    cmake         cmake                             cmake>=3.25     pip:cmake
    NumPy         python3-numpy                     numpy           pip:numpy
+   SciPy         python3-scipy                     scipy           pip:scipy
    git           git                               git             -
    Fortran       gfortran                          -               -
    nanobind      python3-dev,python3-venv          -               pip:nanobind,pip:numpy,pip:mpi4py"
@@ -83,6 +84,7 @@ recheck() {
       make) exists ninja || exists make ;;
       cmake) cmake_at_hand ;;
       NumPy) python_runs 'import numpy' ;;
+      SciPy) python_runs 'import scipy' ;;
       nanobind) python_runs 'import nanobind, numpy, sysconfig; open(sysconfig.get_path("include") + "/Python.h")' ;;
       Fortran) exists "${FC:-gfortran}" ;;
       git) exists git ;;

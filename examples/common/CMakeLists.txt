@@ -7,7 +7,7 @@ if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
 endif()
 
 add_library(halocline-example-common STATIC canvas.cpp command_line.cpp distinct_files.cpp file.cpp guarded_main.cpp
-                                            heat_map.cpp host_memory.cpp npy.cpp report.cpp standard_output.cpp)
+                                            heat_map.cpp host_memory.cpp npy.cpp report.cpp standard_output.cpp termination.cpp)
 halocline_configure(halocline-example-common)
 target_include_directories(halocline-example-common PUBLIC "${PROJECT_SOURCE_DIR}/examples")
 target_link_libraries(halocline-example-common PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -49,6 +49,17 @@ void add_number(CLI::App& app, const std::string& name, T& value, const std::str
   if (initial >= limits.min && initial <= limits.max) option->default_str(show(initial));
 }
 
+template <class T>
+void add_numbers(CLI::App& app, const std::string& name, std::vector<T>& values, int count,
+                 const std::string& help, Limits limits) {
+  const auto store = [name, &values, limits](const CLI::results_t& words) {
+    values.clear();
+    for (const std::string& word : words) values.push_back(read_number<T>(name, word, limits));
+    return true;
+  };
+  app.add_option(name, store, help)->type_name(std::is_integral_v<T> ? "N" : "X")->expected(count);
+}
+
 }  // namespace
 
 struct CommandLine::Parser : CLI::App {
@@ -90,12 +101,12 @@ void CommandLine::option(const std::string& name, double& value, const std::stri
 
 void CommandLine::option(const std::string& name, std::vector<int>& values, int count,
                          const std::string& help, Limits limits) {
-  const auto store = [name, &values, limits](const CLI::results_t& words) {
-    values.clear();
-    for (const std::string& word : words) values.push_back(read_number<int>(name, word, limits));
-    return true;
-  };
-  parser_->add_option(name, store, help)->type_name("N")->expected(count);
+  add_numbers(*parser_, name, values, count, help, limits);
+}
+
+void CommandLine::option(const std::string& name, std::vector<double>& values, int count,
+                         const std::string& help, Limits limits) {
+  add_numbers(*parser_, name, values, count, help, limits);
 }
 
 void CommandLine::text(const std::string& name, std::string& value, const std::string& shape,

@@ -34,6 +34,8 @@ class CommandLine {
   /// Exactly `count` numbers after one flag, as in `--grid 32 32 32`.
   void option(const std::string& name, std::vector<int>& values, int count, const std::string& help,
               Limits limits = {});
+  void option(const std::string& name, std::vector<double>& values, int count, const std::string& help,
+              Limits limits = {});
   /// Free text. `shape` is what the help shows for it, such as "F.npy".
   void text(const std::string& name, std::string& value, const std::string& shape, const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,

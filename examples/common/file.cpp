@@ -1,6 +1,8 @@
 #include "common/file.hpp"
 
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <halocline/core/error.hpp>
@@ -33,6 +35,22 @@ std::string rename_target(const std::string& path) {
   if (!S_ISREG(status.st_mode)) fail("write", path, why_irregular(status));
   if (access(path.c_str(), W_OK) != 0) fail("write", path);
   return follow_links(path);
+}
+
+// Where the file system has no locks, they all stay.
+void remove_abandoned(const std::filesystem::path& target) {
+  const std::string name = target.filename();
+  std::error_code unreadable;
+  for (const auto& entry : std::filesystem::directory_iterator(target.parent_path(), unreadable)) {
+    const std::string other = entry.path().filename();
+    if (!other.starts_with(name) ||
+        fnmatch(".+([0-9])-+([0-9]).part", other.c_str() + name.size(), FNM_EXTMATCH) != 0)
+      continue;
+    const int descriptor = open(entry.path().c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor < 0) continue;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) unlink(entry.path().c_str());
+    close(descriptor);
+  }
 }
 
 }  // namespace
@@ -76,9 +94,9 @@ AtomicFile::AtomicFile(const std::string& path) : name_(path), target_(rename_ta
   // Not mkstemp, whose files ignore the umask.
   for (int attempt = 0;; ++attempt) {
     temporary_ = cat(target_, ".", getpid(), "-", attempt, ".part");
-    const int descriptor = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor >= 0) {
-      close(descriptor);
+    lock_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (lock_ >= 0) {
+      flock(lock_, LOCK_EX);
       return;
     }
     if (errno != EEXIST) fail("write", name_);
@@ -87,6 +105,7 @@ AtomicFile::AtomicFile(const std::string& path) : name_(path), target_(rename_ta
 
 AtomicFile::~AtomicFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
+  close(lock_);
 }
 
 void AtomicFile::commit() {
@@ -107,7 +126,9 @@ std::string follow_links(const std::string& path) {
 }
 
 void check_writable(const std::string& path) {
-  if (!path.empty()) const AtomicFile trial(path);
+  if (path.empty()) return;
+  const AtomicFile trial(path);
+  remove_abandoned(std::filesystem::absolute(follow_links(path)));
 }
 
 void write_file(const std::string& path, std::string_view contents) {

@@ -47,13 +47,15 @@ class AtomicFile {
   std::string name_;
   std::string target_;
   std::string temporary_;
+  int lock_ = -1;  // tells check_writable() that the writer is alive
 };
 
 /// The path that the symbolic link `path` leads to in the end, even if no file is there yet. Any other path
 /// comes back as it is.
 std::string follow_links(const std::string& path);
 
-/// Throws now what writing `path` would throw after a long run. An empty path passes.
+/// Throws now what writing `path` would throw after a long run, and removes the temporary files of earlier
+/// writers that were killed. An empty path passes.
 void check_writable(const std::string& path);
 
 /// Replaces `path` with `contents`, whole or not at all.

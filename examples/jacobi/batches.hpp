@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "common/cuda_calls.hpp"
+#include "jacobi/rounding.hpp"
 #include "jacobi/stepper.hpp"
 
 namespace halocline::jacobi {
@@ -12,11 +13,11 @@ namespace halocline::jacobi {
 template <class T>
 class Batches {
  public:
-  /// Collective. A run of fewer than `iterations` would not use a graph, so none is made for it.
-  Batches(const Communicator& comm, Stepper<T>& stepper, std::int64_t iterations)
+  /// Collective. A run of at most one batch of `iterations` would not use a graph, so none is made for it.
+  Batches(const Communicator& comm, const Problem& problem, Stepper<T>& stepper, std::int64_t iterations)
       : comm_(comm),
         stepper_(stepper),
-        size_((batch_iterations + stepper.depth() - 1) / stepper.depth() * stepper.depth()),
+        size_(static_cast<int>(round_up(wanted_size(comm, problem), stepper.depth()))),
         reduce_(comm, size_, Op::sum, {.name = "norms"}),
         arrived_{PinnedBuffer<double>(comm.device(0), size_), PinnedBuffer<double>(comm.device(0), size_)},
         copied_{Event(comm.device(0)), Event(comm.device(0))} {
@@ -25,9 +26,8 @@ class Batches {
       totals_.emplace_back(comm.device(local), size_);
       waiting_.emplace_back(comm.device(local));
     }
-    // With several ranks in a process, one graph would have to span their GPUs.
-    const bool capturable = comm.device(0).is_gpu() && comm.size() == comm.processes() &&
-                            stepper.plan().info().capturable && reduce_.info().capturable;
+    const bool capturable =
+        has_one_gpu(comm) && stepper.plan().info().capturable && reduce_.info().capturable;
     if (!capturable || iterations <= size_) return;
     for (int from = 0; from < 2; ++from) {
       graphs_.push_back(Graph::capture(comm.device(0), stepper.streams()[0], [&] { queue(from, size_); }));
@@ -80,6 +80,14 @@ class Batches {
     int slot;
     int iterations;
   };
+
+  // SIGTERM is answered between batches, so one should take no more than about a tenth of a second.
+  static std::int64_t wanted_size(const Communicator& comm, const Problem& problem) {
+    const bool on_gpu = comm.gather_rank_info()[0].device.is_gpu();
+    const std::int64_t updates = std::int64_t{1} << (on_gpu ? 36 : 26);
+    return std::clamp<std::int64_t>(updates / divide_up(problem.nx * problem.ny, comm.size()), 1,
+                                    batch_iterations);
+  }
 
   void queue(int from, int iterations) {
     for (int local = 0; local < comm_.local_size(); ++local) {

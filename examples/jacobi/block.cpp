@@ -73,9 +73,15 @@ void Block<T>::upload(Stream stream, int array, const Box<2>& box, const T* valu
 }
 
 template <class T>
-std::vector<T> Block<T>::download_solution(Stream stream, int array, const Box<2>& box) {
+std::vector<T> Block<T>::download(Stream stream, int array, const Box<2>& box) {
   std::vector<T> values(static_cast<std::size_t>(box.size()));
   copy_rows(stream, box, cell(array, box.begin), layout_.pitch, values.data(), box.extent(1));
+  return values;
+}
+
+template <class T>
+std::vector<T> Block<T>::download_solution(Stream stream, int array, const Box<2>& box) {
+  std::vector<T> values = download(stream, array, box);
   if (unit_ != 1) {
     for (T& value : values) value = static_cast<T>(value * unit_);
   }

@@ -42,7 +42,9 @@ class Block {
 
   /// Copies a box of cells, in the grid's indices, from the host as they are. Waits for `stream`.
   void upload(Stream stream, int array, const Box<2>& box, const T* values);
-  /// The values of a box of owned or ghost cells, multiplied by the unit. Waits for `stream`.
+  /// The values of a box of owned or ghost cells, as they are. Waits for `stream`.
+  [[nodiscard]] std::vector<T> download(Stream stream, int array, const Box<2>& box);
+  /// The same, multiplied by the unit.
   [[nodiscard]] std::vector<T> download_solution(Stream stream, int array, const Box<2>& box);
 
   /// Queues a plain copy of as many values as the block owns, from array 0 to array 1.

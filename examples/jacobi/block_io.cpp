@@ -1,7 +1,6 @@
 #include "jacobi/block_io.hpp"
 
 #include <algorithm>
-#include <numbers>
 
 #include "common/heat_map.hpp"
 #include "common/npy.hpp"
@@ -10,40 +9,33 @@
 namespace halocline::jacobi {
 namespace {
 
-using std::numbers::pi;
-
 examples::Slab slab_at(const Box<2>& box, std::int64_t row) {
   return {row, box.begin[1], box.extent(0), box.extent(1)};
 }
 
 template <class T>
-T side_value(const Problem& problem, std::int64_t row) {
-  return static_cast<T>(wave(2 * pi, row, problem.ny));
+void round_and_upload(Block<T>& block, Stream stream, int array, const Box<2>& box,
+                      const std::vector<double>& exact) {
+  const std::vector<T> rounded(exact.begin(), exact.end());
+  block.upload(stream, array, box, rounded.data());
 }
 
 }  // namespace
 
 template <class T>
-void set_start(const Problem& problem, Block<T>& block, Stream stream) {
+void set_start(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream) {
   block.clear_values(stream);
-  if (!problem.periodic()) return;
-  for (const std::int64_t x : {std::int64_t{0}, problem.nx - 1}) {
-    const Box<2> side = intersect(block.owned(), {{0, x}, {problem.ny, x + 1}});
-    if (side.empty()) continue;
-    std::vector<T> values;
-    for (std::int64_t y = side.begin[0]; y < side.end[0]; ++y)
-      values.push_back(side_value<T>(problem, y + problem.first_row()));
-    block.upload(stream, 0, side, values.data());
+  const Box<2> zero = inputs.has_file(initial_input) ? Box<2>{} : problem.interior();
+  for (const Box<2>& part : frame({{}, problem.cells()}, zero)) {
+    for (const Box<2>& slab : slabs_of(intersect(block.owned(), part)))
+      round_and_upload(block, stream, 0, slab, inputs.start(slab, block.unit()));
   }
 }
 
 template <class T>
-void set_source(const RightHandSide& rhs, Block<T>& block, Stream stream) {
-  for (const Box<2>& slab : slabs_of(block.owned())) {
-    const std::vector<double> exact = rhs.source(slab, block.unit());
-    const std::vector<T> rounded(exact.begin(), exact.end());
-    block.upload(stream, source_array, slab, rounded.data());
-  }
+void set_source(const Inputs& inputs, Block<T>& block, Stream stream) {
+  for (const Box<2>& slab : slabs_of(block.owned()))
+    round_and_upload(block, stream, source_array, slab, inputs.source(slab, block.unit()));
 }
 
 template <class T>
@@ -60,8 +52,8 @@ void write_solution(const Problem& problem, Block<T>& block, Stream stream, int 
     const Box<2> row = intersect(block.owned(), {{y, 0}, {y + 1, problem.nx}});
     if (row.empty()) continue;
     std::vector<T> values = block.download_solution(stream, array, row);
-    if (row.begin[1] == 0) values.front() = side_value<T>(problem, image);
-    if (row.end[1] == problem.nx) values.back() = side_value<T>(problem, image);
+    if (row.begin[1] == 0) values.front() = static_cast<T>(side_value(problem, image));
+    if (row.end[1] == problem.nx) values.back() = static_cast<T>(side_value(problem, image));
     examples::write_npy_slab(file, shape, slab_at(row, image), values.data());
   }
 }
@@ -87,10 +79,10 @@ void Samples::take_from(Block<T>& block, Stream stream, int array) {
   }
 }
 
-template void set_start(const Problem&, Block<float>&, Stream);
-template void set_start(const Problem&, Block<double>&, Stream);
-template void set_source(const RightHandSide&, Block<float>&, Stream);
-template void set_source(const RightHandSide&, Block<double>&, Stream);
+template void set_start(const Problem&, const Inputs&, Block<float>&, Stream);
+template void set_start(const Problem&, const Inputs&, Block<double>&, Stream);
+template void set_source(const Inputs&, Block<float>&, Stream);
+template void set_source(const Inputs&, Block<double>&, Stream);
 template void write_solution(const Problem&, Block<float>&, Stream, int, const examples::File&);
 template void write_solution(const Problem&, Block<double>&, Stream, int, const examples::File&);
 template void Samples::take_from(Block<float>&, Stream, int);

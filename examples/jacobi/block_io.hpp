@@ -5,17 +5,17 @@
 
 #include "common/file.hpp"
 #include "jacobi/block.hpp"
-#include "jacobi/right_hand_side.hpp"
+#include "jacobi/inputs.hpp"
 
 namespace halocline::jacobi {
 
-/// Sets array 0 to the start: zero, but for the sides of `laplace-strip`.
+/// Sets array 0 to the boundary values and the first guess.
 template <class T>
-void set_start(const Problem& problem, Block<T>& block, Stream stream);
+void set_start(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream);
 
 /// Sets the source to f / diagonal, in the block's unit.
 template <class T>
-void set_source(const RightHandSide& rhs, Block<T>& block, Stream stream);
+void set_source(const Inputs& inputs, Block<T>& block, Stream stream);
 
 /// Writes the block's part of the solution, and the periodic images of its rows, to a .npy file.
 template <class T>

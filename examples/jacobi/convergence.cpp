@@ -20,13 +20,14 @@ constexpr double exact_margin = 1 + 1e-12;
 
 // The last iteration whose norm is known, or expected, to be above `limit`.
 std::int64_t Convergence::last_above(double limit) const {
-  const double distance = std::log(latest_.norm) - std::log(limit * rough_margin);
-  if (bound_failed_ || older_.iteration == 0 || !(distance > 0)) return std::max(proven_, latest_.iteration);
-  const double slope =
-      std::log(older_.norm / latest_.norm) / static_cast<double>(latest_.iteration - older_.iteration);
+  const double distance = std::log(state_.latest.norm) - std::log(limit * rough_margin);
+  if (bound_failed_ || state_.older.iteration == 0 || !(distance > 0))
+    return std::max(proven_, state_.latest.iteration);
+  const double slope = std::log(state_.older.norm / state_.latest.norm) /
+                       static_cast<double>(state_.latest.iteration - state_.older.iteration);
   // Half of what the bound allows, which leaves room for rounding.
   const double steps = slope > 0 ? distance / slope / 2 : HUGE_VAL;
-  return latest_.iteration + static_cast<std::int64_t>(std::min(steps, 1e15));
+  return state_.latest.iteration + static_cast<std::int64_t>(std::min(steps, 1e15));
 }
 
 std::int64_t Convergence::first_check_from(std::int64_t iteration) const {
@@ -38,54 +39,70 @@ std::int64_t Convergence::safe_until() const {
   if (rule_.tolerance > 0) last = std::min(last, first_check_from(last_above(rule_.tolerance) + 1));
   if (rule_.relative_tolerance > 0) {
     // Every prediction depends on the first norm, so that one must be decisive.
-    if (latest_.iteration == 0) return 0;
-    last = std::min(
-        last, next_measurement_ > 0 ? next_measurement_ : first_check_from(last_above(predicting_norm_)));
+    if (state_.latest.iteration == 0) return 0;
+    last = std::min(last, state_.next_measurement > 0 ? state_.next_measurement
+                                                      : first_check_from(last_above(predicting_norm())));
   }
   return last - 1;
 }
 
 bool Convergence::norm_meets_tolerance(double margin) const {
-  const bool checked = latest_.iteration == rule_.iterations || latest_.iteration % rule_.check_every == 0;
-  return rule_.tolerance > 0 && checked && latest_.norm <= rule_.tolerance * margin;
+  return rule_.tolerance > 0 && rule_.may_stop_at(state_.latest.iteration) &&
+         state_.latest.norm <= rule_.tolerance * margin;
 }
 
 bool Convergence::previous_is_worth_measuring(double margin) const {
-  const std::int64_t previous = latest_.iteration - 1;
+  const std::int64_t previous = state_.latest.iteration - 1;
   if (rule_.relative_tolerance == 0 || previous == 0 || previous % rule_.check_every != 0) return false;
-  return next_measurement_ > 0 ? previous == next_measurement_ : latest_.norm <= predicting_norm_ * margin;
+  return state_.next_measurement > 0 ? previous == state_.next_measurement
+                                     : state_.latest.norm <= predicting_norm() * margin;
 }
 
-Convergence::Verdict Convergence::decide(const Sample& previous) {
-  if (!std::isfinite(latest_.norm))
-    throw Error(examples::cat("the norm is not finite after iteration ", latest_.iteration));
-  stalled_ = latest_.norm == 0;
+Convergence::Verdict Convergence::decide(const RunState& before) {
+  if (!std::isfinite(state_.latest.norm))
+    throw Error(examples::cat("the norm is not finite after iteration ", state_.latest.iteration));
+  stalled_ = state_.latest.norm == 0;
   if (previous_is_worth_measuring(exact_margin)) {
     if (previous_residual_() <= rule_.relative_tolerance || (stalled_ && rule_.tolerance == 0)) {
-      latest_ = previous;
+      state_ = before;
       return Verdict::stop_at_previous;
     }
-    next_measurement_ = first_check_from(previous.iteration + measurement_gap_);
-    measurement_gap_ *= 2;
+    state_.missed_tolerance = rule_.relative_tolerance;
+    state_.next_measurement = first_check_from(before.latest.iteration + state_.measurement_gap);
+    state_.measurement_gap *= 2;
   }
-  norm_is_met_ = norm_meets_tolerance(exact_margin);
-  return norm_is_met_ || latest_.iteration == rule_.iterations ? Verdict::stop : Verdict::go_on;
+  return stop_or_go_on();
+}
+
+Convergence::Verdict Convergence::stop_or_go_on() {
+  norm_is_met_ = state_.latest.iteration > 0 && norm_meets_tolerance(exact_margin);
+  return norm_is_met_ || state_.latest.iteration == rule_.iterations ? Verdict::stop : Verdict::go_on;
+}
+
+Convergence::Verdict Convergence::resume(const RunState& state) {
+  state_ = state;
+  if (state.missed_tolerance == rule_.relative_tolerance) {
+    state_.next_measurement = first_check_from(state.next_measurement);
+  } else {
+    state_.next_measurement = 0;
+    state_.measurement_gap = 1;
+  }
+  return stop_or_go_on();
 }
 
 Convergence::Verdict Convergence::record(double norm, bool decisive) {
-  const Sample previous = latest_;
-  latest_ = {previous.iteration + 1, norm};
-  if (latest_.iteration == 1) predicting_norm_ = rule_.relative_tolerance * norm;
-  if (std::has_single_bit(static_cast<std::uint64_t>(latest_.iteration))) {
-    older_ = recent_;
-    recent_ = latest_;
+  const RunState before = state_;
+  state_.latest = {before.latest.iteration + 1, norm};
+  if (state_.latest.iteration == 1 && state_.reference_norm == 0) state_.reference_norm = norm;
+  if (std::has_single_bit(static_cast<std::uint64_t>(state_.latest.iteration))) {
+    state_.older = state_.recent;
+    state_.recent = state_.latest;
   }
-  if (decisive) return decide(previous);
+  if (decisive) return decide(before);
   const bool too_far = norm_meets_tolerance(rough_margin) || previous_is_worth_measuring(rough_margin);
-  if (latest_.iteration <= proven_ || !too_far) return Verdict::go_on;
-  proven_ = previous.iteration;
+  if (state_.latest.iteration <= proven_ || !too_far) return Verdict::go_on;
+  proven_ = before.latest.iteration;
   bound_failed_ = true;
-  latest_ = recent_ = older_ = {};
   return Verdict::start_again;
 }
 

@@ -1,10 +1,11 @@
-// halocline-jacobi: Jacobi's method for Poisson's and Laplace's equation in two dimensions.
+// halocline-jacobi: Poisson's and Laplace's equation in two dimensions, by Jacobi's method or multigrid.
 #include <halocline/halocline.hpp>
 
 #include "common/distinct_files.hpp"
 #include "common/guarded_main.hpp"
 #include "common/host_memory.hpp"
 #include "common/text.hpp"
+#include "jacobi/multigrid/meshes.hpp"
 #include "jacobi/solver.hpp"
 
 namespace halocline::jacobi {
@@ -12,17 +13,35 @@ namespace {
 
 // What would otherwise fail after the run, or lose a file.
 void check_outputs(const Options& options) {
-  examples::check_distinct(
-      {{"--rhs", options.rhs}},
-      {{"--output", options.output}, {"--norms", options.norms}, {"--plot", options.plot}});
+  std::vector<examples::FileFlag> inputs;
+  for (std::size_t input = 0; input < input_count; ++input)
+    inputs.push_back({input_flags[input], options.inputs[input]});
+  examples::check_distinct(inputs, {{"--output", options.output},
+                                    {"--norms", options.norms},
+                                    {"--plot", options.plot},
+                                    {"--checkpoint", options.checkpoint}});
+  examples::check_writable(options.checkpoint);
   examples::check_writable(options.output);
   examples::check_writable(options.norms);
   examples::check_plottable(options.plot);
 }
 
+// Three fields on each level, and the direction. Their ghosts are left out.
+std::int64_t multigrid_cells(const Problem& problem, const Grid<2>& grid, int local) {
+  const std::vector<Mesh> meshes = meshes_for(problem, {grid.options().ranks[0], grid.options().ranks[1]});
+  Box<2> box = grid.owned(local);
+  std::int64_t cells = 4 * box.size();
+  for (std::size_t level = 1; level < meshes.size(); ++level) {
+    box = meshes[level].box_of(grid.comm().rank(local), meshes[level - 1], box);
+    cells += 3 * box.size();
+  }
+  return cells;
+}
+
 // The bytes of this process's arrays. Throws if the ranks of its host cannot all have as many.
-std::int64_t check_memory(const Communicator& comm, const Problem& problem, const Grid<2>& grid,
-                          const Index<2>& ghosts) {
+std::int64_t check_memory(const Options& options, const Grid<2>& grid) {
+  const Communicator& comm = grid.comm();
+  const Problem problem = options.problem();
   MPI_Comm host = MPI_COMM_NULL;
   MPI_Comm_split_type(comm.mpi(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
   int neighbours = 0;
@@ -31,8 +50,9 @@ std::int64_t check_memory(const Communicator& comm, const Problem& problem, cons
   std::int64_t bytes = 0;
   comm.collectively([&] {
     for (int local = 0; local < comm.local_size(); ++local) {
-      bytes +=
-          Layout(grid.owned(local), ghosts, problem.item_bytes).size * problem.item_bytes * problem.arrays();
+      const Layout layout(grid.owned(local), grid.options().halo.lower, problem.item_bytes);
+      bytes += problem.item_bytes * (layout.size * problem.arrays() +
+                                     (options.multigrid() ? multigrid_cells(problem, grid, local) : 0));
     }
     if (comm.device(0).is_gpu()) return;
     constexpr double gib = 1 << 30;
@@ -57,15 +77,16 @@ int solve(const examples::CommandLine& line, Options& options) {
   const Communicator comm(MPI_COMM_WORLD, {.transport = parse_transport(line.transport())});
   Outcome outcome;
   comm.collectively([&] {
-    options.fit_to_rhs(line);
+    options.check(line);
+    options.fit_to_inputs(line);
     outcome.ranks = options.split(comm.size());
     if (comm.process() == 0) check_outputs(options);
   });
-  const Problem problem = options.flags.problem();
+  const Problem problem = options.problem();
   outcome.device = comm.device(0).is_gpu() ? "gpu" : "cpu";
 
-  outcome.depth = options.depth;
-  if (options.depth == 0) {
+  outcome.depth = options.multigrid() ? 1 : options.depth;
+  if (outcome.depth == 0) {
     if (comm.size() > 1) outcome.link = measure_link(comm, problem, outcome.ranks);
     outcome.depth = best_depth(problem, outcome.ranks, processor_of(comm), outcome.link.value_or(Link{}));
   }
@@ -78,20 +99,20 @@ int solve(const examples::CommandLine& line, Options& options) {
                       .periodic = {problem.periodic(), false},
                       .corners = outcome.depth > 1,
                       .ranks = {static_cast<int>(outcome.ranks[0]), static_cast<int>(outcome.ranks[1])}});
-  outcome.memory_bytes = check_memory(comm, problem, grid, ghosts);
+  outcome.memory_bytes = check_memory(options, grid);
 
-  if (problem.item_bytes == sizeof(float)) {
-    Solver<float>(comm, options, grid, ghosts, outcome.depth).run(outcome);
+  if (problem.is_float()) {
+    Solver<float>(options, grid).run(outcome);
   } else {
-    Solver<double>(comm, options, grid, ghosts, outcome.depth).run(outcome);
+    Solver<double>(options, grid).run(outcome);
   }
   MPI_Allreduce(MPI_IN_PLACE, &outcome.memory_bytes, 1, MPI_INT64_T, MPI_SUM, comm.mpi());
   comm.collectively([&] {
     if (comm.process() != 0) return;
-    warn_of_large_residual(options, outcome);
+    warn_of_early_end(options, outcome);
     (line.json() ? print_json : print_text)(options, outcome);
   });
-  return 0;
+  return outcome.interrupted ? examples::terminated_status : 0;
 }
 
 }  // namespace
@@ -99,8 +120,8 @@ int solve(const examples::CommandLine& line, Options& options) {
 
 int main(int argc, char** argv) {
   namespace hc = halocline;
-  hc::examples::CommandLine line("halocline-jacobi",
-                                 "Solves Poisson's or Laplace's equation in 2D by Jacobi's method.");
+  hc::examples::CommandLine line(
+      "halocline-jacobi", "Solves Poisson's or Laplace's equation in 2D, by Jacobi's method or multigrid.");
   hc::jacobi::Options options;
   options.add_to(line);
   const auto start = [&] {

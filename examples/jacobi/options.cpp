@@ -46,7 +46,13 @@ Problem ProblemFlags::problem() const {
 
 void Options::add_to(examples::CommandLine& line) {
   flags.add_to(line);
-  line.text("--rhs", rhs, "F.npy", "The right-hand side of poisson, of shape (ny, nx)");
+  line.option("--size", size, 2, "The sides of the domain of poisson along x and y; 1 1 by default",
+              {1e-30, 1e30});
+  line.text("--rhs", inputs[rhs_input], "F.npy", "The right-hand side of poisson, of shape (ny, nx)");
+  line.text("--boundary", inputs[boundary_input], "G.npy", "u on the rim of an (ny, nx) array, for poisson");
+  line.text("--initial", inputs[initial_input], "U.npy", "The first guess, of shape (ny, nx)");
+  line.choice("--method", method, {"jacobi", "multigrid"},
+              "multigrid needs about ten iterations at any size");
   line.option("--iters", iterations, "The most iterations", counts);
   line.option("--rtol", relative_tolerance,
               "Stop when the residual is at most this; 0 never does. For poisson without --tol the default "
@@ -63,23 +69,45 @@ void Options::add_to(examples::CommandLine& line) {
   line.text("--output", output, "F.npy", "Save the solution");
   line.text("--plot", plot, "F.png", "Draw the solution");
   line.text("--norms", norms, "F.npy", "Save the norm of every iteration");
+  line.text("--checkpoint", checkpoint, "F",
+            "Go on from this file if it exists; write it at the end and on SIGTERM");
+  line.option("--checkpoint-every", checkpoint_every,
+              "Also write it at each multiple of this many iterations", counts);
 }
 
-void Options::fit_to_rhs(const examples::CommandLine& line) {
-  if (rhs.empty()) return;
-  if (!flags.problem().has_source())
-    misuse("--rhs needs --problem poisson: laplace-strip has no right-hand side");
-  const examples::Shape shape = examples::NpyReader(rhs).shape();
-  const std::string has_shape = rhs + " has the shape " + examples::shape_text(shape);
-  if (shape.size() != 2) misuse(has_shape, ", but it needs two dimensions: (ny, nx)");
-  if (std::min(shape[0], shape[1]) < 3 || std::max(shape[0], shape[1]) > max_points) {
-    misuse(has_shape, ", but each axis needs from 3 to ", max_points, " points, boundary included");
+void Options::check(const examples::CommandLine& line) const {
+  for (const char* flag : {"--rhs", "--boundary", "--size"}) {
+    if (line.given(flag) && !flags.problem().has_source())
+      misuse(flag, " needs --problem poisson: laplace-strip has no right-hand side, and a domain of its own");
   }
-  if (!line.given("--ny")) flags.ny = shape[0];
-  if (!line.given("--nx")) flags.nx = shape[1];
-  if (shape[0] != flags.ny || shape[1] != flags.nx) {
-    misuse(has_shape, ", but --ny and --nx ask for ", examples::shape_text({flags.ny, flags.nx}));
+  if (checkpoint_every > 0 && checkpoint.empty()) misuse("--checkpoint-every needs --checkpoint");
+  if (multigrid() && depth > 1) misuse("--depth is for --method jacobi");
+}
+
+void Options::fit_to_inputs(const examples::CommandLine& line) {
+  std::string first_has_shape;
+  for (const std::string& path : inputs) {
+    if (path.empty()) continue;
+    const examples::Shape shape = examples::NpyReader(path).shape();
+    const std::string has_shape = path + " has the shape " + examples::shape_text(shape);
+    if (shape.size() != 2) misuse(has_shape, ", but it needs two dimensions: (ny, nx)");
+    if (std::min(shape[0], shape[1]) < 3 || std::max(shape[0], shape[1]) > max_points) {
+      misuse(has_shape, ", but each axis needs from 3 to ", max_points, " points, boundary included");
+    }
+    if (first_has_shape.empty() && !line.given("--ny")) flags.ny = shape[0];
+    if (first_has_shape.empty() && !line.given("--nx")) flags.nx = shape[1];
+    if (shape[0] != flags.ny || shape[1] != flags.nx) {
+      if (!first_has_shape.empty()) misuse(has_shape, ", but ", first_has_shape);
+      misuse(has_shape, ", but --ny and --nx ask for ", examples::shape_text({flags.ny, flags.nx}));
+    }
+    if (first_has_shape.empty()) first_has_shape = has_shape;
   }
+}
+
+Problem Options::problem() const {
+  Problem problem = flags.problem();
+  problem.sides = {size[1], size[0]};
+  return problem;
 }
 
 StopRule Options::stop_rule() const {
@@ -91,7 +119,7 @@ StopRule Options::stop_rule() const {
   const Problem problem = flags.problem();
   if (problem.has_source()) {
     // Rounding keeps the residual of a float field above 1e-6 on all but the smallest grids.
-    rule.relative_tolerance = problem.item_bytes == sizeof(float) ? 1e-4 : 1e-6;
+    rule.relative_tolerance = problem.is_float() ? 1e-4 : 1e-6;
   } else {
     rule.tolerance = 1e-8;
   }

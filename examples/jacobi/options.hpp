@@ -1,12 +1,13 @@
 // The solver's command line.
 #pragma once
 
-#include <optional>
+#include <array>
 #include <string>
+#include <vector>
 
 #include "common/command_line.hpp"
 #include "jacobi/convergence.hpp"
-#include "jacobi/problem.hpp"
+#include "jacobi/inputs.hpp"
 
 namespace halocline::jacobi {
 
@@ -23,6 +24,8 @@ struct ProblemFlags {
 
 struct Options {
   ProblemFlags flags;
+  std::vector<double> size{1, 1};  ///< along x and y
+  std::string method = "jacobi";
   std::int64_t iterations = 1000;
   double tolerance = -1;           ///< negative: not given
   double relative_tolerance = -1;  ///< negative: not given
@@ -30,14 +33,20 @@ struct Options {
   int depth = 0;  ///< 0: chosen for the case
   int gpus_per_process = 1;
   std::string ranks;
-  std::string rhs;
+  std::array<std::string, input_count> inputs;
   std::string output;
   std::string plot;
   std::string norms;
+  std::string checkpoint;
+  std::int64_t checkpoint_every = 0;  ///< 0: only at the end
 
   void add_to(examples::CommandLine& line);
-  /// Takes the sizes that were not given from the right-hand side, and checks its shape against the others.
-  void fit_to_rhs(const examples::CommandLine& line);
+  /// Refuses flags that do not go together.
+  void check(const examples::CommandLine& line) const;
+  /// Takes the sizes that were not given from the input files, and checks their shapes.
+  void fit_to_inputs(const examples::CommandLine& line);
+  [[nodiscard]] Problem problem() const;
+  [[nodiscard]] bool multigrid() const { return method == "multigrid"; }
   /// The tolerances that were given, or the problem's default if neither was.
   [[nodiscard]] StopRule stop_rule() const;
   /// The blocks along y and x, from --ranks or chosen. Checks --depth against them.

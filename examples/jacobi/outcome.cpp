@@ -1,5 +1,6 @@
 #include "jacobi/outcome.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "common/report.hpp"
@@ -11,7 +12,8 @@ namespace {
 using examples::cat;
 
 double ms_per_iteration(const Outcome& outcome) {
-  return 1e3 * outcome.seconds / static_cast<double>(outcome.iterations);
+  return 1e3 * outcome.seconds /
+         static_cast<double>(std::max<std::int64_t>(outcome.iterations - outcome.resumed_at, 1));
 }
 
 std::string process_grid(const Outcome& outcome) { return cat(outcome.ranks[1], "x", outcome.ranks[0]); }
@@ -22,10 +24,29 @@ const char* rounding_advice(const Options& options) {
 }
 
 std::string ending(const Options& options, const Outcome& outcome) {
+  if (outcome.interrupted) return "stopped by SIGTERM";
   if (outcome.converged) return "converged";
-  const StopRule rule = options.stop_rule();
-  if (rule.tolerance == 0 && rule.relative_tolerance == 0) return "done";
-  return cat("not converged (", outcome.stalled ? rounding_advice(options) : "raise --iters", ")");
+  if (!options.stop_rule().has_tolerance()) return "done";
+  const char* more = options.multigrid() ? "raise --iters" : "raise --iters, or use --method multigrid";
+  return cat("not converged (", outcome.stalled ? rounding_advice(options) : more, ")");
+}
+
+std::string warning(const Options& options, const Outcome& outcome) {
+  if (outcome.interrupted) {
+    return cat("SIGTERM stopped the run after ", outcome.iterations, " iterations; ",
+               options.checkpoint.empty() ? "with --checkpoint it could go on"
+                                          : "the same command goes on from there");
+  }
+  if (!outcome.converged) {
+    if (!outcome.stalled || !options.stop_rule().has_tolerance()) return "";
+    return cat("the tolerance cannot be met, and the residual stays at ", outcome.residual, "; ",
+               rounding_advice(options));
+  }
+  const double asked = options.stop_rule().relative_tolerance;
+  if (outcome.residual <= (asked > 0 ? asked : 1e-3)) return "";
+  return cat("--tol stopped the run, but the residual is still ", outcome.residual,
+             ", so the field may be far from the solution; ",
+             outcome.stalled ? rounding_advice(options) : "use --rtol in place of --tol");
 }
 
 }  // namespace
@@ -34,20 +55,18 @@ void print_set_up(const Options& options, const Outcome& outcome) {
   const ProblemFlags& flags = options.flags;
   const std::string text =
       cat(flags.equation, ", ", flags.nx, " x ", flags.ny, " in ", flags.precision, ", on the ",
-          outcome.device == "gpu" ? "GPU" : "CPU", " with ", process_grid(outcome), " ranks, depth ",
-          outcome.depth, "\ntransport ", outcome.plan.route(), ": ", outcome.plan.reason, "\n");
+          outcome.device == "gpu" ? "GPU" : "CPU", " with ", process_grid(outcome), " ranks, ",
+          options.multigrid() ? "multigrid" : cat("depth ", outcome.depth), "\ntransport ",
+          outcome.plan.route(), ": ", outcome.plan.reason, "\n",
+          outcome.resumed_at > 0
+              ? cat("going on from iteration ", outcome.resumed_at, " in ", options.checkpoint, "\n")
+              : "");
   std::fputs(text.c_str(), stderr);
 }
 
-void warn_of_large_residual(const Options& options, const Outcome& outcome) {
-  const double asked = options.stop_rule().relative_tolerance;
-  const double large = asked > 0 ? asked : 1e-3;
-  if (!outcome.converged || outcome.residual <= large) return;
-  const std::string text =
-      cat("halocline-jacobi: warning: --tol stopped the run, but the residual is still ", outcome.residual,
-          ", so the field may be far from the solution; ",
-          outcome.stalled ? rounding_advice(options) : "use --rtol in place of --tol", "\n");
-  std::fputs(text.c_str(), stderr);
+void warn_of_early_end(const Options& options, const Outcome& outcome) {
+  if (const std::string text = warning(options, outcome); !text.empty())
+    std::fprintf(stderr, "halocline-jacobi: warning: %s\n", text.c_str());
 }
 
 void print_text(const Options& options, const Outcome& outcome) {
@@ -64,10 +83,13 @@ void print_json(const Options& options, const Outcome& outcome) {
   report.set("precision", options.flags.precision);
   report.set("nx", options.flags.nx);
   report.set("ny", options.flags.ny);
+  report.set("method", options.method);
   report.set("iterations", outcome.iterations);
+  report.set("resumed_at", outcome.resumed_at);
   report.set("norm", outcome.norm);
   report.set("residual", outcome.residual);
   report.set("converged", outcome.converged);
+  report.set("interrupted", outcome.interrupted);
   report.set("ms_per_iteration", ms_per_iteration(outcome));
   report.set("copy_ms", 1e3 * outcome.copy_seconds);
   report.set("transport", to_string(outcome.plan.transport));

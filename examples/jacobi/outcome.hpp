@@ -19,10 +19,12 @@ struct Outcome {
   bool graphs = false;
   std::optional<Link> link;  ///< measured if the depth was chosen, with more than one rank
   std::int64_t iterations = 0;
+  std::int64_t resumed_at = 0;  ///< the iterations that the checkpoint had
   double norm = 0;
   double residual = 0;
   bool converged = false;
-  bool stalled = false;  ///< the values have stopped changing
+  bool stalled = false;      ///< rounding keeps the field from getting better
+  bool interrupted = false;  ///< by SIGTERM
   double seconds = 0;
   double copy_seconds = 0;
   std::int64_t memory_bytes = 0;  ///< the arrays and the exchange's buffers, of all ranks
@@ -30,8 +32,8 @@ struct Outcome {
 
 /// On standard error, before the run.
 void print_set_up(const Options& options, const Outcome& outcome);
-/// On standard error, if --tol has stopped a run whose residual is still large.
-void warn_of_large_residual(const Options& options, const Outcome& outcome);
+/// On standard error, if the run has ended early with a residual that is still large.
+void warn_of_early_end(const Options& options, const Outcome& outcome);
 void print_text(const Options& options, const Outcome& outcome);
 void print_json(const Options& options, const Outcome& outcome);
 

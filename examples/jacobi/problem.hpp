@@ -3,6 +3,7 @@
 
 #include <halocline/core/box.hpp>
 
+#include <array>
 #include <cmath>
 #include <cstdint>
 
@@ -17,7 +18,9 @@ struct Problem {
   std::int64_t nx = 0;
   std::int64_t ny = 0;
   int item_bytes = 0;
+  std::array<double, 2> sides{1, 1};  ///< of the domain of `poisson`, along y and x
 
+  [[nodiscard]] bool is_float() const { return item_bytes == sizeof(float); }
   [[nodiscard]] bool periodic() const { return equation == Equation::laplace_strip; }
   [[nodiscard]] bool has_source() const { return equation == Equation::poisson; }
   /// The old values, the new ones, and the right-hand side if there is one.
@@ -30,8 +33,8 @@ struct Problem {
 
   /// 1 / h^2 along y (0) or x (1).
   [[nodiscard]] double inverse_square_spacing(int axis) const {
-    const auto intervals = static_cast<double>((axis == 0 ? ny : nx) - 1);
-    return intervals * intervals;
+    const double inverse = static_cast<double>((axis == 0 ? ny : nx) - 1) / sides[axis];
+    return inverse * inverse;
   }
   /// The coefficient of the middle cell in the five-point stencil.
   [[nodiscard]] double diagonal() const {
@@ -54,7 +57,7 @@ inline constexpr std::int64_t max_points = std::int64_t{1} << 29;
 /// The most iterations between two exchanges.
 inline constexpr int max_depth = 64;
 
-/// The norms of this many iterations are summed between the ranks at once.
+/// The norms of up to this many iterations are summed between the ranks at once.
 inline constexpr int batch_iterations = 128;
 
 /// Whether blocks have ghost cells along `axis`, with `ranks` blocks along each.

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <cstdio>
 
+#include "jacobi/convergence.hpp"
+
 namespace halocline::jacobi {
 
 /// On a terminal it rewrites one line; in a log, and under most launchers, it adds a line now and then.
@@ -14,24 +16,24 @@ class Progress {
  public:
   Progress(bool shown, std::int64_t iterations) : shown_(shown), iterations_(iterations) {}
 
-  void show(std::int64_t iteration, double norm) {
+  void show(const Sample& sample) {
     using namespace std::chrono_literals;
     const Clock::time_point now = Clock::now();
     if (!shown_ || now - last_ < (terminal_ ? 100ms : 2000ms)) return;
     last_ = now;
-    print(iteration, norm, terminal_ ? '\r' : '\n');
+    print(sample, terminal_ ? '\r' : '\n');
   }
 
-  void finish(std::int64_t iteration, double norm) const {
-    if (shown_) print(iteration, norm, '\n');
+  void finish(const Sample& sample) const {
+    if (shown_) print(sample, '\n');
   }
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void print(std::int64_t iteration, double norm, char end) const {
-    std::fprintf(stderr, "iteration %lld of %lld: norm %.6e%c", static_cast<long long>(iteration),
-                 static_cast<long long>(iterations_), norm, end);
+  void print(const Sample& sample, char end) const {
+    std::fprintf(stderr, "iteration %lld of %lld: norm %.6e%c", static_cast<long long>(sample.iteration),
+                 static_cast<long long>(iterations_), sample.norm, end);
   }
 
   bool shown_;

@@ -1,15 +1,11 @@
 #include "jacobi/residual.hpp"
 
-#include <cmath>
-
 #include "jacobi/slabs.hpp"
 
 namespace halocline::jacobi {
 
-double ResidualSums::relative() const { return field == 0 ? 0 : std::sqrt(field) / std::sqrt(zero_interior); }
-
 template <class T>
-void add_residual(const Problem& problem, const RightHandSide& rhs, Block<T>& block, Stream stream, int array,
+void add_residual(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream, int array,
                   ResidualSums& sums) {
   const double weight_x = problem.weight(1);
   const double weight_y = problem.weight(0);
@@ -22,19 +18,22 @@ void add_residual(const Problem& problem, const RightHandSide& rhs, Block<T>& bl
     if (unit != 1) {
       for (double& value : u) value /= unit;
     }
-    const std::vector<double> sources = rhs.source(slab, unit);
+    const std::vector<double> sources = inputs.source(slab, unit);
     const std::int64_t pitch = with_neighbours.extent(1);
     const double* source = sources.data();
     for (std::int64_t row = 1; row <= slab.extent(0); ++row) {
       ResidualSums of_row;
+      const std::int64_t y = slab.begin[0] + row - 1;
+      const bool first = !problem.periodic() && y == 1;
+      const bool last = !problem.periodic() && y == problem.ny - 2;
       const double* cell = u.data() + row * pitch + 1;
       for (std::int64_t x = slab.begin[1]; x < slab.end[1]; ++x, ++cell, ++source) {
         // Differences of neighbours first, because they are exact where the field is smooth.
         const double residual = *source + weight_x * ((cell[-1] - *cell) + (cell[1] - *cell)) +
                                 weight_y * ((cell[-pitch] - *cell) + (cell[pitch] - *cell));
-        // In both problems only the first and the last column can hold boundary values other than zero.
-        const double boundary = (x == 1 ? cell[-1] : 0) + (x == problem.nx - 2 ? cell[1] : 0);
-        const double at_zero = *source + weight_x * boundary;
+        const double at_zero = *source +
+                               weight_x * ((x == 1 ? cell[-1] : 0) + (x == problem.nx - 2 ? cell[1] : 0)) +
+                               weight_y * ((first ? cell[-pitch] : 0) + (last ? cell[pitch] : 0));
         of_row.field += residual * residual;
         of_row.zero_interior += at_zero * at_zero;
       }
@@ -44,7 +43,7 @@ void add_residual(const Problem& problem, const RightHandSide& rhs, Block<T>& bl
   }
 }
 
-template void add_residual(const Problem&, const RightHandSide&, Block<float>&, Stream, int, ResidualSums&);
-template void add_residual(const Problem&, const RightHandSide&, Block<double>&, Stream, int, ResidualSums&);
+template void add_residual(const Problem&, const Inputs&, Block<float>&, Stream, int, ResidualSums&);
+template void add_residual(const Problem&, const Inputs&, Block<double>&, Stream, int, ResidualSums&);
 
 }  // namespace halocline::jacobi

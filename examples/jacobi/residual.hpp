@@ -5,7 +5,7 @@
 #pragma once
 
 #include "jacobi/block.hpp"
-#include "jacobi/right_hand_side.hpp"
+#include "jacobi/inputs.hpp"
 
 namespace halocline::jacobi {
 
@@ -13,14 +13,11 @@ namespace halocline::jacobi {
 struct ResidualSums {
   double field = 0;
   double zero_interior = 0;  ///< for a u that has the same boundary, and is zero inside
-
-  /// The ratio of the two norms. A field that solves the equation exactly has 0, also if f is zero.
-  [[nodiscard]] double relative() const;
 };
 
 /// Adds the block's interior cells to `sums`. The ghost cells of `array` must be up to date.
 template <class T>
-void add_residual(const Problem& problem, const RightHandSide& rhs, Block<T>& block, Stream stream, int array,
+void add_residual(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream, int array,
                   ResidualSums& sums);
 
 }  // namespace halocline::jacobi

@@ -1,39 +1,38 @@
 // The files that all ranks make together.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 
 #include "common/heat_map.hpp"
 #include "common/npy.hpp"
-#include "jacobi/block_io.hpp"
-#include "jacobi/stepper.hpp"
+#include "jacobi/system.hpp"
 
 namespace halocline::jacobi {
 
-/// Collective. Every process writes its own blocks into one file, so all must see the same file system.
-template <class T>
-void save_solution(const Communicator& comm, const Problem& problem, Stepper<T>& stepper, int array,
-                   const std::string& path) {
+/// Collective. Replaces `path` whole or not at all. Every process calls `parts(file)`, which is collective,
+/// on one file, so all must see the same file system. Process 0 then calls `rest(file)`.
+template <class Parts, class Rest>
+void write_together(const Communicator& comm, const std::string& path, Parts parts, Rest rest) {
   using examples::File;
-  std::optional<examples::AtomicFile> output;
+  std::unique_ptr<examples::AtomicFile> output;
   std::string temporary;
   comm.collectively([&] {
     if (comm.process() != 0) return;
-    temporary = output.emplace(path).temporary_path();
-    const std::string header = examples::npy_header({problem.ny, problem.nx}, sizeof(T));
-    File(temporary, File::Mode::write, path).write(0, header.data(), header.size());
+    output = std::make_unique<examples::AtomicFile>(path);
+    temporary = output->temporary_path();
   });
   int length = static_cast<int>(temporary.size());
-  MPI_Bcast(&length, 1, MPI_INT, 0, comm.mpi());
+  CHECK_MPI(MPI_Bcast(&length, 1, MPI_INT, 0, comm.mpi()));
   temporary.resize(length);
-  MPI_Bcast(temporary.data(), length, MPI_CHAR, 0, comm.mpi());
+  CHECK_MPI(MPI_Bcast(temporary.data(), length, MPI_CHAR, 0, comm.mpi()));
+  std::unique_ptr<File> file;
+  comm.collectively([&] { file = std::make_unique<File>(temporary, File::Mode::write, path); });
+  parts(*file);
   comm.collectively([&] {
-    const File file(temporary, File::Mode::write, path);
-    for (int local = 0; local < comm.local_size(); ++local) {
-      write_solution(problem, stepper.block(local), stepper.streams()[local], array, file);
-    }
-    file.flush();
+    if (output) rest(*file);
+    file->flush();
+    file.reset();
   });
   comm.collectively([&] {
     if (output) output->commit();
@@ -42,24 +41,34 @@ void save_solution(const Communicator& comm, const Problem& problem, Stepper<T>&
 
 /// Collective.
 template <class T>
-void save_plot(const Communicator& comm, const Problem& problem, Stepper<T>& stepper, int array,
-               const std::string& title, const std::string& path) {
-  Samples samples(problem);
-  comm.collectively([&] {
-    for (int local = 0; local < comm.local_size(); ++local) {
-      samples.take_from(stepper.block(local), stepper.streams()[local], array);
-    }
-  });
-  MPI_Allreduce(MPI_IN_PLACE, samples.values.data(), static_cast<int>(samples.values.size()), MPI_DOUBLE,
-                MPI_SUM, comm.mpi());
+void save_solution(System<T>& system, int array, const std::string& path) {
+  const Problem& problem = system.problem();
+  const std::string header = examples::npy_header({problem.ny, problem.nx}, sizeof(T));
+  write_together(
+      system.comm(), path,
+      [&](const examples::File& file) {
+        system.on_blocks(
+            [&](Block<T>& block, Stream stream) { write_solution(problem, block, stream, array, file); });
+      },
+      [&](const examples::File& file) { file.write(0, header.data(), header.size()); });
+}
+
+/// Collective.
+template <class T>
+void save_plot(System<T>& system, int array, const std::string& title, const std::string& path) {
+  const Communicator& comm = system.comm();
+  Samples samples(system.problem());
+  system.on_blocks([&](Block<T>& block, Stream stream) { samples.take_from(block, stream, array); });
+  CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, samples.values.data(), static_cast<int>(samples.values.size()),
+                          MPI_DOUBLE, MPI_SUM, comm.mpi()));
   comm.collectively([&] {
     if (comm.process() != 0) return;
     examples::write_heat_map(path, {.values = samples.values,
                                     .rows = samples.count[0],
                                     .columns = samples.count[1],
                                     .title = title,
-                                    .x = {.label = "x"},
-                                    .y = {.label = "y"}});
+                                    .x = {.label = "x", .last = system.problem().sides[1]},
+                                    .y = {.label = "y", .last = system.problem().sides[0]}});
   });
 }
 

@@ -1,13 +1,15 @@
-// Cuts a block into groups of rows, so that the host never holds a copy of all of it.
+// Cuts boxes into parts.
 #pragma once
 
 #include <halocline/core/box.hpp>
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 namespace halocline::jacobi {
 
+/// Groups of rows, so that the host never holds a copy of a whole block.
 inline std::vector<Box<2>> slabs_of(const Box<2>& box) {
   if (box.empty()) return {};
   constexpr std::int64_t slab_cells = 1 << 19;
@@ -17,6 +19,15 @@ inline std::vector<Box<2>> slabs_of(const Box<2>& box) {
     slabs.push_back({{y, box.begin[1]}, {std::min(y + rows, box.end[0]), box.end[1]}});
   }
   return slabs;
+}
+
+/// The cells of `outer` that are not in `inner`, which lies within it.
+inline std::array<Box<2>, 4> frame(const Box<2>& outer, const Box<2>& inner) {
+  if (inner.empty()) return {outer};
+  return {Box<2>{outer.begin, {inner.begin[0], outer.end[1]}},
+          Box<2>{{inner.end[0], outer.begin[1]}, outer.end},
+          Box<2>{{inner.begin[0], outer.begin[1]}, {inner.end[0], inner.begin[1]}},
+          Box<2>{{inner.begin[0], inner.end[1]}, {inner.end[0], outer.end[1]}}};
 }
 
 }  // namespace halocline::jacobi

@@ -1,58 +1,35 @@
 // Queues iterations: an exchange of `depth` cells, and then up to `depth` iterations without one.
 #pragma once
 
-#include <halocline/halocline.hpp>
-
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <vector>
 
-#include "jacobi/block.hpp"
+#include "jacobi/slabs.hpp"
+#include "jacobi/system.hpp"
 
 namespace halocline::jacobi {
-
-/// The cells of `outer` that are not in `inner`, which lies within it.
-inline std::array<Box<2>, max_regions> frame(const Box<2>& outer, const Box<2>& inner) {
-  if (inner.empty()) return {outer};
-  return {Box<2>{outer.begin, {inner.begin[0], outer.end[1]}},
-          Box<2>{{inner.end[0], outer.begin[1]}, outer.end},
-          Box<2>{{inner.begin[0], outer.begin[1]}, {inner.end[0], inner.begin[1]}},
-          Box<2>{{inner.begin[0], inner.end[1]}, {inner.end[0], outer.end[1]}}};
-}
 
 template <class T>
 class Stepper {
  public:
-  /// Collective. `ghosts` is `depth` along each axis that has neighbours, and 0 along the others.
-  Stepper(const Communicator& comm, const Problem& problem, const Grid<2>& grid, const Index<2>& ghosts,
-          int depth)
-      : grid_(grid), ghosts_(ghosts), depth_(depth) {
+  /// Collective. The ghosts are `depth` wide along each axis that has neighbours, and 0 along the others.
+  Stepper(System<T>& system, int depth)
+      : system_(system),
+        grid_(system.grid()),
+        streams_(system.streams()),
+        has_ghosts_(grid_.options().halo.lower != Index<2>{}),
+        depth_(depth) {
+    const Communicator& comm = system.comm();
     comm.collectively([&] {
-      for (int local = 0; local < comm.local_size(); ++local) {
-        ranks_.emplace_back(problem, comm.device(local), grid.owned(local), ghosts);
-        streams_.push_back(ranks_.back().stream);
-        edge_streams_.push_back(ranks_.back().edge_stream);
-      }
+      for (int local = 0; local < comm.local_size(); ++local)
+        edge_streams_.push_back(ranks_.emplace_back(comm.device(local)).edge_stream);
     });
-    for (int array = 0; array < problem.arrays(); ++array) {
-      PerRank<FieldMemory<T, 2>> memory;
-      for (Rank& rank : ranks_) {
-        const View<T, 2> view = rank.block.view(array);
-        memory.push_back({view.data(), view.strides()});
-      }
-      fields_.emplace_back(grid, memory);
-    }
-    halo_.emplace(grid, fields_[0], PlanOptions{.name = "jacobi"});
   }
 
   [[nodiscard]] int depth() const { return depth_; }
-  [[nodiscard]] const Plan& plan() const { return *halo_; }
+  [[nodiscard]] const Plan& plan() const { return system_.halo(); }
   [[nodiscard]] const Streams& streams() const { return streams_; }
-  [[nodiscard]] Block<T>& block(int local) { return ranks_[local].block; }
-
-  /// Queues an exchange of one array, outside the iterations.
-  void fill_ghosts(int array) { halo_->exchange(streams_, fields_[array]); }
 
   /// Queues `iterations` iterations that start from the array `from`.
   /// Iteration i adds this rank's part of the squared norm to `sums[i]`.
@@ -62,7 +39,7 @@ class Stepper {
       for (int left = round; left > 0; from = 1 - from) {
         const Step step{
             .from = from, .iterations = std::min(left, max_pass_depth), .left = left, .first_sum = done};
-        if (left == round && ghosts_ != Index<2>{}) {
+        if (left == round && has_ghosts_) {
           exchange_and_pass(step, sums);
         } else {
           for (int local = 0; local < streams_.size(); ++local) {
@@ -83,15 +60,8 @@ class Stepper {
 
  private:
   struct Rank {
-    Rank(const Problem& problem, Device device, const Box<2>& owned, const Index<2>& ghosts)
-        : block(problem, device, owned, ghosts),
-          stream(device),
-          edge_stream(device, Priority::high),
-          fork(device),
-          join(device) {}
+    explicit Rank(Device device) : edge_stream(device, Priority::high), fork(device), join(device) {}
 
-    Block<T> block;
-    OwnedStream stream;
     OwnedStream edge_stream;
     Event fork;
     Event join;
@@ -106,7 +76,7 @@ class Stepper {
 
   // A short round starts as if its first iterations were done, so that every round ends on the owned cells.
   [[nodiscard]] Box<2> valid_after(const Step& step, int local) const {
-    if (ghosts_ == Index<2>{}) return grid_.local_box(local);
+    if (!has_ghosts_) return grid_.local_box(local);
     return grid_.valid(depth_ - 1 - (step.left - step.iterations), 1, local);
   }
 
@@ -124,37 +94,37 @@ class Stepper {
 
   // The exchange and then the edges on one stream, and the interior beside them on the other.
   void exchange_and_pass(const Step& step, const PerRank<Span<double>>& sums) {
-    for (Rank& rank : ranks_) {
-      rank.fork.record(rank.stream);
+    for (int local = 0; local < streams_.size(); ++local) {
+      Rank& rank = ranks_[local];
+      rank.fork.record(streams_[local]);
       rank.fork.wait(rank.edge_stream);
     }
-    halo_->start(edge_streams_, fields_[step.from]);
+    system_.halo().start(edge_streams_, system_.field(step.from));
     for (int local = 0; local < streams_.size(); ++local) {
       run(step, local, streams_[local], std::array{interior(step, local)}, sums);
     }
-    halo_->finish(edge_streams_);
+    system_.halo().finish(edge_streams_);
     for (int local = 0; local < streams_.size(); ++local) {
       Rank& rank = ranks_[local];
       run(step, local, rank.edge_stream, frame(valid_after(step, local), interior(step, local)), sums);
       rank.join.record(rank.edge_stream);
-      rank.join.wait(rank.stream);
+      rank.join.wait(streams_[local]);
     }
   }
 
   void run(const Step& step, int local, Stream stream, std::span<const Box<2>> regions,
            const PerRank<Span<double>>& sums) {
-    ranks_[local].block.run_pass(stream, step.from, step.iterations, regions,
-                                 sums[local].data() + step.first_sum);
+    system_.block(local).run_pass(stream, step.from, step.iterations, regions,
+                                  sums[local].data() + step.first_sum);
   }
 
+  System<T>& system_;
   const Grid<2>& grid_;
-  Index<2> ghosts_;
+  const Streams& streams_;
+  bool has_ghosts_;
   int depth_;
   std::vector<Rank> ranks_;
-  Streams streams_;
   Streams edge_streams_;
-  std::vector<Field<T, 2>> fields_;
-  std::optional<Halo> halo_;
 };
 
 }  // namespace halocline::jacobi

@@ -83,6 +83,7 @@ Outcome simulate(const hc::Communicator& comm, const hc::RoleLayout& layout, con
   const hc::Communicator& role = is_pp ? pp_ranks.value() : pme_ranks.value();
   const hc::OwnedStream stream(comm.device());
   const Queue queue{comm.device(), stream};
+  hc::examples::Termination termination(comm);
 
   std::optional<LongRange> long_range;
   on_all_ranks(comm, [&] {
@@ -94,11 +95,13 @@ Outcome simulate(const hc::Communicator& comm, const hc::RoleLayout& layout, con
   Outcome outcome;
   on_all_ranks(comm, [&] {
     if (!is_pp) {
-      outcome.pme_times = PmeRank(role, queue, long_range.value(), channel.value(), pipelined).serve();
+      outcome.pme_times =
+          PmeRank(role, queue, long_range.value(), channel.value(), pipelined, termination).serve();
       return;
     }
     try {
-      PpRank rank(role, queue, problem, channel ? &*channel : nullptr, long_range ? &*long_range : nullptr);
+      PpRank rank(role, queue, problem, channel ? &*channel : nullptr, long_range ? &*long_range : nullptr,
+                  termination);
       outcome = rank.run();
       const GpuMemory memory = gpu_memory(queue.device);
       outcome.gpu_bytes = static_cast<double>(memory.total - memory.available);
@@ -112,15 +115,15 @@ Outcome simulate(const hc::Communicator& comm, const hc::RoleLayout& layout, con
 }
 
 // Collective. Turns the figures of each rank into those of the job.
-void combine(const hc::Communicator& comm, const hc::RoleLayout& layout, std::int64_t steps,
-             Outcome& outcome) {
+void combine(const hc::Communicator& comm, const hc::RoleLayout& layout, Outcome& outcome) {
   const auto reduce = [&](void* values, int count, MPI_Datatype type, MPI_Op op) {
     CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, comm.mpi()));
   };
+  reduce(&outcome.steps, 1, MPI_INT64_T, MPI_MAX);
   const auto mean_per_step = [&](StageTimes& times, hc::Role role) {
     reduce(times.data(), stage_count, MPI_DOUBLE, MPI_SUM);
     for (double& time : times)
-      time /= static_cast<double>(std::max<std::int64_t>(steps, 1) * std::max(layout.count(role), 1));
+      time /= static_cast<double>(std::max<std::int64_t>(outcome.steps, 1) * std::max(layout.count(role), 1));
   };
   mean_per_step(outcome.pp_times, hc::Role::pp);
   mean_per_step(outcome.pme_times, hc::Role::pme);
@@ -133,18 +136,19 @@ void combine(const hc::Communicator& comm, const hc::RoleLayout& layout, std::in
   outcome.device = comm.device().is_gpu() ? "gpu" : "cpu";
 }
 
-void run(const Settings& settings, const hc::examples::CommandLine& line) {
+int run(const Settings& settings, const hc::examples::CommandLine& line) {
   const hc::Communicator comm(MPI_COMM_WORLD, {.transport = hc::parse_transport(line.transport())});
   const hc::RoleLayout layout = layout_for(comm, settings);
   const Problem problem(settings, share_input(comm, settings));
   check_memory(comm, layout, problem);
   if (comm.rank() == 0) note_coarse_grid(problem);
   Outcome outcome = simulate(comm, layout, problem);
-  combine(comm, layout, settings.steps, outcome);
+  combine(comm, layout, outcome);
   on_first_rank(comm, [&] {
     write_files(problem, outcome);
     print_outcome(problem, outcome, line.json());
   });
+  return outcome.steps < settings.steps ? hc::examples::terminated_status : 0;
 }
 
 }  // namespace
@@ -157,8 +161,5 @@ int main(int argc, char** argv) {
   md::Settings settings(line);
   return hc::examples::guarded_main(
       line, argc, argv, [&] { return hc::Runtime(argc, argv, line.runtime()); },
-      [&](const hc::Runtime&) {
-        md::run(settings, line);
-        return 0;
-      });
+      [&](const hc::Runtime&) { return md::run(settings, line); });
 }

@@ -114,6 +114,7 @@ void print_text(std::FILE* out, const Problem& problem, const Outcome& outcome) 
                  static_cast<long long>(last.step), temperature_of(problem, last),
                  static_cast<long long>(outcome.migrations), energy_drift(problem, outcome.history));
   }
+  if (outcome.steps < problem.settings.steps) std::fputs("SIGTERM has stopped the run early\n", out);
   print_timings(out, problem, outcome);
 }
 
@@ -140,7 +141,8 @@ void print_json(const Problem& problem, const Outcome& outcome) {
   report.set("coulomb_total", last.coulomb());
   report.set("coulomb_virial", last.coulomb_virial);
   report.set("lennard_jones", last.lennard_jones);
-  report.set("steps", problem.settings.steps);
+  report.set("steps", outcome.steps);
+  report.set("interrupted", outcome.steps < problem.settings.steps);
   if (problem.settings.steps > 0) add_dynamics(report, problem, outcome);
   report.set("ms_per_step", outcome.ms_per_step);
   report.set("pp_compute_ms", time_spent(outcome.pp_times, false));

@@ -1,18 +1,21 @@
 // A rank that does only PME: it serves the steps that its PP ranks announce, until they stop it.
 #pragma once
 
+#include "common/termination.hpp"
 #include "long_range.hpp"
 
 namespace md {
 
 class PmeRank {
  public:
-  PmeRank(hc::Communicator comm, Queue queue, LongRange& long_range, Channel& channel, bool pipelined)
+  PmeRank(hc::Communicator comm, Queue queue, LongRange& long_range, Channel& channel, bool pipelined,
+          hc::examples::Termination& termination)
       : comm_(std::move(comm)),
         queue_(queue),
         long_range_(long_range),
         channel_(channel),
         pipelined_(pipelined),
+        termination_(termination),
         stopwatch_(queue),
         cleared_(queue.device) {}
 
@@ -61,6 +64,7 @@ class PmeRank {
     if (!energies) return;
     comm_.synchronize(queue_.stream);
     channel_.exchange_result(long_range_.result());
+    static_cast<void>(termination_.requested());  // the PP ranks act on it
     stopwatch_.lap(Stage::sum_energies);
   }
 
@@ -95,6 +99,7 @@ class PmeRank {
   LongRange& long_range_;
   Channel& channel_;
   bool pipelined_;
+  hc::examples::Termination& termination_;
   Stopwatch stopwatch_;
   hc::Event cleared_;
   std::vector<Lane> lanes_;

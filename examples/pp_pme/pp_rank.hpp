@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect.hpp"
+#include "common/termination.hpp"
 #include "common/text.hpp"
 #include "long_range.hpp"
 #include "partition.hpp"
@@ -13,13 +14,15 @@ class PpRank {
  public:
   // Either `channel` leads to a PME rank, or this rank has a share in `own_mesh`.
   PpRank(const hc::Communicator& comm, Queue queue, const Problem& problem, Channel* channel,
-         LongRange* own_mesh)
+         LongRange* own_mesh, hc::examples::Termination& termination)
       : comm_(comm),
         host_(comm.on_host()),
         queue_(queue),
         problem_(problem),
         channel_(channel),
         own_mesh_(own_mesh),
+        termination_(termination),
+        steps_(problem.settings.steps),
         molecules_(queue.device),
         partition_(comm, queue, problem, molecules_),
         pairs_(queue, partition_.domains().region(comm.rank()), problem.reach()),
@@ -33,20 +36,20 @@ class PpRank {
 
   // The times and the migrations are this rank's own, and the molecules are on rank 0.
   Outcome run() {
-    const std::int64_t steps = problem_.settings.steps;
     comm_.collectively([&] { load_share(queue_, problem_, comm_.rank(), comm_.size(), molecules_); });
     repartition();
     compute_forces({.energies = true});
     record_energies(0);
 
     start_timing();
-    for (std::int64_t step = 1; step <= steps; ++step) advance(step);
-    if (steps > 0) stop_timing(steps);
+    for (std::int64_t step = 1; step <= steps_; ++step) advance(step);
+    if (steps_ > 0) stop_timing(steps_);
     // With the lists that the dynamics left, so that the file shows what they were worth.
-    compute_forces({.starts_timing = steps == 0, .ends_timing = steps == 0}, false);
-    if (steps == 0) stop_timing(1);
+    compute_forces({.starts_timing = steps_ == 0, .ends_timing = steps_ == 0}, false);
+    if (steps_ == 0) stop_timing(1);
     partition_.check_travel();
 
+    outcome_.steps = steps_;
     outcome_.migrations = partition_.migrations();
     outcome_.domains = partition_.domains().shape();
     outcome_.halo = partition_.halo_info();
@@ -64,7 +67,7 @@ class PpRank {
   void advance(std::int64_t step) {
     const Settings& settings = problem_.settings;
     const bool due = step % settings.repartition_every == 0;
-    const bool last = step == settings.steps;
+    const bool last = step == steps_;
     kick_and_drift(queue_, molecules_, settings.time_step);
     stopwatch_.lap(Stage::integrate);
     if (due && !last) repartition();
@@ -127,6 +130,8 @@ class PpRank {
     kinetic_.download(queue_);
     comm_.synchronize(queue_.stream);
     const hc::PmeResult mesh = channel_ != nullptr ? channel_->exchange_result() : own_mesh_->result();
+    // One more step, because the PME ranks must be told that a step is the last before it begins.
+    if (termination_.requested()) steps_ = std::min(steps_, step + 1);
     const ShortRangeSums near = short_range_.sums();
     std::array<double, sum_count> sums{near.coulomb,
                                        mesh.energy,
@@ -168,6 +173,8 @@ class PpRank {
   const Problem& problem_;
   Channel* channel_;
   LongRange* own_mesh_;
+  hc::examples::Termination& termination_;
+  std::int64_t steps_;
   Molecules molecules_;
   Partition partition_;
   PairList pairs_;

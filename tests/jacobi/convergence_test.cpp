@@ -17,16 +17,18 @@ struct Run {
   int single_steps = 0;
   int restarts = 0;
   int measurements = 0;
+  RunState state;
 };
 
 // Always runs as far ahead as is allowed, with norms that are a little off. Rounding is played by `excess`,
 // the factor by which the residual is larger than the norms predict.
-Run drive(const StopRule& rule, const Sequence& norm, double excess = 1) {
-  Run run;
+Run drive(const StopRule& rule, const Sequence& norm, double excess = 1, const RunState& start = {}) {
+  Run run{.last = start.latest.iteration, .state = start};
   Convergence convergence(rule, [&] {
     ++run.measurements;
     return excess * norm(static_cast<double>(run.last)) / norm(1);
   });
+  if (convergence.resume(start) == Convergence::Verdict::stop) return run;
   for (;;) {
     const bool decisive = convergence.safe_until() <= run.last;
     const std::int64_t end = decisive ? run.last + 1 : convergence.safe_until();
@@ -36,13 +38,15 @@ Run drive(const StopRule& rule, const Sequence& norm, double excess = 1) {
       const double noise = decisive ? 1 : 1 + 1e-6 * static_cast<double>(run.last % 3 - 1);
       const Convergence::Verdict verdict =
           convergence.record(noise * norm(static_cast<double>(run.last)), decisive);
+      run.state = convergence.state();
       if (verdict == Convergence::Verdict::stop_at_previous) {
         --run.last;
         return run;
       }
       if (verdict == Convergence::Verdict::stop) return run;
       if (verdict == Convergence::Verdict::start_again) {
-        run.last = 0;
+        convergence.resume(start);
+        run.last = start.latest.iteration;
         ++run.restarts;
         break;
       }
@@ -106,6 +110,24 @@ TEST_CASE("a norm that collapses costs one restart, and still stops at the right
   const Run run = drive({.iterations = 5000, .tolerance = 1e-8}, norm);
   CHECK(run.last == 777);
   CHECK(run.restarts == 1);
+}
+
+TEST_CASE("a run that is resumed anywhere ends where an unbroken one does, and stays there") {
+  const Sequence norm = [](double i) { return i < 700 ? std::exp2(-i / 100) : 0.0; };
+  for (const StopRule& rule :
+       {StopRule{.tolerance = 0.1}, StopRule{.tolerance = 1e-8}, StopRule{.relative_tolerance = 0.3},
+        StopRule{.relative_tolerance = 0.3, .check_every = 7}}) {
+    for (const double excess : {1.0, 2.0}) {
+      const Run whole = drive(rule, norm, excess);
+      CHECK(drive(rule, norm, excess, whole.state).last == whole.last);
+      for (std::int64_t pause = rule.check_every; pause <= whole.last; pause += rule.check_every) {
+        StopRule shorter = rule;
+        shorter.iterations = pause;
+        CAPTURE(rule.tolerance, rule.check_every, excess, pause);
+        REQUIRE(drive(rule, norm, excess, drive(shorter, norm, excess).state).last == whole.last);
+      }
+    }
+  }
 }
 
 TEST_CASE("a tolerance of zero runs all iterations, even at a norm of zero") {

@@ -25,6 +25,18 @@ def solve(ranks, flags, *more):
         return report, np.load(files[1]), np.load(files[3])
 
 
+def random_problem(nx, ny, seed=0):
+    """Inputs that all weigh about as much in the solution."""
+    f, boundary, initial = np.random.default_rng([nx, ny, seed]).uniform(-1, 2, (3, ny, nx))
+    return {"rhs": 20 * f, "boundary": boundary, "initial": initial}
+
+
+def start_of(problem):
+    start = problem["boundary"].copy()
+    start[1:-1, 1:-1] = problem["initial"][1:-1, 1:-1]
+    return start
+
+
 class Case(programs.InFolder):
     def each(self, cases, check):
         """Starting MPI and CUDA is mostly waiting, so several cases run at once."""
@@ -32,6 +44,18 @@ class Case(programs.InFolder):
             for case, future in [(case, pool.submit(check, *case)) for case in cases]:
                 with self.subTest(case=case):
                     future.result()
+
+    def files(self, prefix="", **arrays):
+        """Saves each array, and returns the flags that name them."""
+        for flag, array in arrays.items():
+            np.save(self.folder / f"{prefix}{flag}.npy", array)
+        return [word for flag in arrays for word in (f"--{flag}", self.folder / f"{prefix}{flag}.npy")]
+
+    def refused(self, processes, arguments, cause, **options):
+        result = launch(processes, "halocline-jacobi", *arguments, "--json", **options)
+        messages = [line for line in result.stderr.splitlines() if "halocline-jacobi: error:" in line]
+        self.assertEqual((result.returncode, result.stdout, len(messages)), (1, "", 1), result.stderr)
+        self.assertIn(cause, messages[0])
 
     def assert_same_bits(self, found, expected):
         self.assertEqual((found.dtype, found.shape), (expected.dtype, expected.shape))

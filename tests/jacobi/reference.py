@@ -21,9 +21,14 @@ def iterate(u, step, iterations, tolerance, check_every):
     return np.array(norms)
 
 
-def poisson(nx, ny, dtype, iterations, tolerance=0, check_every=1, rhs=None):
+def inverse_squares(nx, ny, size):
+    across, down = (nx - 1) / size[0], (ny - 1) / size[1]
+    return across * across, down * down
+
+
+def poisson(nx, ny, dtype, iterations, tolerance=0, check_every=1, rhs=None, start=None, size=(1, 1)):
     """Returns the field and the norm of every iteration."""
-    along_x, along_y = (nx - 1) ** 2, (ny - 1) ** 2
+    along_x, along_y = inverse_squares(nx, ny, size)
     diagonal = 2 * (along_x + along_y)
     larger = dtype(max(along_x, along_y) / diagonal)
     weight_x = larger if along_x >= along_y else dtype(0.5) - larger
@@ -37,7 +42,7 @@ def poisson(nx, ny, dtype, iterations, tolerance=0, check_every=1, rhs=None):
     def step(u):
         return weight_x * (u[1:-1, :-2] + u[1:-1, 2:]) + source + weight_y * (u[:-2, 1:-1] + u[2:, 1:-1])
 
-    u = np.zeros((ny, nx), dtype)
+    u = np.zeros((ny, nx), dtype) if start is None else start.astype(dtype)
     return u, iterate(u, step, iterations, tolerance, check_every)
 
 
@@ -62,21 +67,21 @@ def sine_rhs(nx, ny):
     return 2 * math.pi**2 * np.outer(sines(math.pi, ny), sines(math.pi, nx))
 
 
-def residual(field, rhs=None):
+def residual(field, rhs=None, size=(1, 1)):
     """|f - Au| over its value for a zero interior. Without `rhs` the problem is laplace-strip."""
     ny, nx = field.shape
-    along_x, along_y = (1, 1) if rhs is None else ((nx - 1) ** 2, (ny - 1) ** 2)
+    along_x, along_y = (1, 1) if rhs is None else inverse_squares(nx, ny, size)
     f = 0 if rhs is None else rhs[1:-1, 1:-1].astype(np.longdouble)
 
-    def size(u):
+    def length(u):
         second_x, second_y = np.diff(u[1:-1], 2, axis=1), np.diff(u[:, 1:-1], 2, axis=0)
         # hypot neither overflows nor underflows.
         return np.hypot.reduce(f + along_x * second_x + along_y * second_y, axis=None)
 
     u = field.astype(np.longdouble)
     zero_interior = u.copy()
-    zero_interior[:, 1:-1] = 0
-    return float(size(u) / size(zero_interior))
+    zero_interior[slice(None) if rhs is None else slice(1, -1), 1:-1] = 0
+    return float(length(u) / length(zero_interior))
 
 
 def exact_poisson(rhs):

@@ -9,7 +9,7 @@ import zlib
 
 import numpy as np
 import reference
-from harness import Case, launch, solve
+from harness import Case, launch, random_problem, solve, start_of
 
 RHS = np.random.default_rng(3).integers(0, 100, (19, 27))
 
@@ -71,6 +71,61 @@ class Reading(Case):
         self.each(cases, check)
 
 
+class Given(Case):
+    def test_boundary_guess_and_size(self):
+        problem = random_problem(45, 37)
+        files = self.files(**problem)
+
+        def check(processes, dtype, flags):
+            precision = "float" if dtype == np.float32 else "double"
+            report, field, norms = solve(
+                processes, f"--iters 43 --size 2.5 0.3 --precision {precision} {flags}", *files
+            )
+            expected = reference.poisson(
+                45, 37, dtype, 43, rhs=problem["rhs"], start=start_of(problem), size=(2.5, 0.3)
+            )
+            self.assert_same_bits(field, expected[0])
+            np.testing.assert_allclose(norms, expected[1], rtol=1e-5)
+            np.testing.assert_allclose(
+                report["residual"], reference.residual(field, problem["rhs"], (2.5, 0.3)), rtol=1e-9
+            )
+
+        self.each(
+            [(1, np.float64, ""), (4, np.float64, "--ranks 2x2 --depth 8"), (3, np.float32, "--depth 3")],
+            check,
+        )
+
+    def test_rtol_stops_at_the_first_good_field_after_a_guess(self):
+        problem = random_problem(23, 19)
+        problem["initial"] *= 100
+        report, _, _ = solve(2, "--rtol 1e-5 --iters 9000", *self.files(**problem))
+        before, at = (
+            reference.residual(
+                reference.poisson(23, 19, np.float64, n, rhs=problem["rhs"], start=start_of(problem))[0],
+                problem["rhs"],
+            )
+            for n in (report["iterations"] - 1, report["iterations"])
+        )
+        self.assertTrue(report["converged"] and at <= 1e-5 < before, (report, before, at))
+
+    def test_scale_of_the_boundary_changes_nothing(self):
+        rim, flags = random_problem(15, 11)["boundary"], "--rtol 1e-6 --method"
+        for method in ("jacobi", "multigrid"):
+            _, expected, _ = solve(0, flags, method, *self.files(rhs=0 * rim, boundary=rim))
+            for scale in (2.0**-900, 2.0**1022):
+                _, field, _ = solve(0, flags, method, *self.files(rhs=0 * rim, boundary=scale * rim))
+                self.assert_same_bits(field, scale * expected)
+
+    def test_a_guess_for_zero_is_its_own_measure(self):
+        guess = random_problem(15, 11)["initial"]
+        for method in ("jacobi", "multigrid"):
+            report, field, _ = solve(
+                0, "--rtol 1e-6 --method", method, *self.files(rhs=0 * guess, initial=guess)
+            )
+            self.assertTrue(report["converged"] and 0 < report["residual"] <= 1e-6, report)
+            self.assertLess(abs(field).max(), 1e-4)
+
+
 class Writing(Case):
     def test_one_name_in_two_folders_and_a_link_to_a_new_file(self):
         (self.folder / "sub").mkdir()
@@ -85,16 +140,11 @@ class Writing(Case):
 
 
 class Refusing(Case):
-    def refused(self, processes, arguments, cause, **options):
-        result = launch(processes, "halocline-jacobi", *arguments, "--json", **options)
-        messages = [line for line in result.stderr.splitlines() if "halocline-jacobi: error:" in line]
-        self.assertEqual((result.returncode, result.stdout, len(messages)), (1, "", 1), result.stderr)
-        self.assertIn(cause, messages[0])
-
     def test_bad_files(self):
         def check(name, processes, contents, flags, cause):
             (self.folder / name).write_bytes(contents)
-            self.refused(processes, ["--rhs", self.folder / name, *flags.split()], cause)
+            for flag in ("--rhs", "--boundary", "--initial"):
+                self.refused(processes, [flag, self.folder / name, *flags.split()], cause)
 
         cases = [
             ("short", 2, saved(RHS)[:-1], "", "is truncated"),
@@ -115,6 +165,14 @@ class Refusing(Case):
         ]
         self.each(cases, check)
 
+    def test_inputs_that_do_not_go_together(self):
+        cases = [
+            (self.files("a", rhs=RHS, boundary=RHS.T), "(27, 19), but " + str(self.folder / "arhs.npy")),
+            (self.files("b", rhs=RHS, initial=1e40 * RHS), "leave the guess out"),
+            ([*self.files("c", rhs=1e300 * RHS), "--size", 1e9, 1e9], "the solution may be too large"),
+        ]
+        self.each(cases, lambda arguments, cause: self.refused(2, arguments, cause))
+
     def test_bad_flags(self):
         cases = [
             (3, "--nz 5", "unknown argument '--nz'"),
@@ -126,6 +184,11 @@ class Refusing(Case):
             (0, "--rtol 1e6", "--rtol must be at most 1"),
             (0, "--precision half", "float, double"),
             (0, "--depth 65", "at most 64"),
+            (0, "--size 1 0", "--size must be at least"),
+            (0, "--size 1", "--size"),
+            (0, "--size 2 1 --problem laplace-strip", "--size needs --problem poisson"),
+            (0, "--method multigrid --depth 2", "--depth is for --method jacobi"),
+            (0, "--checkpoint-every 5", "needs --checkpoint"),
             (2, "--ranks 2x2", "needs 4 ranks, but the job has 2"),
             (1, "--ranks 1x", "PXxPY"),
             (2, "--ny 9 --ranks 1x2 --depth 5", "the most is 4"),
@@ -149,6 +212,8 @@ class Refusing(Case):
             (0, "--rhs soft --plot f.npy", "--plot would overwrite the input"),
             (0, "--rhs f.npy --output hard", "--output would overwrite the input"),
             (1, "--output u.npy --norms u.npy", "--output and --norms name the same file"),
+            (0, "--boundary f.npy --checkpoint soft", "--checkpoint would overwrite the input"),
+            (0, "--initial f.npy --output f.npy", "--output would overwrite the input"),
             (0, "--output u.npy --plot .//u.npy", "--output and --plot name the same file"),
             (0, "--output u.npy --norms ahead", "--output and --norms name the same file"),
             (0, "--norms sub/u.npy --plot deep/../u.npy", "--norms and --plot name the same file"),

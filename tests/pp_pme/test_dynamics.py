@@ -1,9 +1,12 @@
 """A thousand steps at constant energy."""
 
 import math
+import os
+import signal
 import unittest
 
-from water_runs import Box, WaterTest, relative_rms
+import programs
+from water_runs import Box, WaterTest, launch, relative_rms
 
 
 def read_molecules(path):
@@ -42,6 +45,26 @@ class Dynamics(WaterTest):
         crossed = sum(domain(a) != domain(b) for a, b in zip(before, after, strict=True))
         self.assertGreater(crossed, 20)
         self.assertGreaterEqual(report["migrations"], crossed)
+
+    def test_sigterm_to_any_rank_leaves_the_output_of_a_shorter_run(self):
+        flags = [*Box("small").arguments(), "--output"]
+        self.report(1, 0, *flags, self.folder / "start.gro")
+        for pme, victim in [(1, 0), (1, 1), (0, 1)]:
+            done = launch(
+                2,
+                *["--npme", pme, "--json", "--steps", 10**8, *flags, self.folder / "stopped.gro"],
+                meanwhile=lambda processes, i=victim: os.kill(processes[i], signal.SIGTERM),
+            )
+            report = programs.report_in(done, status=143)
+            self.assertTrue(report["interrupted"])
+            whole = self.report(2 - pme, pme, "--steps", report["steps"], *flags, self.folder / "whole.gro")
+            self.assertFalse(whole["interrupted"])
+            self.assertEqual(sorted(os.listdir(self.folder)), ["start.gro", "stopped.gro", "whole.gro"])
+            start, stopped, expected = (
+                [atom for molecule in read_molecules(self.folder / f"{name}.gro") for atom in molecule]
+                for name in ("start", "stopped", "whole")
+            )
+            self.assertLess(relative_rms(stopped, expected), relative_rms(start, expected) / 100)
 
     def test_thousand_steps(self):
         box = Box("small")

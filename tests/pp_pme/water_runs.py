@@ -13,8 +13,8 @@ WATER = Path(__file__).parent / "water"
 SKIPPED = 77
 
 
-def launch(ranks, *arguments):
-    done = programs.launch(ranks, programs.program("halocline-pp-pme"), *arguments, seconds=240)
+def launch(ranks, *arguments, **options):
+    done = programs.launch(ranks, programs.program("halocline-pp-pme"), *arguments, seconds=240, **options)
     if "needs FFTW" in done.stderr:
         print("skipped: built without FFTW", flush=True)
         os._exit(SKIPPED)

@@ -28,8 +28,18 @@ halocline_add_program(halocline-test-step-emulated SOURCES emulated_kernels.cpp
                       LIBRARIES halocline-emulator halocline-step-cases halocline-test-main)
 halocline_add_program(halocline-test-wave-emulated SOURCES emulated_wave.cpp
                       LIBRARIES halocline-emulator halocline-example-common)
-foreach(program halocline-test-step-emulated halocline-test-wave-emulated)
-  target_include_directories(${program} BEFORE PRIVATE "${PROJECT_SOURCE_DIR}/tests/stand_in/emulator")
+halocline_add_program(halocline-test-multigrid-emulated SOURCES emulated_multigrid.cpp
+                      LIBRARIES halocline-emulator halocline-jacobi-main)
+foreach(program step wave multigrid)
+  target_include_directories(halocline-test-${program}-emulated BEFORE
+                             PRIVATE "${PROJECT_SOURCE_DIR}/tests/stand_in/emulator")
 endforeach()
 halocline_add_test(step.emulated COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_emulated.py"
                    ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/stand_in")
+if(HALOCLINE_PYTHON)
+  set(folders stand_in support jacobi)
+  list(TRANSFORM folders PREPEND "${PROJECT_SOURCE_DIR}/tests/")
+  list(JOIN folders : path)
+  halocline_add_test(step.emulated-multigrid ENVIRONMENT "PYTHONPATH=${path}"
+                     COMMAND ${HALOCLINE_PYTHON} -B "${CMAKE_CURRENT_SOURCE_DIR}/test_emulated_multigrid.py")
+endif()

@@ -47,6 +47,18 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
   return context_call(__func__, [&] { queue_copy(stream_of(stream), to, from, bytes); });
 }
 
+cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                              std::size_t width, std::size_t rows, cudaMemcpyKind /*kind*/,
+                              cudaStream_t stream) {
+  return context_call(__func__, [&] {
+    require(width <= to_pitch && width <= from_pitch);
+    for (std::size_t row = 0; row < rows; ++row) {
+      queue_copy(stream_of(stream), static_cast<std::byte*>(to) + row * to_pitch,
+                 static_cast<const std::byte*>(from) + row * from_pitch, width);
+    }
+  });
+}
+
 cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind /*kind*/) {
   return context_call(__func__, [&] {
     forbid_during_capture();

@@ -1,0 +1,56 @@
+// The format of a checkpoint, which docs/jacobi.md describes: a header, the grid's values and the norms.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <vector>
+
+#include "common/file.hpp"
+#include "jacobi/block.hpp"
+#include "jacobi/convergence.hpp"
+#include "jacobi/inputs.hpp"
+
+namespace halocline::jacobi {
+
+/// What is solved, and how. A checkpoint serves only a run that has the same.
+struct Identity {
+  std::int64_t periodic = 0;
+  std::int64_t multigrid = 0;
+  std::int64_t item_bytes = 0;
+  std::array<std::int64_t, 2> points{};
+  std::array<double, 2> sides{};
+  std::array<std::uint64_t, input_count> inputs{};
+  double unit = 1;
+};
+
+struct CheckpointHeader {
+  std::array<char, 16> magic{'H', 'A', 'L', 'O', 'C', 'L', 'I', 'N', 'E', '-', 'J', 'A', 'C', 'O', 'B', 'I'};
+  std::int64_t version = 1;
+  Identity identity;
+  RunState state;
+  std::int64_t norms = 0;
+  std::uint64_t values_checksum = 0;
+  std::uint64_t norms_checksum = 0;
+  std::uint64_t header_checksum = 0;  ///< of the words before it
+};
+static_assert(sizeof(CheckpointHeader) == 224 && std::endian::native == std::endian::little,
+              "this is version 1");
+
+/// Returns the header, and the norms in `norms`. Throws if the file is damaged, or is not for `identity`.
+CheckpointHeader read_summary(const examples::File& file, const Identity& identity,
+                              std::vector<double>& norms);
+/// Completes `header`, and writes it and the norms.
+void write_summary(const examples::File& file, CheckpointHeader header, const std::vector<double>& norms);
+
+/// Reads the block's values into array 0, and returns their checksum.
+template <class T>
+std::uint64_t read_values(const examples::File& file, const Problem& problem, Block<T>& block, Stream stream);
+/// Writes the block's values of `array`, and returns their checksum.
+template <class T>
+std::uint64_t write_values(const examples::File& file, const Problem& problem, Block<T>& block, Stream stream,
+                           int array);
+
+/// The message for a file whose `part` has the wrong checksum.
+std::string damage_to(const std::string& path, const char* part);
+
+}  // namespace halocline::jacobi

@@ -1,0 +1,19 @@
+// How the loop of either method has ended.
+#pragma once
+
+#include <optional>
+
+#include "jacobi/convergence.hpp"
+
+namespace halocline::jacobi {
+
+struct Ending {
+  RunState state;
+  int array = 0;                   ///< the one that holds the result
+  std::optional<double> residual;  ///< if the loop has measured that of the result
+  bool norm_is_met = false;
+  bool stalled = false;      ///< rounding keeps the field from getting better
+  bool interrupted = false;  ///< by SIGTERM
+};
+
+}  // namespace halocline::jacobi

@@ -1,0 +1,126 @@
+// What a run keeps of its course: the norms, and the checkpoint that it can go on from.
+#pragma once
+
+#include <filesystem>
+#include <limits>
+#include <vector>
+
+#include "common/text.hpp"
+#include "jacobi/checkpoint_file.hpp"
+#include "jacobi/rounding.hpp"
+#include "jacobi/save.hpp"
+
+namespace halocline::jacobi {
+
+/// Process 0 holds the norms. restore() and the functions that save are collective.
+template <class T>
+class History {
+ public:
+  History(System<T>& system, const Options& options)
+      : system_(system), comm_(system.comm()), options_(options) {
+    const Problem& problem = system.problem();
+    identity_ = {.periodic = problem.periodic() ? 1 : 0,
+                 .multigrid = options.multigrid() ? 1 : 0,
+                 .item_bytes = problem.item_bytes,
+                 .points = {problem.ny, problem.nx},
+                 .sides = problem.sides,
+                 .inputs = system.survey().checksum,
+                 .unit = system.unit()};
+  }
+
+  /// Sets array 0 to the checkpoint if there is one, and otherwise to the first guess.
+  RunState restore() {
+    norms_.clear();
+    CheckpointHeader header;
+    int exists = 0;
+    on_first_process([&] {
+      if (options_.checkpoint.empty() || !std::filesystem::exists(options_.checkpoint)) return;
+      exists = 1;
+      header =
+          read_summary(examples::File(options_.checkpoint, examples::File::Mode::read), identity_, norms_);
+    });
+    CHECK_MPI(MPI_Bcast(&exists, 1, MPI_INT, 0, comm_.mpi()));
+    if (exists == 0) {
+      system_.set_to_guess();
+      header.state.reference_norm = system_.reference() * system_.unit();
+      return header.state;
+    }
+    CHECK_MPI(MPI_Bcast(&header, sizeof header, MPI_BYTE, 0, comm_.mpi()));
+    saved_at_ = header.state.latest.iteration;
+    if (saved_at_ > options_.iterations) {
+      examples::misuse("the checkpoint ", options_.checkpoint, " is at iteration ", saved_at_,
+                       ", which is past --iters ", options_.iterations);
+    }
+    const std::uint64_t checksum = sum_over_blocks([&](Block<T>& block, Stream stream) {
+      return read_values(examples::File(options_.checkpoint, examples::File::Mode::read), system_.problem(),
+                         block, stream);
+    });
+    if (checksum != header.values_checksum) throw Error(damage_to(options_.checkpoint, "values"));
+    if (keeps_norms()) norms_.resize(saved_at_, std::numeric_limits<double>::quiet_NaN());
+    return header.state;
+  }
+
+  void add_norm(double norm) {
+    if (keeps_norms()) norms_.push_back(norm);
+  }
+
+  /// The iteration after which the next checkpoint is due.
+  [[nodiscard]] std::int64_t next_checkpoint() const {
+    return options_.checkpoint_every > 0 ? round_up(saved_at_ + 1, options_.checkpoint_every) : INT64_MAX;
+  }
+
+  /// The field of `state` is in `array`, and no iteration is running.
+  void save_checkpoint(int array, const RunState& state) {
+    if (options_.checkpoint.empty()) return;
+    const double start = MPI_Wtime();
+    CheckpointHeader header{.identity = identity_, .state = state};
+    const auto values = [&](const examples::File& file) {
+      header.values_checksum = sum_over_blocks([&](Block<T>& block, Stream stream) {
+        return write_values(file, system_.problem(), block, stream, array);
+      });
+    };
+    write_together(comm_, options_.checkpoint, values,
+                   [&](const examples::File& file) { write_summary(file, header, norms_); });
+    saved_at_ = state.latest.iteration;
+    seconds_saving_ += MPI_Wtime() - start;
+  }
+
+  void save_norms() {
+    on_first_process([&] {
+      if (!options_.norms.empty()) examples::write_npy(options_.norms, {std::ssize(norms_)}, norms_);
+    });
+  }
+
+  [[nodiscard]] double seconds_saving() const { return seconds_saving_; }
+
+ private:
+  // Those of a checkpoint are carried on, also by a run without --norms.
+  [[nodiscard]] bool keeps_norms() const {
+    return comm_.process() == 0 && (!options_.norms.empty() || !norms_.empty());
+  }
+
+  template <class Work>
+  void on_first_process(Work work) {
+    comm_.collectively([&] {
+      if (comm_.process() == 0) work();
+    });
+  }
+
+  template <class Term>
+  std::uint64_t sum_over_blocks(Term term) {
+    std::uint64_t sum = 0;
+    system_.on_blocks([&](Block<T>& block, Stream stream) { sum += term(block, stream); });
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UINT64_T, MPI_SUM, comm_.mpi()));
+    return sum;
+  }
+
+  System<T>& system_;
+  const Communicator& comm_;
+  const Options& options_;
+  Identity identity_;
+  std::vector<double> norms_;
+  std::int64_t saved_at_ = 0;
+  double seconds_saving_ = 0;
+};
+
+}  // namespace halocline::jacobi

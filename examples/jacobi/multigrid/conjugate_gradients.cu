@@ -1,0 +1,220 @@
+#include "jacobi/multigrid/conjugate_gradients.hpp"
+
+#include <optional>
+
+#include "common/cuda_calls.hpp"
+#include "jacobi/multigrid/cycle.hpp"
+
+namespace halocline::jacobi {
+namespace gradients {
+
+// The numbers that each rank keeps on its device. r is the residual, z the cycle's answer to it, p the
+// direction, and q = A p.
+enum Scalar : std::uint8_t { r_r, p_p, r_z, p_q, last_r_z, alpha, beta, scalar_count };
+
+// Without a residual there is no step.
+HALOCLINE_HOST_DEVICE inline double quotient(double a, double b) { return b > 0 ? a / b : 0; }
+
+struct FindBeta {
+  double* scalars;
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t) const {
+    scalars[beta] = quotient(scalars[r_z], scalars[last_r_z]);
+    scalars[last_r_z] = scalars[r_z];
+  }
+};
+
+struct FindAlpha {
+  double* scalars;
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t) const {
+    scalars[alpha] = quotient(scalars[r_z], scalars[p_q]);
+  }
+};
+
+// u + sign * factor * v. It keeps u where there is no factor.
+template <class T>
+struct AddScaled {
+  View<const T, 2> u;
+  View<const T, 2> v;
+  const double* factor;
+  double sign;
+
+  // With it comes its square, or without a factor u times v.
+  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x) const {
+    if (factor == nullptr) return {u(y, x), static_cast<double>(u(y, x)) * v(y, x)};
+    const double sum = u(y, x) + sign * *factor * v(y, x);
+    return {static_cast<T>(sum), sum * sum};
+  }
+};
+
+// A p, and p times that.
+template <class T>
+struct Apply {
+  Stencil<T> a;
+  View<const T, 2> p;
+
+  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x) const {
+    const T q = a.unknowns.contains({y, x}) ? a(p, y, x) : 0;
+    return {q, static_cast<double>(q) * p(y, x)};
+  }
+};
+
+// The residual, in double precision, and its square.
+template <class T>
+struct Residual {
+  Stencil<double> a;
+  View<const T, 2> u;
+  View<const T, 2> source;
+
+  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x) const {
+    const double r = a.unknowns.contains({y, x}) ? (source.data() ? source(y, x) : 0) - a(u, y, x) : 0;
+    return {static_cast<T>(r), r * r};
+  }
+};
+
+template <class T>
+struct Advance {
+  View<T, 2> u;
+  View<const T, 2> p;
+  const double* scalars;
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t y, std::int64_t x) const {
+    u(y, x) = static_cast<T>(u(y, x) + scalars[alpha] * p(y, x));
+  }
+};
+
+}  // namespace gradients
+
+using namespace gradients;
+
+template <class T>
+class ConjugateGradients<T>::Method {
+ public:
+  Method(const Problem& problem, const Grid<2>& grid, const Streams& streams, Field<T, 2>& u,
+         const Field<T, 2>* source, bool may_capture)
+      : comm_(grid.comm()),
+        streams_(streams),
+        u_(u),
+        source_(source),
+        cycle_(problem, grid, streams),
+        level_(cycle_.finest()),
+        p_(level_.grid),
+        scalars_(for_each_rank(comm_,
+                               [&](int local) { return Buffer<double>(comm_.device(local), scalar_count); })),
+        on_host_(comm_.device(0), scalar_count),
+        sum_one_(comm_, 1, Op::sum, {.name = "dot product"}),
+        sum_two_(comm_, 2, Op::sum, {.name = "norms"}) {
+    if (may_capture && cycle_.capturable() && sum_one_.info().capturable && sum_two_.info().capturable)
+      graph_ = Graph::capture(comm_.device(0), streams_[0], [&] { queue_iteration(); });
+  }
+
+  double restart() {
+    for (int local = 0; local < comm_.local_size(); ++local)
+      examples::set_to_zero(comm_.device(local), streams_[local], scalars_[local].span());
+    update(level_.b, r_r, [&](int local) {
+      return Residual<T>{level_.template stencil<double>(local), u_.view(local),
+                         source_ ? source_->view(local) : View<const T, 2>()};
+    });
+    sum_one_.run(streams_, from<const double>(r_r), from<double>(r_r));
+    return fetch().residual;
+  }
+
+  Norms iterate() {
+    graph_ ? graph_->launch(streams_[0]) : queue_iteration();
+    return fetch();
+  }
+
+  [[nodiscard]] bool uses_graph() const { return graph_.has_value(); }
+
+ private:
+  template <class Number>
+  PerRank<Span<Number>> from(Scalar first) {
+    return for_each_rank(
+        comm_, [&](int local) { return Span<Number>(scalars_[local].data() + first, first == r_r ? 2 : 1); });
+  }
+
+  // Sets `field` and its ghosts, and sums the function's second value over this rank's cells.
+  template <class Make>
+  void update(Field<T, 2>& field, Scalar sum, Make make) {
+    level_.halo.update(streams_, field, for_each_rank(comm_, make),
+                       Reduction<double>{Op::sum, from<double>(sum)});
+  }
+
+  // Completes the sum `needed` over the ranks, and computes from it.
+  template <class Find>
+  void find(Scalar needed) {
+    sum_one_.run(streams_, from<const double>(needed), from<double>(needed));
+    for (int local = 0; local < comm_.local_size(); ++local)
+      for_each(comm_.device(local), streams_[local], 1, Find{scalars_[local].data()});
+  }
+
+  void queue_iteration() {
+    Field<T, 2>& r = level_.b;
+    Field<T, 2>& z = level_.x;
+    Field<T, 2>& q = level_.spare;
+    cycle_.queue();
+    update(z, r_z, [&](int local) { return AddScaled<T>{z.view(local), r.view(local), nullptr, 0}; });
+    find<FindBeta>(r_z);
+    update(p_, p_p, [&](int local) {
+      return AddScaled<T>{z.view(local), p_.view(local), scalars_[local].data() + beta, 1};
+    });
+    update(q, p_q, [&](int local) { return Apply<T>{level_.stencil(local), p_.view(local)}; });
+    find<FindAlpha>(p_q);
+    update(r, r_r, [&](int local) {
+      return AddScaled<T>{r.view(local), q.view(local), scalars_[local].data() + alpha, -1};
+    });
+    for (int local = 0; local < comm_.local_size(); ++local) {
+      for_each(comm_.device(local), streams_[local],
+               intersect(level_.unknowns(local), level_.grid.local_box(local)),
+               Advance<T>{u_.view(local), p_.view(local), scalars_[local].data()});
+    }
+    sum_two_.run(streams_, from<const double>(r_r), from<double>(r_r));
+  }
+
+  Norms fetch() {
+    copy(comm_.device(0), streams_[0], scalars_[0], on_host_);
+    comm_.synchronize(streams_);
+    const double* const all = on_host_.data();
+    return {std::sqrt(all[r_r]), std::abs(all[alpha]) * std::sqrt(all[p_p])};
+  }
+
+  Communicator comm_;
+  Streams streams_;
+  Field<T, 2>& u_;
+  const Field<T, 2>* source_;
+  Cycle<T> cycle_;
+  Level<T>& level_;
+  Field<T, 2> p_;
+  std::vector<Buffer<double>> scalars_;
+  PinnedBuffer<double> on_host_;
+  AllReduce<double> sum_one_;
+  AllReduce<double> sum_two_;
+  std::optional<Graph> graph_;
+};
+
+template <class T>
+ConjugateGradients<T>::ConjugateGradients(const Problem& problem, const Grid<2>& grid, const Streams& streams,
+                                          Field<T, 2>& u, const Field<T, 2>* source, bool may_capture)
+    : method_(std::make_unique<Method>(problem, grid, streams, u, source, may_capture)) {}
+
+template <class T>
+ConjugateGradients<T>::~ConjugateGradients() = default;
+
+template <class T>
+double ConjugateGradients<T>::restart() {
+  return method_->restart();
+}
+
+template <class T>
+auto ConjugateGradients<T>::iterate() -> Norms {
+  return method_->iterate();
+}
+
+template <class T>
+bool ConjugateGradients<T>::uses_graph() const {
+  return method_->uses_graph();
+}
+
+template class ConjugateGradients<float>;
+template class ConjugateGradients<double>;
+
+}  // namespace halocline::jacobi

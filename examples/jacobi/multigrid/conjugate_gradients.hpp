@@ -1,0 +1,37 @@
+// Conjugate gradients, preconditioned by a cycle of multigrid. An iteration never waits for the host.
+#pragma once
+
+#include <halocline/patterns/field.hpp>
+
+#include <memory>
+
+#include "jacobi/problem.hpp"
+
+namespace halocline::jacobi {
+
+/// Every function that does work is collective, and returns when that is done.
+template <class T>
+class ConjugateGradients {
+ public:
+  /// 2-norms over the unknowns.
+  struct Norms {
+    double residual;  ///< the one that the method carries along
+    double change;
+  };
+
+  /// Improves `u` in place. `source` is f over the diagonal, or null for zero. Both must outlive this.
+  ConjugateGradients(const Problem& problem, const Grid<2>& grid, const Streams& streams, Field<T, 2>& u,
+                     const Field<T, 2>* source, bool may_capture);
+  ~ConjugateGradients();
+
+  /// Starts afresh from `u`, whose ghosts must be filled, and returns the norm of its residual.
+  double restart();
+  Norms iterate();
+  [[nodiscard]] bool uses_graph() const;
+
+ private:
+  class Method;
+  std::unique_ptr<Method> method_;
+};
+
+}  // namespace halocline::jacobi

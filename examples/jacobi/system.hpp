@@ -1,0 +1,123 @@
+// The linear system on all ranks: its arrays, their halo, and the inputs that fill them.
+#pragma once
+
+#include <halocline/halocline.hpp>
+
+#include <cmath>
+#include <memory>
+#include <vector>
+
+#include "common/mpi_calls.hpp"
+#include "jacobi/block_io.hpp"
+#include "jacobi/options.hpp"
+#include "jacobi/residual.hpp"
+
+namespace halocline::jacobi {
+
+/// Whether one graph can hold this process's work. With several ranks it would have to span their GPUs.
+inline bool has_one_gpu(const Communicator& comm) {
+  return comm.device(0).is_gpu() && comm.size() == comm.processes();
+}
+
+/// Every function that does work is collective.
+template <class T>
+class System {
+ public:
+  System(const Options& options, const Grid<2>& grid) : problem_(options.problem()), grid_(grid) {
+    comm().collectively([&] {
+      inputs_ = std::make_unique<Inputs>(problem_, options.inputs);
+      for (int local = 0; local < comm().local_size(); ++local) {
+        blocks_.emplace_back(problem_, comm().device(local), grid.owned(local), grid.options().halo.lower);
+        streams_.push_back(owned_streams_.emplace_back(comm().device(local)));
+      }
+    });
+    for (int array = 0; array < problem_.arrays(); ++array) {
+      PerRank<FieldMemory<T, 2>> memory;
+      for (Block<T>& block : blocks_)
+        memory.push_back({block.view(array).data(), block.view(array).strides()});
+      fields_.emplace_back(grid, memory);
+    }
+    halo_ = std::make_unique<Halo>(grid, fields_[0], PlanOptions{.name = "jacobi"});
+    load_source();
+    if (options.multigrid() || inputs_->has_file(initial_input)) {
+      set_to_guess();
+      const ResidualSums sums = sum_residual(0);
+      reference_ = std::sqrt(sums.zero_interior > 0 ? sums.zero_interior : sums.field);
+    }
+  }
+
+  [[nodiscard]] const Communicator& comm() const { return grid_.comm(); }
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const Grid<2>& grid() const { return grid_; }
+  [[nodiscard]] const Streams& streams() const { return streams_; }
+  [[nodiscard]] const Survey& survey() const { return survey_; }
+  [[nodiscard]] double unit() const { return blocks_[0].unit(); }
+  [[nodiscard]] Block<T>& block(int local) { return blocks_[local]; }
+  [[nodiscard]] Field<T, 2>& field(int array) { return fields_[array]; }
+  [[nodiscard]] Halo& halo() { return *halo_; }
+
+  /// What residuals are divided by, in the arrays' unit: that of a zero interior, or of the first guess if
+  /// zero is the solution. It is 0 for Jacobi's method without a guess, whose first norm is the same.
+  [[nodiscard]] double reference() const { return reference_; }
+
+  /// Calls `work(block, stream)`, which must not communicate, for each rank of this process.
+  template <class Work>
+  void on_blocks(Work work) {
+    comm().collectively([&] {
+      for (int local = 0; local < comm().local_size(); ++local) work(blocks_[local], streams_[local]);
+    });
+  }
+
+  void fill_ghosts(int array) { halo_->exchange(streams_, fields_[array]); }
+
+  void set_to_guess() {
+    on_blocks([&](Block<T>& block, Stream stream) { set_start(problem_, *inputs_, block, stream); });
+  }
+
+  /// The relative residual. A field that solves the equation exactly has 0, also if f is zero.
+  double measure_residual(int array) {
+    const ResidualSums sums = sum_residual(array);
+    return sums.field == 0
+               ? 0
+               : std::sqrt(sums.field) / (reference_ > 0 ? reference_ : std::sqrt(sums.zero_interior));
+  }
+
+ private:
+  void load_source() {
+    on_blocks([&](Block<T>& block, Stream) { inputs_->add_to(survey_, block.owned()); });
+    CHECK_MPI(
+        MPI_Allreduce(MPI_IN_PLACE, survey_.largest.data(), input_count, MPI_DOUBLE, MPI_MAX, comm().mpi()));
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, survey_.checksum.data(), input_count, MPI_UINT64_T, MPI_SUM,
+                            comm().mpi()));
+    on_blocks([&](Block<T>& block, Stream stream) {
+      block.set_unit(unit_for(problem_, survey_));
+      if (problem_.has_source()) set_source(*inputs_, block, stream);
+    });
+    // Iterations in the ghost cells need the source there.
+    if (problem_.has_source()) fill_ghosts(source_array);
+  }
+
+  ResidualSums sum_residual(int array) {
+    fill_ghosts(array);
+    comm().synchronize(streams_);
+    ResidualSums own;
+    on_blocks(
+        [&](Block<T>& block, Stream stream) { add_residual(problem_, *inputs_, block, stream, array, own); });
+    std::array sums{own.field, own.zero_interior};
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 2, MPI_DOUBLE, MPI_SUM, comm().mpi()));
+    return {sums[0], sums[1]};
+  }
+
+  Problem problem_;
+  const Grid<2>& grid_;
+  std::unique_ptr<Inputs> inputs_;
+  Survey survey_;
+  double reference_ = 0;
+  std::vector<Block<T>> blocks_;
+  std::vector<OwnedStream> owned_streams_;
+  Streams streams_;
+  std::vector<Field<T, 2>> fields_;
+  std::unique_ptr<Halo> halo_;
+};
+
+}  // namespace halocline::jacobi

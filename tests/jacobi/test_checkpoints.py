@@ -1,0 +1,206 @@
+"""Runs that are stopped, killed and resumed."""
+
+import fcntl
+import os
+import shutil
+import signal
+import struct
+import unittest
+from pathlib import Path
+
+import numpy as np
+import programs
+import reference
+from harness import Case, launch, random_problem, report_of, solve, start_of
+
+# Written by release 1.1.0 with these flags, after 25 iterations with --norms. Never write it again.
+FIXTURE = Path(__file__).parent / "checkpoint-1"
+FIXTURE_FLAGS = "--size 2 0.5 --rtol 1e-3"
+FIXTURE_PROBLEM = dict(
+    zip(("rhs", "boundary", "initial"), np.arange(3 * 9 * 13).reshape(3, 9, 13) ** 2 % 17 / 4, strict=True)
+)
+
+
+class WithCheckpoint(Case):
+    def setUp(self):
+        super().setUp()
+        self.checkpoint = self.folder / "checkpoint"
+
+    def saved_iteration(self):
+        return struct.unpack_from("<q", self.checkpoint.read_bytes(), 112)[0]
+
+
+class Resuming(WithCheckpoint):
+    def test_each_leg_on_other_ranks(self):
+        def check(name, flags, expected):
+            checkpoint = ["--checkpoint", self.folder / name, "--checkpoint-every", 37]
+            done = 0
+            for processes, iterations, more in [
+                (4, 50, "--ranks 2x2"),
+                (1, 51, ""),
+                (3, 333, ""),
+                (2, 333, ""),
+            ]:
+                report, field, norms = solve(
+                    processes, f"--nx 41 --ny 29 --tol 0 --iters {iterations} {more}", *flags, *checkpoint
+                )
+                self.assertEqual((report["resumed_at"], report["iterations"]), (done, iterations))
+                done = iterations
+            self.assert_same_bits(field, expected[0])
+            np.testing.assert_allclose(norms, expected[1], rtol=1e-5)
+
+        tiny = {name: 1e-200 * array for name, array in random_problem(41, 29).items()}
+        scaled = reference.poisson(
+            41, 29, np.float64, 333, rhs=2.0**600 * tiny["rhs"], start=2.0**600 * start_of(tiny)
+        )
+        cases = [
+            ("tiny", self.files(**tiny), [2.0**-600 * part for part in scaled]),
+            (
+                "strip",
+                ["--problem=laplace-strip", "--precision=float"],
+                reference.laplace_strip(41, 29, np.float32, 333),
+            ),
+        ]
+        self.each(cases, check)
+
+    def test_tolerance_ends_it_where_it_ends_an_unbroken_run(self):
+        def check(flags):
+            checkpoint = ["--checkpoint", self.folder / flags, "--checkpoint-every", 100]
+            whole, expected, _ = solve(1, f"--nx 25 --ny 21 --iters 9000 {flags}")
+            solve(2, f"--nx 25 --ny 21 --iters 150 {flags}", *checkpoint)
+            for processes in (3, 1):
+                report, field, norms = solve(processes, f"--nx 25 --ny 21 --iters 9000 {flags}", *checkpoint)
+                self.assertEqual(
+                    (report["iterations"], report["converged"]), (whole["iterations"], whole["converged"])
+                )
+                self.assertEqual(len(norms), whole["iterations"])
+                self.assert_same_bits(field, expected)
+
+        # In the last, the values stop changing, and the solver has to go back.
+        self.each([("--rtol 1e-7",), ("--tol 1e-6",), ("--tol 1e-20 --precision float",)], check)
+
+    def test_multigrid(self):
+        flags = f"--method multigrid --nx 140 --ny 133 --rtol 1e-10 --checkpoint {self.checkpoint}"
+        first = report_of(2, "halocline-jacobi", *flags.split(), "--iters", 4)
+        report, field, norms = solve(3, flags)
+        self.assertEqual((first["converged"], report["converged"], report["resumed_at"]), (False, True, 4))
+        self.assertEqual(list(np.isnan(norms)), [i < 4 for i in range(report["iterations"])])
+        self.assertLess(norms[4], 1e-2)
+        self.assertLessEqual(reference.residual(field, reference.sine_rhs(140, 133)), 1e-10)
+
+
+class Signals(WithCheckpoint):
+    def test_sigterm_to_one_rank_then_other_ranks(self):
+        flags = ["--rtol", 0, *self.files(**random_problem(301, 203))]
+
+        def stop(processes):
+            programs.wait_until(self.checkpoint.exists)
+            os.kill(processes[-1], signal.SIGTERM)
+
+        checkpoint = ["--checkpoint", self.checkpoint, "--checkpoint-every", 499]
+        done = launch(2, "halocline-jacobi", *flags, *checkpoint, "--iters", 1e12, "--json", meanwhile=stop)
+        stopped = programs.report_in(done, status=143)
+        self.assertTrue(stopped["interrupted"])
+        self.assertEqual(self.saved_iteration(), stopped["iterations"])
+        self.assertEqual(list(self.folder.glob("checkpoint?*")), [])
+        iterations = f"--iters {stopped['iterations'] + 77}"
+        report, field, _ = solve(3, iterations, *flags, *checkpoint)
+        self.assertEqual((report["resumed_at"], report["interrupted"]), (stopped["iterations"], False))
+        self.assert_same_bits(field, solve(1, iterations, *flags)[1])
+
+    def test_sigterm_without_a_checkpoint_leaves_the_output(self):
+        def check(method):
+            output = self.folder / f"{method}.npy"
+            flags = f"--nx 99 --ny 77 --rtol 0 --iters 1e12 --method {method} --output {output} --json"
+            done = launch(
+                0,
+                "halocline-jacobi",
+                *flags.split(),
+                meanwhile=lambda ranks: os.kill(ranks[0], signal.SIGTERM),
+            )
+            found = reference.residual(np.load(output), reference.sine_rhs(99, 77))
+            self.assertAlmostEqual(programs.report_in(done, status=143)["residual"], found, delta=1e-11)
+
+        self.each([("jacobi",), ("multigrid",)], check)
+
+    def test_kill_during_a_write(self):
+        flags = f"--nx 700 --ny 600 --rtol 0 --checkpoint {self.checkpoint}"
+
+        def frozen_in_a_write(processes):
+            for process in processes:
+                os.kill(process, signal.SIGSTOP)
+            programs.wait_until(
+                lambda: all(") T " in Path(f"/proc/{each}/stat").read_text() for each in processes)
+            )
+            found = self.checkpoint.exists() and any(
+                part.stat().st_size for part in self.folder.glob("*.part")
+            )
+            for process in processes:
+                os.kill(process, signal.SIGKILL if found else signal.SIGCONT)
+            return found
+
+        def kill(processes):
+            programs.wait_until(lambda: frozen_in_a_write(processes))
+
+        done = launch(
+            0, "halocline-jacobi", *flags.split(), "--checkpoint-every", 1, "--iters", 1e9, meanwhile=kill
+        )
+        self.assertNotEqual(done.returncode, 0)
+        self.assertEqual(len(os.listdir(self.folder)), 2)
+        saved = self.saved_iteration()
+        with open(f"{self.checkpoint}.1-0.part", "w") as living:
+            fcntl.flock(living, fcntl.LOCK_EX)
+            report, field, _ = solve(2, f"{flags} --iters {saved + 5}")
+        self.assertEqual(report["resumed_at"], saved)
+        self.assert_same_bits(field, reference.poisson(700, 600, np.float64, saved + 5)[0])
+        self.assertEqual(sorted(os.listdir(self.folder)), ["checkpoint", "checkpoint.1-0.part"])
+
+
+class Format(WithCheckpoint):
+    def test_version_1_goes_on(self):
+        shutil.copy(FIXTURE, self.checkpoint)
+        report, field, norms = solve(
+            2, FIXTURE_FLAGS, *self.files(**FIXTURE_PROBLEM), "--checkpoint", self.checkpoint
+        )
+        self.assertEqual((report["resumed_at"], report["converged"]), (25, True))
+        given = {"rhs": FIXTURE_PROBLEM["rhs"], "start": start_of(FIXTURE_PROBLEM), "size": (2, 0.5)}
+        expected = reference.poisson(13, 9, np.float64, report["iterations"], **given)
+        self.assert_same_bits(field, expected[0])
+        np.testing.assert_allclose(norms, expected[1], rtol=1e-12)
+
+    def test_a_file_that_cannot_serve_is_refused_and_kept(self):
+        whole, files = FIXTURE.read_bytes(), self.files(**FIXTURE_PROBLEM)
+
+        def flipped(at):
+            return whole[:at] + bytes([whole[at] ^ 3]) + whole[at + 1 :]
+
+        def check(contents, arguments, cause):
+            path = self.folder / f"{cause} {len(contents)}"
+            path.write_bytes(contents)
+            self.refused(0, [*FIXTURE_FLAGS.split()[3:], *arguments, "--checkpoint", path], cause)
+            self.assertEqual(path.read_bytes(), contents)
+
+        same = ["--size", 2, 0.5, *files]
+        other = self.files("other", rhs=FIXTURE_PROBLEM["rhs"][::-1])
+        cases = [
+            (b"", same, "is not a checkpoint"),
+            (flipped(16), same, "format version 2"),
+            (whole[:100], same, "ends inside its header"),
+            (whole[:-1], same, "is truncated"),
+            (whole + b"\n", same, "it is too long"),
+            (flipped(112), same, "checksum of its header"),
+            (flipped(500), same, "checksum of its values"),
+            (flipped(len(whole) - 9), same, "checksum of its norms"),
+            (whole, files, "with --size 2 0.5"),
+            (whole, ["--nx", 9, "--ny", 13], "with --nx 13 --ny 9"),
+            (whole, [*same, "--precision", "float"], "with --precision double"),
+            (whole, [*same, "--method", "multigrid"], "with --method jacobi"),
+            (whole, [*same[:3], *other, *files[2:]], "with other values in --rhs"),
+            (whole, same[:-2], "with --initial"),
+            (whole, [*same, "--iters", 24], "past --iters 24"),
+        ]
+        self.each(cases, check)
+
+
+if __name__ == "__main__":
+    unittest.main()
