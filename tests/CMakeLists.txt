@@ -13,7 +13,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
 endif()
 
 # halocline_add_test(NAME [RANKS n] COMMAND word... [ENVIRONMENT name=value...])
-# With RANKS the command runs under mpiexec. Status 77 means skipped.
+# With RANKS the command runs under mpiexec. Status 77 means skipped. Under `ctest --parallel 2` it runs alone.
 function(halocline_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "RANKS" "COMMAND;ENVIRONMENT")
   set(launcher "")
@@ -23,7 +23,7 @@ function(halocline_add_test name)
   add_test(NAME ${name} COMMAND ${launcher} ${arg_COMMAND})
   set(environment ${HALOCLINE_TEST_ENVIRONMENT} MPIEXEC=${MPIEXEC_EXECUTABLE}
                   HALOCLINE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${arg_ENVIRONMENT})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 300 PROCESSORS 2)
 endfunction()
 
 add_library(halocline-test-main OBJECT support/main.cpp)

@@ -36,7 +36,7 @@ foreach(language IN ITEMS C Fortran Python)
   endif()
 endforeach()
 
-if("Fortran" IN_LIST built AND HALOCLINE_INSTALL)
+if("Fortran" IN_LIST built AND HALOCLINE_INSTALL AND HALOCLINE_PYTHON)
   halocline_add_test(packaging.bindings COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/consume" installed "${PROJECT_BINARY_DIR}"
-                     ENVIRONMENT MPICC=${MPI_C_COMPILER} MPIFC=${MPI_Fortran_COMPILER})
+                     ENVIRONMENT MPICC=${MPI_C_COMPILER} MPIFC=${MPI_Fortran_COMPILER} PYTHON=${HALOCLINE_PYTHON})
 endif()

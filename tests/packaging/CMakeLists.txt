@@ -10,6 +10,8 @@ endforeach()
 # The other ways take as long again, and are left to scripts/check-all.
 foreach(way IN ITEMS installed git)
   halocline_add_test(packaging.${way} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/consume" ${way} ${options})
+  # They mostly compile, which other such tests can do beside them.
+  set_tests_properties(packaging.${way} PROPERTIES PROCESSORS 1 TIMEOUT 600)
 endforeach()
 
 if(HALOCLINE_PYTHON)
