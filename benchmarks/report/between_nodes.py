@@ -199,9 +199,13 @@ def make_tables(folder: Path) -> dict[str, str]:
     times = [row for layout, contest in contests.items() for row in time_rows(layout, contest)]
     targets = [row for layout, contest in contests.items() for row in target_rows(layout, contest)]
     columns = ["Floor", "GPU-aware MPI", "NCCL", "Tuned NCCL", "`nccl`", "`proxy`", "`auto`", "`auto` chose"]
+    parts = [
+        method(list(contests.values())) + " Two figures in a cell are eager / in a graph.",
+        markdown(["Layout", "Case", *columns], times),
+        "`halo3d-walls` 128³ beside a kernel, on two hosts with two ranks each:",
+        overlap_table(contests["hosts-4"]),
+    ]
     return {
-        "between-hardware": method(list(contests.values())),
-        "between-times": markdown(["Layout", "Case", *columns], times),
-        "between-overlap": overlap_table(contests["hosts-4"]),
+        "between-nodes": "\n\n".join(parts),
         "between-targets": markdown(["Layout", "Case", "Target for `auto`", "Figure", "Verdict"], targets),
     }

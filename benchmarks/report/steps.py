@@ -42,17 +42,22 @@ def make_tables(folder: Path) -> dict[str, str]:
     def runs_of(name: str) -> list[Run]:
         return [load(path) for path in sorted(folder.glob(f"steps-{name}-*.json"))]
 
-    node, rings, hosts = runs_of("node"), runs_of("rings"), runs_of("hosts")
-    tables = {}
-    if node:
-        tables["steps-hardware"] = f"One {node[0].context['device']}."
-        tables["steps"] = table(node, ["step"], STEP)
-        tables["steps-corners"] = table(node, ["step-corners"], CORNERS)
-        tables["own-arrays"] = table(node, ["halo3d", "halo3d-walls"], MEMORY)
-    if layouts := runs_of("layouts"):
-        tables["layouts"] = table(layouts, ["boxes", "transpose", "migration"], LAYOUTS)
-    if rings:
-        tables["kernel-rings"] = table(rings, ["ring"], RINGS)
-    if hosts:
-        tables["steps-hosts"] = table(hosts, ["step"], ACROSS_HOSTS)
-    return tables
+    contents = [
+        ("A seven-point stencil:", "node", ["step"], STEP),
+        ("With corners, width 2 and four fields:", "node", ["step-corners"], CORNERS),
+        ("On two hosts, with one rank each:", "hosts", ["step"], ACROSS_HOSTS),
+        (
+            "An exchange of a `Field`, and of the application's memory:",
+            "node",
+            ["halo3d", "halo3d-walls"],
+            MEMORY,
+        ),
+        ("The ring beside kernels on NCCL's device API and on NVSHMEM:", "rings", ["ring"], RINGS),
+        ("Other layouts:", "layouts", ["boxes", "transpose", "migration"], LAYOUTS),
+    ]
+    parts: list[str] = []
+    for caption, name, patterns, variants in contents:
+        if runs := runs_of(name):
+            parts = parts or [f"One {runs[0].context['device']}."]
+            parts += [caption, table(runs, patterns, variants)]
+    return {"steps": "\n\n".join(parts)} if parts else {}

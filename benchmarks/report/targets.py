@@ -1,4 +1,4 @@
-"""Makes the tables of docs/performance.md, with their verdicts, from benchmarks/measure's runs."""
+"""Makes the tables of docs/performance.md from benchmarks/measure's runs, and judges the speed targets."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 import between_nodes
 import steps
 from compare import crossover_text, markdown, time_text, verdict
-from runs import Case, ReportError, Run, Timing, load, size_text
+from runs import Case, ReportError, Run, load, size_text
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
 TRANSPORTS = ("peer", "proxy", "nccl", "mpi", "staged")
@@ -35,48 +35,53 @@ def hardware(run: Run) -> str:
     )
 
 
-def speed_ups(runs: list[Run]) -> str:
+def speed_ups(runs: list[Run], verdicts: list[list[str]]) -> str:
     rows = []
     unmeasured = dict(SPEED_UPS)
     for run, pattern, size in cases_of(runs):
         ours, rival = run.best(pattern, size, "auto"), run.rival(pattern, size, "nccl", "mpi")
         if not ours or not rival:
             continue
-        ratio = rival.microseconds / ours.microseconds
-        target = unmeasured.pop((run.ranks, pattern, size), None)
+        case, ratio = case_text(run.ranks, pattern, size), rival.microseconds / ours.microseconds
         times = [time_text(run.rival(pattern, size, name)) for name in ("nccl", "mpi")] + [time_text(ours)]
-        judged = f"{target}, {verdict(ratio >= target)}" if target else ""
-        rows.append([*case_text(run.ranks, pattern, size), *times, f"{ratio:.2f}", judged])
-    rows += [[*case_text(*case), *"----", f"{target}, not measured"] for case, target in unmeasured.items()]
-    return markdown(["Case", "Ranks", "NCCL", "GPU-aware MPI", "`auto`", "Speed-up", "Target"], rows)
+        rows.append([*case, *times, f"{ratio:.2f}"])
+        if target := unmeasured.pop((run.ranks, pattern, size), None):
+            verdicts.append([*case, f"{target} times as fast", f"{ratio:.2f}", verdict(ratio >= target)])
+    verdicts += [
+        [*case_text(*case), f"{target} times as fast", "-", "not measured"]
+        for case, target in unmeasured.items()
+    ]
+    return markdown(["Case", "Ranks", "NCCL", "GPU-aware MPI", "`auto`", "Speed-up"], rows)
 
 
-def overhead_cell(run: Run, case: Case) -> str:
-    """Our time, the plain hand-written one, and any better one. Those that we miss are bold."""
-    by_hand = case._replace(variant=f"hand-{case.variant}")
-    ours, plain = run.timings.get(case), run.timings.get(by_hand)
-    best = run.best(case.pattern, case.size, by_hand.variant, mode=case.mode)
-    if not ours or not plain or not best:
-        return "-"
-
-    def judged(reference: Timing) -> str:
-        allowed = max(1.05 * reference.microseconds, reference.microseconds + 1)
-        return time_text(reference) if ours.microseconds <= allowed else f"**{time_text(reference)}**"
-
-    return " / ".join([time_text(ours), *map(judged, [plain] if best is plain else [plain, best])])
-
-
-def overheads(runs: list[Run]) -> str:
-    columns = (("nccl", "eager"), ("nccl", "graph"), ("nccl-registered", "graph"), ("mpi", "eager"))
+def overheads(runs: list[Run], verdicts: list[list[str]]) -> str:
+    columns = {
+        "`nccl`": ("nccl", "eager"),
+        "In a graph": ("nccl", "graph"),
+        "Registered": ("nccl-registered", "graph"),
+        "`mpi`": ("mpi", "eager"),
+    }
     rows = []
     for run, pattern, size in cases_of(runs):
-        cells = [overhead_cell(run, Case(pattern, size, *column)) for column in columns]
+        case, cells = case_text(run.ranks, pattern, size), []
+        for variant, mode in columns.values():
+            ours = run.timings.get(Case(pattern, size, variant, mode))
+            best = run.best(pattern, size, f"hand-{variant}", mode=mode)
+            if not ours or not best:
+                cells += ["-", "-"]
+                continue
+            cells += [time_text(ours), time_text(best)]
+            excess = ours.microseconds - best.microseconds
+            target = f"`{variant}`, {mode}: within 5% or 1 µs of the code by hand"
+            verdicts.append(
+                [*case, target, f"{excess:+.1f} µs", verdict(excess <= max(0.05 * best.microseconds, 1))]
+            )
         if set(cells) != {"-"}:
-            rows.append([*case_text(run.ranks, pattern, size), *cells])
-    return markdown(["Case", "Ranks", "`nccl`", "In a graph", "Registered, in a graph", "`mpi`"], rows)
+            rows.append([*case, *cells])
+    return markdown(["Case", "Ranks", *(title for name in columns for title in (name, "By hand"))], rows)
 
 
-def tuning(runs: list[Run]) -> str:
+def tuning(runs: list[Run], verdicts: list[list[str]]) -> str:
     rows = []
     for run, pattern, size in cases_of(runs):
         tuned = run.best(pattern, size, "tuned", mode="eager")
@@ -84,13 +89,12 @@ def tuning(runs: list[Run]) -> str:
         best = min(filter(None, named), key=lambda timing: timing.microseconds, default=None)
         if not tuned or not best:
             continue
-        times = [time_text(timing) for timing in named]
-        excess = tuned.microseconds / best.microseconds - 1
-        outcome = [f"{time_text(tuned)} (`{tuned.path}`)", f"{excess:+.0%}, {verdict(excess <= 0.1)}"]
-        rows.append([*case_text(run.ranks, pattern, size), run.context["mps"], *times, *outcome])
-    return markdown(
-        ["Case", "Ranks", "MPS", *(f"`{name}`" for name in TRANSPORTS), "Tuned", "Within 10%"], rows
-    )
+        case, excess = case_text(run.ranks, pattern, size), tuned.microseconds / best.microseconds - 1
+        rows.append(
+            [*case, run.context["mps"], *map(time_text, named), f"{time_text(tuned)} (`{tuned.path}`)"]
+        )
+        verdicts.append([*case, "Tuned within 10% of the best", f"{excess:+.0%}", verdict(excess <= 0.1)])
+    return markdown(["Case", "Ranks", "MPS", *(f"`{name}`" for name in TRANSPORTS), "Tuned"], rows)
 
 
 def profile(runs: list[Run]) -> str:
@@ -122,21 +126,23 @@ def node_tables(folder: Path) -> dict[str, str]:
     under_mps = [run for run in runs if run.context.get("mps") == "yes"]
     if not under_mps:
         raise ReportError(f"{folder} holds no run under MPS")
+    verdicts: list[list[str]] = []
     return {
         "hardware": hardware(under_mps[0]),
-        "speed-ups": speed_ups(under_mps),
+        "speed-ups": speed_ups(under_mps, verdicts),
         "crossover": crossover_text(under_mps[0], "ring"),
-        "overheads": overheads(under_mps),
-        "tuning": tuning(runs),
+        "overheads": overheads(under_mps, verdicts),
+        "tuning": tuning(runs, verdicts),
         "profile": profile(under_mps),
         "watchdog": watchdog(under_mps),
+        "targets": markdown(["Case", "Ranks", "Target", "Figure", "Verdict"], verdicts),
     }
 
 
 def main(folder: Path) -> None:
     """Prints the tables, and copies the page with each between its <!-- NAME --> and <!-- end -->.
 
-    Those of a section that was not measured stay as they are.
+    Those of a section that was not measured stay as they are. The page has no place for the targets.
     """
     tables = node_tables(folder) | between_nodes.make_tables(folder) | steps.make_tables(folder)
     if not tables:

@@ -82,15 +82,22 @@ class Report(BenchTest):
         text = self.targets().stdout
         page = (self.folder / "performance.md").read_text()
         for verdict in (
-            "| 2.50 | 2, met |",
-            "| 1.60 | 2, **missed** |",
-            "3, not measured",
-            "| - | 10.9 / 10.0 | - | 21.2 / **20.0** |",
-            "| 51.0 / 50.0 / **40.0** |",
-            "| 23.5 (`x`) | +11%, **missed** |",
+            "| 2 times as fast | 2.50 | met |",
+            "| 2 times as fast | 1.60 | **missed** |",
+            "| 3 times as fast | - | not measured |",
+            "| +0.9 µs | met |",
+            "| +1.2 µs | **missed** |",
+            "| +11% | **missed** |",
         ):
             self.assertIn(verdict, text)
-            self.assertIn(verdict, page)
+        for cells in (
+            "| 4.00 | 2.50 |",
+            "| 10.9 | 10.0 | - | - | 21.2 | 20.0 |",
+            "| 51.0 | 40.0 |",
+            "| 23.5 (`x`) |",
+        ):
+            self.assertIn(cells, page)
+        self.assertNotRegex(page, r"\bmet\b|missed")
 
     def test_verdicts_between_nodes(self):
         ring, large = "ring/1024", "ring/4194304"
@@ -107,8 +114,8 @@ class Report(BenchTest):
         self.write_launches("wire-2", "rivals", {f"{ring}/hand-mpi/eager": [99]})
         text = self.targets().stdout
         page = (self.folder / "performance.md").read_text()
+        self.assertIn("| 13.0 | 30.0 | - / 40.0 | - / 19.0 | - / - | - / - | 22.0 / 20.0 | `x` |", page)
         for verdict in (
-            "| 13.0 | 30.0 | - / 40.0 | - / 19.0 | - / - | - / - | 22.0 / 20.0 | `x` |",
             "| 1.25 times as fast as the rival | 1.50 times | met |",
             "| No slower than tuned NCCL | 0.95 times | **missed** |",
             "| At most 5% slower than the rival | +6.0% | **missed** |",
@@ -118,7 +125,7 @@ class Report(BenchTest):
             "| 2 times as fast as the rival | - | not measured |",
         ):
             self.assertIn(verdict, text)
-            self.assertIn(verdict, page)
+            self.assertNotIn(verdict, page)
         published = (ROOT / "docs/performance.md").read_text()
         self.assertEqual(*(each.partition("## Between nodes")[0] for each in (page, published)))
 

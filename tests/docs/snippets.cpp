@@ -10,7 +10,7 @@ namespace snippets {
 using Vec3 = std::array<float, 3>;
 using Ids = std::vector<std::int64_t>;
 
-void readme(int argc, char** argv, hc::Stream stream) {
+void readme(int argc, char** argv) {
 #include "README-1.inc"
 }
 
@@ -108,19 +108,24 @@ void index_halo(const hc::Communicator& comm, hc::Stream stream, const Ids& owne
 #include "particles-1.inc"
 }
 
+std::size_t own_lists(const hc::Communicator& comm, int left, int right, double length) {
+#include "particles-2.inc"
+  return appended.size() + placed.size();
+}
+
 void run_time_arrays(const hc::IndexMap& map, hc::Stream stream, hc::Buffer<double>& xyz,
                      std::vector<hc::Buffer<float>>& tracers) {
-#include "particles-2.inc"
+#include "particles-3.inc"
 }
 
 void shared_nodes(const hc::Communicator& comm, hc::Stream stream, const Ids& ids, hc::Buffer<double>& fx,
                   hc::Buffer<double>& fy, hc::Span<double> fz) {
-#include "particles-3.inc"
+#include "particles-4.inc"
 }
 
 void migrate(const hc::Communicator& comm, hc::Stream stream, const std::vector<int>& destinations,
              hc::Buffer<std::int64_t>& id, hc::Buffer<Vec3>& x, hc::Buffer<Vec3>& v) {
-#include "particles-4.inc"
+#include "particles-5.inc"
 }
 
 // The snippet declares the type of its own steps.
@@ -129,14 +134,14 @@ double pp_pme(const hc::Communicator& comm, hc::Stream stream, const hc::RoleLay
               hc::Buffer<Vec3>& x, hc::Buffer<float>& q, hc::Buffer<Vec3>& mesh_f,
               const hc::PmeResult& result) {
   double energy = 0;
-#include "particles-5.inc"
+#include "particles-6.inc"
   return energy;
 }
 #undef steps
 
 void pipelined(hc::PmeChannel<int, Vec3>& channel, hc::Stream stream, const std::vector<hc::Stream>& lanes) {
   const auto spread = [](hc::Stream, const auto&) {};
-#include "particles-6.inc"
+#include "particles-7.inc"
 }
 
 void deep_halo(const hc::Communicator& comm, hc::Stream stream, int n, int depth, int steps) {

@@ -65,6 +65,7 @@ def definition_offences(files):
 
 def public_offences(files):
     documented = (ROOT / "docs/architecture.md").read_text()
+    reference = (ROOT / "docs/reference.md").read_text()
     for name, text in files.items():
         folder, _, file = name.partition("/")
         if folder == "detail":
@@ -73,6 +74,11 @@ def public_offences(files):
             yield f"{name} documents nothing public, so it belongs under detail/"
         if not re.search(rf"^\| `{folder}/` \|.*`{re.escape(Path(file).stem)}`", documented, re.MULTILINE):
             yield f"{name} is not among the kept headers in docs/architecture.md"
+        for kind in re.findall(
+            r"^///.*\n(?:template.*\n|  +requires.*\n)*(?:class|struct|enum class) (\w+)", text, re.MULTILINE
+        ):
+            if f"`{kind}`" not in reference:
+                yield f"{kind} of {name} is not in docs/reference.md"
 
 
 def transport_offences(files):
