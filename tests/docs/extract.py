@@ -1,6 +1,7 @@
 """Writes each C++ snippet of the manual to a file, which snippets.cpp includes where it makes sense.
 
-A snippet after <!-- from FILE --> is an excerpt instead, in any language, and each of its lines must stand in that file.
+A snippet after <!-- from FILE --> is an excerpt instead, in any language, and each of its lines must
+stand in that file.
 """
 
 import re

@@ -87,35 +87,12 @@ class Cycle {
     });
   }
 
-  /// Queues x = about A^-1 b on a level. b comes with its ghosts, and so does x.
-  void queue(std::size_t depth = 0) {
-    Level<T>& level = levels_[depth];
-    if (depth + 1 == levels_.size()) return sweep(level, level.x, level.b, 1, 0);  // A is 1
-    Level<T>& next = levels_[depth + 1];
-    if (level.gather) {
-      level.gather->exchange(streams_, level.b, next.b);
-      next.halo.exchange(streams_, next.b);
-      queue(depth + 1);
-      level.scatter->exchange(streams_, next.x, level.x);
-      return level.halo.exchange(streams_, level.x);
-    }
-    // Two sweeps from zero at once, of which the first gives gentle * b.
-    sweep(level, level.x, level.b, gentle + strong - gentle * strong, gentle * strong);
-    sweep(level, level.spare, level.x, 0, 1);
-    next.halo.update(streams_, next.b, for_each_rank(comm_, [&](int local) {
-                       const Interpolation down = interpolation(level, next, local, 0);
-                       const Interpolation across = interpolation(level, next, local, 1);
-                       return Restrict<T>{next.unknowns(local), down, across, level.spare.view(local),
-                                          next.mesh.scale * down.ratio * across.ratio};
-                     }));
-    queue(depth + 1);
-    level.halo.update(streams_, level.x, for_each_rank(comm_, [&](int local) {
-                        return Correct<T>{level.unknowns(local), interpolation(level, next, local, 0),
-                                          interpolation(level, next, local, 1), level.x.view(local),
-                                          next.x.view(local)};
-                      }));
-    sweep(level, level.spare, level.x, 1, gentle);
-    sweep(level, level.x, level.spare, 1, strong);
+  /// Queues x = about A^-1 b on the finest level. b comes with its ghosts, and so does x.
+  void queue() {
+    for (std::size_t i = 1; i < levels_.size(); ++i) descend(levels_[i - 1], levels_[i]);
+    Level<T>& last = levels_.back();
+    sweep(last, last.x, last.b, 1, 0);  // A is 1
+    for (std::size_t i = levels_.size() - 1; i > 0; --i) ascend(levels_[i - 1], levels_[i]);
   }
 
  private:
@@ -137,11 +114,45 @@ class Cycle {
             ratio < 1 ? 1 : 0};
   }
 
+  template <class Make>
+  void update(Level<T>& level, Field<T, 2>& field, Make make) {
+    level.halo.update(streams_, field, for_each_rank(comm_, make));
+  }
+
+  void descend(Level<T>& level, Level<T>& next) {
+    if (level.gather) {
+      level.gather->exchange(streams_, level.b, next.b);
+      return next.halo.exchange(streams_, next.b);
+    }
+    // Two sweeps from zero at once, of which the first gives gentle * b.
+    sweep(level, level.x, level.b, gentle + strong - gentle * strong, gentle * strong);
+    sweep(level, level.spare, level.x, 0, 1);
+    update(next, next.b, [&](int local) {
+      const Interpolation down = interpolation(level, next, local, 0);
+      const Interpolation across = interpolation(level, next, local, 1);
+      return Restrict<T>{next.unknowns(local), down, across, level.spare.view(local),
+                         next.mesh.scale * down.ratio * across.ratio};
+    });
+  }
+
+  void ascend(Level<T>& level, Level<T>& next) {
+    if (level.scatter) {
+      level.scatter->exchange(streams_, next.x, level.x);
+      return level.halo.exchange(streams_, level.x);
+    }
+    update(level, level.x, [&](int local) {
+      return Correct<T>{level.unknowns(local), interpolation(level, next, local, 0),
+                        interpolation(level, next, local, 1), level.x.view(local), next.x.view(local)};
+    });
+    sweep(level, level.spare, level.x, 1, gentle);
+    sweep(level, level.x, level.spare, 1, strong);
+  }
+
   void sweep(Level<T>& level, Field<T, 2>& to, const Field<T, 2>& from, double keep, double step) {
-    level.halo.update(streams_, to, for_each_rank(comm_, [&](int local) {
-                        return Sweep<T>{level.stencil(local), from.view(local), level.b.view(local),
-                                        static_cast<T>(keep), static_cast<T>(step)};
-                      }));
+    update(level, to, [&](int local) {
+      return Sweep<T>{level.stencil(local), from.view(local), level.b.view(local), static_cast<T>(keep),
+                      static_cast<T>(step)};
+    });
   }
 
   Communicator comm_;
