@@ -81,7 +81,9 @@ CheckpointHeader read_summary(const File& file, const Identity& identity, std::v
   if (file.size() < header_bytes) throw Error(subject + " is truncated: it ends inside its header");
   if (header.header_checksum != checksum_of_header(header)) throw Error(damage_to(file.name(), "header"));
   if (const std::string other = difference(header.identity, identity); !other.empty())
-    throw Error(cat(subject, " is from a run with ", other, ": give the same, or name another file"));
+    throw Error(cat(subject, " is from a run with ", other,
+                    ": give the same, or name another file. To carry its field over, save that with --output "
+                    "and pass it as --initial"));
 
   const std::int64_t rest = file.size() - start_of_norms(identity);
   if (rest < 0 || rest % 8 != 0 || rest / 8 != header.norms)

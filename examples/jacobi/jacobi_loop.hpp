@@ -18,7 +18,10 @@ class JacobiLoop {
         history_(history),
         stepper_(system, depth),
         batches_(system.comm(), system.problem(), stepper_, rule.iterations),
-        convergence_(rule, [this] { return residual_ = system_.measure_residual(1 - batches_.array()); }) {}
+        convergence_(rule, [this] {
+          quality_ = system_.measure(1 - batches_.array());
+          return quality_.residual;
+        }) {}
 
   [[nodiscard]] bool uses_graphs() const { return batches_.uses_graphs(); }
 
@@ -53,7 +56,7 @@ class JacobiLoop {
     const bool previous = verdict == Verdict::stop_at_previous;
     return {.state = convergence_.state(),
             .array = previous ? 1 - batches_.array() : batches_.array(),
-            .residual = previous ? std::optional(residual_) : std::nullopt,
+            .quality = previous ? std::optional(quality_) : std::nullopt,
             .norm_is_met = convergence_.norm_is_met(),
             .stalled = convergence_.stalled(),
             .interrupted = verdict == Verdict::go_on};
@@ -87,7 +90,7 @@ class JacobiLoop {
   Stepper<T> stepper_;
   Batches<T> batches_;
   Convergence convergence_;
-  double residual_ = 0;  // the last that convergence_ has asked for
+  Quality quality_;  // the last that convergence_ has asked for
   std::int64_t started_ = 0;
 };
 

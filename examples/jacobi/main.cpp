@@ -109,7 +109,7 @@ int solve(const examples::CommandLine& line, Options& options) {
   MPI_Allreduce(MPI_IN_PLACE, &outcome.memory_bytes, 1, MPI_INT64_T, MPI_SUM, comm.mpi());
   comm.collectively([&] {
     if (comm.process() != 0) return;
-    warn_of_early_end(options, outcome);
+    print_warning(options, outcome);
     (line.json() ? print_json : print_text)(options, outcome);
   });
   return outcome.interrupted ? examples::terminated_status : 0;

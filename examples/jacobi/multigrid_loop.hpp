@@ -31,7 +31,7 @@ class MultigridLoop {
 
   /// Collective. The field of `state` is in array 0.
   Ending run(const RunState& state, examples::Termination& termination, Progress& progress) {
-    Ending ending{.state = state, .residual = {}};
+    Ending ending{.state = state, .quality = {}};
     Sample& latest = ending.state.latest;
     const double wanted = rule_.relative_tolerance > 0 ? rule_.relative_tolerance * system_.reference() : -1;
     double verified = restart();

@@ -48,7 +48,8 @@ void Options::add_to(examples::CommandLine& line) {
   flags.add_to(line);
   line.option("--size", size, 2, "The sides of the domain of poisson along x and y; 1 1 by default",
               {1e-30, 1e30});
-  line.text("--rhs", inputs[rhs_input], "F.npy", "The right-hand side of poisson, of shape (ny, nx)");
+  line.text("--rhs", inputs[rhs_input], "F.npy",
+            "The right-hand side of poisson, of shape (ny, nx); by default a product of sines");
   line.text("--boundary", inputs[boundary_input], "G.npy", "u on the rim of an (ny, nx) array, for poisson");
   line.text("--initial", inputs[initial_input], "U.npy", "The first guess, of shape (ny, nx)");
   line.choice("--method", method, {"jacobi", "multigrid"},

@@ -12,15 +12,15 @@ namespace {
 using examples::cat;
 
 double ms_per_iteration(const Outcome& outcome) {
-  return 1e3 * outcome.seconds /
-         static_cast<double>(std::max<std::int64_t>(outcome.iterations - outcome.resumed_at, 1));
+  const std::int64_t done = outcome.iterations - outcome.resumed_at;
+  return done > 0 ? 1e3 * outcome.seconds / static_cast<double>(done) : 0;
 }
 
 std::string process_grid(const Outcome& outcome) { return cat(outcome.ranks[1], "x", outcome.ranks[0]); }
 
 const char* rounding_advice(const Options& options) {
   return options.flags.precision == "float" ? "rounding has stalled the values: use --precision double"
-                                            : "rounding has stalled the values: ask for a larger residual";
+                                            : "rounding has stalled the values: ask for a larger tolerance";
 }
 
 std::string ending(const Options& options, const Outcome& outcome) {
@@ -43,7 +43,11 @@ std::string warning(const Options& options, const Outcome& outcome) {
                rounding_advice(options));
   }
   const double asked = options.stop_rule().relative_tolerance;
-  if (outcome.residual <= (asked > 0 ? asked : 1e-3)) return "";
+  if (outcome.residual <= (asked > 0 ? asked : 1e-3)) {
+    if (options.multigrid() || outcome.error <= std::max(0.01, 10 * asked)) return "";
+    return cat("the tolerance is met, but the error may still be ", outcome.error,
+               " of the field; ask for a smaller one, or use --method multigrid");
+  }
   return cat("--tol stopped the run, but the residual is still ", outcome.residual,
              ", so the field may be far from the solution; ",
              outcome.stalled ? rounding_advice(options) : "use --rtol in place of --tol");
@@ -62,9 +66,13 @@ void print_set_up(const Options& options, const Outcome& outcome) {
               ? cat("going on from iteration ", outcome.resumed_at, " in ", options.checkpoint, "\n")
               : "");
   std::fputs(text.c_str(), stderr);
+  if (!options.inputs[boundary_input].empty() && options.inputs[rhs_input].empty())
+    std::fputs(
+        "note: f is the default product of sines; for Laplace's equation give --rhs an array of zeros\n",
+        stderr);
 }
 
-void warn_of_early_end(const Options& options, const Outcome& outcome) {
+void print_warning(const Options& options, const Outcome& outcome) {
   if (const std::string text = warning(options, outcome); !text.empty())
     std::fprintf(stderr, "halocline-jacobi: warning: %s\n", text.c_str());
 }

@@ -22,6 +22,7 @@ struct Outcome {
   std::int64_t resumed_at = 0;  ///< the iterations that the checkpoint had
   double norm = 0;
   double residual = 0;
+  double error = 0;  ///< as in Quality
   bool converged = false;
   bool stalled = false;      ///< rounding keeps the field from getting better
   bool interrupted = false;  ///< by SIGTERM
@@ -32,8 +33,8 @@ struct Outcome {
 
 /// On standard error, before the run.
 void print_set_up(const Options& options, const Outcome& outcome);
-/// On standard error, if the run has ended early with a residual that is still large.
-void warn_of_early_end(const Options& options, const Outcome& outcome);
+/// On standard error, if the field may be worse than the user thinks.
+void print_warning(const Options& options, const Outcome& outcome);
 void print_text(const Options& options, const Outcome& outcome);
 void print_json(const Options& options, const Outcome& outcome);
 

@@ -36,9 +36,11 @@ void add_residual(const Problem& problem, const Inputs& inputs, Block<T>& block,
                                weight_y * ((first ? cell[-pitch] : 0) + (last ? cell[pitch] : 0));
         of_row.field += residual * residual;
         of_row.zero_interior += at_zero * at_zero;
+        of_row.solution += *cell * *cell;
       }
       sums.field += of_row.field;
       sums.zero_interior += of_row.zero_interior;
+      sums.solution += of_row.solution;
     }
   }
 }

@@ -9,10 +9,17 @@
 
 namespace halocline::jacobi {
 
-/// Sums of (f - Au)^2, in a unit that cancels in their ratio.
+/// Sums of (f - Au)^2, over the diagonal and in the block's unit.
 struct ResidualSums {
   double field = 0;
   double zero_interior = 0;  ///< for a u that has the same boundary, and is zero inside
+  double solution = 0;       ///< of u^2
+};
+
+struct Quality {
+  double residual = 0;  ///< relative. A field that solves the equation exactly has 0, also if f is zero
+  double error = 0;     ///< a bound on the error over `size`, which is close for Jacobi's method
+  double size = 0;      ///< the 2-norm of the interior, in the block's unit
 };
 
 /// Adds the block's interior cells to `sums`. The ghost cells of `array` must be up to date.

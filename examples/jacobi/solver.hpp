@@ -35,16 +35,25 @@ class Solver {
 
     outcome.iterations = ending.state.latest.iteration;
     outcome.norm = ending.state.latest.norm;
-    outcome.residual = ending.residual ? *ending.residual : system_.measure_residual(ending.array);
+    const Quality quality = ending.quality ? *ending.quality : system_.measure(ending.array);
+    outcome.residual = quality.residual;
+    outcome.error = quality.error;
     outcome.converged =
         ending.norm_is_met || (rule_.relative_tolerance > 0 && outcome.residual <= rule_.relative_tolerance);
     outcome.interrupted = ending.interrupted;
-    // Multigrid can also have met the tolerance in the arrays' unit, and not in the values that it returns.
-    outcome.stalled = ending.stalled ||
-                      (!outcome.converged && !ending.interrupted && outcome.iterations < rule_.iterations);
+    outcome.stalled =
+        ending.stalled || (!outcome.converged && !ending.interrupted && has_stalled(ending.state, quality));
   }
 
  private:
+  // Multigrid ends before --iters if it has met the tolerance in the arrays' unit, which the values that it
+  // returns need not. Jacobi's values can flip in their last digits for ever.
+  [[nodiscard]] bool has_stalled(const RunState& state, const Quality& quality) const {
+    return state.latest.iteration < rule_.iterations ||
+           (state.older.iteration > 0 && state.latest.norm > 0.999 * state.older.norm &&
+            state.latest.norm / system_.unit() <= 16 * std::numeric_limits<T>::epsilon() * quality.size);
+  }
+
   template <class Loop>
   Ending iterate(Loop loop, Outcome& outcome) {
     const RunState start = history_.restore();

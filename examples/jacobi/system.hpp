@@ -74,12 +74,14 @@ class System {
     on_blocks([&](Block<T>& block, Stream stream) { set_start(problem_, *inputs_, block, stream); });
   }
 
-  /// The relative residual. A field that solves the equation exactly has 0, also if f is zero.
-  double measure_residual(int array) {
+  Quality measure(int array) {
     const ResidualSums sums = sum_residual(array);
-    return sums.field == 0
-               ? 0
-               : std::sqrt(sums.field) / (reference_ > 0 ? reference_ : std::sqrt(sums.zero_interior));
+    const double size = std::sqrt(sums.solution);
+    if (sums.field == 0) return {.size = size};
+    const double residual = std::sqrt(sums.field);
+    return {.residual = residual / (reference_ > 0 ? reference_ : std::sqrt(sums.zero_interior)),
+            .error = sums.zero_interior > 0 ? residual / problem_.least_eigenvalue() / size : 0,
+            .size = size};
   }
 
  private:
@@ -103,9 +105,9 @@ class System {
     ResidualSums own;
     on_blocks(
         [&](Block<T>& block, Stream stream) { add_residual(problem_, *inputs_, block, stream, array, own); });
-    std::array sums{own.field, own.zero_interior};
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 2, MPI_DOUBLE, MPI_SUM, comm().mpi()));
-    return {sums[0], sums[1]};
+    std::array sums{own.field, own.zero_interior, own.solution};
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 3, MPI_DOUBLE, MPI_SUM, comm().mpi()));
+    return {sums[0], sums[1], sums[2]};
   }
 
   Problem problem_;

@@ -116,6 +116,20 @@ class Given(Case):
                 _, field, _ = solve(0, flags, method, *self.files(rhs=0 * rim, boundary=scale * rim))
                 self.assert_same_bits(field, scale * expected)
 
+    def test_a_small_residual_with_a_large_error_gets_a_warning(self):
+        rim = np.ones((129, 129))
+        flags = [*self.files(rhs=0 * rim, boundary=rim), "--iters", 1e6, "--output", self.folder / "u.npy"]
+        warning = launch(1, "halocline-jacobi", *flags, "--rtol", 1e-3).stderr
+        inside = np.load(self.folder / "u.npy")[1:-1, 1:-1]
+        told = float(warning.split("the error may still be ")[1].split()[0])
+        np.testing.assert_allclose(told, np.linalg.norm(inside - 1) / np.linalg.norm(inside), rtol=0.01)
+        self.assertNotIn("warning", launch(1, "halocline-jacobi", *flags, "--rtol", 1e-5).stderr)
+
+    def test_values_that_flip_for_ever_are_not_told_to_go_on(self):
+        flags = "--problem laplace-strip --nx 45 --ny 31 --precision float --iters"
+        for iterations, advice in [(100, "raise --iters"), (20000, "use --precision double")]:
+            self.assertIn(advice, launch(0, "halocline-jacobi", *flags.split(), iterations).stdout)
+
     def test_a_guess_for_zero_is_its_own_measure(self):
         guess = random_problem(15, 11)["initial"]
         for method in ("jacobi", "multigrid"):
