@@ -146,15 +146,32 @@ import array, halocline as hc
 comm = hc.Communicator()
 u = array.array("d", [0] * 6)
 halo = hc.Halo(hc.Grid(comm, 4 * comm.size, periodic=True), u)
-halo.start(u) if comm.rank == comm.size - 1 else comm.barrier()
-raise KeyError("the last rank has lost its key")
+try:
+    halo.start(u) if comm.rank == comm.size - 1 else comm.barrier()
+    raise KeyError("the last rank has lost its key")
+finally:
+    halo.close()
 """
         for ranks in (1, 3):
-            started = time.monotonic()
-            done = self.launch(ranks, PYTHON, "-c", script, HALOCLINE_TIMEOUT=100)
-            self.assertEqual(done.returncode, 1, done.stderr)
-            self.assertIn("KeyError: 'the last rank has lost its key'", done.stderr)
-            self.assertLess(time.monotonic() - started, 50)
+            self.expect_lost_key(ranks, script)
+
+    def test_so_does_one_before_the_first_communicator(self):
+        self.needs("mpi4py")
+        script = """
+from mpi4py import MPI
+import halocline as hc
+if MPI.COMM_WORLD.rank == 1:
+    raise KeyError("the last rank has lost its key")
+hc.Communicator()
+"""
+        self.expect_lost_key(2, script)
+
+    def expect_lost_key(self, ranks, script):
+        started = time.monotonic()
+        done = self.launch(ranks, PYTHON, "-c", script, HALOCLINE_TIMEOUT=100)
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn("KeyError: 'the last rank has lost its key'", done.stderr)
+        self.assertLess(time.monotonic() - started, 50)
 
 
 if __name__ == "__main__":

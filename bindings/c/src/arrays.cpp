@@ -101,7 +101,8 @@ const TypeEntry& entry_of(const hc_type& type) {
       TypeEntry{{2, detail::Scalar::none, "bfloat16"}, 2, nullptr},
       entry_for<bool>()};
   const int number = checked(type, HC_NO_TYPE, HC_BOOL, "hc_type");
-  if (number == HC_NO_TYPE) misuse("its type is missing, or is no number of up to 64 bits nor a complex one");
+  if (number == HC_NO_TYPE)
+    misuse("its type is missing, or is no number of up to 64 bits nor a complex one nor a bool of C");
   return entries[static_cast<std::size_t>(number - 1)];
 }
 

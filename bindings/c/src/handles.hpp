@@ -51,7 +51,8 @@ std::shared_ptr<Object> find(typename Object::Handle handle) {
 template <class Object, class Make>
 hc_status create(typename Object::Handle* handle, const Make& make) noexcept {
   return guarded([&] {
-    required(handle, "result") = nullptr;
+    if (handle == nullptr) misuse("the place for the new ", Object::name, " is a null pointer");
+    *handle = nullptr;
     const std::uintptr_t key = next_handle++;
     Table<Object>::get().add(key, make());
     *handle = reinterpret_cast<typename Object::Handle>(key);  // NOLINT(performance-no-int-to-ptr)

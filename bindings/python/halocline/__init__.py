@@ -1,7 +1,7 @@
 """Halo exchange between GPUs on many nodes, for arrays of NumPy, CuPy and PyTorch. docs/python.md is the
-manual."""
+manual. Its MemoryError and TimeoutError are also Python's own."""
 
-from . import _core
+from . import _core, _runtime
 from ._errors import CudaError, Error, MpiError, NcclError, SetupError, UsageError
 from ._errors import MemoryError as MemoryError
 from ._errors import TimeoutError as TimeoutError
@@ -13,6 +13,8 @@ from ._plan import Plan, PlanInfo, PlanOptions
 from ._runtime import Communicator, init
 
 __version__ = ".".join(str(_core.version() // place % 100) for place in (10000, 100, 1))
+
+_runtime.end_job_on_exception()
 
 # Without the two exceptions that would hide Python's own.
 __all__ = [

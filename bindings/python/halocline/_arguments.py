@@ -24,6 +24,10 @@ def per_axis(name: str, value: object, axes: int) -> list[Any]:
     return values
 
 
+def flags_per_axis(name: str, value: object, axes: int) -> list[int]:
+    return [int(choice(name, each, (False, True, None)) == 1) for each in per_axis(name, value, axes)]
+
+
 def per_side(name: str, value: object, axes: int) -> tuple[list[Any], list[Any]]:
     """The lower sides and the upper ones. An axis has one value, or a pair."""
     pairs = [tuple(each) if is_list(each) else (each, each) for each in per_axis(name, value, axes)]

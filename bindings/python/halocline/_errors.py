@@ -1,5 +1,7 @@
 """The exceptions, which are those of the C++ library."""
 
+import builtins
+
 
 class Error(RuntimeError):
     """Base of every exception that the library raises."""
@@ -13,7 +15,7 @@ class SetupError(Error):
     """A collective set-up failed. Every rank raises it, with the same text, and may go on afterwards."""
 
 
-class MemoryError(Error):
+class MemoryError(Error, builtins.MemoryError):
     """Host or GPU memory ran out."""
 
 
@@ -29,7 +31,7 @@ class NcclError(Error):
     """An NCCL call failed."""
 
 
-class TimeoutError(Error):
+class TimeoutError(Error, builtins.TimeoutError):
     """The library gave up on another rank. No communication is possible afterwards."""
 
 

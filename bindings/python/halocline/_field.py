@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal
 
 from . import _core
-from ._arguments import choice, expect_type, integer, per_axis, per_side
+from ._arguments import choice, expect_type, flags_per_axis, integer, per_side
 from ._errors import UsageError
 
 Array = Any
@@ -45,22 +45,24 @@ class Wall:
 @dataclass(frozen=True, eq=False)
 class Field:
     """An array with options, which can stand wherever the array can. The options count when a plan is
-    made."""
+    made.
+
+    stagger: The axes on which n cells have the n + 1 points around them.
+    components: Which axis counts the components, if the shapes of all ranks would allow both.
+    layers: How many layers of ghosts a Halo fills. 0 means all.
+    walls: One for all sides, or for each axis one or a pair.
+    shifted: Positions, which get the periodic shift of each ghost of an IndexHalo.
+    """
 
     _is_halocline_field: ClassVar[bool] = True
 
     array: Array
     _: KW_ONLY
     stagger: Sequence[bool] | None = None
-    """The axes on which n cells have the n + 1 points around them."""
     components: Literal["first", "last"] | None = None
-    """Which axis counts the components, if the shapes of all ranks would allow both."""
     layers: int = 0
-    """How many layers of ghosts a Halo fills. 0 means all."""
     walls: Wall | Sequence[Wall | None | tuple[Wall | None, Wall | None]] | None = None
-    """One for all sides, or for each axis one or a pair."""
     shifted: bool = False
-    """Positions, which get the periodic shift of each ghost of an IndexHalo."""
 
 
 def _rules(walls: list[Wall | None]) -> list[tuple[int, float]]:
@@ -79,7 +81,7 @@ def add_field(setup: _core.Setup, given: Array | Field, axes: int) -> None:
         field.array,
         choice("components", field.components, (None, "first", "last")),
         bool(field.shifted),
-        [int(bool(each)) for each in per_axis("stagger", field.stagger, axes)],
+        flags_per_axis("stagger", field.stagger, axes),
         integer("layers", field.layers),
         _rules(lower),
         _rules(upper),

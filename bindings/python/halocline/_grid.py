@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from . import _core
-from ._arguments import choice, expect_type, integer, integers, is_list, per_axis, per_side
+from ._arguments import choice, expect_type, flags_per_axis, integer, integers, is_list, per_axis, per_side
 from ._errors import UsageError
 from ._field import Array, Field
 from ._plan import Filling, Plan, PlanOptions, begin_setup
@@ -29,19 +29,23 @@ class Grid:
 
     `halo` is one width, or for each axis a width or a pair of them. `ranks` has the blocks on each axis, or 0
     where that is to be chosen, and `order` says as in NumPy which index is contiguous. `owned` keeps a
-    decomposition that exists: it is this rank's global cells, as slices. The rest is as in C++.
+    decomposition that exists: it is this rank's global cells, as slices. `corners` also fills edges and
+    corners, `gaps` allows cells without an owner, `walls` allows a Wall at the edges that are not `periodic`,
+    and `tile_by_node` gives the ranks of a node a compact tile of blocks.
+
+    It has these attributes:
+    shape: Of an array of this rank's cells and ghosts. A rank without cells has no ghosts.
+    owned: This rank's cells in the whole grid.
+    local: The same cells in an array of `shape`: u[grid.local] = whole[grid.owned].
+    interior: Those of `local` that a stencil as wide as the halo can update between start() and finish().
     """
 
     comm: Communicator
     cells: tuple[int, ...]
     shape: tuple[int, ...]
-    """Of an array of this rank's cells and ghosts. A rank without cells has no ghosts."""
     owned: Slices
-    """This rank's cells in the whole grid."""
     local: Slices
-    """The same cells in an array of `shape`: u[grid.local] = whole[grid.owned]."""
     interior: Slices
-    """Those of `local` that a stencil as wide as the halo can update between start() and finish()."""
 
     def __init__(
         self,
@@ -64,7 +68,7 @@ class Grid:
             axes = len(whole)
             choice("the number of axes", axes, range(1, 7))
             lower, upper = (integers("halo", side) for side in per_side("halo", halo, axes))
-            periods = [int(bool(each)) for each in per_axis("periodic", periodic, axes)]
+            periods = flags_per_axis("periodic", periodic, axes)
             blocks = integers("ranks", per_axis("ranks", ranks, axes), 32)
             box = None if owned is None else _box_of(owned, whole)
             flags = map(bool, (choice("order", order, ("C", "F")), corners, tile_by_node, gaps, walls))

@@ -19,15 +19,19 @@ Integers = Array | Sequence[int]
 
 
 class IndexList(NamedTuple):
-    """Elements of this rank's arrays that go to, or come from, one rank."""
+    """Elements of this rank's arrays that go to, or come from, one rank.
+
+    shift: For shifted arrays. Only a list that is sent can have one.
+    """
 
     rank: int
     indices: Integers
     shift: Sequence[float] = (0, 0, 0)
-    """For shifted arrays. Only a list that is sent can have one."""
 
 
 def _integers(comm: Communicator, values: Integers) -> _core.Array:
+    if isinstance(values, list | tuple) and values and isinstance(values[0], bool):
+        raise UsageError("indices and ids must be integers, not a mask of booleans")
     read = _core.Array(array.array("q", values) if isinstance(values, list | tuple | range) else values)
     if read.is_on_gpu():
         read.expect_place(comm._gpu)
@@ -50,11 +54,13 @@ def _lists(comm: Communicator, given: Iterable[IndexList]) -> list[tuple[int, _c
 
 class IndexMap:
     """Says which element of which rank each ghost of a mesh mirrors. The functions that make one are
-    collective."""
+    collective.
+
+    size: The elements that an array needs, ghosts included.
+    """
 
     comm: Communicator
     size: int
-    """The elements that an array needs, ghosts included."""
     ghosts: int
 
     def __init__(self, comm: Communicator, made: _core.IndexMap) -> None:

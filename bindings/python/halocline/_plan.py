@@ -1,5 +1,6 @@
 """What all plans have in common."""
 
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
@@ -19,18 +20,20 @@ def op_number(op: Op) -> int:
 
 
 class PlanOptions(TypedDict, total=False):
-    """The keywords that every plan takes. All ranks must give the same."""
+    """The keywords that every plan takes. All ranks must give the same.
+
+    name: For errors and profiles.
+    transport: One that is named runs or is an error. By default the communicator's.
+    reverse: Also prepares accumulate(), for a Halo or an IndexHalo.
+    capturable: Accepts only transports that can be captured in a CUDA graph.
+    tune: Times the transports, on the given arrays. By default HALOCLINE_TUNE.
+    """
 
     name: str
-    """For errors and profiles."""
     transport: str
-    """One that is named runs or is an error. By default the communicator's."""
     reverse: bool
-    """Also prepares accumulate(), for a Halo or an IndexHalo."""
     capturable: bool
-    """Accepts only transports that can be captured in a CUDA graph."""
     tune: bool
-    """Times the transports, on the given arrays. By default HALOCLINE_TUNE."""
 
 
 class PlanInfo(NamedTuple):
@@ -81,16 +84,19 @@ class Plan:
         self._core.finish(stream)
 
     def close(self) -> None:
-        """Waits for the plan's work, frees it and lets go of its arrays. It is not collective."""
-        self._core.close()
+        """Waits for the plan's work, frees it and lets go of its arrays. It is not collective.
+
+        While an exception is being handled it does nothing: the other ranks may never do their part of what
+        has been started.
+        """
+        if sys.exc_info()[0] is None:
+            self._core.close()
 
     def __enter__(self) -> "Self":
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        # During an exception the other ranks may never do their part of what has been started.
-        if kind is None:
-            self.close()
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Accumulating(Plan):

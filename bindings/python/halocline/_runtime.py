@@ -19,7 +19,6 @@ class MpiComm(Protocol):
 
 
 _has_runtime = False
-_has_hook = False
 
 
 def _handle_of(mpi: MpiComm | None) -> int | None:
@@ -34,9 +33,8 @@ def _handle_of(mpi: MpiComm | None) -> int | None:
     return mpi.py2f()
 
 
-def _end_job_on_exception() -> None:
+def end_job_on_exception() -> None:
     """The other ranks would wait for this one until the watchdog gives up."""
-    global _has_hook
     earlier = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
@@ -49,8 +47,7 @@ def _end_job_on_exception() -> None:
                         stream.flush()
                 _core.abort()
 
-    if not _has_hook:
-        sys.excepthook, _has_hook = hook, True
+    sys.excepthook = hook
 
 
 def init(mpi: MpiComm | None = None, device: Literal["auto", "gpu", "cpu"] = "auto") -> None:
@@ -58,7 +55,6 @@ def init(mpi: MpiComm | None = None, device: Literal["auto", "gpu", "cpu"] = "au
     makes it current. The first Communicator does that if you have not. It is undone at exit."""
     global _has_runtime
     choice("device", device, ("auto", "gpu", "cpu"))
-    _end_job_on_exception()
     _core.init(_handle_of(mpi), device)
     _has_runtime = True
     atexit.register(_core.finalize)
@@ -69,13 +65,15 @@ class Communicator:
 
     `mpi` is a communicator of mpi4py, by default all processes. `device` is "cpu" for plans over host memory,
     or the ordinal of a GPU that you have chosen; by default the rank runs where init() put it. `transport` is
-    that of plans which name none, and `timeout` the watchdog's, in seconds or 0 for none.
+    that of plans which name none, and `timeout` the watchdog's, in seconds or 0 for none. A wrong
+    argument is a UsageError on its own rank, since there are no ranks to agree with yet.
+
+    It has `rank`, `size`, and `gpu`: the CUDA ordinal of this rank's GPU, or None on the CPU.
     """
 
     rank: int
     size: int
     gpu: int | None
-    """The CUDA ordinal of this rank's GPU, or None on the CPU."""
 
     def __init__(
         self,
@@ -89,7 +87,6 @@ class Communicator:
         place = choice("device", device, ("auto", "cpu")) if isinstance(device, str) else 2
         if timeout is not None and not timeout >= 0:
             raise UsageError(f"timeout cannot be {timeout}")
-        _end_job_on_exception()
         # A GPU of the caller's choice must stay the current one.
         if not _has_runtime and (device == "auto" or not _core.mpi_is_running()):
             init(mpi, "auto" if isinstance(device, str) else "cpu")

@@ -91,6 +91,12 @@ class Refusals(Case):
             )
         self.assertIsNone(CudaArray.stream)
 
+    def test_what_only_looks_like_a_flag_or_an_index(self):
+        with self.refused(hc.SetupError, "periodic is 'no'"):
+            hc.Grid(comm, (12, 6), periodic="no")
+        with self.refused(hc.SetupError, "not a mask"):
+            hc.IndexMap.from_sends(comm, 2, [hc.IndexList(comm.rank, [True, False])])
+
     def test_wrong_arguments(self):
         for options, words in (
             ({"periodic": (True,)}, "periodic has 1 entries, but the grid has 2 axes"),
