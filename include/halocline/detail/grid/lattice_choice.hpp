@@ -4,6 +4,7 @@
 #include <halocline/detail/grid/any_axes.hpp>
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 HALOCLINE_BEGIN_UNOPTIMISED
