@@ -63,7 +63,7 @@ for _ in range(STEPS // 2 - 1):
 
 # A checksum of every cell's bits and place. As a sum of integers it is the same on any number of ranks.
 bits = numpy.array(u[grid.local].tolist()).view(numpy.int64)
-total = numpy.array((bits % 1000000007 * (row * COLUMNS + column)).sum())
-hc.AllReduce(hc.Communicator(device="cpu"), total).run(total)
+total = xp.asarray(numpy.array([(bits % 1000000007 * (row * COLUMNS + column)).sum()]), **place)
+hc.AllReduce(comm, total).run(total)
 if comm.rank == 0:
-    print("checksum", total)
+    print("checksum", total.item())
