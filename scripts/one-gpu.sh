@@ -2,6 +2,7 @@
 # Source this file to run several ranks on one GPU. It needs Open MPI, and defines:
 #
 #   start_mps, stop_mps             a private MPS daemon, so that the ranks' kernels overlap
+#   under_own_mps COMMAND...        runs COMMAND with a daemon of its own, for a job that may be killed
 #   with_hosts COMMAND...           runs COMMAND while the two hosts of the set-up "hosts" exist; start MPS first
 #   have SETUP                      true if that set-up is installed
 #   launch SETUP RANKS COMMAND...   mpirun, stopped after $LAUNCH_TIMEOUT seconds (default 30)
@@ -70,6 +71,16 @@ stop_mps() {
   echo quit -t 3 | timeout 10 nvidia-cuda-mps-control || status=$?
   unset ONE_GPU_MPS CUDA_MPS_PIPE_DIRECTORY CUDA_MPS_LOG_DIRECTORY
   return "$status"
+}
+
+# A client of MPS that is killed can end the others with an illegal address.
+under_own_mps() {
+  local status=0
+  unset ONE_GPU_MPS
+  start_mps || return
+  "$@" || status=$?
+  stop_mps
+  return $status
 }
 
 with_hosts() {
@@ -216,5 +227,5 @@ summary() {
   return "$status"
 }
 
-export -f start_mps stop_mps with_hosts have have_wire_plugin launch with_setup check summary
+export -f start_mps stop_mps under_own_mps with_hosts have have_wire_plugin launch with_setup check summary
 export -f one_gpu_export_common one_gpu_export_setup one_gpu_mpirun
