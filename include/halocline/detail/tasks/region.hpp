@@ -61,9 +61,10 @@ struct NarrowAxis {
 
 HALOCLINE_HOST_DEVICE inline std::int64_t locate_on(const NarrowAxis (&axes)[3], std::uint32_t position) {
   std::int64_t distance = position;
-  for (const NarrowAxis& axis : axes) {
-    position = axis.length.divide(position);
-    distance += std::int64_t{static_cast<std::int32_t>(position)} * axis.jump;
+  // NOLINTNEXTLINE(modernize-loop-convert): nvcc cannot always count the turns of a loop over a range
+  for (int axis = 0; axis < 3; ++axis) {
+    position = axes[axis].length.divide(position);
+    distance += std::int64_t{static_cast<std::int32_t>(position)} * axes[axis].jump;
   }
   return distance;
 }

@@ -1,76 +1,15 @@
 // The kernel that packs into a neighbour's memory, signals it, waits for it and unpacks. See protocol.hpp.
 #pragma once
 
-#include <halocline/detail/tasks/kernels.cuh>
-#include <halocline/detail/transport/waiting.cuh>
+#include <halocline/detail/transport/by_kernel/packets.cuh>
 
 namespace halocline::detail {
 namespace {
 
-// Returns the receiver's announcement, once it allows this task to write.
-__device__ inline std::uint32_t await_receiver(const ExchangeArguments& arguments, const LinkTask& task,
-                                               std::uint32_t epoch) {
-  if (task.announcement == nullptr) return 0;
-  const std::uint32_t needed = 2 * (task.delivery < Delivery::buffered ? epoch : epoch - 1);
-  std::uint32_t announcement = 0;
-  wait(arguments.alarm, task.link, epoch,
-       [&] { return reached(announcement = load_acquire(task.announcement), needed); });
-  return announcement;
-}
-
-__device__ inline void send_packets(const ExchangeArguments& arguments, const LinkTask& task,
-                                    const Bases& bases, std::uint32_t epoch) {
-  const Copy& copy = task.copy;
-  const std::byte* from = bases.address(copy.from.array, copy.from.offset);
-  const int word = word_size(copy, from, nullptr);
-#pragma unroll 1
-  for (std::int64_t at = copy.begin + threadIdx.x * packet_payload; at < copy.end;
-       at += block_threads * packet_payload) {
-    std::uint64_t data = 0;
-    if (word >= 8) {
-      data = read<std::uint64_t>(copy, from, at);
-    } else if (word == 4) {
-      data = read<std::uint32_t>(copy, from, at);
-      if (at + 4 < copy.end) data |= std::uint64_t{read<std::uint32_t>(copy, from, at + 4)} << 32U;
-    } else {
-#pragma unroll 1
-      for (int i = 0; i < packet_payload && at + i < copy.end; ++i)
-        data |= std::uint64_t{read<std::uint8_t>(copy, from, at + i)} << (8 * i);
-    }
-    await_receiver(arguments, task, epoch);
-    send_packet(inbox_of(task, epoch) + at * (packet_size / packet_payload), epoch, data);
-  }
-}
-
-__device__ inline void receive_packets(const ExchangeArguments& arguments, const LinkTask& task,
-                                       const Bases& bases, std::uint32_t epoch) {
-  const Copy& copy = task.copy;
-  std::byte* to = bases.address(copy.to.array, copy.to.offset);
-  const int word = word_size(copy, nullptr, to);
-#pragma unroll 1
-  for (std::int64_t at = copy.begin + threadIdx.x * packet_payload; at < copy.end;
-       at += block_threads * packet_payload) {
-    const std::byte* packet = inbox_of(task, epoch) + at * (packet_size / packet_payload);
-    std::byte* first = to + copy.to.locate(at);
-    const std::uint64_t data = await_packet(arguments.alarm, task.link, epoch, packet);
-    if (word >= 8) {
-      *reinterpret_cast<std::uint64_t*>(first) = data;
-    } else if (word == 4) {
-      *reinterpret_cast<std::uint32_t*>(first) = static_cast<std::uint32_t>(data);
-      if (at + 4 < copy.end)
-        *reinterpret_cast<std::uint32_t*>(to + copy.to.locate(at + 4)) =
-            static_cast<std::uint32_t>(data >> 32U);
-    } else {
-#pragma unroll 1
-      for (int i = 0; i < packet_payload && at + i < copy.end; ++i)
-        to[copy.to.locate(at + i)] = static_cast<std::byte>(data >> (8 * i));
-    }
-  }
-}
-
 // Signals the receivers of all that this block has written. One fence covers all of its tasks.
 __device__ inline void raise_flags(const ExchangeArguments& arguments, std::uint32_t epoch) {
   __syncthreads();
+#pragma unroll 1
   for (int t = blockIdx.x + threadIdx.x * arguments.linked_blocks; t < arguments.outgoing_end;
        t += block_threads * arguments.linked_blocks) {
     if (std::uint32_t* flag = arguments.tasks[t].flag) store_release(flag, epoch, arguments.one_gpu != 0);
@@ -78,11 +17,49 @@ __device__ inline void raise_flags(const ExchangeArguments& arguments, std::uint
 }
 
 __device__ inline void await_flags(const ExchangeArguments& arguments, int first, std::uint32_t epoch) {
+#pragma unroll 1
   for (int t = first + threadIdx.x * arguments.linked_blocks; t < arguments.flagged_end;
        t += block_threads * arguments.linked_blocks) {
     const std::uint32_t* flag = arguments.tasks[t].flag;
     wait(arguments.alarm, arguments.tasks[t].link, epoch, [&] { return reached(load_acquire(flag), epoch); });
   }
+}
+
+// The end of the kernel before this one has already ordered what the announcement vouches for. The last
+// threads make it, since they are the last to have data.
+__device__ inline void announce(const ExchangeArguments& arguments, std::uint32_t epoch) {
+#pragma unroll 1
+  for (int i = block_threads - 1 - threadIdx.x; blockIdx.x == 0 && i < arguments.senders; i += block_threads)
+    store_relaxed(arguments.announcements[i], 2 * epoch + arguments.direct);
+}
+
+// For the next launch. It may come at any time after the block has read its epoch.
+__device__ inline void store_epoch(const ExchangeArguments& arguments, std::uint32_t epoch) {
+  __syncthreads();
+#pragma unroll 1
+  for (int b = blockIdx.x + threadIdx.x * arguments.linked_blocks; b < arguments.most_linked_blocks;
+       b += block_threads * arguments.linked_blocks) {
+    arguments.epochs[b] = epoch;
+  }
+}
+
+// The shortest way, for a block whose only task is plain packets. False, with nothing done, for any other.
+__device__ inline bool do_only_packets(const ExchangeArguments& arguments, const LinkTask& task,
+                                       const Bases& bases) {
+  const auto block = static_cast<int>(blockIdx.x);
+  if (task.delivery != Delivery::packets || block + arguments.linked_blocks < arguments.end) return false;
+  const bool receives = block >= arguments.outgoing_end;
+  const PlainPackets plain(task, receives ? task.copy.to : task.copy.from, bases);
+  if (!plain.is_plain()) return false;
+  follow_earlier_kernel(arguments.admit_next != 0);
+  const std::uint32_t last = arguments.epochs[block];
+  const PlainPackets::Ahead ahead = receives ? PlainPackets::Ahead{} : plain.read_ahead();
+  const std::uint32_t epoch = last + 1;
+  announce(arguments, epoch);
+  if (!receives) plain.send(arguments, epoch, ahead);
+  store_epoch(arguments, epoch);
+  if (receives) plain.receive(arguments, epoch);
+  return true;
 }
 
 // Linked block b does the tasks b, b + linked_blocks, ... They are few enough to be resident all at once.
@@ -97,12 +74,10 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     return run_in_block(task.copy, bases);
   }
   fetch(task, arguments.tasks[blockIdx.x]);
+  if (do_only_packets(arguments, task, bases)) return;
   follow_earlier_kernel(arguments.admit_next != 0);
   const std::uint32_t epoch = arguments.epochs[blockIdx.x] + 1;
-  // The end of the kernel before this one has already ordered what the announcement vouches for.
-  for (int i = threadIdx.x; blockIdx.x == 0 && i < arguments.senders; i += block_threads) {
-    store_relaxed(arguments.announcements[i], 2 * epoch + arguments.direct);
-  }
+  announce(arguments, epoch);
   bool flags_due = false;
   bool receiving = false;
   for (int t = blockIdx.x;; t += arguments.linked_blocks) {
@@ -135,11 +110,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     __syncthreads();
     run_in_block(task.copy, bases);
   }
-  __syncthreads();
-  for (int b = blockIdx.x + threadIdx.x * arguments.linked_blocks; b < arguments.most_linked_blocks;
-       b += block_threads * arguments.linked_blocks) {
-    arguments.epochs[b] = epoch;
-  }
+  store_epoch(arguments, epoch);
 }
 
 [[maybe_unused]] const bool exchange_kernel_provided = exchange_kernel_slot.provide(exchange_kernel);
