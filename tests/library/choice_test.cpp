@@ -92,8 +92,25 @@ TEST_CASE("Auto times what no table can know, and keeps to what the plan has pro
   CHECK(timed({.gpu = true, .far = true, .collective = true}).empty());
   CHECK(timed({.gpu = true, .far = true, .time_sliced = true}).empty());
   const auto size_of = [](std::int64_t bytes) { return size_class(Situation{.largest = bytes}, 4 * mib); };
-  CHECK((size_of(0) == 4 * kib && size_of(4 * kib) == 4 * kib && size_of(4 * kib + 1) == 16 * kib));
+  CHECK((size_of(0) == 6 * kib && size_of(6 * kib) == 6 * kib && size_of(6 * kib + 1) == 12 * kib));
+  CHECK(size_of(64 * kib + 64) == size_of(64 * kib));
+  CHECK(size_of(64 * kib + 64) != size_of(128 * kib));
   CHECK(size_of(mib * mib) == 4 * mib);
+}
+
+TEST_CASE("A route that a kernel can drive wins a near tie, unless its links are large", "[local]") {
+  const auto proxy_wins = [](double seconds, std::int64_t bytes) {
+    const auto time_of = [&](hc::Transport id, double taken) {
+      const hc::detail::Route route{
+          {&hc::detail::find_transport(hc::Transport::peer), &hc::detail::find_transport(id)}};
+      return weighted_time(route, Situation{.largest = bytes}, taken);
+    };
+    return time_of(hc::Transport::proxy, seconds) < time_of(hc::Transport::nccl, 1);
+  };
+  CHECK(proxy_wins(1.05, 64 * kib));
+  CHECK_FALSE(proxy_wins(1.2, 64 * kib));
+  CHECK_FALSE(proxy_wins(1.05, mib));
+  CHECK(proxy_wins(0.95, mib));
 }
 
 TEST_CASE("A transport that does not fit a plan is passed over, with the reason", "[local]") {

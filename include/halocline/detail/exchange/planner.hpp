@@ -150,8 +150,8 @@ class Planner {
       }
       const double seconds = context_.timings.at(key);
       times.push_back(cat(route.name(), " ", in_microseconds(seconds)));
-      if (seconds >= least) continue;
-      least = seconds;
+      if (weighted_time(route, traffic_, seconds) >= least) continue;
+      least = weighted_time(route, traffic_, seconds);
       const auto place = std::find(routes.begin(), routes.end(), route);
       std::rotate(routes.begin(), place, place + 1);
     }

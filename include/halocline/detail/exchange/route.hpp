@@ -97,12 +97,21 @@ inline bool is_rival(const Route& first, const Route& other, const TrafficSummar
          other.between_nodes().cost(traffic) < TransportEntry::last_resort;
 }
 
-// Plans whose largest links lie between the same two powers of four share their timings. This is the upper
-// one.
+// Plans whose largest links are nearest to the same power of two share their timings. This is the upper bound
+// of those links.
 inline std::int64_t size_class(const TrafficSummary& traffic, std::int64_t largest_timed) {
-  std::int64_t bytes = 4 << 10;
-  while (bytes < std::min(traffic.largest, largest_timed)) bytes *= 4;
-  return bytes;
+  std::int64_t bytes = 6 << 10;
+  while (bytes < std::min(traffic.largest, largest_timed)) bytes *= 2;
+  return std::min(bytes, largest_timed);
+}
+
+// A route's time as it counts in the choice. One that a kernel can drive wins a near tie, because it also
+// lets Halo::update be a single launch. That saves little beside a link of a mebibyte.
+inline double weighted_time(const Route& route, const TrafficSummary& traffic, double seconds) {
+  constexpr std::int64_t mebibyte = 1 << 20;
+  constexpr double near_tie = 0.9;
+  const bool is_by_kernel = route.first_with(&TransportEntry::packs, false) == nullptr;
+  return is_by_kernel && traffic.largest < mebibyte ? near_tie * seconds : seconds;
 }
 
 // Why `route` was taken, when it was the first that could run.
