@@ -44,11 +44,16 @@ class View {
   View() = default;
   /// `data` is the address of the cell `box.begin`. Strides count elements.
   HALOCLINE_HOST_DEVICE View(T* data, const Box<N>& box, const Index<N>& strides)
-      : data_(data), box_(box), strides_(strides) {}
+      : data_(data), box_(box), strides_(strides) {
+    const std::uintptr_t distance = from_origin(box.begin) * sizeof(T);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    origin_ = reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(data) - distance);
+  }
   /// A read-only view of a writable one.
   template <class U>
     requires std::is_same_v<const U, T>
-  HALOCLINE_HOST_DEVICE View(const View<U, N>& other) : View(other.data(), other.box(), other.strides()) {}
+  HALOCLINE_HOST_DEVICE View(const View<U, N>& other)
+      : data_(other.data_), origin_(other.origin_), box_(other.box_), strides_(other.strides_) {}
 
   /// The cell at N indices.
   template <std::integral... I>
@@ -57,7 +62,13 @@ class View {
     return (*this)[Index<N>(indices...)];
   }
   /// The cell at `cell`.
-  HALOCLINE_HOST_DEVICE T& operator[](const Index<N>& cell) const { return data_[offset(cell)]; }
+  HALOCLINE_HOST_DEVICE T& operator[](const Index<N>& cell) const {
+#ifdef __CUDA_ARCH__
+    return origin_[from_origin(cell)];
+#else
+    return data_[offset(cell)];
+#endif
+  }
   /// The distance from data() to `cell`, in elements.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t offset(const Index<N>& cell) const {
     std::int64_t elements = 0;
@@ -80,7 +91,21 @@ class View {
   }
 
  private:
+  template <class U, int M>
+  friend class View;
+
+  // It wraps round, since a box may lie far from the origin.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint64_t from_origin(const Index<N>& cell) const {
+    std::uint64_t elements = 0;
+    for (int axis = 0; axis < N; ++axis)
+      elements += static_cast<std::uint64_t>(cell[axis]) * static_cast<std::uint64_t>(strides_[axis]);
+    return elements;
+  }
+
   T* data_ = nullptr;
+  // Where the cell whose indices are 0 would lie. Counting from it spares a stencil a quarter of its
+  // instructions on a GPU.
+  T* origin_ = nullptr;
   Box<N> box_{};
   Index<N> strides_{};
 };
