@@ -26,13 +26,16 @@ __global__ void for_each_kernel(Box<1> range, Function function) {
     function(range.begin[0] + i);
 }
 
-// Without the second bound, the compiler saves registers by waiting for each load before it issues the next.
 template <int N, Order order, int capacity, class Function>
-__global__ void __launch_bounds__(tile_threads, 1)
+__global__ void __launch_bounds__(tile_threads)
     for_each_kernel(const __grid_constant__ Tiles<capacity> tiles, Function function) {
   const Column column = tiles.column(blockIdx.x, threadIdx.x);
 #pragma unroll 1
-  for (int row = 0; row < column.rows; ++row) call_at<N, order>(function, column.x, column.y + row, column.z);
+  for (int row = 0; row < column.rows; ++row) {
+    std::int64_t at[] = {column.x, column.y + row, column.z};
+    forget(at[0], at[1], at[2]);
+    call_at<N, order>(function, at[0], at[1], at[2]);
+  }
 }
 
 template <class Function>
@@ -49,9 +52,16 @@ template <Order order, int capacity, int N, class Function>
 void for_each_on_gpu(Stream stream, Span<const Box<N>> boxes, const Function& function) {
   // A thread's cells share most of their index arithmetic, but are done one after another.
   constexpr std::int64_t enough_threads = 1 << 16;
+  constexpr std::int64_t thin = 4;
   std::int64_t cells = 0;
-  for (std::size_t i = 0; i < boxes.size(); ++i) cells += boxes[i].size();
-  const int rows = N == 1 || cells <= enough_threads ? 1 : cells <= 2 * enough_threads ? 2 : most_tile_rows;
+  bool is_strided = false;  // its threads wait for memory, and so need to be many
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    cells += boxes[i].size();
+    is_strided = is_strided || (!boxes[i].empty() && boxes[i].extent(axis_by_speed(N, order, 0)) <= thin);
+  }
+  const int rows = N == 1 || is_strided || cells <= enough_threads ? 1
+                   : cells <= 2 * enough_threads                   ? 2
+                                                                   : most_tile_rows;
   void (*const kernel)(Tiles<capacity>, Function) = for_each_kernel<N, order, capacity, Function>;
   tile_in_batches<capacity>(boxes, order, rows, [&](const Tiles<capacity>& tiles) {
     launch_kernel(kernel, {tiles.size(), tile_threads}, stream, tiles, function);

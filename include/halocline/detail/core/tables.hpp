@@ -22,6 +22,8 @@ class Tables {
         [&place, offset](std::byte* start) { place = reinterpret_cast<T*>(start + offset); });
   }
 
+  [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+
   void upload(Device device, Stream stream, Scratch& memory) const {
     memory.upload(device, stream, bytes_);
     for (const auto& set : places_) set(memory.data());

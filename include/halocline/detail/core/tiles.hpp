@@ -2,7 +2,8 @@
 //
 // Here x is the contiguous axis, y the next and z the slowest, whatever the order of a field's indices. A
 // block does one tile, and each of its threads a few cells that follow each other along y. Tiles are 32 cells
-// wide where the box allows that, and take another shape in a thin box, so that few threads are idle.
+// wide and several planes deep, so that a stencil finds most of its neighbours in the block's cache. They
+// take another shape in a thin box, so that few threads are idle.
 #pragma once
 
 #include <halocline/core/span.hpp>
@@ -68,10 +69,16 @@ class Tiles {
       tiled.begin[axis] = box.begin[axis];
       tiled.extent[axis] = static_cast<std::uint32_t>(box.extent(axis));
       threads[axis] = axis == 1 ? (box.extent(axis) + rows_ - 1) / rows_ : box.extent(axis);
-      const std::uint32_t most = axis == 0 ? tile_width_bits : bits_left;
-      while (tiled.bits[axis] < most && (1 << tiled.bits[axis]) < threads[axis]) ++tiled.bits[axis];
-      bits_left -= tiled.bits[axis];
     }
+    const auto grow = [&](int axis, std::uint32_t most) {
+      for (; bits_left > 0 && tiled.bits[axis] < most && (1 << tiled.bits[axis]) < threads[axis]; --bits_left)
+        ++tiled.bits[axis];
+    };
+    grow(0, tile_width_bits);
+    grow(1, 1);
+    grow(2, 2);
+    grow(1, tile_thread_bits);
+    grow(2, tile_thread_bits);
     tiled.bits[0] += bits_left;
     std::int64_t tiles = 1;
     for (int axis = 0; axis < 3; ++axis) {

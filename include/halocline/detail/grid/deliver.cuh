@@ -3,7 +3,7 @@
 
 #include <halocline/core/values.hpp>
 #include <halocline/detail/exchange/fused_roles.cuh>
-#include <halocline/detail/grid/deliveries.hpp>
+#include <halocline/detail/grid/cell_results.hpp>
 
 namespace halocline::detail {
 
@@ -68,11 +68,36 @@ __device__ inline std::uint32_t zone_of(const Deliveries& deliveries, const std:
   return zone;
 }
 
+// For a whole block. A delivery reads three tables one after another, and this brings them into the cache
+// while the block computes. No sector starts with a word of all ones.
+class TablePrefetch {
+ public:
+  __device__ explicit TablePrefetch(const Deliveries& deliveries) {
+    constexpr std::uint32_t zones_in_sector = table_sector / sizeof(ZoneList);
+    if (threadIdx.x < deliveries.table_sectors) word_ = deliveries.zones[zones_in_sector * threadIdx.x].begin;
+  }
+
+  // The compiler would drop a load that nothing uses.
+  __device__ void finish() const {
+    if (word_ == UINT32_MAX) __trap();
+  }
+
+ private:
+  std::uint32_t word_ = 0;
+};
+
 // The counts are right for a single row.
 template <int rows, class... T>
 __device__ DeliveryCounts deliver(const Deliveries& deliveries, std::uint32_t zone, std::uint32_t epoch,
                                   const FieldTargets<sizeof...(T)>& fields, const std::int32_t (&cell)[3],
                                   const Values<T...> (&values)[rows]) {
+  const std::int32_t shift = zone == 1 ? deliveries.own_shift[0] : zone == 2 ? deliveries.own_shift[1] : 0;
+  if (shift != 0 && static_cast<std::uint32_t>(cell[0]) < deliveries.row_length) {
+#pragma unroll
+    for (int row = 0; row < rows; ++row)
+      store_cell(fields, cell[0] + shift, cell[1] + row, cell[2], values[row]);
+    return {.all = 1};
+  }
   DeliveryCounts counts;
   const ZoneList list = deliveries.zones[zone];
 #pragma unroll 1

@@ -30,6 +30,8 @@ struct alignas(16) Destination {
   std::uint32_t in_packets;
 };
 
+inline constexpr std::uint32_t table_sector = 32;  // bytes
+
 struct Deliveries {
   const ZoneList* zones = nullptr;
   const SendBox* boxes = nullptr;
@@ -37,6 +39,11 @@ struct Deliveries {
   // No cell from `inner_begin` up to `inner_end` is sent. In a narrow block the end comes before the begin.
   std::int32_t inner_begin[3] = {INT32_MIN, INT32_MIN, INT32_MIN};
   std::int32_t inner_end[3] = {INT32_MAX, INT32_MAX, INT32_MAX};
+  // For a cell that is near one end of x alone: how far along x its only ghost lies, in this rank's own
+  // array. That is every row of a periodic axis that is not cut. 0 where the tables must be asked.
+  std::int32_t own_shift[2] = {0, 0};
+  std::uint32_t row_length = 0;
+  std::uint32_t table_sectors = 0;  // from `zones` on; 0 if a block cannot read them all at once
   Order order = Order::row_major;
 };
 

@@ -175,7 +175,7 @@ class FusedHalo {
     for (std::uint32_t zone = 1; zone < zone_count; ++zone) {
       zones[zone].begin = static_cast<std::uint32_t>(by_zone.size());
       for (const SendBox& box : boxes) {
-        if ((least_zone(box) & ~zone) == 0) by_zone.push_back(box);
+        if (can_occur(zone) && (least_zone(box) & ~zone) == 0) by_zone.push_back(box);
       }
       zones[zone].end = static_cast<std::uint32_t>(by_zone.size());
     }
@@ -184,6 +184,48 @@ class FusedHalo {
     tables.add(by_zone, deliveries_.boxes);
     tables.add(destinations, deliveries_.destinations);
     tables.upload(device_, plan.streams[local], tables_);
+    const std::size_t sectors = tables.size() / table_sector;
+    if (!boxes.empty() && sectors <= tile_threads)
+      deliveries_.table_sectors = static_cast<std::uint32_t>(sectors);
+    deliveries_.row_length = static_cast<std::uint32_t>(tiling_->cells[0]);
+    for (const int side : {0, 1}) {
+      const ZoneList list = zones[1U << side];
+      if (list.end != list.begin + 1) continue;
+      const SendBox& box = by_zone[list.begin];
+      const Move& send = sends_[box.first_destination / fields.planned.size()];
+      const int x = axis_by_speed(grid.axes, grid.order, 0);
+      if (box.is_remote == 0 && fills_zone(box, side) && moves_along_only(send, x))
+        deliveries_.own_shift[side] = static_cast<std::int32_t>(send.to.begin[x] - send.from.begin[x]);
+    }
+  }
+
+  // Whether a thread's cells can lie on all of those sides.
+  [[nodiscard]] bool can_occur(std::uint32_t zone) const {
+    for (int axis = 0; axis < 3; ++axis) {
+      const bool is_narrow = deliveries_.inner_end[axis] - deliveries_.inner_begin[axis] < most_tile_rows;
+      if (((zone >> (2 * axis)) & 3U) == 3 && !is_narrow) return false;
+    }
+    return true;
+  }
+
+  // Whether `box` holds all cells that are near that side of x alone.
+  [[nodiscard]] bool fills_zone(const SendBox& box, int side) const {
+    Box<3> zone = tiling_->unsent;
+    zone.begin[0] = side == 0 ? 0 : tiling_->unsent.end[0];
+    zone.end[0] = side == 0 ? tiling_->unsent.begin[0] : deliveries_.row_length;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (box.begin[axis] > zone.begin[axis] ||
+          box.begin[axis] + std::int64_t{box.extent[axis]} < zone.end[axis])
+        return false;
+    }
+    return true;
+  }
+
+  static bool moves_along_only(const Move& send, int axis) {
+    for (int other = 0; other < max_axes; ++other) {
+      if (other != axis && send.to.begin[other] != send.from.begin[other]) return false;
+    }
+    return std::abs(send.to.begin[axis] - send.from.begin[axis]) < 1 << 30;
   }
 
   // The sides on which all cells of `box` lie.

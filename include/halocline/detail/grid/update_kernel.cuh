@@ -57,9 +57,12 @@ struct UpdateThread {
   __device__ void run(Function& function, Running<Real>& running, const Column& column, int done,
                       std::integer_sequence<int, row...> /*rows*/) const {
     // Indices that are known to have 32 bits are cheaper to multiply.
-    const std::int64_t x = static_cast<std::uint32_t>(column.x);
-    const std::int64_t y = static_cast<std::uint32_t>(column.y + done);
-    const std::int64_t z = static_cast<std::uint32_t>(column.z);
+    std::uint32_t at[] = {static_cast<std::uint32_t>(column.x), static_cast<std::uint32_t>(column.y + done),
+                          static_cast<std::uint32_t>(column.z)};
+    if (sizeof...(row) < most_tile_rows) forget(at[0], at[1], at[2]);
+    const std::int64_t x = at[0];
+    const std::int64_t y = at[1];
+    const std::int64_t z = at[2];
     using Result = decltype(call_at<N, order>(function, x, y, z));
     const Result results[] = {call_at<N, order>(function, x, y + row, z)...};
     const Values<T...> values[] = {take_results<T...>(results[row], running)...};
@@ -73,8 +76,10 @@ struct UpdateThread {
   }
 };
 
+// Without a second bound, the compiler saves registers by waiting for a batch's loads one after another. With
+// it, a function of several fields takes so many that too few threads are left. 0 is no bound.
 template <int N, Order order, class Function, class Real, class... T>
-__global__ void __launch_bounds__(tile_threads)
+__global__ void __launch_bounds__(tile_threads, update_batch<N, T...> == most_tile_rows ? 1 : 0)
     update_kernel(const __grid_constant__ UpdateLaunch launch,
                   const __grid_constant__ FieldTargets<sizeof...(T)> fields, Function function,
                   Running<Real> running) {
@@ -94,6 +99,7 @@ __global__ void __launch_bounds__(tile_threads)
     }
     if (tile >= launch.receivers_at) tile -= links.receivers;
   }
+  const TablePrefetch prefetch(launch.halo.deliveries);
   const bool sends = tile < links.totals.senders;
   const Column column = launch.tiles.column(tile, threadIdx.x);
   const UpdateThread<N, order, Real, T...> cells{launch, fields, sends ? fused_epoch(links) : 0};
@@ -107,6 +113,7 @@ __global__ void __launch_bounds__(tile_threads)
     for (int done = 0; done < column.rows; ++done)
       cells.run(function, running, column, done, std::integer_sequence<int, 0>());
   }
+  prefetch.finish();
   if (sends) {
     __syncthreads();
     if (threadIdx.x == 0) count_sender(links, 1, 1);

@@ -14,6 +14,7 @@ struct UpdateTiling {
   UpdateTiles tiles;
   std::uint32_t shell_tiles = 0;
   Box<3> unsent{};  // see Deliveries::inner_begin
+  Index<3> cells{};
 };
 
 // Shrinks `inner` until it holds no cell of `box`, on the side of the block that `box` lies nearest to.
@@ -42,7 +43,7 @@ inline std::optional<UpdateTiling> tile_for_update(const Decomposition& decompos
   // The largest boxes first, since they usually hold the edges and corners too.
   SortedOrder by_size;
   for (const Move& send : sends) by_size.add(-send.from.size());
-  UpdateTiling tiling{UpdateTiles(grid.axes == 1 ? 1 : most_tile_rows), 0, {{}, cells}};
+  UpdateTiling tiling{UpdateTiles(grid.axes == 1 ? 1 : most_tile_rows), 0, {{}, cells}, cells};
   Box<3> interior{{}, cells};
   for (const std::size_t i : by_size.positions()) {
     const Box<3> box = by_speed(sends[i].from, grid.axes, grid.order);
