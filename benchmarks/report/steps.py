@@ -10,7 +10,8 @@ from runs import Run, load, size_text
 
 WITHOUT_RIVAL = ("step", "step-corners", "boxes", "transpose", "migration")
 STEP = ("kernel-alone", "for-each-alone", "kernel-fused", "auto", "own-kernel", "separate", "overlapped")
-CORNERS = ("kernel-alone", "auto", "separate", "hand-nccl", "hand-mpi")
+CORNERS: tuple[str, ...] = ("kernel-alone", "hand-nccl", "hand-mpi")
+CORNERS += ("offsets-alone", "offsets", "for-each-alone", "auto", "separate")
 ACROSS_HOSTS = ("kernel-alone", "exchange-alone", "auto", "separate")
 MEMORY = ("auto", "own-registered", "own-memory")
 LAYOUTS = ("auto", "one-box", "plain-copy", "nccl", "mpi")

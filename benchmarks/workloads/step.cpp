@@ -37,7 +37,7 @@ class TimeSteps final : public Workload {
                 Fields{(static_cast<void>(F), Field<double, 3>(grid_))...}},
         domains_{subdomain_of(grid_, fields_[0]), subdomain_of(grid_, fields_[1])} {
     // Without an exchange the data must stay where it is.
-    const bool is_alone = twist_ == Twist::compute_alone || twist_ == Twist::exchange_alone;
+    const bool is_alone = !exchanges() || twist_ == Twist::exchange_alone;
     weights_ = {.centre = is_alone ? 1.0 : 0.0, .below = is_alone ? 0.0 : 1.0};
   }
 
@@ -45,6 +45,9 @@ class TimeSteps final : public Workload {
     const bool has_plain_kernel = rig_.variant().by_hand || twist_ == Twist::own_kernel;
     if (has_plain_kernel && rig_.job().device.is_gpu() && cells()[2] % 32 != 0)
       throw SetupError("its kernel needs a multiple of 32 cells a side");
+    if constexpr (sizeof...(F) == 4) {
+      if (twist_ == Twist::offsets || twist_ == Twist::offsets_alone) return by_offsets();
+    }
     return rig_.variant().by_hand ? by_hand() : on_halocline();
   }
 
@@ -63,7 +66,7 @@ class TimeSteps final : public Workload {
       moved.origin[0] = (moved.origin[0] + period - planes) % period;
       checker.expect_cells(moved, grid_.local_box(), round);
       // With overlap, a step fills the ghosts of the fields that it reads.
-      const bool has_ghosts = twist_ != Twist::compute_alone && (twist_ != Twist::overlapped || set == 1);
+      const bool has_ghosts = exchanges() && (twist_ != Twist::overlapped || set == 1);
       for (int axis = 0; has_ghosts && axis < 3; ++axis) {
         Box<3> box = grid_.options().corners ? moved.filled() : grid_.local_box();
         box.begin[axis] = -width;
@@ -77,7 +80,7 @@ class TimeSteps final : public Workload {
     const std::int64_t ghosts = grid_.options().corners
                                     ? grid_.ghosted_box().size() - grid_.local_box().size()
                                     : 2 * cells()[2] * (cells()[2] + 2 * cells()[0]);
-    return twist_ == Twist::compute_alone ? 0 : ghosts * std::int64_t{sizeof...(F) * sizeof(double)};
+    return exchanges() ? ghosts * std::int64_t{sizeof...(F) * sizeof(double)} : 0;
   }
 
  private:
@@ -85,6 +88,9 @@ class TimeSteps final : public Workload {
   using Fields = typename Kernels::Fields;
 
   [[nodiscard]] Index<3> cells() const { return grid_.local_box().end; }
+  [[nodiscard]] bool exchanges() const {
+    return twist_ != Twist::compute_alone && twist_ != Twist::offsets_alone;
+  }
 
   // `step(stream, from, to)` takes the numbers of the two sets.
   template <class Step>
@@ -101,14 +107,14 @@ class TimeSteps final : public Workload {
       return std::make_unique<CountedSteps>(runs_, fused->describe(),
                                             [fused](Stream stream) { fused->run(stream); });
     }
-    std::array<std::shared_ptr<Exchange>, 2> exchanges;
+    std::array<std::shared_ptr<Exchange>, 2> by_set;
     const auto allocate = [this](std::size_t bytes) { return rig_.allocate<std::byte>(bytes).data(); };
-    for (std::size_t set = 0; twist_ != Twist::compute_alone && set < 2; ++set)
-      exchanges[set] = rig_.by_hand(halo_traffic(rig_.job(), domains_[set], allocate));
-    return steps(exchanges[0] ? exchanges[0]->describe() : no_exchange(),
-                 [this, exchanges](Stream stream, int from, int to) {
+    for (std::size_t set = 0; exchanges() && set < 2; ++set)
+      by_set[set] = rig_.by_hand(halo_traffic(rig_.job(), domains_[set], allocate));
+    return steps(by_set[0] ? by_set[0]->describe() : no_exchange(),
+                 [this, by_set](Stream stream, int from, int to) {
                    plain_step(rig_.job(), stream, domains_[from], domains_[to], weights_);
-                   if (exchanges[to]) exchanges[to]->run(stream);
+                   if (by_set[to]) by_set[to]->run(stream);
                  });
   }
 
@@ -138,6 +144,14 @@ class TimeSteps final : public Workload {
                    } else {
                      Kernels::update(*halo, stream, fields_[from], fields_[to], weights_);
                    }
+                 });
+  }
+
+  std::unique_ptr<Exchange> by_offsets() {
+    const auto halo = exchanges() ? std::make_shared<Halo>(grid_, fields_[0][F]..., rig_.options()) : nullptr;
+    return steps(halo ? describe_plan(halo->info()) : no_exchange(),
+                 [this, halo](Stream stream, int from, int to) {
+                   step_by_offsets(halo.get(), grid_, stream, fields_[from], fields_[to], weights_);
                  });
   }
 

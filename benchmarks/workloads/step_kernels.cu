@@ -54,6 +54,42 @@ struct StoreValues {
   }
 };
 
+// Fields of one grid have the same strides, so one offset of 32 bits serves them all.
+struct NextByOffset {
+  const double* from[4];
+  int plane;
+  int row;
+  Weights weights;
+
+  [[nodiscard]] HALOCLINE_HOST_DEVICE int offset(std::int64_t z, std::int64_t y, std::int64_t x) const {
+    return static_cast<int>(z) * plane + static_cast<int>(y) * row + static_cast<int>(x);
+  }
+
+  HALOCLINE_HOST_DEVICE double of(int field, int at) const {
+    return stencil<2>(
+        weights, [&](int dz, int dy, int dx) { return (from[field] + (at + dz * plane + dy * row))[dx]; });
+  }
+
+  HALOCLINE_HOST_DEVICE auto operator()(std::int64_t z, std::int64_t y, std::int64_t x) const {
+    const int at = offset(z, y, x);
+    return values(of(0, at), of(1, at), of(2, at), of(3, at));
+  }
+};
+
+struct StoreByOffset {
+  NextByOffset next;
+  double* to[4];
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t z, std::int64_t y, std::int64_t x) const {
+    const auto computed = next(z, y, x);
+    const int at = next.offset(z, y, x);
+    to[0][at] = computed.get<0>();
+    to[1][at] = computed.get<1>();
+    to[2][at] = computed.get<2>();
+    to[3][at] = computed.get<3>();
+  }
+};
+
 #ifdef __CUDACC__
 __global__ void own_step(DeviceHalo<3, double> halo, const double* __restrict__ in, double* __restrict__ out,
                          int n, Weights weights) {
@@ -98,6 +134,18 @@ void StepKernels<count, width>::for_each(Device device, Stream stream, const std
 
 template struct StepKernels<1, 1>;
 template struct StepKernels<4, 2>;
+
+void step_by_offsets(Halo* halo, const Grid<3>& grid, Stream stream, const StepKernels<4, 2>::Fields& from,
+                     StepKernels<4, 2>::Fields& to, const Weights& weights) {
+  const Index<3> strides = from[0].view().strides();
+  StoreByOffset store{{{}, static_cast<int>(strides[0]), static_cast<int>(strides[1]), weights}, {}};
+  for (std::size_t field = 0; field < from.size(); ++field) {
+    store.next.from[field] = &from[field].view()(0, 0, 0);
+    store.to[field] = &to[field].view()(0, 0, 0);
+  }
+  if (halo == nullptr) return for_each(grid.comm().device(), stream, grid.local_box(), store);
+  halo->update(stream, to[0], to[1], to[2], to[3], store.next);
+}
 
 OwnKernel own_kernel([[maybe_unused]] const Halo& halo, [[maybe_unused]] const Index<3>& cells,
                      [[maybe_unused]] const Weights& weights) {

@@ -18,6 +18,11 @@ struct StepKernels {
                        Fields& to, const Weights& weights);
 };
 
+/// The step of four fields with a function that indexes them as the plain kernel does. Without `halo` it only
+/// computes.
+void step_by_offsets(Halo* halo, const Grid<3>& grid, Stream stream, const StepKernels<4, 2>::Fields& from,
+                     StepKernels<4, 2>::Fields& to, const Weights& weights);
+
 /// Collective. The hand-written kernel for one field, as a HaloKernel.
 using OwnKernel = std::function<void(Stream, const Field<double, 3>& from, Field<double, 3>& to)>;
 OwnKernel own_kernel(const Halo& halo, const Index<3>& cells, const Weights& weights);
