@@ -201,6 +201,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
     const bool forked = request.split || streams.size() > 1;
     call_ = {forked ? plan_.streams : streams, bases_.data(), request.op, capturing, request.split};
     for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
+    plan_.watch->accumulates.store(request.direction != Direction::forward, std::memory_order_relaxed);
     Watch::bump(plan_.watch->begun);
     add(counters_, schedule.traffic());
     return forked;

@@ -27,6 +27,7 @@ struct OwnBlocks {
   // Checks an argument `local`.
   [[nodiscard]] std::size_t index(int local) const {
     if (!are_listed) return local_index(local, static_cast<std::size_t>(count));
+    if (count == 0) misuse("this process owns no block");
     if (local == only_rank && count != 1) misuse("this process owns ", count, " blocks, so say which one");
     if (local < only_rank || local >= count)
       misuse("there is no block ", local, ": this process owns ", count);

@@ -85,7 +85,7 @@ inline std::string describe_stall(Watch& watch, const Stall& stall, double waite
     peers.push_back(host == watch.hosts.end() ? cat("rank ", peer)
                                               : cat("rank ", peer, " on ", host->second));
   }
-  return text + cat(", call ", watch.begun.load(), ", waiting for ",
+  return text + cat(", call ", watch.begun.load(), watch.accumulates ? " (accumulate)" : "", ", waiting for ",
                     peers.empty() ? "all other ranks" : join(peers));
 }
 

@@ -68,6 +68,7 @@ struct Watch {
   // The caller's thread writes these without a lock or a clock, so that watching costs an exchange nothing.
   std::atomic<std::uint64_t> begun{0};       // calls
   std::atomic<std::uint64_t> host_waits{0};  // odd during a wait
+  std::atomic<bool> accumulates{false};      // the last call
 
   std::mutex mutex;                  // guards the rest
   std::string what;                  // "plan 'halo 1' (nccl)"
