@@ -31,6 +31,8 @@ void reserve_standard_output() {
   std::FILE* const file = copy < 0 ? nullptr : fdopen(copy, "w");
   if (file == nullptr) throw Error("cannot write to standard output");
   dup2(STDERR_FILENO, STDOUT_FILENO);
+  // Open MPI 5's launcher can put an unfinished line of standard error in front of the next output.
+  for (std::FILE* const text : {stdout, stderr}) std::setvbuf(text, nullptr, _IOLBF, BUFSIZ);
   // Never destroyed: std::cout is flushed after the last static object has gone.
   static auto* const buffer = new FileBuffer(file);
   std::cout.rdbuf(buffer);

@@ -1,7 +1,10 @@
 """Bad input gives one message with the cause, a plain failure status, and no file."""
 
+import socket
+import subprocess
 import unittest
 
+import programs
 from water_runs import Box, WaterTest, launch, relative_rms
 
 
@@ -66,6 +69,18 @@ class CommandLine(WaterTest):
             return self.report(2, 0, *self.edited(solvated), "--steps", 1)["kinetic"]
 
         self.assertAlmostEqual(kinetic_energy("") / kinetic_energy(3 * "  0.0000"), 1, places=5)
+
+    def test_beside_json_only_whole_lines_are_written(self):
+        launch(1, *Box("small").arguments())  # which skips all tests if the program cannot run
+        # Such a socket keeps the writes apart.
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        command = [programs.program("halocline-pp-pme"), *Box("small").arguments(), "--json"]
+        with ours, subprocess.Popen(map(str, command), stdout=subprocess.DEVNULL, stderr=theirs) as job:
+            theirs.close()
+            writes = list(iter(lambda: ours.recv(1 << 16), b""))
+        self.assertEqual(job.returncode, 0)
+        self.assertIn(b"PME spread", b"".join(writes))
+        self.assertEqual([each for each in writes if not each.endswith(b"\n")], [])
 
     def test_table_sets_communication_apart(self):
         done = launch(3, *Box("small").arguments(), "--npme", 1, "--steps", 12)
