@@ -118,8 +118,9 @@ class Signals(WithCheckpoint):
                 *flags.split(),
                 meanwhile=lambda ranks: os.kill(ranks[0], signal.SIGTERM),
             )
+            report = programs.report_in(done, status=143)
             found = reference.residual(np.load(output), reference.sine_rhs(99, 77))
-            self.assertAlmostEqual(programs.report_in(done, status=143)["residual"], found, delta=1e-11)
+            self.assertAlmostEqual(report["residual"], found, delta=1e-11)
 
         self.each([("jacobi",), ("multigrid",)], check)
 
