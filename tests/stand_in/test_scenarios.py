@@ -110,7 +110,7 @@ def proxy_cases():
     )
     yield refused("proxy", "threads turned off", "exchange 1", "THREAD_MULTIPLE", HALOCLINE_THREAD_MULTIPLE=0)
     yield on("proxy", "one core", "exchange 1", STAND_IN_CORES=1)
-    from_gpu = {"HALOCLINE_PROXY_GPU_BYTES": 65536}
+    from_gpu = {"HALOCLINE_PROXY_GPU_BYTES": 65536, **TWO_NODES}
     yield on("proxy", "from GPU memory", "exchange 1", **from_gpu)
     yield refused("proxy", "from GPU memory, unaware", "exchange 1", "GPU-aware", STAND_IN_MPI="", **from_gpu)
 

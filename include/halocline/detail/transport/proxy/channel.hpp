@@ -25,7 +25,7 @@ class ProxyChannel final : public Channel {
   void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
     constexpr std::int64_t largest_collective = 1 << 30;
     end_job();
-    const std::int64_t least_on_gpu = least_bytes_on_gpu(work);
+    const std::int64_t least_on_gpu = least_bytes_on_gpu();
     std::vector<ProxyEndpoint*> linked;
     context().group.collectively([&] {
       if (collective_ && collective_->bytes > largest_collective)
@@ -77,18 +77,11 @@ class ProxyChannel final : public Channel {
   // Collective.
   const NodeGroups& groups() { return groups_ ? *groups_ : groups_.emplace(context()); }
 
-  // Collective. The size from which MPI is given a message in GPU memory.
-  [[nodiscard]] std::int64_t least_bytes_on_gpu(const std::vector<ChannelWork>& work) const {
+  // Collective. The size from which MPI is given a message for another node in GPU memory.
+  [[nodiscard]] std::int64_t least_bytes_on_gpu() const {
     const std::optional<std::int64_t> wanted = context().settings.proxy_gpu_bytes;
     if (!wanted || collective_) return INT64_MAX;
-    int inside_node = 0;
-    for (const ChannelWork& of_rank : work) {
-      for (const LinkCopies& link : of_rank.links)
-        inside_node |= link.peer.node == context().topology.node() ? 1 : 0;
-    }
-    const std::string reason = context()
-                                   .backends->of(find_transport(Transport::mpi))
-                                   .why_not(context().group.reduce(inside_node, MPI_MAX) != 0);
+    const std::string reason = context().backends->of(find_transport(Transport::mpi)).why_not(false);
     if (!reason.empty()) throw SetupError("HALOCLINE_PROXY_GPU_BYTES is set, but " + reason);
     return *wanted;
   }

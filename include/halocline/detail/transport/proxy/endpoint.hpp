@@ -18,11 +18,13 @@ class ProxyEndpoint {
  public:
   ProxyEndpoint(const PlanResources& plan, int local)
       : rank_(plan.context.rank(local)),
+        node_(plan.context.topology.node()),
         device_(plan.context.device(local)),
         at_start_(plan, local),
         at_finish_(plan, local) {}
 
-  // Mailboxes of `least_on_gpu` bytes or more lie in GPU memory.
+  // Mailboxes of `least_on_gpu` bytes or more lie in GPU memory, unless their link stays inside the node.
+  // There MPI would map them by CUDA IPC, whose calls can wait for the very kernel that waits for MPI.
   void assign(const ChannelWork& work, std::int64_t least_on_gpu) {
     links_.clear();
     if (work.links.empty()) {
@@ -31,9 +33,9 @@ class ProxyEndpoint {
     }
     MailboxMemory<std::int64_t> sizes{.signals = Mailbox::line};  // the announcement comes first
     for (const LinkCopies& link : work.links) {
-      links_.push_back({rank_, link.peer.rank, link.peer.node,
-                        Mailbox(link.sends, false, least_on_gpu, sizes),
-                        Mailbox(link.receives, true, least_on_gpu, sizes)});
+      const std::int64_t least = link.peer.node == node_ ? INT64_MAX : least_on_gpu;
+      links_.push_back({rank_, link.peer.rank, link.peer.node, Mailbox(link.sends, false, least, sizes),
+                        Mailbox(link.receives, true, least, sizes)});
     }
     const MailboxMemory<std::byte*> memory{
         memory_.signals.reserve(device_, static_cast<std::size_t>(sizes.signals), Pinning::yes),
@@ -87,6 +89,7 @@ class ProxyEndpoint {
   }
 
   int rank_;
+  int node_;
   Device device_;
   std::vector<ProxyLink> links_;
   MailboxMemory<Scratch> memory_;
