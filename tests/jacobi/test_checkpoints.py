@@ -117,6 +117,7 @@ class Signals(WithCheckpoint):
                 "halocline-jacobi",
                 *flags.split(),
                 meanwhile=lambda ranks: os.kill(ranks[0], signal.SIGTERM),
+                after_output=True,  # while a GPU job starts, other libraries catch SIGTERM and then end it
             )
             report = programs.report_in(done, status=143)
             found = reference.residual(np.load(output), reference.sine_rhs(99, 77))

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import tempfile
@@ -15,10 +16,13 @@ def program(name):
     return Path(os.environ["HALOCLINE_BIN"]).resolve() / name
 
 
-def launch(ranks, *command, seconds=120, environment=os.environ, meanwhile=None, **options):
+def launch(
+    ranks, *command, seconds=120, environment=os.environ, meanwhile=None, after_output=False, **options
+):
     """With 0 ranks there is no launcher. The options are those of subprocess.Popen.
 
     `meanwhile` is called with the ranks' process numbers, once all of them catch SIGTERM.
+    With `after_output` it also waits until the program has written to standard error.
     """
     launcher = [os.environ.get("MPIEXEC", "mpiexec"), "-n", ranks] if ranks else []
     # On a timeout the launcher must get the chance to end its ranks, so it is not simply killed.
@@ -38,6 +42,8 @@ def launch(ranks, *command, seconds=120, environment=os.environ, meanwhile=None,
             text=True,
             **options,
         ) as job:
+            if after_output:
+                wait_until(lambda: select.select([job.stderr], [], [], 0)[0])
             if meanwhile:
                 wait_until(lambda: sum(map(catches_sigterm, roll.read_text().split())) == max(ranks, 1))
                 meanwhile([int(word) for word in roll.read_text().split()])
