@@ -123,6 +123,8 @@ class Schedule {
   Rank& rank(int local) { return ranks_[static_cast<std::size_t>(local)]; }
 
   Call on_side_streams(Call call) {
+    // A kernel with a block on every multiprocessor would keep NCCL's from starting.
+    call.overlapped = true;
     call.streams = {};
     for (const Rank& each : ranks_) call.streams.push_back(each.side->get());
     return call;

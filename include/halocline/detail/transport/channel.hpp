@@ -60,7 +60,7 @@ struct Call {
   const Bases* bases = nullptr;
   Op op = Op::sum;
   bool capturing = false;
-  bool overlapped = false;  // the application's own kernels run beside it
+  bool overlapped = false;  // other kernels run beside it
   // The caller's arrays may be gone. finish() should let the other ranks complete, but deliver nothing here.
   bool abandoned = false;
 
