@@ -13,7 +13,7 @@ from compare import crossover_text, markdown, time_text, verdict
 from runs import Case, ReportError, Run, load, size_text
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
-TRANSPORTS = ("peer", "proxy", "nccl", "mpi", "staged")
+TRANSPORTS = ("peer", "nccl", "mpi", "staged")
 # By ranks, pattern and size.
 SPEED_UPS = {(ranks, "ring", size): 2 for ranks in (2, 4) for size in (1 << 10, 64 << 10, 4 << 20)}
 SPEED_UPS |= {(4, "halo3d", 128): 3, (8, "pp-pme", 377088): 2}
