@@ -150,8 +150,9 @@ class Planner {
       }
       const double seconds = context_.timings.at(key);
       times.push_back(cat(route.name(), " ", in_microseconds(seconds)));
-      if (weighted_time(route, traffic_, seconds) >= least) continue;
-      least = weighted_time(route, traffic_, seconds);
+      const double weighted = weighted_time(route, traffic_, seconds);
+      if (weighted >= least) continue;
+      least = weighted;
       const auto place = std::find(routes.begin(), routes.end(), route);
       std::rotate(routes.begin(), place, place + 1);
     }
