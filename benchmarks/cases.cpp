@@ -51,7 +51,7 @@ std::vector<Pattern> built_in_patterns(const Settings& settings, int ranks) {
        .make = make_step_with_corners,
        .legs = 2,
        .particular_twists = {Twist::separate, Twist::overlapped, Twist::compute_alone, Twist::exchange_alone,
-                             Twist::offsets, Twist::offsets_alone}},
+                             Twist::around, Twist::offsets, Twist::offsets_alone}},
       {.name = "boxes",
        .sizes = {settings.box_cells},
        .make = make_boxes,

@@ -22,6 +22,7 @@ enum class Twist : std::uint8_t {
   overlapped,      ///< A step as start, the interior, finish and the boundary.
   compute_alone,   ///< A step without its exchange.
   exchange_alone,  ///< A step without its computation.
+  around,          ///< An update whose function reads through View::around.
   offsets,         ///< An update whose function indexes all fields by one offset, as the plain kernel does.
   offsets_alone,   ///< That function in for_each, without an exchange.
   one_box,         ///< One box on each rank, with as many ghosts as the many have.
@@ -67,6 +68,7 @@ inline std::vector<Variant> all_variants() {
                          {"overlapped", false, Transport::automatic, Twist::overlapped},
                          {"for-each-alone", false, Transport::automatic, Twist::compute_alone},
                          {"exchange-alone", false, Transport::automatic, Twist::exchange_alone},
+                         {"around", false, Transport::automatic, Twist::around},
                          {"offsets", false, Transport::automatic, Twist::offsets},
                          {"offsets-alone", false, Transport::automatic, Twist::offsets_alone},
                          {"one-box", false, Transport::automatic, Twist::one_box},

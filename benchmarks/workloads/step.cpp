@@ -46,7 +46,8 @@ class TimeSteps final : public Workload {
     if (has_plain_kernel && rig_.job().device.is_gpu() && cells()[2] % 32 != 0)
       throw SetupError("its kernel needs a multiple of 32 cells a side");
     if constexpr (sizeof...(F) == 4) {
-      if (twist_ == Twist::offsets || twist_ == Twist::offsets_alone) return by_offsets();
+      if (twist_ == Twist::around || twist_ == Twist::offsets || twist_ == Twist::offsets_alone)
+        return with_other_indexing();
     }
     return rig_.variant().by_hand ? by_hand() : on_halocline();
   }
@@ -147,10 +148,12 @@ class TimeSteps final : public Workload {
                  });
   }
 
-  std::unique_ptr<Exchange> by_offsets() {
+  std::unique_ptr<Exchange> with_other_indexing() {
     const auto halo = exchanges() ? std::make_shared<Halo>(grid_, fields_[0][F]..., rig_.options()) : nullptr;
     return steps(halo ? describe_plan(halo->info()) : no_exchange(),
                  [this, halo](Stream stream, int from, int to) {
+                   if (twist_ == Twist::around)
+                     return step_around(*halo, stream, fields_[from], fields_[to], weights_);
                    step_by_offsets(halo.get(), grid_, stream, fields_[from], fields_[to], weights_);
                  });
   }

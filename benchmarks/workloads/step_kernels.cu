@@ -9,7 +9,7 @@
 namespace halocline::bench {
 namespace {
 
-template <std::size_t count, int width>
+template <std::size_t count, int width, bool is_around = false>
 struct NextValues {
   View<const double, 3> from[count];
   Weights weights;
@@ -19,8 +19,12 @@ struct NextValues {
   }
 
   HALOCLINE_HOST_DEVICE double of(int field, std::int64_t z, std::int64_t y, std::int64_t x) const {
-    return stencil<width>(weights,
-                          [&](int dz, int dy, int dx) { return from[field](z + dz, y + dy, x + dx); });
+    if constexpr (is_around) {
+      return stencil<width>(weights, from[field].around(z, y, x));
+    } else {
+      return stencil<width>(weights,
+                            [&](int dz, int dy, int dx) { return from[field](z + dz, y + dy, x + dx); });
+    }
   }
 
   HALOCLINE_HOST_DEVICE auto operator()(std::int64_t z, std::int64_t y, std::int64_t x) const {
@@ -134,6 +138,11 @@ void StepKernels<count, width>::for_each(Device device, Stream stream, const std
 
 template struct StepKernels<1, 1>;
 template struct StepKernels<4, 2>;
+
+void step_around(Halo& halo, Stream stream, const StepKernels<4, 2>::Fields& from,
+                 StepKernels<4, 2>::Fields& to, const Weights& weights) {
+  halo.update(stream, to[0], to[1], to[2], to[3], NextValues<4, 2, true>(from, weights));
+}
 
 void step_by_offsets(Halo* halo, const Grid<3>& grid, Stream stream, const StepKernels<4, 2>::Fields& from,
                      StepKernels<4, 2>::Fields& to, const Weights& weights) {

@@ -18,6 +18,10 @@ struct StepKernels {
                        Fields& to, const Weights& weights);
 };
 
+/// The step of four fields with a function that reads through View::around.
+void step_around(Halo& halo, Stream stream, const StepKernels<4, 2>::Fields& from,
+                 StepKernels<4, 2>::Fields& to, const Weights& weights);
+
 /// The step of four fields with a function that indexes them as the plain kernel does. Without `halo` it only
 /// computes.
 void step_by_offsets(Halo* halo, const Grid<3>& grid, Stream stream, const StepKernels<4, 2>::Fields& from,

@@ -13,7 +13,7 @@ PATTERNS = {"latency", "bandwidth", "ring", "allreduce", "halo2d", "halo3d", "ha
 PATTERNS |= {"boxes", "transpose", "migration"}
 STEPS = {"step", "step-corners"}
 STEP_VARIANTS = {"separate", "overlapped", "for-each-alone", "exchange-alone", "kernel-alone"}
-STEP_VARIANTS |= {"offsets", "offsets-alone"}
+STEP_VARIANTS |= {"around", "offsets", "offsets-alone"}
 VARIANTS = {"auto", "tuned", "unwatched", "mpi", "staged", "hand-mpi", "hand-mpi-persistent"}
 
 

@@ -85,13 +85,15 @@ void with_a_norm(const hc::Communicator& comm, const hc::Grid<2>& grid, hc::Stre
 #include "time-steps-3.inc"
 }
 
-void loops(hc::Device device, hc::Stream stream, const hc::Grid<3>& grid, const Step& function) {
 #include "time-steps-4.inc"
+
+void loops(hc::Device device, hc::Stream stream, const hc::Grid<3>& grid, const Step& function) {
+#include "time-steps-5.inc"
 }
 
 #if HALOCLINE_HAS_CUDA
 void registered(const hc::Communicator& comm, const hc::Grid<3>& grid, double* pointer, std::size_t count) {
-#include "time-steps-5.inc"
+#include "time-steps-6.inc"
 }
 #endif
 

@@ -147,4 +147,16 @@ TEST_CASE("Fields view the arrays that users have", "[local]") {
   CHECK_THROWS_WITH(offset({memory.data(), {-50, 1}}), ContainsSubstring("must be positive"));
 }
 
+TEST_CASE("A view around a cell counts its indices from there", "[local]") {
+  std::vector<float> memory(100);
+  const std::int64_t far = std::int64_t{1} << 60;
+  const hc::View<float, 2> view(memory.data(), {{far - 1, -2}, {far + 4, 5}}, {2, 11});
+  const hc::View<float, 2> beside = view.around(far + 1, 3);
+  CHECK(beside.box() == hc::Box<2>{{-2, -5}, {3, 2}});
+  CHECK(beside.data() == memory.data());
+  CHECK(&beside(0, 0) == &memory[2 * 2 + 5 * 11]);
+  CHECK(&beside(-1, 1) == &memory[1 * 2 + 6 * 11]);
+  CHECK(&beside.around({2, -4})(0, -1) == &memory[8]);
+}
+
 }  // namespace testing

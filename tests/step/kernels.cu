@@ -12,9 +12,9 @@ struct Mix {
 
   HALOCLINE_HOST_DEVICE std::uint64_t at(const hc::Index<N>& cell) const {
     std::uint32_t mixed = 1;
+    const hc::View<const First, N> beside = u.around(cell);
     for (const hc::Index<N>& offset : reach.offsets)
-      mixed =
-          (31 * mixed + static_cast<std::uint32_t>(u[cell + offset])) % static_cast<std::uint32_t>(modulus);
+      mixed = (31 * mixed + static_cast<std::uint32_t>(beside[offset])) % static_cast<std::uint32_t>(modulus);
     return mixed;
   }
 };

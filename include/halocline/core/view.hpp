@@ -69,6 +69,21 @@ class View {
     return data_[offset(cell)];
 #endif
   }
+  /// The same cells, with indices that count from the cell at N indices. On a GPU a stencil finds that cell's
+  /// neighbours through it with far less arithmetic.
+  template <std::integral... I>
+    requires(sizeof...(I) == N)
+  [[nodiscard]] HALOCLINE_HOST_DEVICE View around(I... indices) const {
+    return around(Index<N>(indices...));
+  }
+  /// The same cells, with indices that count from `cell`.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE View around(const Index<N>& cell) const {
+    View moved(data_, box_.shifted(Index<N>() - cell), strides_);
+#ifdef __CUDA_ARCH__
+    moved.origin_ = origin_ + from_origin(cell);
+#endif
+    return moved;
+  }
   /// The distance from data() to `cell`, in elements.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t offset(const Index<N>& cell) const {
     std::int64_t elements = 0;
