@@ -11,7 +11,7 @@ from runs import Run, load, size_text
 WITHOUT_RIVAL = ("step", "step-corners", "boxes", "transpose", "migration")
 STEP = ("kernel-alone", "for-each-alone", "kernel-fused", "auto", "own-kernel", "separate", "overlapped")
 CORNERS: tuple[str, ...] = ("kernel-alone", "hand-nccl", "hand-mpi")
-CORNERS += ("offsets-alone", "offsets", "for-each-alone", "auto", "separate")
+CORNERS += ("offsets-alone", "offsets", "for-each-alone", "around", "auto", "separate")
 ACROSS_HOSTS = ("kernel-alone", "exchange-alone", "auto", "separate")
 MEMORY = ("auto", "own-registered", "own-memory")
 LAYOUTS = ("auto", "one-box", "plain-copy", "nccl", "mpi")
@@ -41,12 +41,14 @@ def variants_of(run: Run, pattern: str) -> str:
 
 def make_tables(folder: Path) -> dict[str, str]:
     def runs_of(name: str) -> list[Run]:
-        return [load(path) for path in sorted(folder.glob(f"steps-{name}-*.json"))]
+        paths = folder.glob(f"steps-{name}-*.json")
+        return [load(path) for path in sorted(paths, key=lambda path: int(path.stem.rpartition("-")[2]))]
 
     contents = [
         ("A seven-point stencil:", "node", ["step"], STEP),
         ("With corners, width 2 and four fields:", "node", ["step-corners"], CORNERS),
         ("On two hosts, with one rank each:", "hosts", ["step"], ACROSS_HOSTS),
+        ("The same, with each rank held to half of the multiprocessors:", "halves", ["step"], ACROSS_HOSTS),
         (
             "An exchange of a `Field`, and of the application's memory:",
             "node",
