@@ -25,6 +25,8 @@ struct Stretch {
   std::int64_t steps = INT64_MAX;
   const std::int64_t* positions = nullptr;  // step i is at positions[i] * stride, not at i * stride
   std::int64_t partner = 0;                 // from the first run of a step to its second, if it has two
+  std::int64_t rows = 1;                    // of `steps` steps each, this one included
+  std::int64_t row_stride = 0;
 
   // A step is `runs` runs of `run` bytes: one, or both of a region whose fastest axis has two. It starts at
   // `position`. The region's own runs may be a multiple of `run`.
@@ -44,9 +46,15 @@ struct Stretch {
     Stretch stretch{.first = base + region.locate(position),
                     .stride = region.strides[axis],
                     .partner = region.strides[0]};
-    if (region.dims > axis + 1) {
-      region.counts[axis].divide(step);
-      stretch.steps = static_cast<std::int64_t>(region.counts[axis].value - step);
+    if (region.dims == axis + 1) return stretch;
+    std::uint64_t row = region.counts[axis].divide(step);
+    stretch.steps = static_cast<std::int64_t>(region.counts[axis].value - step);
+    if (step != 0) return stretch;
+    stretch.rows = INT64_MAX;
+    stretch.row_stride = region.strides[axis + 1];
+    if (region.dims > axis + 2) {
+      region.counts[1].divide(row);
+      stretch.rows = static_cast<std::int64_t>(region.counts[1].value - row);
     }
     return stretch;
   }
@@ -54,7 +62,7 @@ struct Stretch {
 
 // `Run` is `run` where the compiler can then spare the call, and otherwise 0.
 template <std::size_t Run>
-[[gnu::noinline]] void copy_steps(Stretch from, Stretch to, std::int64_t steps, std::size_t run, int runs) {
+void copy_steps(Stretch from, Stretch to, std::int64_t steps, std::size_t run, int runs) {
   const auto move = [&](const std::byte* source, std::byte* target) {
     std::memmove(target, source, Run != 0 ? Run : run);
   };
@@ -77,16 +85,27 @@ template <std::size_t Run>
   }
 }
 
-inline auto* step_copier(std::int64_t run) {
+template <std::size_t Run>
+[[gnu::noinline]] void copy_rows(Stretch from, Stretch to, std::int64_t rows, std::int64_t steps,
+                                 std::size_t run, int runs) {
+  while (true) {
+    copy_steps<Run>(from, to, steps, run, runs);
+    if (--rows == 0) return;
+    from.first += from.row_stride;
+    to.first += to.row_stride;
+  }
+}
+
+inline auto* row_copier(std::int64_t run) {
   switch (run) {
     case 4:
-      return copy_steps<4>;
+      return copy_rows<4>;
     case 8:
-      return copy_steps<8>;
+      return copy_rows<8>;
     case 16:
-      return copy_steps<16>;
+      return copy_rows<16>;
     default:
-      return copy_steps<0>;
+      return copy_rows<0>;
   }
 }
 
@@ -126,9 +145,11 @@ inline void run_on_host(const Copy& copy, const Bases& bases) {
     const Stretch source = Stretch::of(copy.from, from, position, run, runs);
     const Stretch target = Stretch::of(copy.to, to, position, run, runs);
     const std::int64_t steps = std::min({left, source.steps, target.steps});
-    step_copier(run)(source, target, steps, static_cast<std::size_t>(run), runs);
-    left -= steps;
-    position += steps * step;
+    const bool rows_match = source.steps == steps && target.steps == steps;
+    const std::int64_t rows = rows_match ? std::min({left / steps, source.rows, target.rows}) : 1;
+    row_copier(run)(source, target, rows, steps, static_cast<std::size_t>(run), runs);
+    left -= rows * steps;
+    position += rows * steps * step;
   }
   copy_run_by_run(copy, from, to, position, copy.end);
 }
