@@ -7,6 +7,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 # shellcheck source=scripts/one-gpu.sh
 TMPDIR=$work . "$root/scripts/one-gpu.sh"
+# scripts/test installs only Ninja, and CMake's default is make.
+command -v make >/dev/null || export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}
 
 skip() {
   echo "skipped: $*"
