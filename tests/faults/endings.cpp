@@ -12,7 +12,8 @@ namespace {
 namespace hc = halocline;
 
 void say(const std::string& line) {
-  std::puts(line.c_str());
+  // MPICH unbuffers the output, so puts would let another rank's line in before the newline.
+  std::fputs((line + '\n').c_str(), stdout);
   std::fflush(stdout);
 }
 
