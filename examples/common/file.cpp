@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <exception>
 #include <filesystem>
 
 #include "common/text.hpp"
@@ -97,6 +98,9 @@ AtomicFile::AtomicFile(const std::string& path) : name_(path), target_(rename_ta
     lock_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (lock_ >= 0) {
       flock(lock_, LOCK_EX);
+      // The writers still have to open it. Some file systems have no permissions to set.
+      if (struct stat old = {}; stat(target_.c_str(), &old) == 0)
+        fchmod(lock_, (old.st_mode & 0777) | S_IWUSR);
       return;
     }
     if (errno != EEXIST) fail("write", name_);
@@ -137,6 +141,22 @@ void write_file(const std::string& path, std::string_view contents) {
   file.write(0, contents.data(), contents.size());
   file.flush();
   output.commit();
+}
+
+void write_each(std::initializer_list<std::function<void()>> writers) {
+  std::exception_ptr first;
+  for (const auto& writer : writers) {
+    try {
+      writer();
+    } catch (const TimeoutError&) {
+      throw;  // the processes are out of step, as after the next
+    } catch (const MpiError&) {
+      throw;
+    } catch (const Error&) {
+      if (!first) first = std::current_exception();
+    }
+  }
+  if (first) std::rethrow_exception(first);
 }
 
 }  // namespace halocline::examples

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
@@ -33,6 +35,7 @@ class File {
 };
 
 /// An empty temporary file beside `path` that commit() renames to it. Otherwise it is removed.
+/// It has the permissions of the file that it replaces.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
@@ -60,5 +63,9 @@ void check_writable(const std::string& path);
 
 /// Replaces `path` with `contents`, whole or not at all.
 void write_file(const std::string& path, std::string_view contents);
+
+/// Calls all of `writers`, so that a file that fails costs no other, and then throws the first Error. Writers
+/// that are collective must fail on all processes alike.
+void write_each(std::initializer_list<std::function<void()>> writers);
 
 }  // namespace halocline::examples

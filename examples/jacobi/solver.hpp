@@ -71,14 +71,16 @@ class Solver {
 
   // The checkpoint first: after SIGTERM there may be no time for the rest.
   void save(const Ending& ending) {
-    history_.save_checkpoint(ending.array, ending.state);
-    if (!options_.output.empty()) save_solution(system_, ending.array, options_.output);
-    if (!options_.plot.empty()) {
+    const auto checkpoint = [&] { history_.save_checkpoint(ending.array, ending.state); };
+    const auto output = [&] {
+      if (!options_.output.empty()) save_solution(system_, ending.array, options_.output);
+    };
+    const auto plot = [&] {
       const std::string title =
           examples::cat(options_.flags.equation, " after ", ending.state.latest.iteration, " iterations");
-      save_plot(system_, ending.array, title, options_.plot);
-    }
-    history_.save_norms();
+      if (!options_.plot.empty()) save_plot(system_, ending.array, title, options_.plot);
+    };
+    examples::write_each({checkpoint, output, plot, [&] { history_.save_norms(); }});
   }
 
   const Communicator& comm_;

@@ -168,11 +168,15 @@ void print_json(const Problem& problem, const Outcome& outcome) {
 
 void write_files(const Problem& problem, const Outcome& outcome) {
   const Settings& settings = problem.settings;
-  if (!settings.output.empty()) {
+  const auto output = [&] {
+    if (settings.output.empty()) return;
     halocline::examples::write_file(settings.output,
                                     format_gro(final_frame(problem, outcome), settings.decimals));
-  }
-  if (!settings.forces.empty()) halocline::examples::write_file(settings.forces, format_forces(outcome));
+  };
+  const auto forces = [&] {
+    if (!settings.forces.empty()) halocline::examples::write_file(settings.forces, format_forces(outcome));
+  };
+  halocline::examples::write_each({output, forces});
 }
 
 void print_outcome(const Problem& problem, const Outcome& outcome, bool json) {

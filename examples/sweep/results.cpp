@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "common/distinct_files.hpp"
+#include "common/file.hpp"
 #include "common/heat_map.hpp"
 #include "common/host_memory.hpp"
 #include "common/npy.hpp"
@@ -105,11 +106,15 @@ std::string objection_to(const Settings& settings) {
 void present(const Settings& settings, const Job& job, Timing timing, Angles angles, bool json) {
   const Table& table = settings.table;
   const Comparison cpu = settings.compare_cpu ? compare_with_cpu(table, angles) : Comparison{};
-  if (!settings.output.empty()) {
+  const auto output = [&] {
+    if (settings.output.empty()) return;
     ex::write_npy(settings.output, {table.masses.count, table.impacts.count},
                   std::span(angles.data(), angles.size()));
-  }
-  if (!settings.plot.empty()) plot(settings.plot, table, angles);
+  };
+  const auto picture = [&] {
+    if (!settings.plot.empty()) plot(settings.plot, table, angles);
+  };
+  ex::write_each({output, picture});
 
   ex::Report report;
   report.set("workers", job.workers);

@@ -250,6 +250,27 @@ class Refusing(Case):
         self.refused(2, flags, "File too large", preexec_fn=limit_files)
         self.assertEqual((os.listdir(self.folder), output.read_text()), (["u.npy"], "old"))
 
+    def test_failed_write_costs_no_other_file(self):
+        def limit_files():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 25, 1 << 25))
+
+        flags = ["--nx", 2100, "--ny", 2100, "--iters", 3, "--norms", self.folder / "norms.npy"]
+        flags += ["--checkpoint", self.folder / "saved", "--output", self.folder / "u.npy"]
+        self.refused(2, flags, "saved: File too large", preexec_fn=limit_files)
+        self.assertEqual(os.listdir(self.folder), ["norms.npy"])
+        self.assertEqual(np.load(self.folder / "norms.npy").shape, (3,))
+
+    def test_replaced_file_keeps_its_permissions(self):
+        modes = {"output": 0o600, "norms": 0o664}
+        for flag, mode in modes.items():
+            (self.folder / flag).touch()
+            (self.folder / flag).chmod(mode)
+        launch(
+            2, "halocline-jacobi", "--nx=9", "--ny=7", *(f"--{flag}={self.folder / flag}" for flag in modes)
+        )
+        self.assertEqual(np.load(self.folder / "output").shape, (7, 9))
+        self.assertEqual({flag: (self.folder / flag).stat().st_mode & 0o777 for flag in modes}, modes)
+
 
 class Plotting(Case):
     def test_plot_shows_the_source_where_it_is(self):
