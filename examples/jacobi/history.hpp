@@ -49,7 +49,8 @@ class History {
     saved_at_ = header.state.latest.iteration;
     if (saved_at_ > options_.iterations) {
       examples::misuse("the checkpoint ", options_.checkpoint, " is at iteration ", saved_at_,
-                       ", which is past --iters ", options_.iterations);
+                       ", which is past --iters ", options_.iterations, "; give at least --iters ",
+                       saved_at_);
     }
     const std::uint64_t checksum = sum_over_blocks([&](Block<T>& block, Stream stream) {
       return read_values(examples::File(options_.checkpoint, examples::File::Mode::read), system_.problem(),

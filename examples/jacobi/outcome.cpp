@@ -44,7 +44,13 @@ std::string warning(const Options& options, const Outcome& outcome) {
   }
   const double asked = options.stop_rule().relative_tolerance;
   if (outcome.residual <= (asked > 0 ? asked : 1e-3)) {
-    if (options.multigrid() || outcome.error <= std::max(0.01, 10 * asked)) return "";
+    const double harmless = std::max(0.01, 10 * asked);
+    if (outcome.error_in_variation > harmless) {
+      return cat("the tolerance is met, but the error may still be ", outcome.error_in_variation,
+                 " of the solution's variation; subtract the offset from the boundary values, or ask for a "
+                 "smaller tolerance");
+    }
+    if (options.multigrid() || outcome.error <= harmless) return "";
     return cat("the tolerance is met, but the error may still be ", outcome.error,
                " of the field; ask for a smaller one, or use --method multigrid");
   }

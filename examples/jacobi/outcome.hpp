@@ -22,7 +22,8 @@ struct Outcome {
   std::int64_t resumed_at = 0;  ///< the iterations that the checkpoint had
   double norm = 0;
   double residual = 0;
-  double error = 0;  ///< as in Quality
+  double error = 0;               ///< as in Quality
+  double error_in_variation = 0;  ///< over the solution's variation, if that is less than its offset
   bool converged = false;
   bool stalled = false;      ///< rounding keeps the field from getting better
   bool interrupted = false;  ///< by SIGTERM

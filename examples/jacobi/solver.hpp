@@ -38,6 +38,7 @@ class Solver {
     const Quality quality = ending.quality ? *ending.quality : system_.measure(ending.array);
     outcome.residual = quality.residual;
     outcome.error = quality.error;
+    outcome.error_in_variation = error_in_variation(quality, outcome.norm / system_.unit());
     outcome.converged =
         ending.norm_is_met || (rule_.relative_tolerance > 0 && outcome.residual <= rule_.relative_tolerance);
     outcome.interrupted = ending.interrupted;
@@ -46,6 +47,13 @@ class Solver {
   }
 
  private:
+  // For multigrid the bound is far too large, and the last change is the closer estimate.
+  [[nodiscard]] double error_in_variation(const Quality& quality, double change) const {
+    if (quality.variation == 0 || quality.variation >= quality.size) return 0;
+    const double bound = quality.error * quality.size;
+    return (options_.multigrid() ? std::min(bound, change) : bound) / quality.variation;
+  }
+
   // Multigrid ends before --iters if it has met the tolerance in the arrays' unit, which the values that it
   // returns need not. Jacobi's values can flip in their last digits for ever.
   [[nodiscard]] bool has_stalled(const RunState& state, const Quality& quality) const {

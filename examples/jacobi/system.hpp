@@ -81,7 +81,9 @@ class System {
     const double residual = std::sqrt(sums.field);
     return {.residual = residual / (reference_ > 0 ? reference_ : std::sqrt(sums.zero_interior)),
             .error = sums.zero_interior > 0 ? residual / problem_.least_eigenvalue() / size : 0,
-            .size = size};
+            .size = size,
+            .variation = (sums.rim_highest - sums.rim_lowest) * std::sqrt(problem_.interior().size()) +
+                         std::sqrt(sums.source) / problem_.least_eigenvalue()};
   }
 
  private:
@@ -105,9 +107,11 @@ class System {
     ResidualSums own;
     on_blocks(
         [&](Block<T>& block, Stream stream) { add_residual(problem_, *inputs_, block, stream, array, own); });
-    std::array sums{own.field, own.zero_interior, own.solution};
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 3, MPI_DOUBLE, MPI_SUM, comm().mpi()));
-    return {sums[0], sums[1], sums[2]};
+    std::array sums{own.field, own.zero_interior, own.solution, own.source};
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 4, MPI_DOUBLE, MPI_SUM, comm().mpi()));
+    std::array rim{-own.rim_lowest, own.rim_highest};
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, rim.data(), 2, MPI_DOUBLE, MPI_MAX, comm().mpi()));
+    return {sums[0], sums[1], sums[2], sums[3], -rim[0], rim[1]};
   }
 
   Problem problem_;

@@ -199,7 +199,7 @@ class Format(WithCheckpoint):
             (whole, [*same, "--method", "multigrid"], "with --method jacobi"),
             (whole, [*same[:3], *other, *files[2:]], "with other values in --rhs"),
             (whole, same[:-2], "with --initial"),
-            (whole, [*same, "--iters", 24], "past --iters 24"),
+            (whole, [*same, "--iters", 24], "past --iters 24; give at least --iters 25"),
         ]
         self.each(cases, check)
 

@@ -125,6 +125,29 @@ class Given(Case):
         np.testing.assert_allclose(told, np.linalg.norm(inside - 1) / np.linalg.norm(inside), rtol=0.01)
         self.assertNotIn("warning", launch(1, "halocline-jacobi", *flags, "--rtol", 1e-5).stderr)
 
+    def test_an_offset_that_hides_the_error_gets_a_warning(self):
+        ones = np.ones((65, 49))
+        rim = ones * np.linspace(0, 0.01, 49)
+        _, exact, _ = solve(1, "--method multigrid --rtol 1e-12", *self.files(rhs=ones, boundary=rim))
+
+        def check(processes, method, offset, rtol, warned):
+            name = f"{method} {offset} {rtol}"
+            output = self.folder / f"{name}.npy"
+            flags = [*self.files(name, rhs=ones, boundary=rim + offset), "--output", output, "--iters", 1e6]
+            done = launch(processes, "halocline-jacobi", *flags, "--method", method, "--rtol", rtol)
+            error = np.linalg.norm(np.load(output) - offset - exact) / np.linalg.norm(exact)
+            self.assertEqual((error > 0.01, "warning" in done.stderr), (warned, warned), done.stderr)
+            if warned:
+                self.assertIn("subtract the offset", done.stderr)
+                self.assertGreater(float(done.stderr.split("may still be ")[1].split()[0]), error / 2)
+
+        cases = [
+            (processes, method, *rest)
+            for processes, method in [(3, "multigrid"), (2, "jacobi")]
+            for rest in [(1e5, 1e-6, True), (-300, 1e-4, True), (1e5, 1e-12, False), (0, 1e-6, False)]
+        ]
+        self.each(cases, check)
+
     def test_values_that_flip_for_ever_are_not_told_to_go_on(self):
         flags = "--problem laplace-strip --nx 45 --ny 31 --precision float --iters"
         for iterations, advice in [(100, "raise --iters"), (20000, "use --precision double")]:
