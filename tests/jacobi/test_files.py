@@ -26,6 +26,10 @@ def changed(value):
     return saved(array)
 
 
+def limit_files():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 25, 1 << 25))
+
+
 def read_png(data):
     """Enough of PNG for 8-bit RGB."""
     width, height, depth, colour = struct.unpack(">IIBB", data[16:26])
@@ -264,9 +268,6 @@ class Refusing(Case):
         self.assertEqual((self.folder / "f.npy").read_bytes(), saved(RHS))
 
     def test_failed_write_keeps_the_old_file(self):
-        def limit_files():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 25, 1 << 25))
-
         output = self.folder / "u.npy"
         output.write_text("old")
         flags = ["--nx", 2100, "--ny", 2100, "--iters", 1, "--output", output]
@@ -274,9 +275,6 @@ class Refusing(Case):
         self.assertEqual((os.listdir(self.folder), output.read_text()), (["u.npy"], "old"))
 
     def test_failed_write_costs_no_other_file(self):
-        def limit_files():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 25, 1 << 25))
-
         flags = ["--nx", 2100, "--ny", 2100, "--iters", 3, "--norms", self.folder / "norms.npy"]
         flags += ["--checkpoint", self.folder / "saved", "--output", self.folder / "u.npy"]
         self.refused(2, flags, "saved: File too large", preexec_fn=limit_files)
