@@ -98,7 +98,8 @@ class KnownAnswers(Case):
         self.each([(17,), (33,), (65,)], check)
 
     def test_first_norm_of_the_strip(self):
-        flags = "--problem laplace-strip --precision float --nx 7168 --ny 7168 --iters 1"
+        # A chosen depth follows the timing of the link, and the ghosts' memory follows the depth.
+        flags = "--problem laplace-strip --precision float --nx 7168 --ny 7168 --iters 1 --depth 8"
         report = report_of(2, "halocline-jacobi", *flags.split())
         self.assertAlmostEqual(report["norm"], 21.1645, delta=5e-5)
         self.assertEqual(report["ranks"], 2)
