@@ -29,6 +29,17 @@ double largest_value(const Problem& problem) {
 // Very negative for zero, but far enough from the limits to add to.
 int exponent_of(double value) { return value == 0 ? -100000 : std::ilogb(value); }
 
+void add_rim(Survey& survey, const Box<2>& interior, const Box<2>& box, const std::vector<double>& values) {
+  auto value = values.begin();
+  for (std::int64_t y = box.begin[0]; y < box.end[0]; ++y) {
+    for (std::int64_t x = box.begin[1]; x < box.end[1]; ++x, ++value) {
+      if (interior.contains({y, 1}) == interior.contains({1, x})) continue;
+      survey.rim_lowest = std::min(survey.rim_lowest, *value);
+      survey.rim_highest = std::max(survey.rim_highest, *value);
+    }
+  }
+}
+
 }  // namespace
 
 Inputs::Inputs(const Problem& problem, const std::array<std::string, input_count>& paths)
@@ -51,6 +62,7 @@ void Inputs::add_to(Survey& survey, const Box<2>& box) const {
       for (const double value : values)
         survey.largest[input] = std::max(survey.largest[input], std::abs(value));
       survey.checksum[input] += checksum_of(values, slab, problem_.nx);
+      if (input == boundary_input) add_rim(survey, problem_.interior(), slab, values);
     }
   }
 }

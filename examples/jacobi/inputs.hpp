@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,8 +19,10 @@ inline constexpr std::array<const char*, input_count> input_flags{"--rhs", "--bo
 
 /// Of the cells that are used, for each input.
 struct Survey {
-  std::array<double, input_count> largest{};          ///< a bound on the magnitudes
-  std::array<std::uint64_t, input_count> checksum{};  ///< 0 without a file
+  std::array<double, input_count> largest{};                    ///< a bound on the magnitudes
+  std::array<std::uint64_t, input_count> checksum{};            ///< 0 without a file
+  double rim_lowest = std::numeric_limits<double>::infinity();  ///< of --boundary, without its corners
+  double rim_highest = -std::numeric_limits<double>::infinity();
 };
 
 /// Without files, f is a product of sines for `poisson`, the sides are a sine for `laplace-strip`, and all

@@ -45,10 +45,10 @@ std::string warning(const Options& options, const Outcome& outcome) {
   const double asked = options.stop_rule().relative_tolerance;
   if (outcome.residual <= (asked > 0 ? asked : 1e-3)) {
     const double harmless = std::max(0.01, 10 * asked);
-    if (outcome.error_in_variation > harmless) {
-      return cat("the tolerance is met, but the error may still be ", outcome.error_in_variation,
-                 " of the solution's variation; subtract the offset from the boundary values, or ask for a "
-                 "smaller tolerance");
+    if (outcome.rms_error > harmless * outcome.deviation) {
+      return cat("the tolerance is met, but the error may still be ", outcome.rms_error,
+                 " (RMS), and the field's standard deviation is only ", outcome.deviation,
+                 "; subtract the offset from the boundary values, or ask for a smaller tolerance");
     }
     if (options.multigrid() || outcome.error <= harmless) return "";
     return cat("the tolerance is met, but the error may still be ", outcome.error,

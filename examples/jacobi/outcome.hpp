@@ -22,8 +22,9 @@ struct Outcome {
   std::int64_t resumed_at = 0;  ///< the iterations that the checkpoint had
   double norm = 0;
   double residual = 0;
-  double error = 0;               ///< as in Quality
-  double error_in_variation = 0;  ///< over the solution's variation, if that is less than its offset
+  double error = 0;      ///< as in Quality
+  double rms_error = 0;  ///< an estimate, if the field has an offset
+  double deviation = 0;  ///< the field's standard deviation, likewise
   bool converged = false;
   bool stalled = false;      ///< rounding keeps the field from getting better
   bool interrupted = false;  ///< by SIGTERM

@@ -1,22 +1,15 @@
 #include "jacobi/residual.hpp"
 
-#include <algorithm>
-
 #include "jacobi/slabs.hpp"
 
 namespace halocline::jacobi {
 
 template <class T>
 void add_residual(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream, int array,
-                  ResidualSums& sums) {
+                  double shift, ResidualSums& sums) {
   const double weight_x = problem.weight(1);
   const double weight_y = problem.weight(0);
   const double unit = block.unit();
-  const auto on_rim = [&](double value) {
-    sums.rim_lowest = std::min(sums.rim_lowest, value);
-    sums.rim_highest = std::max(sums.rim_highest, value);
-    return value;
-  };
   for (const Box<2>& slab : slabs_of(intersect(block.owned(), problem.interior()))) {
     const Box<2> with_neighbours{slab.begin - Index<2>{1, 1}, slab.end + Index<2>{1, 1}};
     // The values that the user gets, with whatever a very small unit has cost them.
@@ -38,24 +31,25 @@ void add_residual(const Problem& problem, const Inputs& inputs, Block<T>& block,
         // Differences of neighbours first, because they are exact where the field is smooth.
         const double residual = *source + weight_x * ((cell[-1] - *cell) + (cell[1] - *cell)) +
                                 weight_y * ((cell[-pitch] - *cell) + (cell[pitch] - *cell));
-        const double at_zero =
-            *source +
-            weight_x * ((x == 1 ? on_rim(cell[-1]) : 0) + (x == problem.nx - 2 ? on_rim(cell[1]) : 0)) +
-            weight_y * ((first ? on_rim(cell[-pitch]) : 0) + (last ? on_rim(cell[pitch]) : 0));
+        const double at_zero = *source +
+                               weight_x * ((x == 1 ? cell[-1] : 0) + (x == problem.nx - 2 ? cell[1] : 0)) +
+                               weight_y * ((first ? cell[-pitch] : 0) + (last ? cell[pitch] : 0));
         of_row.field += residual * residual;
         of_row.zero_interior += at_zero * at_zero;
         of_row.solution += *cell * *cell;
-        of_row.source += *source * *source;
+        of_row.shifted += *cell - shift;
+        of_row.shifted_squares += (*cell - shift) * (*cell - shift);
       }
       sums.field += of_row.field;
       sums.zero_interior += of_row.zero_interior;
       sums.solution += of_row.solution;
-      sums.source += of_row.source;
+      sums.shifted += of_row.shifted;
+      sums.shifted_squares += of_row.shifted_squares;
     }
   }
 }
 
-template void add_residual(const Problem&, const Inputs&, Block<float>&, Stream, int, ResidualSums&);
-template void add_residual(const Problem&, const Inputs&, Block<double>&, Stream, int, ResidualSums&);
+template void add_residual(const Problem&, const Inputs&, Block<float>&, Stream, int, double, ResidualSums&);
+template void add_residual(const Problem&, const Inputs&, Block<double>&, Stream, int, double, ResidualSums&);
 
 }  // namespace halocline::jacobi

@@ -38,7 +38,7 @@ class Solver {
     const Quality quality = ending.quality ? *ending.quality : system_.measure(ending.array);
     outcome.residual = quality.residual;
     outcome.error = quality.error;
-    outcome.error_in_variation = error_in_variation(quality, outcome.norm / system_.unit());
+    if (has_offset(quality)) compare_with_variation(quality, outcome);
     outcome.converged =
         ending.norm_is_met || (rule_.relative_tolerance > 0 && outcome.residual <= rule_.relative_tolerance);
     outcome.interrupted = ending.interrupted;
@@ -47,11 +47,20 @@ class Solver {
   }
 
  private:
-  // For multigrid the bound is far too large, and the last change is the closer estimate.
-  [[nodiscard]] double error_in_variation(const Quality& quality, double change) const {
-    if (quality.variation == 0 || quality.variation >= quality.size) return 0;
-    const double bound = quality.error * quality.size;
-    return (options_.multigrid() ? std::min(bound, change) : bound) / quality.variation;
+  // Where the solution is constant, all of the field's variation is error, however small.
+  [[nodiscard]] bool has_offset(const Quality& quality) const {
+    const Survey& survey = system_.survey();
+    const bool constant = survey.largest[rhs_input] == 0 && survey.rim_lowest == survey.rim_highest;
+    return survey.largest[boundary_input] > 0 && !constant && quality.size > 3 * quality.variation;
+  }
+
+  void compare_with_variation(const Quality& quality, Outcome& outcome) const {
+    const double to_rms = system_.unit() / std::sqrt(system_.problem().interior().size());
+    double error = quality.error * quality.size;
+    // For multigrid that bound is far too large, and the last change is the closer estimate.
+    if (options_.multigrid()) error = std::min(error, outcome.norm / system_.unit());
+    outcome.rms_error = error * to_rms;
+    outcome.deviation = quality.variation * to_rms;
   }
 
   // Multigrid ends before --iters if it has met the tolerance in the arrays' unit, which the values that it

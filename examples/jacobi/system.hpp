@@ -3,6 +3,7 @@
 
 #include <halocline/halocline.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <memory>
 #include <vector>
@@ -77,13 +78,14 @@ class System {
   Quality measure(int array) {
     const ResidualSums sums = sum_residual(array);
     const double size = std::sqrt(sums.solution);
-    if (sums.field == 0) return {.size = size};
+    const double mean = sums.shifted / static_cast<double>(problem_.interior().size());
+    const double variation = std::sqrt(std::max(0.0, sums.shifted_squares - mean * sums.shifted));
+    if (sums.field == 0) return {.size = size, .variation = variation};
     const double residual = std::sqrt(sums.field);
     return {.residual = residual / (reference_ > 0 ? reference_ : std::sqrt(sums.zero_interior)),
             .error = sums.zero_interior > 0 ? residual / problem_.least_eigenvalue() / size : 0,
             .size = size,
-            .variation = (sums.rim_highest - sums.rim_lowest) * std::sqrt(problem_.interior().size()) +
-                         std::sqrt(sums.source) / problem_.least_eigenvalue()};
+            .variation = variation};
   }
 
  private:
@@ -93,6 +95,8 @@ class System {
         MPI_Allreduce(MPI_IN_PLACE, survey_.largest.data(), input_count, MPI_DOUBLE, MPI_MAX, comm().mpi()));
     CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, survey_.checksum.data(), input_count, MPI_UINT64_T, MPI_SUM,
                             comm().mpi()));
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &survey_.rim_lowest, 1, MPI_DOUBLE, MPI_MIN, comm().mpi()));
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &survey_.rim_highest, 1, MPI_DOUBLE, MPI_MAX, comm().mpi()));
     on_blocks([&](Block<T>& block, Stream stream) {
       block.set_unit(unit_for(problem_, survey_));
       if (problem_.has_source()) set_source(*inputs_, block, stream);
@@ -104,14 +108,14 @@ class System {
   ResidualSums sum_residual(int array) {
     fill_ghosts(array);
     comm().synchronize(streams_);
+    const double shift = inputs_->has_file(boundary_input) ? survey_.rim_lowest / unit() : 0;
     ResidualSums own;
-    on_blocks(
-        [&](Block<T>& block, Stream stream) { add_residual(problem_, *inputs_, block, stream, array, own); });
-    std::array sums{own.field, own.zero_interior, own.solution, own.source};
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 4, MPI_DOUBLE, MPI_SUM, comm().mpi()));
-    std::array rim{-own.rim_lowest, own.rim_highest};
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, rim.data(), 2, MPI_DOUBLE, MPI_MAX, comm().mpi()));
-    return {sums[0], sums[1], sums[2], sums[3], -rim[0], rim[1]};
+    on_blocks([&](Block<T>& block, Stream stream) {
+      add_residual(problem_, *inputs_, block, stream, array, shift, own);
+    });
+    std::array sums{own.field, own.zero_interior, own.solution, own.shifted, own.shifted_squares};
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 5, MPI_DOUBLE, MPI_SUM, comm().mpi()));
+    return {sums[0], sums[1], sums[2], sums[3], sums[4]};
   }
 
   Problem problem_;

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import resource
 import struct
 import unittest
@@ -131,26 +132,44 @@ class Given(Case):
 
     def test_an_offset_that_hides_the_error_gets_a_warning(self):
         ones = np.ones((65, 49))
-        rim = ones * np.linspace(0, 0.01, 49)
-        _, exact, _ = solve(1, "--method multigrid --rtol 1e-12", *self.files(rhs=ones, boundary=rim))
+        heater = 0 * ones
+        heater[-1, 30] = 20
+        problems = {"slope": (ones, ones * np.linspace(0, 0.01, 49)), "heater": (0 * ones, heater)}
+        exact = {
+            name: solve(1, "--method multigrid --rtol 1e-12", *self.files(name, rhs=f, boundary=rim))[1]
+            for name, (f, rim) in problems.items()
+        }
 
-        def check(processes, method, offset, rtol, warned):
-            name = f"{method} {offset} {rtol}"
+        def check(processes, method, problem, offset, rtol, warned):
+            name = f"{method} {problem} {offset} {rtol}"
             output = self.folder / f"{name}.npy"
-            flags = [*self.files(name, rhs=ones, boundary=rim + offset), "--output", output, "--iters", 1e6]
+            f, rim = problems[problem]
+            rim = rim + offset
+            rim[0, 0] = -1e20  # No cell uses a corner.
+            flags = [*self.files(name, rhs=f, boundary=rim), "--output", output, "--iters", 1e6]
             done = launch(processes, "halocline-jacobi", *flags, "--method", method, "--rtol", rtol)
-            error = np.linalg.norm(np.load(output) - offset - exact) / np.linalg.norm(exact)
-            self.assertEqual((error > 0.01, "warning" in done.stderr), (warned, warned), done.stderr)
+            field, right = np.load(output)[1:-1, 1:-1] - offset, exact[problem][1:-1, 1:-1]
+            error = np.sqrt(np.mean((field - right) ** 2))
+            self.assertEqual(
+                (error > 0.01 * right.std(), "warning" in done.stderr), (warned, warned), done.stderr
+            )
             if warned:
-                self.assertIn("subtract the offset", done.stderr)
-                self.assertGreater(float(done.stderr.split("may still be ")[1].split()[0]), error / 2)
+                told = re.search(r"be (\S+) \(RMS\).* only (\S+); subtract the offset", done.stderr)
+                self.assertGreater(float(told[1]), 0.99 * error)
+                np.testing.assert_allclose(float(told[2]), field.std(), rtol=0.01)
 
         cases = [
             (processes, method, *rest)
             for processes, method in [(3, "multigrid"), (2, "jacobi")]
-            for rest in [(1e5, 1e-6, True), (-300, 1e-4, True), (1e5, 1e-12, False), (0, 1e-6, False)]
+            for rest in [
+                ("slope", 1e7, 1e-8, True),
+                ("slope", -300, 1e-4, True),
+                ("slope", 1e5, 1e-12, False),
+                ("slope", 0, 1e-6, False),
+                ("heater", 3000, 1e-4, True),
+            ]
         ]
-        self.each(cases, check)
+        self.each([*cases, (2, "jacobi", "heater", 300, 1e-6, True)], check)
 
     def test_values_that_flip_for_ever_are_not_told_to_go_on(self):
         flags = "--problem laplace-strip --nx 45 --ny 31 --precision float --iters"
