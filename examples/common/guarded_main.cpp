@@ -77,6 +77,8 @@ int report_on(MPI_Comm comm, const std::string& program) {
     return 1;
   }
   print(program, cat("process ", process, ": ", failure.message));
+  // MPICH's launcher drops what it has yet to read.
+  std::this_thread::sleep_for(250ms);
   MPI_Abort(MPI_COMM_WORLD, 1);
   return 1;
 }

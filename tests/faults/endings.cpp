@@ -2,10 +2,14 @@
 // Each case is a function below. `endings.sh` says what must come of it.
 #include <halocline/halocline.hpp>
 
+#include <unistd.h>
+
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <ctime>
 #include <map>
+#include <thread>
 
 namespace {
 
@@ -91,8 +95,23 @@ void leave_done() {
   line.step();
 }
 
+// Plays a launcher that is slow to read standard error, and drops the rest when the job is aborted.
+void delay_errors() {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) throw hc::Error("there is no pipe");
+  std::thread([from = ends[0], to = dup(STDERR_FILENO)] {
+    std::array<char, 4096> text{};
+    for (ssize_t size = 0; (size = read(from, text.data(), text.size())) > 0;) {
+      usleep(30000);
+      if (write(to, text.data(), static_cast<std::size_t>(size)) < 0) return;
+    }
+  }).detach();
+  dup2(ends[1], STDERR_FILENO);
+}
+
 void stop_at_end() {
   const Line line;
+  delay_errors();
   if (!line.odd) return;
   say("ready at " + std::to_string(std::time(nullptr)));
   std::raise(SIGSTOP);

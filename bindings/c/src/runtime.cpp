@@ -3,9 +3,9 @@
 
 #include <halocline/comm/runtime.hpp>
 #include <halocline/core/buffer.hpp>
+#include <halocline/detail/watchdog/failure.hpp>
 
 #include <cstdio>
-#include <cstdlib>
 
 namespace halocline::c {
 namespace {
@@ -72,9 +72,7 @@ const char* hc_last_error() { return last_error.c_str(); }
 
 void hc_abort(const char* text) {
   if (text != nullptr) std::fprintf(stderr, "halocline: %s\n", text);
-  std::fflush(nullptr);
-  if (detail::mpi_running()) MPI_Abort(MPI_COMM_WORLD, 1);
-  std::_Exit(1);
+  detail::abort_job(1);
 }
 
 int hc_version() { return HALOCLINE_VERSION; }

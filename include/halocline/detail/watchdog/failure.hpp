@@ -5,6 +5,7 @@
 
 #include <sched.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
@@ -13,12 +14,14 @@ namespace halocline::detail {
 
 inline void log_line(const std::string& text) { std::fputs(cat("halocline: ", text, "\n").c_str(), stderr); }
 
-[[noreturn]] inline void abort_job() {
-  constexpr int status = 124;  // as timeout(1) has it
+// The default status is that of timeout(1).
+[[noreturn]] inline void abort_job(int status = 124) {
   constexpr unsigned patience = 3;
   std::fflush(nullptr);
+  // On MPI_Abort, MPICH's launcher drops the output that it has yet to read, and with it the cause.
+  std::this_thread::sleep_for(std::chrono::milliseconds(250));
   // MPI_Abort may itself hang on a broken network, and a launcher ends a job that has lost a process.
-  std::thread([] {
+  std::thread([status] {
     sleep(patience);
     std::_Exit(status);
   }).detach();
