@@ -162,6 +162,7 @@ class Given(Case):
             (processes, method, *rest)
             for processes, method in [(3, "multigrid"), (2, "jacobi")]
             for rest in [
+                ("slope", 1e5, 1e-6, True),
                 ("slope", 1e7, 1e-8, True),
                 ("slope", -300, 1e-4, True),
                 ("slope", 1e5, 1e-12, False),
