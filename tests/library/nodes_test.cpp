@@ -142,6 +142,32 @@ TEST_CASE("The links between nodes do not wait for those inside one", "[mixed]")
   }
 }
 
+// The faces are strided, so that the kernel inside a node takes all the blocks that it may.
+TEST_CASE("Ranks that wait inside their nodes leave room for late ranks' links between them", "[mixed]") {
+  needs_ranks(3);
+  if (const std::string reason = world().why_not(hc::Transport::peer); !reason.empty())
+    SKIP("needs peer: " << reason);
+  for (const hc::Transport between : transports_to_try()) {
+    if (between == hc::Transport::automatic || between == hc::Transport::peer) continue;
+    INFO(to_string(between));
+    const hc::Communicator comm = pairs_joined_by(between);
+    const int ranks = comm.size();
+    const hc::Grid<2> grid(
+        comm, {.cells = {100'000, ranks}, .halo = {0, 1}, .periodic = {false, true}, .ranks = {1, ranks}});
+    const OwnStreams streams(comm);
+    CheckedField<double, 2> u(grid, Storage::library, 0);
+    hc::Halo halo(grid, u.field);
+    for (int step = 0; step < 2; ++step) {
+      u.fill(streams, step);
+      comm.barrier();
+      if (comm.rank() % 2 == step) usleep(50'000);
+      halo.start(streams, u.field);
+      halo.finish(streams);
+      u.expect_exchanged(streams, step);
+    }
+  }
+}
+
 TEST_CASE("Messages that are joined between two nodes reach their own ranks", "[nodes]") {
   needs_ranks(3);
   if (each_transport() != hc::Transport::proxy) return;
