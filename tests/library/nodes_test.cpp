@@ -32,6 +32,18 @@ hc::Communicator pairs_joined_by(hc::Transport between) {
                    {.node = cat("node ", world().rank() / 2)});
 }
 
+// Calls `check` with such nodes for each transport that can join them. Skips the test without `peer`.
+void with_each_mixed_route(const std::function<void(const hc::Communicator&, hc::Transport)>& check) {
+  needs_ranks(3);
+  if (const std::string reason = world().why_not(hc::Transport::peer); !reason.empty())
+    SKIP("needs peer: " << reason);
+  for (const hc::Transport between : transports_to_try()) {
+    if (between == hc::Transport::automatic || between == hc::Transport::peer) continue;
+    INFO(to_string(between));
+    check(pairs_joined_by(between), between);
+  }
+}
+
 // Every rank sends to every other: nothing, a few bytes, or more than is joined. Nobody waits between the
 // steps, and one rank is late in each, so the others run ahead as far as they can.
 void check_all_pairs(const hc::Communicator& comm, unsigned seed) {
@@ -129,28 +141,16 @@ std::vector<std::string> play(const std::vector<std::vector<hc::detail::Round>>&
 }  // namespace
 
 TEST_CASE("The links between nodes do not wait for those inside one", "[mixed]") {
-  needs_ranks(3);
-  if (const std::string reason = world().why_not(hc::Transport::peer); !reason.empty())
-    SKIP("needs peer: " << reason);
-  for (const hc::Transport between : transports_to_try()) {
-    if (between == hc::Transport::automatic || between == hc::Transport::peer) continue;
-    INFO(to_string(between));
-    const hc::Communicator comm = pairs_joined_by(between);
+  with_each_mixed_route([](const hc::Communicator& comm, hc::Transport between) {
     check_late_neighbour(comm, between, 3);
     check_late_neighbour(comm, between, 100'000);
     check_random_grids(comm, {}, 9100, 6);
-  }
+  });
 }
 
 // The faces are strided, so that the kernel inside a node takes all the blocks that it may.
 TEST_CASE("Ranks that wait inside their nodes leave room for late ranks' links between them", "[mixed]") {
-  needs_ranks(3);
-  if (const std::string reason = world().why_not(hc::Transport::peer); !reason.empty())
-    SKIP("needs peer: " << reason);
-  for (const hc::Transport between : transports_to_try()) {
-    if (between == hc::Transport::automatic || between == hc::Transport::peer) continue;
-    INFO(to_string(between));
-    const hc::Communicator comm = pairs_joined_by(between);
+  with_each_mixed_route([](const hc::Communicator& comm, hc::Transport /*between*/) {
     const int ranks = comm.size();
     const hc::Grid<2> grid(
         comm, {.cells = {100'000, ranks}, .halo = {0, 1}, .periodic = {false, true}, .ranks = {1, ranks}});
@@ -165,7 +165,7 @@ TEST_CASE("Ranks that wait inside their nodes leave room for late ranks' links b
       halo.finish(streams);
       u.expect_exchanged(streams, step);
     }
-  }
+  });
 }
 
 TEST_CASE("Messages that are joined between two nodes reach their own ranks", "[nodes]") {
