@@ -68,7 +68,9 @@ TEST_CASE("Ranks must agree on fields, walls, grids and selections", "[refusals]
              ContainsSubstring("rank 1 has 1 fields on the grid"));
   hc::Field<double, 2> u(grids[0]);
   hc::Halo halo(grids[0], u, u);
-  CHECK_THAT(setup_error([&] { halo.exchange(hc::Stream(), {u, u}, {.fields = {true, odd_one}}); }),
+  CHECK_THAT(setup_error([&] {
+               halo.exchange(hc::Stream(), {u, u}, {.fields = {true, odd_one}});
+             }),
              ContainsSubstring("rank 1 has fields 0 1"));
 }
 
@@ -85,7 +87,9 @@ TEST_CASE("A Halo refuses lists and selections that it was not made for", "[refu
   CHECK_THROWS_WITH(halo.exchange(stream, {hc::AnyField(std::as_const(u))}),
                     ContainsSubstring("const Field"));
   CHECK_THROWS_WITH(halo.start(stream, {u}, {.by_axis = true}), ContainsSubstring("only in exchange()"));
-  CHECK_THAT(setup_error([&] { halo.exchange(stream, {u}, {.fields = {true, true}}); }),
+  CHECK_THAT(setup_error([&] {
+               halo.exchange(stream, {u}, {.fields = {true, true}});
+             }),
              ContainsSubstring("2 entries for 1 fields"));
   CHECK_THAT(setup_error([&] { halo.exchange(stream, {u}, {.layers = 2}); }),
              ContainsSubstring("2 layers, but the grid has 1"));
@@ -112,9 +116,10 @@ TEST_CASE("Boxes and arrays that do not fit are refused", "[refusals]") {
   CHECK_THAT(boxes_error({{0, 10}, {7, 6}}),
              ContainsSubstring("box 1 of rank 0 is (7) to (6), which ends before it begins"));
   CHECK_THAT(boxes_error({{0, 11}}), ContainsSubstring("not inside"));
-  CHECK_THAT(
-      setup_error([] { hc::Grid<2>(world(), {.cells = {8, 1}, .halo = 1000, .periodic = {true, true}}); }),
-      ContainsSubstring("at most 65536"));
+  CHECK_THAT(setup_error([] {
+               hc::Grid<2>(world(), {.cells = {8, 1}, .halo = 1000, .periodic = {true, true}});
+             }),
+             ContainsSubstring("at most 65536"));
   const hc::Grid<2> grid = strips();
   std::vector<float> memory(6 * 5 * 3);
   CHECK_THROWS_WITH((hc::Field<float, 2>(grid, memory, {.components = hc::planar(2)})),
@@ -123,15 +128,13 @@ TEST_CASE("Boxes and arrays that do not fit are refused", "[refusals]") {
                     ContainsSubstring("would overlap"));
   CHECK_THROWS_WITH((hc::Field<float, 2>(grid, memory, {.components = hc::planar(3)}).view()),
                     ContainsSubstring("use components()"));
-  CHECK_THAT(setup_error([&] { hc::Field<float, 2>(grid, {.stagger = {false, false, true}}); }),
+  CHECK_THAT(setup_error([&] {
+               hc::Field<float, 2>(grid, {.stagger = {false, false, true}});
+             }),
              ContainsSubstring("staggered on axis 2"));
   hc::Buffer<float> points(world().device(), 6 * 6);
-  hc::Field<float, 2> forgotten(grid, points);
-  const auto too_long = ContainsSubstring("the container of field 0 has 6 elements too many");
-  CHECK_THAT(setup_error([&] { hc::Halo(grid, std::vector<hc::AnyField>{forgotten}); }), too_long);
-  CHECK_THAT(setup_error([&] { hc::Halo(grid, forgotten, hc::Field<float, 2>(grid, {.stagger = {true}})); }),
-             too_long);
-  CHECK_NOTHROW(hc::Halo(grid, forgotten));
+  CHECK_THROWS_WITH((hc::Field<float, 2>(grid, points)),
+                    ContainsSubstring("give its pitch, stagger or components"));
   CHECK_THROWS_WITH(hc::planar(0), ContainsSubstring("not 0"));
 }
 
@@ -179,11 +182,15 @@ TEST_CASE("A Redistribution needs the same cells and kinds, in other memory", "[
   hc::Field<double, 2> u(grid);
   hc::Field<double, 2> v(grid);
   hc::Field<float, 2> floats(grid);
-  CHECK_THAT(setup_error([&] { hc::Redistribution(grid, {u}, grid, {v}, {1, 0}); }),
+  CHECK_THAT(setup_error([&] {
+               hc::Redistribution(grid, {u}, grid, {v}, {1, 0});
+             }),
              ContainsSubstring("needs a grid of (3, "));
   CHECK_THAT(setup_error([&] { hc::Redistribution(grid, {u}, grid, {floats}); }),
              ContainsSubstring("1 x double, but its target has 1 x float"));
-  CHECK_THAT(setup_error([&] { hc::Redistribution(grid, {u, v}, grid, {v}); }),
+  CHECK_THAT(setup_error([&] {
+               hc::Redistribution(grid, {u, v}, grid, {v});
+             }),
              ContainsSubstring("but got 1 for 2"));
   hc::Redistribution plan(grid, {u}, grid, {v});
   CHECK_THROWS_WITH(plan.exchange(hc::Stream(), u, u), ContainsSubstring("cannot work in place"));
@@ -196,7 +203,7 @@ TEST_CASE("A Redistribution needs the same cells and kinds, in other memory", "[
   hc::Field<int, 1> a(here);
   hc::Field<int, 1> b(there);
   CHECK_THROWS_WITH(hc::Redistribution(here, {a}, there, {b}).exchange(hc::Stream(), b, a),
-                    ContainsSubstring("source 0 of a Redistribution belongs to another grid"));
+                    ContainsSubstring("belongs to another grid"));
 }
 
 TEST_CASE("Arrays of a mesh must have its size, and ids their limits", "[refusals]") {

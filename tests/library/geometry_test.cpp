@@ -135,7 +135,8 @@ TEST_CASE("Fields view the arrays that users have", "[local]") {
   const auto offset = [&](const hc::FieldMemory<float, 2>& array, hc::Order order = hc::Order::row_major) {
     return &array.view(box, order)(2, 3) - memory.data();
   };
-  CHECK(offset(memory) == 3 * 6 + 4);
+  CHECK(offset(hc::Span(memory).subspan(0, 30)) == 3 * 6 + 4);
+  CHECK_THROWS_WITH(offset(memory), ContainsSubstring("1000 elements cannot be a field of (5, 6) cells"));
   CHECK(offset(memory.data(), hc::Order::column_major) == 3 + 4 * 5);
   CHECK(offset(hc::pitched(memory.data(), 64)) == 3 * 16 + 4);
   CHECK(offset(Mdspan{memory.data()}) == 3 + 4 * 8);

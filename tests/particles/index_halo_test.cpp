@@ -67,7 +67,7 @@ struct Mesh {
       lists.back().indices.push_back(ghost.index);
       receives[rank].back().indices.push_back(static_cast<std::int64_t>(at));
     });
-    return both_ends ? hc::IndexMap::from_lists(job.comm, job.own(sends), job.own(receives))
+    return both_ends ? hc::IndexMap::from_lists(job.comm, job.own(sends), job.own(receives), job.own(sizes))
                      : hc::IndexMap::from_sends(job.comm, job.own(owned), job.own(sends));
   }
 
@@ -125,7 +125,7 @@ TEST_CASE("an index halo fills ghosts, shifts positions only, and can be planned
     if (round % 3 == 1) mesh.shuffle(dice);
     const hc::IndexMap map = round % 3 == 1 ? mesh.from_ids(job) : mesh.from_lists(job, round % 3 == 2);
     REQUIRE(map.ghosts(0) == mesh.ghosts[job.comm.rank(0)].size());
-    if (round % 3 != 2) REQUIRE(map.size(0) == mesh.sizes[job.comm.rank(0)]);
+    REQUIRE(map.size(0) == mesh.sizes[job.comm.rank(0)]);
     for (int step = 0; step < 3; ++step) {
       const auto xs = dice.table<Float3>(mesh.sizes);
       const auto xqs = dice.table<Double4>(mesh.sizes);
@@ -222,8 +222,12 @@ TEST_CASE("a wrong index map on one rank is refused on all") {
                   "both sends and receives");
 
   hc::Buffer<Float3> f(comm.device(), 3);
-  const auto unmatched = hc::IndexMap::from_lists(comm, at_last(Lists{{0, {1}}}), Lists{});
+  const auto unmatched = hc::IndexMap::from_lists(comm, at_last(Lists{{0, {1}}}), Lists{}, 3);
   REQUIRE_REFUSED(ForceHalo(unmatched, f), SetupError, "no receive");
+  const auto to_highest =
+      hc::IndexMap::from_lists(comm, Lists{{comm.rank(), {0}}}, Lists{{comm.rank(), {1}}});
+  REQUIRE_REFUSED(ForceHalo(to_highest, f), SetupError,
+                  "needs 2: give a subspan, or give IndexMap::from_lists the size");
   const auto too_long = hc::IndexMap::from_sends(comm, 3, at_last(Lists{{0, {1}}}));
   REQUIRE_REFUSED(ForceHalo(too_long, f), SetupError, "with its ghosts needs 4");
 }

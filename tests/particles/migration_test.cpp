@@ -143,8 +143,8 @@ TEST_CASE("a wrong migration is refused, and leaves the plan as it was") {
   }
   hc::Buffer<double> values(comm.device(), 4);
   REQUIRE_REFUSED(migration.exchange(job.streams, values), UsageError, "destinations for 3 particles");
-  REQUIRE_REFUSED(migration.exchange(job.streams, values, values.span().subspan(1, 2)), UsageError,
-                  "in place");
+  REQUIRE_REFUSED(migration.exchange(job.streams, values.span().subspan(0, 3), values.span().subspan(1, 2)),
+                  UsageError, "in place");
   values.assign(job.streams[0], std::vector{1.0 * next, 7.0, -1.0});
   migration.exchange(job.streams, values);
   comm.synchronize(job.streams);

@@ -68,6 +68,10 @@ int main(int argc, char** argv) try {
   const auto anywhere = [] HALOCLINE_HOST_DEVICE(I y, I x) { return hc::values(stamp(3, y, x), 1.0); };
   const auto on_gpu = [] DEVICE_ONLY(I y, I x) { return stamp(4, y, x); };
   const auto two_on_gpu = [] DEVICE_ONLY(I y, I x) { return hc::values(stamp(5, y, x), 1.0); };
+  const auto from_old = [] DEVICE_ONLY(I, I, double old) { return old + stamp(1, 0, 0); };
+  const auto from_old_and_view = [=] DEVICE_ONLY(I y, I x, double old) {
+    return (old + u(y, x)) / 2 + stamp(1, 0, 0);
+  };
 
   const hc::Device device = comm.device();
   const hc::Stream stream = checks.stream;
@@ -79,6 +83,9 @@ int main(int argc, char** argv) try {
   checks.expect("update, __device__", 4, gpu, [&] { halo.update(stream, checks.u, on_gpu); });
   checks.expect("update and sum, __device__", 5, gpu,
                 [&] { halo.update(stream, checks.u, two_on_gpu, sum); });
+  checks.expect("old values, __device__", 6, gpu, [&] { halo.update(stream, checks.u, from_old); });
+  checks.expect("old values in place, __device__", 7, gpu,
+                [&] { halo.update(stream, checks.u, from_old_and_view); });
   return checks.failures == 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

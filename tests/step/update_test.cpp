@@ -99,9 +99,7 @@ TEST_CASE("A graph replays updates, also between eager steps", "[update][graph]"
   steps.queue(Way::for_each);
   steps.queue(Way::update);
   // The graph keeps all that it needs of the plan.
-  {
-    const hc::Halo gone = std::move(steps.halo);
-  }
+  { const hc::Halo gone = std::move(steps.halo); }
   graph.launch(steps.streams[0]);
   steps.count(8);
   steps.expect_fields();
@@ -147,7 +145,7 @@ TEST_CASE("A wrong call of update throws before it computes anything", "[update]
   CHECK_THROWS_WITH(update(halo, alias, {hc::Op::sum, total}), ContainsSubstring("the same memory"));
   CHECK_THROWS_WITH(update(halo, next.field, {}), ContainsSubstring("needs a result for each"));
   CHECK_THROWS_WITH(update(halo, next.field, {hc::Op::sum, hc::Span<float>()}),
-                    ContainsSubstring("given none"));
+                    ContainsSubstring("was given 0"));
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): that is the mistake
   CHECK_THROWS_AS(update(halo, next.field, {static_cast<hc::Op>(7), total}), hc::UsageError);
   std::vector<float> on_host(1);

@@ -15,8 +15,8 @@ class BasicBuffer {
   BasicBuffer() = default;
   /// `size` elements whose bytes are zero.
   explicit BasicBuffer(Device device, std::size_t size = 0) : device_(device) {
-    if (size > 0) memory_ = allocate(size);
-    size_ = size;
+    if (size > 0) replace(allocate(size));
+    set_size(size);
   }
   /// Takes the memory of `other`.
   BasicBuffer(BasicBuffer&& other) noexcept { *this = std::move(other); }
@@ -24,11 +24,11 @@ class BasicBuffer {
   BasicBuffer& operator=(BasicBuffer&& other) noexcept {
     if (this == &other) return *this;
     device_ = other.device_;
-    replace(std::move(other.memory_));
+    holder_ = std::move(other.holder_);
+    memory_ = std::move(other.memory_);
     size_ = std::exchange(other.size_, 0);
     return *this;
   }
-  ~BasicBuffer() { replace(nullptr); }
 
   /// The first element.
   [[nodiscard]] T* data() { return first(); }
@@ -54,7 +54,7 @@ class BasicBuffer {
       synchronize(device_, stream);
       replace(std::move(larger));
     }
-    size_ = size;
+    set_size(size);
   }
 
   /// Takes the size and the values of `values`, and waits for `stream`.
@@ -73,10 +73,19 @@ class BasicBuffer {
     return values;
   }
 
+  /// @cond
+  [[nodiscard]] const std::shared_ptr<Tenure>& tenure() const { return holder_.tenure(); }
+  /// @endcond
+
  private:
-  void replace(std::shared_ptr<Allocation> memory) noexcept {
-    if (memory_) memory_->release();
+  void replace(std::shared_ptr<Allocation> memory) {
+    holder_.hold({{memory->address(), memory->address() + memory->bytes()}}, true);
     memory_ = std::move(memory);
+  }
+
+  void set_size(std::size_t size) {
+    size_ = size;
+    holder_.set_size(size);
   }
 
   [[nodiscard]] T* first() const { return memory_ ? reinterpret_cast<T*>(memory_->data()) : nullptr; }
@@ -90,7 +99,20 @@ class BasicBuffer {
   Device device_;
   std::shared_ptr<Allocation> memory_;
   std::size_t size_ = 0;
+  Holder holder_;
 };
+
+// The claims of something that keeps the address of all of `data`.
+template <Contiguous Data>
+Claims claims_on(const Data& data) {
+  Claims claims;
+  if constexpr (requires { claims.add(data.tenure()); }) {
+    claims.add(data.tenure(), true);
+  } else if (data.size() > 0) {
+    claims.add_at(raw(data.data()));
+  }
+  return claims;
+}
 
 }  // namespace detail
 

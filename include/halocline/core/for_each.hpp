@@ -87,9 +87,8 @@ inline constexpr bool is_device_lambda = false;
 #endif
 
 template <Order order, int boxes_in_launch, int N, class Function>
-  requires(N <= 3)
-void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
-                 Function& function) {
+requires(N <= 3) void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
+                                  Function& function) {
   bool has_cells = false;
   for (std::size_t i = 0; i < boxes.size(); ++i) has_cells = has_cells || !boxes[i].empty();
   if (!has_cells) return;
@@ -102,6 +101,7 @@ void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N
   }
 #ifdef __CUDACC__
   const DeviceGuard guard(device);
+  Recording::note(function);
   if constexpr (N == 1 && boxes_in_launch == 1) {
     for_each_on_gpu(stream, boxes[0], function);
   } else {
@@ -113,8 +113,7 @@ void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N
 }
 
 template <Order order, int boxes_in_launch, int N, class Function>
-  requires(N > 3)
-void for_each_in(Device device, Stream stream, Span<const Box<N>> boxes, Function& function) {
+requires(N > 3) void for_each_in(Device device, Stream stream, Span<const Box<N>> boxes, Function& function) {
   for (std::size_t i = 0; i < boxes.size(); ++i) {
     if (boxes[i].empty()) continue;
     if (is_device_lambda<Function> && !device.is_gpu()) refuse_device_lambda();

@@ -26,11 +26,63 @@ auto raw(Pointer pointer) {
   }
 }
 
+template <class Array>
+concept KokkosLike = requires(const Array& array) {
+  array.data();
+  array.extent(0);
+  array.stride(0);
+  array.span_is_contiguous();
+};
+
+template <class Array>
+concept EigenLike = requires(const Array& array) {
+  array.data();
+  array.innerStride();
+  array.outerStride();
+  array.innerSize();
+  array.outerSize();
+};
+
+// The names by which array classes say that their elements need not lie side by side.
+template <class Array>
+concept HasStrides = requires(Array& a) {
+  a.stride(0);
+}
+|| requires(Array& a) { a.stride(); }
+|| requires(Array& a) { a.strides(); }
+|| requires(Array& a) { a.pitch(); }
+|| requires(Array& a) { a.ld(); }
+|| requires(Array& a) { a.step(); }
+|| requires(Array& a) { a.innerStride(); }
+|| requires(Array& a) { sizeof(a.stride); }
+|| requires(Array& a) { sizeof(a.strides); }
+|| requires(Array& a) { sizeof(a.pitch); }
+|| requires(Array& a) { sizeof(a.ld); }
+|| requires(Array& a) { sizeof(a.step); };
+
+// A class with strides counts only if dense_data() can ask it whether they leave gaps.
 template <class Container>
 concept Contiguous = requires(Container& container) {
   container.data();
   container.size();
-};
+}
+&&(!HasStrides<Container> || KokkosLike<Container> || EigenLike<Container>);
+
+template <Contiguous Container>
+auto dense_data(Container& container) {
+  bool is_dense = true;
+  if constexpr (KokkosLike<Container>) {
+    is_dense = container.span_is_contiguous();
+  } else if constexpr (EigenLike<Container>) {
+    is_dense = (container.innerSize() <= 1 || container.innerStride() == 1) &&
+               (container.outerSize() <= 1 || container.outerStride() == container.innerSize());
+  }
+  if (!is_dense && container.size() > 0) {
+    misuse("the ", container.size(), " elements of an array do not lie side by side, as a Span's must: ",
+           "give a View with its strides, or a dense copy");
+  }
+  return raw(container.data());
+}
 
 template <Contiguous Container>
 using ElementOf = std::remove_pointer_t<decltype(raw(std::declval<Container&>().data()))>;
@@ -56,11 +108,15 @@ class Span {
   Span() = default;
   /// `size` elements, not bytes, from `data` on.
   HALOCLINE_HOST_DEVICE Span(T* data, std::size_t size) : data_(data), size_(size) {}
-  /// All of a container with `data()` and `size()`: a Buffer, a `std::vector`, a Thrust vector.
+  /// All of a container with `data()` and `size()`: a Buffer, a `std::vector`, a Thrust vector. An Eigen
+  /// object or a Kokkos view with gaps is a UsageError, and other classes that have strides do not compile.
   template <detail::Contiguous Container>
-    requires std::convertible_to<detail::ElementOf<Container> (*)[], T (*)[]>
-  Span(Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): a copy is the same
-      : data_(detail::raw(container.data())), size_(container.size()) {}
+  requires std::convertible_to < detail::ElementOf<Container>(*)
+  [],
+      T (*)[] >
+          Span(Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): a copy is the same
+      : data_(detail::dense_data(container)),
+  size_(static_cast<std::size_t>(container.size())) {}
 
   /// The first element.
   [[nodiscard]] HALOCLINE_HOST_DEVICE T* data() const { return data_; }

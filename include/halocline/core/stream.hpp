@@ -3,6 +3,7 @@
 
 #include <halocline/core/device.hpp>
 #include <halocline/core/span.hpp>
+#include <halocline/detail/core/recording.hpp>
 
 #include <cstring>
 #include <memory>
@@ -28,20 +29,33 @@ class Stream {
 /// Kernels of a high-priority stream get the next free multiprocessors.
 enum class Priority { normal, high };
 
-/// A stream of its own, which does not synchronise with the default stream.
+namespace detail {
+
+using StreamOwner = std::unique_ptr<CUstream_st, gpu::DestroyOn<CUstream_st, gpu::destroy_stream>>;
+
+// Null on the CPU. A stream that is `independent` does not take turns with the default stream.
+inline StreamOwner make_stream(Device device, [[maybe_unused]] Priority priority,
+                               [[maybe_unused]] bool independent) {
+  if (!device.is_gpu()) return nullptr;
+  const DeviceGuard guard(device);
+  [[maybe_unused]] int greatest = 0;
+  gpu::StreamHandle handle = nullptr;
+  HALOCLINE_CUDA(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
+  HALOCLINE_CUDA(cudaStreamCreateWithPriority(&handle,
+                                              independent ? cudaStreamNonBlocking : cudaStreamDefault,
+                                              priority == Priority::high ? greatest : 0));
+  return {handle, {device.ordinal()}};
+}
+
+}  // namespace detail
+
+/// A stream of its own. Like one from `cudaStreamCreate`, it stays in order with the default stream: work on
+/// either waits for what was queued on the other before.
 class OwnedStream {
  public:
   /// Creates a stream on `device`.
-  explicit OwnedStream(Device device, [[maybe_unused]] Priority priority = Priority::normal) {
-    if (!device.is_gpu()) return;
-    const DeviceGuard guard(device);
-    [[maybe_unused]] int greatest = 0;
-    detail::gpu::StreamHandle handle = nullptr;
-    HALOCLINE_CUDA(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
-    HALOCLINE_CUDA(cudaStreamCreateWithPriority(&handle, cudaStreamNonBlocking,
-                                                priority == Priority::high ? greatest : 0));
-    handle_ = {handle, {device.ordinal()}};
-  }
+  explicit OwnedStream(Device device, Priority priority = Priority::normal)
+      : handle_(detail::make_stream(device, priority, false)) {}
   /// The `cudaStream_t`.
   [[nodiscard]] detail::gpu::StreamHandle get() const { return handle_.get(); }
   /// A view of this stream.
@@ -50,7 +64,7 @@ class OwnedStream {
   operator detail::gpu::StreamHandle() const { return handle_.get(); }
 
  private:
-  std::unique_ptr<CUstream_st, detail::gpu::DestroyOn<CUstream_st, detail::gpu::destroy_stream>> handle_;
+  detail::StreamOwner handle_;
 };
 
 /// A point in a stream that the host or another stream can wait for.
@@ -131,11 +145,15 @@ inline void zero_bytes(Device device, [[maybe_unused]] Stream stream, void* to, 
 
 /// Copies between spans or containers of one size, in stream order. Either may be host memory.
 template <detail::Contiguous From, detail::Contiguous To>
-  requires std::same_as<std::remove_const_t<detail::ElementOf<From>>, detail::ElementOf<To>>
+requires std::same_as<std::remove_const_t<detail::ElementOf<From>>, detail::ElementOf<To>>
 void copy(Device device, Stream stream, const From& from, To&& to) {
-  if (from.size() != to.size()) detail::misuse("cannot copy ", from.size(), " elements to ", to.size());
-  detail::copy_bytes(device, stream, detail::raw(from.data()), detail::raw(to.data()),
-                     from.size() * sizeof(detail::ElementOf<To>));
+  const auto count = static_cast<std::size_t>(from.size());
+  if (count != static_cast<std::size_t>(to.size()))
+    detail::misuse("cannot copy ", count, " elements to ", to.size());
+  const void* source = detail::dense_data(from);
+  void* target = detail::dense_data(to);
+  if (device.is_gpu()) detail::Recording::note(source, target);
+  detail::copy_bytes(device, stream, source, target, count * sizeof(detail::ElementOf<To>));
 }
 
 }  // namespace halocline

@@ -33,7 +33,9 @@ class DeviceHalo {
       const Values<T...> row[] = {Values<T...>(values...)};
       const detail::DeliveryCounts counts =
           detail::deliver(halo_.deliveries, zone, detail::fused_epoch(halo_.links), fields_, sorted, row);
-      delivered_.all += counts.all;
+      std::uint32_t weight = counts.all;
+      for (int axis = 0; axis < N; ++axis) weight *= detail::delivery_weight(axis, cell[axis]);
+      delivered_.all += weight;
       delivered_.remote += counts.remote;
     }
   }
@@ -45,7 +47,7 @@ class DeviceHalo {
     __shared__ std::uint32_t totals[2];
     const bool is_first = thread().number == 0;
     if (is_first) totals[0] = totals[1] = 0;
-    if (__syncthreads_or(delivered_.all != 0) != 0) {
+    if (__syncthreads_or((delivered_.all | delivered_.remote) != 0) != 0) {
       if (delivered_.all != 0) atomicAdd(&totals[0], delivered_.all);
       if (delivered_.remote != 0) atomicAdd(&totals[1], delivered_.remote);
       __syncthreads();

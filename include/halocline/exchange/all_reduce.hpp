@@ -23,19 +23,25 @@ class AllReduce : public Plan {
              }),
         op_(op) {}
 
-  /// Reduces the first `count` elements of `in` into `out`, in stream order. They may be the same memory.
+  /// Reduces `in` into `out`, in stream order. Both have `count` elements, and they may be the same memory.
   void run(const Streams& streams, const PerRank<Span<const T>>& in, const PerRank<Span<T>>& out) {
-    bind_spans(in, out);
+    bind_ends(in, out);
     execute(streams, {.op = op_});
   }
 
   /// Begins run() and returns at once; finish() ends it.
   void start(const Streams& streams, const PerRank<Span<const T>>& in, const PerRank<Span<T>>& out) {
-    bind_spans(in, out);
+    bind_ends(in, out);
     execute(streams, {.op = op_, .split = true});
   }
 
  private:
+  void bind_ends(const PerRank<Span<const T>>& in, const PerRank<Span<T>>& out) {
+    bind_spans(in, out);
+    for (int local = 0; local < in.size(); ++local)
+      detail::expect_apart_or_at(*this, in[local], out[local], 0);
+  }
+
   Op op_;
 };
 

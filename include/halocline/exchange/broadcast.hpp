@@ -20,7 +20,7 @@ class Broadcast : public Plan {
                                                   detail::element_type<T>(), count);
              }) {}
 
-  /// Overwrites the first `count` elements of `data` with the root's, in stream order.
+  /// Overwrites `data`, which has `count` elements, with the root's, in stream order.
   void run(const Streams& streams, const PerRank<Span<T>>& data) {
     bind_spans(data);
     execute(streams, {});

@@ -34,7 +34,8 @@ class Gather : public Plan {
     return sum;
   }
 
-  /// Gathers from `in` into the root's `out`, in stream order. The other processes leave `out` empty.
+  /// Gathers from `in` into the root's `out`, which has total() elements, in stream order. The other
+  /// processes may leave `out` empty.
   void run(const Streams& streams, const PerRank<Span<const T>>& in, Span<T> out) {
     bind_at_root(in, out);
     execute(streams, {});
@@ -52,17 +53,22 @@ class Gather : public Plan {
       : Plan(comm, "gather", detail::forward_only(options),
              [&] { return detail::describe_gather(comm, count, all, root, detail::element_type<T>()); }),
         counts_(std::move(all)),
-        root_(root) {}
+        root_(root) {
+    for (std::size_t rank = 0; rank < counts_.size() && rank < static_cast<std::size_t>(root); ++rank)
+      root_place_ += counts_[rank];
+  }
 
   void bind_at_root(const PerRank<Span<const T>>& in, Span<T> out) {
     PerRank<Span<T>> outs;
     for (int local = 0; local < in.size(); ++local)
       outs.push_back(comm().rank(local) == root_ ? out : Span<T>());
     bind_spans(in, outs);
+    if (!counts_.empty()) detail::expect_apart_or_at(*this, in[root_ - comm().rank(0)], out, root_place_);
   }
 
   std::vector<std::size_t> counts_;
   int root_;
+  std::size_t root_place_ = 0;  // of its own elements in the result
 };
 
 }  // namespace halocline

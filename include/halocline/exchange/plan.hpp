@@ -72,6 +72,9 @@ class Plan {
     for (int local = 0; local < ranks; ++local) bind(local, std::array{detail::array_of(spans[local])...});
   }
 
+  // Throws if one of the bound arrays from `first_written` on shares memory with another.
+  void expect_apart(std::size_t first_written) const;
+
   void execute(const Streams& streams, const detail::Request& request);
 
   [[nodiscard]] detail::Engine& engine() const {

@@ -30,8 +30,8 @@ class Field {
   /// `mdspan`, a Kokkos view or a pitched allocation. With several ranks in the process, a braced list of
   /// them.
   ///
-  /// It is not collective, so memory that cannot hold the cells is a SetupError on this process alone. A
-  /// container may be longer than that only for a Halo of Fields without stagger or components.
+  /// It is not collective, so a container of another size than the cells is a SetupError on this process
+  /// alone.
   Field(const Grid<N>& grid, const PerRank<FieldMemory<T, N>>& memory, const FieldOptions& options = {})
       : field_(view_all(grid, memory, options)) {}
 

@@ -16,13 +16,17 @@ concept MdspanLike = requires(const Array& array) {
   Array::rank();
 };
 
+// A dense class of several axes may have another order than the grid, and only its strides would tell.
 template <class Array>
-concept KokkosLike = !MdspanLike<Array> && requires(const Array& array) {
-  array.data();
-  array.extent(0);
-  array.stride(0);
-  array.span_is_contiguous();
-};
+concept HasAxes = requires(Array& a) {
+  a.extent(0);
+}
+|| requires(Array& a) { a.dimension(0); }
+|| requires(Array& a) { a.shape(); }
+|| requires(Array& a) { a.rows(); };
+
+template <class Array>
+concept EigenVector = EigenLike<Array> && std::remove_cvref_t<Array>::IsVectorAtCompileTime != 0;
 
 template <class Array>
 concept PitchedLike = requires(const Array& array) {
@@ -65,20 +69,18 @@ class FieldMemory {
   FieldMemory(T* data, const Index<N>& strides, std::int64_t component_stride)
       : data_(data), shape_{.strides = detail::widen(strides), .component_stride = component_stride} {}
 
-  /// A Buffer, a Span, a `std::vector` or a Thrust vector: cells without padding, in the grid's order. A
+  /// A Buffer, a Span, a `std::vector` or a Thrust vector with exactly the cells, in the grid's order. A
   /// temporary that owns its elements is refused.
   template <detail::Contiguous Container>
-    requires(std::same_as<detail::ElementOf<Container>, T> && detail::OutlivesCall<Container> &&
-             !detail::KokkosLike<std::remove_cvref_t<Container>> &&
-             !detail::MdspanLike<std::remove_cvref_t<Container>>)
-  FieldMemory(
-      Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): this class has no size()
-      : data_(detail::raw(container.data())), shape_{.size = static_cast<std::uint64_t>(container.size())} {}
+  requires(std::same_as<detail::ElementOf<Container>, T>&& detail::OutlivesCall<Container> &&
+           (!detail::HasAxes<Container> || (N > 1 && detail::EigenVector<Container>)))
+      FieldMemory(
+          Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): this class has no size()
+      : data_(detail::dense_data(container)), shape_{.size = static_cast<std::uint64_t>(container.size())} {}
 
   /// An `mdspan` or a Kokkos view, whose extents include the ghosts.
   template <class Array>
-    requires(detail::MdspanLike<Array> || detail::KokkosLike<Array>)
-  FieldMemory(const Array& array) {
+  requires(detail::MdspanLike<Array> || detail::KokkosLike<Array>) FieldMemory(const Array& array) {
     if constexpr (detail::MdspanLike<Array>) {
       static_assert(Array::rank() == N, "the array must have as many dimensions as the grid");
       data_ = array.data_handle();
@@ -92,7 +94,20 @@ class FieldMemory {
       strides[axis] = static_cast<std::int64_t>(array.stride(static_cast<std::size_t>(axis)));
       extents[axis] = static_cast<std::int64_t>(array.extent(static_cast<std::size_t>(axis)));
     }
-    shape_ = {.strides = detail::widen(strides), .extents = detail::widen(extents, 1)};
+    set_shape(extents, strides);
+  }
+
+  /// An Eigen matrix or block for two axes, or a vector for one, with any strides. Axis 0 counts its rows.
+  template <detail::EigenLike Array>
+  requires(N == (detail::EigenVector<Array> ? 1 : 2) && std::same_as<detail::ElementOf<Array>, T> &&
+           detail::OutlivesCall<Array>)
+      FieldMemory(Array&& array)  // NOLINT(bugprone-forwarding-reference-overload): this class has no strides
+      : data_(array.data()) {
+    if constexpr (N == 1) {
+      set_shape({array.size()}, {array.innerStride()});
+    } else {
+      set_shape({array.rows(), array.cols()}, {array.rowStride(), array.colStride()});
+    }
   }
 
   /// What `cudaMalloc3D` returns.
@@ -114,6 +129,10 @@ class FieldMemory {
  private:
   template <Element, int>
   friend class Field;
+
+  void set_shape(const Index<N>& extents, const Index<N>& strides) {
+    shape_ = {.strides = detail::widen(strides), .extents = detail::widen(extents, 1)};
+  }
 
   T* data_ = nullptr;
   detail::ArrayShape shape_;

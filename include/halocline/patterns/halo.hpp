@@ -24,13 +24,12 @@ class Halo : public detail::AnyHalo {
   /// Collective. `arguments` are Fields or AnyFields, and then optionally PlanOptions. Nothing is exchanged
   /// yet.
   template <int N, class... Arguments>
-    requires(sizeof...(Arguments) > 0 &&
-             ((detail::is_field<Arguments, N> || std::same_as<Arguments, AnyField> ||
-               std::same_as<Arguments, PlanOptions>) &&
-              ...))
-  Halo(const Grid<N>& grid, const Arguments&... arguments)
+  requires(sizeof...(Arguments) > 0 &&
+           ((detail::is_field<Arguments, N> || std::same_as<Arguments, AnyField> ||
+             std::same_as<Arguments, PlanOptions>)&&...))
+      Halo(const Grid<N>& grid, const Arguments&... arguments)
       : AnyHalo(grid.comm(), detail::decomposition_of(grid), fields_among(arguments...),
-                options_among(arguments...), (std::same_as<Arguments, AnyField> || ...)) {}
+                options_among(arguments...)) {}
 
   /// Collective. The same for a list of fields.
   template <int N>
@@ -64,7 +63,11 @@ class Halo : public detail::AnyHalo {
   /// `arguments` are the fields, as for exchange(); the function, or a `std::vector` with one for each rank
   /// of this process; and optionally a Reduction. The function is called once for each cell, with local
   /// indices and in no fixed order. It returns the cell's value, or values() with one for each field and then
-  /// one for the Reduction. Of these fields it may read its own cell, and nothing else.
+  /// one for the Reduction. To get the cell's old values, it takes one more parameter for each field.
+  ///
+  /// A function that holds a view of one of these fields sees the values from before the call, at the cost of
+  /// a copy. One that was made before the fields were last swapped, and so reads what it is to write, is a
+  /// UsageError.
   ///
   /// It takes up to 32 fields of up to three axes, without stagger or components, and one block on each rank.
   template <class... Arguments, class = detail::ThisCompiler>
@@ -136,7 +139,7 @@ class Halo : public detail::AnyHalo {
 
   template <class... T, int N>
   void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
-    detail::bind_fields(engine(), std::array{&detail::description_of(fields)...});
+    detail::bind_fields(engine(), std::array{&detail::description_of(fields)...}, request.direction);
     execute(streams, request);
   }
 };

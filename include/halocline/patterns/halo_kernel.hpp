@@ -1,6 +1,7 @@
 // Launches a kernel of your own that also does a Halo's exchange. It is empty unless nvcc compiles it.
 #pragma once
 
+#include <halocline/detail/grid/kernel_arguments.hpp>
 #include <halocline/device/device_halo.hpp>
 #include <halocline/patterns/halo.hpp>
 
@@ -38,9 +39,12 @@ class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
         shape_(shape) {}
 
   /// Queues the kernel with `arguments` after its handle. Work queued next sees the ghosts of `fields`
-  /// filled. It counts as one exchange of the Halo, and can be captured where that can.
+  /// filled. It counts as one exchange of the Halo, and can be captured where that can. Throws UsageError if
+  /// the kernel's writable views are of other fields.
   void launch(Stream stream, Field<T, N>&... fields, const Parameters&... arguments) const {
     using Targets = detail::FieldTargets<sizeof...(T)>;
+    (detail::expect_written(fields.view(), arguments...), ...);
+    detail::Recording::note(arguments...);
     const detail::HaloLinks& halo = plan_.links();
     const auto queue = [&](Stream on) {
       const Targets targets{{Targets::target_of(fields.view(), halo.deliveries.order)...}};

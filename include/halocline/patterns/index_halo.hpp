@@ -8,21 +8,24 @@ namespace halocline {
 
 /// Marks an array of an IndexHalo as positions: the first three numbers of each ghost, or as many as it has,
 /// get its periodic Shift. T must consist of floats or doubles; see ScalarOf.
-template <Element T>
-  requires std::is_floating_point_v<typename ScalarOf<T>::type>
-struct Shifted {};
+///
+/// For positions that are kept apart by axis, `axis` is that of the array's first number, from 0 to 2: an
+/// array of y alone is `Shifted<double, 1>`. An array of single numbers without it is a SetupError.
+template <Element T, int... axis>
+requires(std::is_floating_point_v<typename ScalarOf<T>::type> && sizeof...(axis) <= 1) struct Shifted {
+};
 
 namespace detail {
 
 template <class T>
 struct HaloArray {
   using Type = T;
-  static constexpr bool shifts = false;
+  static constexpr ArrayShift shift{};
 };
-template <class T>
-struct HaloArray<Shifted<T>> {
+template <class T, int... axis>
+struct HaloArray<Shifted<T, axis...>> {
   using Type = T;
-  static constexpr bool shifts = true;
+  static constexpr ArrayShift shift{true, axis...};
 };
 
 }  // namespace detail
@@ -30,10 +33,9 @@ struct HaloArray<Shifted<T>> {
 /// Fills the ghosts of an IndexMap from their owners, in one round and with one message for each neighbour.
 /// It takes one array for each of `T`, which is an element type or a Shifted one.
 template <Element... T>
-  requires(sizeof...(T) > 0 && sizeof...(T) <= detail::max_arrays)
-class IndexHalo : public Plan {
+requires(sizeof...(T) > 0 && sizeof...(T) <= detail::max_arrays) class IndexHalo : public Plan {
  public:
-  /// An array on each rank of this process, with at least IndexMap::size elements.
+  /// An array on each rank of this process, with exactly IndexMap::size elements.
   template <class U>
   using Arrays = PerRank<Span<typename detail::HaloArray<U>::Type>>;
 
@@ -52,22 +54,20 @@ class IndexHalo : public Plan {
   /// The reverse of exchange(), without shifts: combines each ghost into the element that it mirrors, and
   /// leaves the ghosts as they are. The order is fixed, so a sum has the same bits in every run and on every
   /// transport. Needs PlanOptions::reverse.
-  void accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
-    requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
-  {
+  void accumulate(const Streams& streams, Op op,
+                  const Arrays<T>&... arrays) requires(Reducible<typename detail::HaloArray<T>::Type>&&...) {
     run(streams, {detail::Direction::reverse, op}, arrays...);
   }
 
   /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts, nor
   /// touch the elements that they mirror.
-  void start_accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
-    requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
-  {
+  void start_accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays) requires(
+      Reducible<typename detail::HaloArray<T>::Type>&&...) {
     run(streams, {detail::Direction::reverse, op, true}, arrays...);
   }
 
   /// Collective. Takes another map of the same communicator, and keeps the buffers and connections. Waits for
-  /// the GPU; graphs captured earlier must not be launched again.
+  /// the GPU.
   void replan(const IndexMap& map, const Arrays<T>&... arrays) {
     remake([&] {
       if (detail::context_of(map.comm()) != detail::context_of(comm()))
@@ -82,11 +82,12 @@ class IndexHalo : public Plan {
     std::vector<detail::RankSpec> ranks;
     for (int local = 0; local < map.comm().local_size(); ++local)
       ranks.push_back({.arrays = {detail::array_of(arrays[local])...}});
-    return detail::describe_ghosts(map, std::move(ranks), {detail::HaloArray<T>::shifts...});
+    return detail::describe_ghosts(map, std::move(ranks), {detail::HaloArray<T>::shift...});
   }
 
   void run(const Streams& streams, const detail::Request& request, const Arrays<T>&... arrays) {
     bind_spans(arrays...);
+    expect_apart(0);
     execute(streams, request);
   }
 };

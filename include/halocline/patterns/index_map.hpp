@@ -21,9 +21,13 @@ class IndexMap;
 
 namespace detail {
 struct IndexRoutes;
+struct ArrayShift {
+  bool shifted = false;
+  std::optional<int> axis{};
+};
 // Adds the parts to `ranks`, which have only their arrays.
 PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankSpec> ranks,
-                         std::initializer_list<bool> shifted);
+                         std::initializer_list<ArrayShift> shifts);
 }  // namespace detail
 
 /// For a mesh or particles what a Grid is for a structured grid: it says which element of which rank each
@@ -54,7 +58,7 @@ class IndexMap {
 
   /// The communicator given at construction.
   [[nodiscard]] const Communicator& comm() const { return comm_; }
-  /// The elements that an array needs, ghosts included.
+  /// The elements of each array, ghosts included.
   [[nodiscard]] std::size_t size(int local = only_rank) const;
   /// How many of them are ghosts.
   [[nodiscard]] std::size_t ghosts(int local = only_rank) const;
@@ -62,7 +66,7 @@ class IndexMap {
  private:
   friend class AnyIndexHalo;
   friend detail::PlanSpec detail::describe_ghosts(const IndexMap& map, std::vector<detail::RankSpec> ranks,
-                                                  std::initializer_list<bool> shifted);
+                                                  std::initializer_list<detail::ArrayShift> shifts);
 
   IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes);
 

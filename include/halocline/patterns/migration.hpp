@@ -41,8 +41,17 @@ class MigrationRoutes {
   std::vector<Counts> counts_;
 };
 
-void refuse_aliases(const std::string& name, std::initializer_list<Array> read,
-                    std::initializer_list<Array> written);
+// The Buffers that hold particles which have made their move. Moving those again by the same destinations
+// would send them astray.
+class MovedArrays {
+ public:
+  void expect_none_of(const std::string& name, std::initializer_list<Array> arrays) const;
+  void add(std::initializer_list<Array> arrays);
+  void clear() { tenures_.clear(); }
+
+ private:
+  std::vector<std::shared_ptr<const Tenure>> tenures_;
+};
 
 }  // namespace detail
 
@@ -50,8 +59,7 @@ void refuse_aliases(const std::string& name, std::initializer_list<Array> read,
 /// message for each pair of ranks. Afterwards a rank has the particles that stayed, and then those that came,
 /// by the rank of their sender; all keep their order. Any rank may be empty before or after.
 template <Element... T>
-  requires(sizeof...(T) > 0 && 2 * sizeof...(T) <= detail::max_arrays)
-class Migration : public Plan {
+requires(sizeof...(T) > 0 && 2 * sizeof...(T) <= detail::max_arrays) class Migration : public Plan {
  public:
   /// Collective. `destinations` has a rank, or `discard`, for each particle, in host or GPU memory. They are
   /// sorted on the rank's device, after all work queued there. Nothing moves yet.
@@ -66,8 +74,8 @@ class Migration : public Plan {
   /// How many go to other ranks.
   [[nodiscard]] std::size_t leaving(int local = only_rank) const { return moves_.counts(local).leaving; }
 
-  /// Reads all the old arrays and writes all the new ones, which are other memory and hold size() elements or
-  /// more, after the work queued on `streams` and before the work queued next.
+  /// Reads all the old arrays and writes all the new ones, which are other memory of size() elements,
+  /// after the work queued on `streams` and before the work queued next.
   void exchange(const Streams& streams, const PerRank<Span<const T>>&... from,
                 const PerRank<Span<T>>&... to) {
     run(streams, {}, from..., to...);
@@ -80,8 +88,8 @@ class Migration : public Plan {
   }
 
   /// Leaves the new particles in the same buffers, which get size() elements and another address: the plan
-  /// swaps their memory with spares of its own. It allocates only when those must grow, and is not for
-  /// graphs.
+  /// swaps their memory with spares of its own. It allocates only when those must grow, and cannot be
+  /// captured. Buffers that have made the move are refused until replan().
   void exchange(const Streams& streams, Buffer<T>&... arrays) {
     swap_in(streams, std::index_sequence_for<T...>(), Span<Buffer<T>>(&arrays, 1)...);
   }
@@ -91,12 +99,12 @@ class Migration : public Plan {
     swap_in(streams, std::index_sequence_for<T...>(), Span<Buffer<T>>(arrays)...);
   }
 
-  /// Collective. Takes other destinations, and keeps the buffers and connections. Waits for the GPU; graphs
-  /// captured earlier must not be launched again.
+  /// Collective. Takes other destinations, and keeps the buffers and connections. Waits for the GPU.
   void replan(const PerRank<Span<const int>>& destinations) {
     detail::MigrationRoutes moves(comm(), destinations, &moves_);
     remake([&] { return describe(moves); });
     moves_ = std::move(moves);
+    moved_.clear();
   }
 
  private:
@@ -118,11 +126,12 @@ class Migration : public Plan {
   void run(const Streams& streams, const detail::Request& request, const PerRank<Span<const T>>&... from,
            const PerRank<Span<T>>&... to) {
     bind_spans(from..., to...);
-    for (int local = 0; local < comm().local_size(); ++local) {
-      detail::refuse_aliases(info().name, {detail::array_of(from[local])...},
-                             {detail::array_of(to[local])...});
-    }
+    expect_apart(sizeof...(T));
+    const int ranks = comm().local_size();
+    for (int local = 0; local < ranks; ++local)
+      moved_.expect_none_of(info().name, {detail::array_of(from[local])...});
     execute(streams, request);
+    for (int local = 0; local < ranks; ++local) moved_.add({detail::array_of(to[local])...});
   }
 
   template <std::size_t... I>
@@ -149,6 +158,7 @@ class Migration : public Plan {
   }
 
   detail::MigrationRoutes moves_;
+  detail::MovedArrays moved_;
   std::vector<std::tuple<Buffer<T>...>> spares_;
 };
 

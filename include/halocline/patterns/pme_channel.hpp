@@ -63,8 +63,8 @@ class PmeChannel {
       : link_(detail::PmeLink::make(comm, layout, options, detail::element_type<Header>(), untyped({}))) {}
 
   /// Collective, with next() on the other side. After a repartition each PP rank gives its atoms, whose
-  /// memory must then stay where it is; a PME rank of the same process gives none. Sends the counts and the
-  /// charges. Waits for the GPU; graphs captured earlier must not be launched again.
+  /// memory the channel keeps as a Transfer does; a PME rank of the same process gives none. Sends the counts
+  /// and the charges, and waits for the GPU.
   void replan(const Streams& streams, const PerRank<Atoms>& atoms) {
     std::vector<detail::PmeArrays> arrays;
     for (const Atoms& own : atoms) arrays.push_back(untyped(own));

@@ -17,6 +17,8 @@ struct Event {
 };
 
 auto& streams = immortal<std::vector<Stream*>>();
+// Like CUDA, it gives their handles to the next streams.
+auto& destroyed_streams = immortal<std::vector<Stream*>>();
 auto& events = immortal<std::set<Event*>>();
 Stream* default_streams[most_gpus];
 thread_local Stream* thread_streams[most_gpus];
@@ -41,7 +43,9 @@ const Mark& awaitable(cudaStream_t handle) {
 
 cudaError_t create_stream(const char* call, cudaStream_t* handle, unsigned flags) {
   return context_call(call, [&] {
-    auto* stream = new Stream{.gpu = current_gpu(), .blocking = (flags & cudaStreamNonBlocking) == 0};
+    Stream* stream = destroyed_streams.empty() ? new Stream : destroyed_streams.back();
+    std::erase(destroyed_streams, stream);
+    *stream = {.gpu = current_gpu(), .blocking = (flags & cudaStreamNonBlocking) == 0};
     *handle = reinterpret_cast<cudaStream_t>(streams.emplace_back(stream));
     note_use(stream->gpu);
     count_held("streams", 1);
@@ -59,6 +63,11 @@ void follow_captured(Stream& stream, const Stream& recorded) {
 }
 
 }  // namespace
+
+unsigned long long new_stream_id() {
+  static unsigned long long made = 0;
+  return ++made;
+}
 
 const std::vector<Stream*>& all_streams() { return streams; }
 
@@ -115,8 +124,15 @@ cudaError_t cudaStreamDestroy(cudaStream_t handle) {
     require(handle != nullptr && handle != cudaStreamLegacy && handle != cudaStreamPerThread);
     Stream* stream = &stream_of(handle);
     std::erase(streams, stream);
-    delete stream;
+    *destroyed_streams.emplace_back(stream) = {};
     count_held("streams", -1);
+  });
+}
+
+cudaError_t cudaStreamGetId(cudaStream_t handle, unsigned long long* id) {
+  return context_call(__func__, [&] {
+    forbid_capture_of(stream_of(handle));
+    *id = stream_of(handle).id;
   });
 }
 

@@ -36,8 +36,11 @@ struct Capture {
   bool spoilt = false;
 };
 
+unsigned long long new_stream_id();
+
 struct Stream {
   int gpu = 0;
+  unsigned long long id = new_stream_id();
   bool blocking = true;  // it takes turns with the default stream of its GPU
   Mark tail{};
   std::shared_ptr<Capture> capture{};

@@ -37,13 +37,6 @@ class Allocation {
   // On a GPU, the start of what CUDA allocated.
   [[nodiscard]] std::byte* block() const { return static_cast<std::byte*>(block_); }
 
-  // Whether the Buffer that owned this has let go of it. A plan may still keep the memory alive.
-  [[nodiscard]] bool is_released() const { return released_; }
-  void release() {
-    released_ = true;
-    ++process_state.buffers_released;
-  }
-
  private:
   struct List;
   static List& list();
@@ -53,7 +46,6 @@ class Allocation {
   Device device_;
   std::size_t bytes_;
   bool pinned_ = false;
-  std::atomic<bool> released_{false};
   void* block_ = nullptr;
   std::byte* data_ = nullptr;
   std::shared_ptr<std::byte> adopted_;

@@ -25,6 +25,9 @@ struct CUgraphExec_st;
 namespace halocline::detail::gpu {
 
 using StreamHandle = CUstream_st*;
+// CUDA gives the handle of a destroyed stream to the next, and one handle stands for the default streams of
+// all threads. An id is never used twice.
+using StreamId = unsigned long long;
 using EventHandle = CUevent_st*;
 using Uuid = std::array<unsigned char, 16>;
 using IpcHandle = std::array<char, 64>;
@@ -135,6 +138,12 @@ inline int current() {
 
 inline void make_current([[maybe_unused]] int ordinal) { HALOCLINE_CUDA(cudaSetDevice(ordinal)); }
 
+inline StreamId id_of([[maybe_unused]] StreamHandle stream) {
+  StreamId id = 0;
+  HALOCLINE_CUDA(cudaStreamGetId(stream, &id));
+  return id;
+}
+
 inline int multiprocessors([[maybe_unused]] int ordinal) {
   int value = 0;
   HALOCLINE_CUDA(cudaDeviceGetAttribute(&value, cudaDevAttrMultiProcessorCount, ordinal));
@@ -169,6 +178,25 @@ class ScopedDevice {
 
   int previous_ = -1;
   bool lent_ = false;
+};
+
+// Lets this thread allocate until the end of the scope, even while it captures a graph.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(bool is_needed) : is_needed_(is_needed) { exchange(); }
+  ~RelaxedCapture() { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  void exchange() {
+    if (is_needed_) HALOCLINE_CUDA_OK(cudaThreadExchangeStreamCaptureMode(&mode_));
+  }
+
+  bool is_needed_;
+#if HALOCLINE_HAS_CUDA
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+#endif
 };
 
 // Destroys a stream, an event or a graph with its own GPU current.

@@ -19,8 +19,9 @@ struct [[gnu::visibility("default")]] ProcessState {
   // leak what they could only free by waiting.
   std::atomic<bool> job_failed{false};
   std::atomic<bool> mpi_finalize_called{false};
-  // Counts the Buffers that have given up their memory, so that a plan sees at a glance that none has.
-  std::atomic<std::uint64_t> buffers_released{0};
+  // Counts the swaps, resizes and ends of Buffers and Fields, so that a plan sees at a glance that there was
+  // none. See tenure.hpp.
+  std::atomic<std::uint64_t> tenure_changes{0};
   std::atomic<Object*> objects{nullptr};  // the list behind process_wide()
 };
 

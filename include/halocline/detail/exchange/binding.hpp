@@ -9,18 +9,12 @@ namespace halocline::detail {
 // question to the driver.
 class ArraySlots {
  public:
-  ArraySlots(const RankSpec& spec, const std::optional<Collective>& collective) {
-    for (const Array& array : spec.arrays) slots_.push_back({array.type, collective ? collective->bytes : 0});
-    for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
-      for (const Part& part : *parts) {
-        std::int64_t& reach = slots_[static_cast<std::size_t>(part.region.array)].reach;
-        reach = std::max(reach, part.reach);
-      }
-    }
+  explicit ArraySlots(const RankSpec& spec) {
+    for (const Array& array : spec.arrays) slots_.push_back({array.type, array.bytes});
   }
 
   [[nodiscard]] std::size_t size() const { return slots_.size(); }
-  [[nodiscard]] std::int64_t reach(std::size_t number) const { return slots_[number].reach; }
+  [[nodiscard]] std::int64_t bytes(std::size_t number) const { return slots_[number].bytes; }
 
   // Returns whether the array is plain memory, in the sense of Array::plain.
   bool check(const Context& context, int local, std::size_t number, const Array& array,
@@ -30,9 +24,10 @@ class ArraySlots {
       misuse(name, " was made for ", slot.type.name, " as array ", number, ", but was given ",
              array.type.name);
     }
-    if (array.bytes < slot.reach) {
-      misuse(name, " needs ", slot.reach / slot.type.size, " elements in array ", number, " of rank ",
-             context.rank(local), ", but was given ", array.bytes / slot.type.size);
+    if (array.bytes != slot.bytes) {
+      misuse(name, " needs ", slot.bytes / slot.type.size, " elements in array ", number, " of rank ",
+             context.rank(local), ", but was given ", array.bytes / slot.type.size,
+             array.bytes > slot.bytes ? ": plan again for that size, or give a subspan" : "");
     }
     for (const CheckedMemory& known : slot.known) {
       if (known.holds(array)) return known.plain;
@@ -42,10 +37,33 @@ class ArraySlots {
     return oldest.plain;
   }
 
+  void expect_apart(const Bases& bases, std::size_t first_written, const std::string& name) const {
+    for (std::size_t written = first_written; written < size(); ++written) {
+      for (std::size_t other = 0; other < written; ++other) {
+        const auto distance = Region::at(bases.of[written]).offset - Region::at(bases.of[other]).offset;
+        if (distance >= bytes(other) || -distance >= bytes(written) || bytes(other) == 0 ||
+            bytes(written) == 0)
+          continue;
+        misuse(name, " cannot work in place, nor take memory twice: its array ", written, " overlaps array ",
+               other);
+      }
+    }
+  }
+
+  [[nodiscard]] bool has_seen(const void* address) const {
+    const auto at = reinterpret_cast<std::uintptr_t>(address);
+    for (const Slot& slot : slots_) {
+      for (const CheckedMemory& known : slot.known) {
+        if (at >= known.begin && at < known.end) return true;
+      }
+    }
+    return false;
+  }
+
  private:
   struct Slot {
     ElementType type;
-    std::int64_t reach;  // the bytes that the array must have
+    std::int64_t bytes;
     std::array<CheckedMemory, 4> known{};
     std::size_t checks = 0;
   };

@@ -20,6 +20,17 @@ inline Communicator after_agreeing(const Communicator& comm, const char* what, c
   return comm;
 }
 
+// A collective's input may lie in its output only at the element `place`, where it belongs.
+template <class T>
+void expect_apart_or_at(const Plan& plan, Span<const T> in, Span<T> out, std::size_t place) {
+  const std::less<> before;
+  if (in.size() == 0 || in.data() == out.data() + place || !before(in.data(), out.data() + out.size()) ||
+      !before(out.data(), in.data() + in.size()))
+    return;
+  misuse("the input of plan '", plan.info().name,
+         "' overlaps its output, where it can only begin at element ", place);
+}
+
 inline PlanOptions forward_only(PlanOptions options) {
   options.reverse = false;
   return options;

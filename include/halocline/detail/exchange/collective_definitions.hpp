@@ -16,7 +16,7 @@ HALOCLINE_DEFINE PlanSpec describe_collective(const Communicator& comm, Collecti
   PlanSpec plan{.collective = collective};
   for (int local = 0; local < comm.local_size(); ++local) {
     RankSpec& spec = plan.ranks.emplace_back();
-    spec.arrays.assign(reduces ? 2 : 1, {type});
+    spec.arrays.assign(reduces ? 2 : 1, {.type = type, .bytes = collective.bytes});
     for (int peer = 0; context.one_node && context.gpu_ranks() == comm.size() && peer < comm.size(); ++peer) {
       const auto part = [&](int array) {
         return contiguous_part(peer, 0, array, type.size, 0, static_cast<std::int64_t>(count));

@@ -2,6 +2,8 @@
 // time.
 #pragma once
 
+#include <halocline/detail/exchange/call_check.hpp>
+#include <halocline/detail/exchange/captured_calls.hpp>
 #include <halocline/detail/exchange/memory_in_use.hpp>
 #include <halocline/detail/exchange/planner.hpp>
 
@@ -51,9 +53,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
       return describe();
     });
     slots_.clear();
-    for (const RankSpec& of_rank : spec().ranks) slots_.emplace_back(of_rank, spec().collective);
+    for (const RankSpec& of_rank : spec().ranks) slots_.emplace_back(of_rank);
     bases_ = plan_.checked.bases;
     memory_.reset(spec());
+    calls_.reset(plan_);
+    ++set_ups_;
   }
 
   // Gives the next exchange the arrays of a local rank.
@@ -75,6 +79,17 @@ class Engine : public std::enable_shared_from_this<Engine> {
              ", which is not safe with managed, pool or VMM memory: make the plan with this array");
     }
     bases_[static_cast<std::size_t>(local)].of[number] = array.data;
+  }
+
+  // Throws if one of the bound arrays from `first_written` on shares memory with another. They are dense.
+  void expect_apart(std::size_t first_written) const {
+    for (std::size_t local = 0; local < slots_.size(); ++local)
+      slots_[local].expect_apart(bases_[local], first_written, plan_.title);
+  }
+
+  // Whether `address` lies in an array that the plan was given lately.
+  [[nodiscard]] bool has_seen(int local, const void* address) const {
+    return slots_[static_cast<std::size_t>(local)].has_seen(address);
   }
 
   void run(const Streams& streams, const Request& request) {
@@ -104,7 +119,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
     expect_ready(streams);
     bool capturing = false;
     for (int local = 0; local < streams.size(); ++local)
-      capturing = capturing || ordering(local).is_capturing(streams[local]);
+      capturing = capturing || !ordering(local).identify(streams[local]);
     return capturing;
   }
 
@@ -142,6 +157,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
     if (started.started_ == nullptr)
       misuse("finish() was called on ", plan_.title, ", which has not been started");
     started.finish_on_own_streams();
+    for (int local = 0; local < streams.size() && !started.call_.capturing; ++local)
+      started.stream_id(local) = ordering(local).identify(streams[local]).value_or(0);
     started.leave(streams, true);
   }
 
@@ -156,7 +173,30 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void run_unpack(const Streams& streams) { plan_.forward.unpack({streams, bases_.data()}); }
 
  private:
+  friend class CapturedCalls<Engine>;
+
   Ordering& ordering(int local) { return plan_.orderings[static_cast<std::size_t>(local)]; }
+  gpu::StreamId& stream_id(int local) { return stream_ids_[static_cast<std::size_t>(local)]; }
+  [[nodiscard]] std::uint64_t set_ups() const { return set_ups_; }
+  void count_launch(const Request& request) { calls_.launch(plan_, request); }
+  void end_launch(Stream stream) { calls_.end(plan_, stream); }
+
+  void expect_launchable(std::uint64_t captured_set_up) const {
+    throw_if_failed();
+    expect_idle();
+    if (captured_set_up != set_ups_)
+      misuse(plan_.title, " has been planned again since this Graph captured it: capture it again");
+    if (plan_.route.between_nodes().thread_level != 0) expect_mpi(plan_.title);
+  }
+
+  // A Graph tells of the call at each launch.
+  void count_call(const Streams& streams, const Request& request, bool capturing) {
+    Recording* const recording = capturing ? Recording::current() : nullptr;
+    if (recording == nullptr) return calls_.begin(plan_, request, capturing);
+    CapturedCalls<Engine>::in(*recording, *this).add(request, streams, recording->stream);
+    MemoryInUse::for_each_array(spec(), bases_.data(),
+                                [&](const void* data) { recording->used.add_at(data); });
+  }
 
   void abandon_own(bool during_exception) {
     constexpr double patience = 5;
@@ -189,20 +229,18 @@ class Engine : public std::enable_shared_from_this<Engine> {
     if (info().blocks_host) expect_mpi(plan_.title);
   }
 
-  void expect_runnable(const Streams& streams) {
+  void expect_runnable(const Streams& streams) const {
     expect_ready(streams);
     expect_idle();
-    memory_.check(plan_.title);
   }
 
   // Returns whether the exchange runs on the plan's own streams.
   bool begin(const Streams& streams, const Request& request, bool capturing, const Schedule& schedule) {
+    count_call(streams, request, capturing);
     // Ranks of one process wait for each other, so they need streams that are known to differ.
     const bool forked = request.split || streams.size() > 1;
     call_ = {forked ? plan_.streams : streams, bases_.data(), request.op, capturing, request.split};
     for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
-    plan_.watch->accumulates.store(request.direction != Direction::forward, std::memory_order_relaxed);
-    Watch::bump(plan_.watch->begun);
     add(counters_, schedule.traffic());
     return forked;
   }
@@ -225,13 +263,6 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   void expect_reversible() const {
     if (!plan_.options.reverse) misuse(plan_.title, " cannot accumulate: make it with {.reverse = true}");
-    for (std::size_t local = 0; local < slots_.size() && !spec().fixed; ++local) {
-      std::byte* const* arrays = bases_[local].of;
-      for (std::size_t i = 1; i < slots_[local].size(); ++i) {
-        if (slots_[local].reach(i) > 0 && std::count(arrays, arrays + i, arrays[i]) > 0)
-          misuse(plan_.title, " was given array ", i, " twice, and would accumulate it twice");
-      }
-    }
   }
 
   void finish_on_own_streams() {
@@ -245,8 +276,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   bool enter(const Streams& streams) {
     bool capturing = false;
     for (int local = 0; local < streams.size(); ++local) {
-      if (!ordering(local).is_capturing(streams[local])) {
-        ordering(local).follow_last(streams[local]);
+      if (const std::optional<gpu::StreamId> id = ordering(local).identify(streams[local])) {
+        ordering(local).follow_last(streams[local], stream_id(local) = *id);
         continue;
       }
       if (const TransportEntry* unfit = plan_.route.first_with(&TransportEntry::capturable, false)) {
@@ -262,8 +293,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void leave(const Streams& streams, bool forked) {
     for (int local = 0; local < streams.size(); ++local) {
       if (forked) ordering(local).join(streams[local]);
-      if (!call_.capturing) ordering(local).set_last(streams[local]);
+      if (!call_.capturing) ordering(local).set_last(streams[local], stream_id(local));
     }
+    if (!call_.capturing) calls_.end(plan_, streams);
   }
 
   PreparedPlan plan_;
@@ -271,7 +303,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::vector<ArraySlots> slots_;  // by local rank, like `bases_`
   std::vector<Bases> bases_;       // the arrays of the next exchange
   MemoryInUse memory_;
+  CallCheck calls_;
   Call call_;
+  std::array<gpu::StreamId, max_local_ranks> stream_ids_{};  // of the caller's streams in this call
+  std::uint64_t set_ups_ = 0;
   Schedule* started_ = nullptr;  // between start and finish
   std::shared_ptr<Engine> started_instead_;
   bool was_captured_ = false;

@@ -30,7 +30,7 @@ struct FusedCounters {
 // What the counters of one launch come to.
 struct FusedTotals {
   std::uint32_t senders;
-  std::uint32_t deliveries;  // modulo 2^32
+  std::uint32_t deliveries;  // modulo 2^32; a HaloKernel gives each a weight
   std::uint32_t sent;
   std::uint32_t arrivals;
 };

@@ -36,8 +36,9 @@ HALOCLINE_DEFINE PlanSpec describe_gather(const Communicator& comm, const PerRan
       const auto count = static_cast<std::int64_t>(all[static_cast<std::size_t>(peer)]);
       spec.receives.push_back(contiguous_part(peer, 0, 1, type.size, first, count));
       first = checked_count("the sum of the counts", static_cast<std::uint64_t>(first + count));
-      checked_product(first, type.size);
+      spec.arrays[1].bytes = checked_product(first, type.size);
     }
+    spec.arrays[0].bytes = spec.sends.front().bytes;
   }
   return plan;
 }

@@ -8,22 +8,23 @@ namespace halocline::detail {
 // A stream of the library's own, for work that runs beside that of another.
 class SideStream {
  public:
-  explicit SideStream(Device device) : own_(device, Priority::high), forked_(device), joined_(device) {}
+  explicit SideStream(Device device)
+      : own_(make_stream(device, Priority::high, true)), forked_(device), joined_(device) {}
 
-  [[nodiscard]] Stream get() const { return own_; }
+  [[nodiscard]] Stream get() const { return own_.get(); }
 
   void fork(Stream stream) {
     forked_.record(stream);
-    forked_.wait(own_);
+    forked_.wait(get());
   }
 
   void join(Stream stream) {
-    joined_.record(own_);
+    joined_.record(get());
     joined_.wait(stream);
   }
 
  private:
-  OwnedStream own_;
+  StreamOwner own_;
   Event forked_;
   Event joined_;
 };
@@ -33,16 +34,17 @@ class Ordering : public SideStream {
  public:
   explicit Ordering(Device device) : SideStream(device), device_(device), done_(device) {}
 
-  [[nodiscard]] bool is_capturing(Stream stream) const {
-    if (!device_.is_gpu()) return false;
+  // Nothing for a stream that is being captured.
+  [[nodiscard]] std::optional<gpu::StreamId> identify(Stream stream) const {
+    if (!device_.is_gpu()) return 0;
     const DeviceGuard guard(device_);
-    return gpu::capturing(stream);
+    return gpu::capturing(stream) ? std::nullopt : std::optional(gpu::id_of(stream));
   }
 
   // An exchange shares its buffers with the last one, which another stream may not have finished. Marking
   // every exchange costs time, so that begins only once the caller has changed streams.
-  void follow_last(Stream stream) {
-    if (!last_ || last_->get() == stream.get()) return;
+  void follow_last(Stream stream, gpu::StreamId id) {
+    if (!last_ || *last_ == id) return;
     if (changes_streams_) {
       done_.wait(stream);
     } else {
@@ -51,15 +53,15 @@ class Ordering : public SideStream {
     }
   }
 
-  void set_last(Stream stream) {
-    last_ = stream;
+  void set_last(Stream stream, gpu::StreamId id) {
+    last_ = id;
     if (changes_streams_) done_.record(stream);
   }
 
  private:
   Device device_;
   Event done_;
-  std::optional<Stream> last_;
+  std::optional<gpu::StreamId> last_;
   bool changes_streams_ = false;
 };
 

@@ -17,6 +17,9 @@ HALOCLINE_DEFINE const PlanCounters& Plan::counters() const { return engine().co
 HALOCLINE_DEFINE void Plan::bind(int local, Span<const detail::Array> arrays) {
   engine().bind(local, arrays);
 }
+HALOCLINE_DEFINE void Plan::expect_apart(std::size_t first_written) const {
+  engine().expect_apart(first_written);
+}
 HALOCLINE_DEFINE void Plan::finish(const Streams& streams) { engine().finish(streams); }
 
 HALOCLINE_DEFINE void Plan::execute(const Streams& streams, const detail::Request& request) {

@@ -1,8 +1,8 @@
 // The functions that transfer.hpp declares.
 #pragma once
 
-#include <halocline/detail/core/sorting.hpp>
 #include <halocline/detail/exchange/box_parts.hpp>
+#include <halocline/detail/exchange/overlap.hpp>
 #include <halocline/exchange/transfer.hpp>
 
 namespace halocline {
@@ -41,41 +41,18 @@ inline void add_box_message(const std::vector<MessageAxis>& axes, Part like, Arr
   add_box_parts(like, array.type.size, box, parts);
 }
 
-// What is received must not lie on anything else of the same exchange, since the order is not defined.
-// `numbers` has the message of each array, by local rank.
-inline void refuse_overlap(const PlanSpec& plan, const std::vector<std::vector<std::size_t>>& numbers) {
-  struct Run {
-    std::int64_t begin;
-    std::int64_t end;
-    std::size_t message;
-    bool is_send;
-  };
-  std::vector<Run> runs;
-  SortedOrder by_address;
-  for (std::size_t local = 0; local < plan.ranks.size(); ++local) {
-    const RankSpec& spec = plan.ranks[local];
-    for (const bool is_send : {true, false}) {
-      for (const Part& part : is_send ? spec.sends : spec.receives) {
-        const Region& region = part.region;
-        const std::int64_t length = part.run_bytes();
-        for (std::int64_t at = 0; at < part.bytes; at += length) {
-          const std::int64_t begin =
-              Region::at(spec.array(part).data).offset + region.offset + region.locate(at);
-          runs.push_back(
-              {begin, begin + length, numbers[local][static_cast<std::size_t>(region.array)], is_send});
-          by_address.add(begin);
-        }
-      }
-    }
+// Nothing for an empty message. Its box has been checked.
+inline std::optional<Footprint> footprint_of(const Array& array, const std::vector<MessageAxis>& axes) {
+  std::vector<Axis> lattice;
+  std::int64_t first = 0;
+  if (axes.empty()) lattice.push_back({array.bytes / array.type.size, 1});
+  for (const MessageAxis& axis : axes) {
+    lattice.push_back({axis.cells.size(), axis.stride});
+    first += axis.cells.empty() ? 0 : (axis.cells.begin[0] - axis.of_view.begin[0]) * axis.stride;
   }
-  const Run* furthest = nullptr;
-  for (const std::size_t i : by_address.positions()) {
-    const Run& run = runs[i];
-    if (furthest != nullptr && furthest->end > run.begin && !(furthest->is_send && run.is_send))
-      misuse("messages ", furthest->message, " and ", run.message,
-             " overlap in memory, and one of them is a receive");
-    if (furthest == nullptr || run.end > furthest->end) furthest = &run;
-  }
+  const auto is_empty = [](const Axis& axis) { return axis.count == 0; };
+  if (array.data == nullptr || std::any_of(lattice.begin(), lattice.end(), is_empty)) return std::nullopt;
+  return Footprint(array.data + first * array.type.size, array.type.size, lattice);
 }
 
 // The local rank that has a message.
@@ -100,7 +77,7 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
   const auto ranks = static_cast<std::size_t>(comm.local_size());
   detail::PlanSpec plan{
       .ranks = std::vector<detail::RankSpec>(ranks), .fixed = true, .array_name = "message"};
-  std::vector<std::vector<std::size_t>> numbers(ranks);
+  std::vector<detail::Access> accesses;
   for (std::size_t number = 0; number < messages.size(); ++number) {
     const Message& message = messages[number];
     const Address& address = message.address_;
@@ -112,6 +89,8 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
                                                 static_cast<int>(spec.arrays.size()), array.type.size, 0,
                                                 array.bytes / array.type.size);
     try {
+      if (const char* problem = message.claims_.broken())
+        detail::misuse("its Buffer or Field ", problem, " since the message was made");
       if (message.sign_ != 1 && (message.sign_ != -1 || !message.is_send_))
         detail::misuse("it has the sign ", message.sign_, ", but that must be 1, or -1 for a send");
       part.negated = message.sign_ < 0 ? detail::Part::all_numbers : 0;
@@ -121,10 +100,32 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
       detail::misuse("message ", number, " of rank ", comm.rank(static_cast<int>(local)), ": ", error.what());
     }
     spec.arrays.push_back(array);
-    numbers[local].push_back(number);
+    if (const auto bytes = detail::footprint_of(message.array_, message.axes_))
+      accesses.push_back({*bytes, number, !message.is_send_});
   }
-  detail::refuse_overlap(plan, numbers);
+  // The order within an exchange is not defined.
+  if (const auto clash = detail::find_clash(accesses)) {
+    detail::misuse("messages ", clash->first, " and ", clash->second,
+                   " overlap in memory, and one of them is a receive");
+  }
   return plan;
+}
+
+HALOCLINE_DEFINE void Transfer::claim(const std::vector<Message>& messages) {
+  holder_.hold();
+  claims_.clear();
+  for (const Message& message : messages) claims_.push_back(message.claims_);
+}
+
+HALOCLINE_DEFINE void Transfer::run(const Streams& streams, const detail::Request& request) {
+  const bool is_swapped = holder_.is_swapped();
+  for (std::size_t number = 0; number < claims_.size(); ++number) {
+    if (const char* problem = claims_[number].broken(is_swapped)) {
+      detail::misuse("the Buffer or Field of message ", number, " of plan '", info().name, "' ", problem,
+                     ": call replan(), or make a Transfer for each array and swap those too");
+    }
+  }
+  execute(streams, request);
 }
 
 }  // namespace halocline

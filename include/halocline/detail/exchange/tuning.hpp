@@ -45,12 +45,12 @@ inline double time_exchange(PreparedPlan& plan) {
   context.group.collectively([&] {
     plan.drain_devices();
     for (std::size_t local = 0; local < bases.size() && !spec.fixed; ++local) {
-      const ArraySlots slots(spec.ranks[local], spec.collective);
+      const ArraySlots slots(spec.ranks[local]);
       for (std::size_t i = 0; i < slots.size(); ++i) {
         std::byte*& base = bases[local].of[i];
         if (base == nullptr)
           base = scratch.emplace_back().reserve(context.device(static_cast<int>(local)),
-                                                static_cast<std::size_t>(slots.reach(i)));
+                                                static_cast<std::size_t>(slots.bytes(i)));
       }
     }
   });

@@ -11,9 +11,9 @@ struct HaloState;
 
 class AnyHalo : public Plan {
  protected:
-  // Collective. `as_list` says that the user has given AnyFields.
+  // Collective.
   AnyHalo(const Communicator& comm, const std::shared_ptr<const Decomposition>& grid,
-          const std::vector<AnyField>& fields, const PlanOptions& options, bool as_list = true);
+          const std::vector<AnyField>& fields, const PlanOptions& options);
 
   void run_list(const Streams& streams, const std::vector<AnyField>& fields, const Request& request,
                 const Selection& selection);
@@ -25,13 +25,11 @@ class AnyHalo : public Plan {
 // These take the engine of an AnyHalo.
 
 // Gives the next run its fields, which must be laid out as those of the set-up.
-void bind_fields(Engine& halo, FieldList fields);
-// The same for a step. It writes the fields' cells, so they must differ.
-void bind_outputs(Engine& halo, FieldList fields);
+void bind_fields(Engine& halo, FieldList fields, Direction direction);
 // Checks the memory that gets the result of a local rank's reduction.
 void check_result(Engine& halo, int local, const Array& result);
-// Computes the bound fields, and exchanges them.
-void run_update(Engine& halo, const Streams& streams, const UpdateWork& work);
+// Computes the fields, and exchanges them.
+void run_update(Engine& halo, const Streams& streams, FieldList fields, const UpdateWork& work);
 
 // A user's kernel, and how it is launched.
 struct KernelDescription {

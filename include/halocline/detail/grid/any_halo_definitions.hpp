@@ -21,23 +21,13 @@ inline void add_field(const Communicator& comm, const AnyField& given, HaloState
   state.listed.push_back(&field);
 }
 
-// For fixed arrays. The plan checks any others with each accumulation.
-inline void refuse_twice_listed(const std::vector<const FieldDescription*>& fields) {
-  std::map<std::uint64_t, std::size_t> seen;
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    const std::vector<FieldBlock>& blocks = fields[i]->blocks;
-    if (std::all_of(blocks.begin(), blocks.end(), [](const FieldBlock& block) { return block.box.empty(); }))
-      return;
-    const auto [first, is_new] = seen.emplace(fields[i]->addresses, i);
-    if (!is_new) misuse("field ", i, " is also field ", first->second, ", and would be accumulated twice");
-  }
-}
+inline constexpr const char* accumulated_twice = "would be accumulated twice";
 
 // Collective.
 inline std::shared_ptr<HaloState> begin_halo(const Communicator& comm,
                                              const std::shared_ptr<const Decomposition>& grid,
-                                             const std::vector<AnyField>& fields, const PlanOptions& options,
-                                             bool as_list) {
+                                             const std::vector<AnyField>& fields,
+                                             const PlanOptions& options) {
   auto state = std::make_shared<HaloState>(HaloState{.fields = {grid}});
   std::vector<std::string> texts;
   collectively(comm, "making a plan (halo)", [&] {
@@ -46,13 +36,8 @@ inline std::shared_ptr<HaloState> begin_halo(const Communicator& comm,
       add_field(comm, field, *state);
       texts.push_back(cat(state->listed.back()->kind(), ", ", state->fields.rules.back().text()));
     }
-    // Release 1.0 takes longer containers, and so must the halos that it knows.
-    const bool is_strict =
-        as_list || std::any_of(state->listed.begin(), state->listed.end(),
-                               [](const FieldDescription* field) { return !field->is_plain(); });
-    for (std::size_t i = 0; is_strict && i < fields.size(); ++i)
-      refuse_unused(*state->listed[i], cat("field ", i));
-    if (options.reverse && state->fields.planned.are_fixed()) refuse_twice_listed(state->listed);
+    const PlannedFields& planned = state->fields.planned;
+    if (options.reverse && planned.are_fixed()) planned.expect_apart(state->listed, 0, accumulated_twice);
   });
   agree_on_fields(comm, grid->identity(), texts);
   state->moves = HaloParts(state->fields, {}).find_moves(comm);
@@ -71,9 +56,8 @@ inline std::string why_no_step(const HaloFields& fields) {
 }
 
 HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const std::shared_ptr<const Decomposition>& grid,
-                                  const std::vector<AnyField>& fields, const PlanOptions& options,
-                                  bool as_list)
-    : AnyHalo(comm, begin_halo(comm, grid, fields, options, as_list), options) {}
+                                  const std::vector<AnyField>& fields, const PlanOptions& options)
+    : AnyHalo(comm, begin_halo(comm, grid, fields, options), options) {}
 
 HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const std::shared_ptr<HaloState>& state,
                                   const PlanOptions& options)
@@ -159,9 +143,10 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
 
 HALOCLINE_END_UNOPTIMISED
 
-HALOCLINE_DEFINE void bind_fields(Engine& halo, FieldList fields) {
+HALOCLINE_DEFINE void bind_fields(Engine& halo, FieldList fields, Direction direction) {
   const PlannedFields& planned = HaloState::of(halo).fields.planned;
   planned.check(halo.info().name, fields);
+  if (direction == Direction::reverse) planned.expect_apart(fields, 0, accumulated_twice);
   planned.bind(halo, fields);
 }
 
@@ -170,7 +155,7 @@ HALOCLINE_DEFINE void AnyHalo::run_list(const Streams& streams, const std::vecto
   HaloState& state = HaloState::of(engine());
   state.listed.clear();
   for (const AnyField& field : fields) state.listed.push_back(&field.description(true));
-  bind_fields(engine(), state.listed);
+  bind_fields(engine(), state.listed, request.direction);
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].ghosts() == nullptr || *fields[i].ghosts() == state.fields.rules[i].given()) continue;
     misuse("plan '", info().name, "' was given other GhostOptions for field ", i, " than it was made with");

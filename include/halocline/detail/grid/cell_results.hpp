@@ -30,9 +30,19 @@ struct Running<void> {
   static Running start(Op /*op*/) { return {}; }
 };
 
+template <class Function, class Axes>
+struct TakesIndices;
+template <class Function, int... axis>
+struct TakesIndices<Function, std::integer_sequence<int, axis...>>
+    : std::is_invocable<Function&, decltype(std::int64_t{axis})...> {};
+
+// Otherwise the function of update also takes the cell's old value in each field.
+template <class Function, int N>
+inline constexpr bool takes_indices_alone = TakesIndices<Function, std::make_integer_sequence<int, N>>::value;
+
 template <class From, class To>
 inline constexpr bool drops_fraction =
-    std::is_floating_point_v<std::remove_cvref_t<From>> && std::is_integral_v<To>;
+    std::is_floating_point_v<std::remove_cvref_t<From>>&& std::is_integral_v<To>;
 
 template <class... T, class Real, class... Result, std::size_t... field>
 HALOCLINE_HOST_DEVICE Values<T...> take_results(const Values<Result...>& results,

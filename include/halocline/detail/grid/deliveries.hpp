@@ -47,6 +47,14 @@ struct Deliveries {
   Order order = Order::row_major;
 };
 
+// A HaloKernel counts each delivery with the product of these over the cell's indices, so that a cell which
+// is delivered twice does not make up for one that is omitted. It is odd, and 1 for the index 0.
+HALOCLINE_HOST_DEVICE inline std::uint32_t delivery_weight(int axis, std::int64_t index) {
+  const std::uint32_t bits =
+      static_cast<std::uint32_t>(index) * (0x9e3779b9U + 0x3c6ef372U * static_cast<std::uint32_t>(axis));
+  return (bits ^ (bits >> 15U)) | 1U;
+}
+
 // What a kernel needs to take part in a halo's exchange, whatever the fields.
 struct HaloLinks {
   FusedLinks links{};

@@ -29,14 +29,20 @@ struct FieldDescription {
   // By local rank. Each has one, unless the field is scattered: then each block is an allocation of its own.
   std::vector<std::vector<Array>> arrays{};
   bool is_scattered = false;
-  std::int64_t unused = 0;  // elements at the end of the user's containers
   // Hashes, so that an exchange checks any number of blocks at once.
-  std::uint64_t grid = 0;
+  std::uint64_t place = 0;  // see place_of()
   std::uint64_t layout = 0;
   std::uint64_t addresses = 0;
+  Holder holder{};
+  Claims viewed{};  // the Buffers and Fields whose memory this views
 
   void expect_not_moved() const {
     if (arrays.empty()) misuse("this Field has been moved from");
+  }
+  void expect_memory() const {
+    expect_not_moved();
+    if (const char* problem = viewed.broken(holder.is_swapped()))
+      misuse("the Buffer or Field that this Field views ", problem, ": make the Field anew");
   }
   [[nodiscard]] const FieldBlock& block(int local) const {
     expect_not_moved();
@@ -48,7 +54,6 @@ struct FieldDescription {
     arrays[0][0].data = blocks[0].data = data;
     addresses = hash_bytes(data, 0);
   }
-  [[nodiscard]] bool is_plain() const { return stagger == AnyIndex{} && components.count() == 1; }
   // "3 planar x double, staggered on (0, 1)".
   [[nodiscard]] std::string kind() const {
     return cat(to_string(components), " x ", type->name,
@@ -57,6 +62,15 @@ struct FieldDescription {
 };
 
 using FieldList = Span<const FieldDescription* const>;
+
+// Which cells of the whole grid this process has. Fields serve all grids that agree on that and on the
+// ghosts.
+inline std::uint64_t place_of(const OwnBlocks& own, const Decomposition& grid) {
+  std::uint64_t hash = hash_bytes(grid.options().cells, 0);
+  for (int block = own.first; block < own.first + own.count; ++block)
+    hash = hash_bytes(grid.box(block).empty() ? AnyBox{} : grid.box(block), hash);
+  return hash;
+}
 
 // A block's array of the user's.
 struct UserArray {

@@ -13,7 +13,7 @@ inline FieldDescription begin_field(const Communicator& comm, const Decompositio
                                     const ElementType& type, const FieldOptions& options) {
   FieldDescription field{&type,       grid.options().axes, {}, grid.options().halo.upper, options.components,
                          {comm, grid}};
-  field.grid = hash_text(grid.identity());
+  field.place = place_of(field.own, grid);
   for (int axis = 0; axis < max_axes; ++axis) {
     if (!options.stagger[static_cast<std::size_t>(axis)]) continue;
     if (axis >= field.axes) misuse("a field of ", field.axes, " axes cannot be staggered on axis ", axis);
@@ -38,8 +38,7 @@ inline Span<FieldBlock> blocks_of(const Communicator& comm, const Decomposition&
 
 inline FieldCells cells_of(const Decomposition& grid, const FieldDescription& field,
                            const FieldBlock& block) {
-  // Release 1.0 takes longer arrays, and so must the fields that it knows.
-  return {field.axes, block.box, grid.options().order, field.type->size, field.components, !field.is_plain()};
+  return {field.axes, block.box, grid.options().order, field.type->size, field.components};
 }
 
 // Adds `blocks` to the field's hashes, as the blocks of one array, which it returns.
@@ -57,6 +56,17 @@ inline Array join_blocks(Span<FieldBlock> blocks, FieldDescription& field) {
   field.layout = hash_bytes(blocks.size(), field.layout);
   field.addresses = hash_bytes(array.data, field.addresses);
   return array;
+}
+
+inline void hold_arrays(FieldDescription& field, bool owns) {
+  std::vector<AddressRange> ranges;
+  for (const std::vector<Array>& of_rank : field.arrays) {
+    for (const Array& array : of_rank) {
+      const auto begin = reinterpret_cast<std::uintptr_t>(array.data);
+      if (array.bytes > 0) ranges.push_back({begin, begin + static_cast<std::uintptr_t>(array.bytes)});
+    }
+  }
+  field.holder.hold(std::move(ranges), owns);
 }
 
 HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const Decomposition& grid,
@@ -85,6 +95,7 @@ HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const
       field.arrays[static_cast<std::size_t>(local)].push_back(join_blocks(blocks, field));
     }
   });
+  hold_arrays(field, true);
   return field;
 }
 
@@ -105,11 +116,11 @@ HALOCLINE_DEFINE FieldDescription view_field(const Communicator& comm, const Dec
       blocks[i].data = given->data;
       blocks[i].strides = strides_in(given->shape, cells_of(grid, field, blocks[i]));
       blocks[i].array = i;
-      if (given->shape.size && !blocks[i].box.empty())
-        field.unused += static_cast<std::int64_t>(*given->shape.size) - blocks[i].strides.span;
+      if (!blocks[i].box.empty()) field.viewed.add_at(given->data, true);
       field.arrays[static_cast<std::size_t>(local)].push_back(join_blocks(blocks.subspan(i, 1), field));
     }
   }
+  hold_arrays(field, false);
   return field;
 } catch (const UsageError& error) {
   throw SetupError(cat("rank ", comm.rank(0), ": ", error.what()));

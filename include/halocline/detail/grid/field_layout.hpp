@@ -26,7 +26,6 @@ struct FieldCells {
   Order order;
   std::int64_t element_size;
   Components components{};
-  bool exact_size = false;  // an array that knows its size cannot be longer
 };
 
 // All numbers count elements.

@@ -56,9 +56,9 @@ HALOCLINE_DEFINE FieldStrides strides_in(const ArrayShape& shape, const FieldCel
   const int axes = cells.axes;
   const int components = cells.components.count();
   const AnyIndex extents = cells.box.end - cells.box.begin;
-  const auto refuse = [&](const std::string& array) {
+  const auto refuse = [&](const std::string& array, const char* remedy = "") {
     misuse("an array of ", array, " cannot be a field of ", text_of(extents, axes), " cells, ghosts included",
-           components > 1 ? cat(", and ", components, " components") : "");
+           components > 1 ? cat(", and ", components, " components") : "", remedy);
   };
   if (shape.extents && *shape.extents != extents) refuse(text_of(*shape.extents, axes));
   FieldStrides strides = packed_strides(shape, cells);
@@ -76,7 +76,9 @@ HALOCLINE_DEFINE FieldStrides strides_in(const ArrayShape& shape, const FieldCel
   }
   strides.span = check_strides(all_extents, all_strides, components > 1 ? axes + 1 : axes);
   const std::int64_t size = shape.size ? checked_count("the size of an array", *shape.size) : strides.span;
-  if (size < strides.span || (size > strides.span && cells.exact_size)) refuse(cat(size, " elements"));
+  if (size != strides.span)
+    refuse(cat(size, " elements"),
+           size < strides.span ? "" : ": give its pitch, stagger or components, or a subspan");
   return strides;
 }
 

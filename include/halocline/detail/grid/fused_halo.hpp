@@ -66,7 +66,7 @@ class FusedHalo {
     HaloLinks halo{exchange_->links(std::min<std::int64_t>(blocks, most_receivers(resident))), deliveries_};
     halo.links.totals = {blocks, 0, 0, all_wait ? blocks : halo.links.receivers};
     for (const Move& send : sends_) {
-      halo.links.totals.deliveries += static_cast<std::uint32_t>(send.from.size());
+      halo.links.totals.deliveries += weight_of(send.from);
       if (send.to_block != rank_) halo.links.totals.sent += static_cast<std::uint32_t>(send.from.size());
     }
     return halo;
@@ -105,6 +105,16 @@ class FusedHalo {
   }
 
  private:
+  static std::uint32_t weight_of(const AnyBox& cells) {
+    std::uint32_t product = 1;
+    for (int axis = 0; axis < max_axes; ++axis) {
+      std::uint32_t sum = 0;
+      for (std::int64_t i = cells.begin[axis]; i < cells.end[axis]; ++i) sum += delivery_weight(axis, i);
+      product *= sum;
+    }
+    return product;
+  }
+
   // The leader waits too.
   [[nodiscard]] std::int64_t most_receivers(int resident) const {
     return waiting_blocks(std::min(resident, blocks_per_multiprocessor)) - 1;

@@ -4,6 +4,7 @@
 #include <halocline/detail/exchange/engine.hpp>
 #include <halocline/detail/grid/fused_halo.hpp>
 #include <halocline/detail/grid/halo_parts.hpp>
+#include <halocline/detail/grid/update_in_place.hpp>
 
 namespace halocline::detail {
 
@@ -12,6 +13,7 @@ struct HaloState {
     Box<3> cells;                      // as x, y and z
     std::unique_ptr<FusedHalo> fused;  // null on the CPU
     CheckedMemory result{};            // of the last reduction
+    InPlaceUpdates in_place{};
   };
 
   // A selection has plans of its own, one for each round.

@@ -16,42 +16,44 @@ inline HaloState& state_for_step(const Engine& halo) {
 }
 
 HALOCLINE_DEFINE void check_result(Engine& halo, int local, const Array& result) {
-  if (result.bytes == 0) misuse("a Reduction needs an element for its result, and was given none");
+  if (result.bytes != result.type.size)
+    misuse("a Reduction needs one element for its result, but was given ", result.bytes / result.type.size);
+  Recording::note(result.data);
   CheckedMemory& known = state_for_step(halo).rank(local).result;
   if (!known.holds(result)) known = check_memory(*halo.context(), local, result, "the result of a Reduction");
 }
 
-HALOCLINE_DEFINE void bind_outputs(Engine& halo, FieldList fields) {
-  const std::size_t ranks = state_for_step(halo).ranks.size();
-  bind_fields(halo, fields);
-  for (std::size_t local = 0; local < ranks; ++local) {
-    for (std::size_t i = 0; i < fields.size(); ++i) {
-      const Array& array = fields[i]->arrays[local][0];
-      for (std::size_t j = 0; j < i; ++j) {
-        if (array.data == fields[j]->arrays[local][0].data && array.bytes > 0)
-          misuse("a step was given the same memory as its fields ", j, " and ", i);
-      }
-    }
-  }
+// Gives the next step its fields.
+inline void bind_outputs(Engine& halo, FieldList fields) {
+  const PlannedFields& planned = state_for_step(halo).fields.planned;
+  bind_fields(halo, fields, Direction::forward);
+  planned.expect_apart(fields, 0, "a step cannot write the same memory twice");
 }
 
 // One call of Halo::update.
 class UpdateCall {
  public:
-  UpdateCall(Engine& halo, const UpdateWork& work)
-      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernels_(work.fused_kernels(state_.order())) {}
+  UpdateCall(Engine& halo, FieldList fields, const UpdateWork& work)
+      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernels_(work.fused_kernels(state_.order())) {
+    for (int local = 0; local < halo.context()->local_size(); ++local)
+      writes_aside_ = state_.rank(local).in_place.may_read(halo, local, fields, work) || writes_aside_;
+    for (int local = 0; writes_aside_ && local < halo.context()->local_size(); ++local) {
+      HaloState::Rank& rank = state_.rank(local);
+      rank.in_place.make_room(halo.context()->device(local), work.bytes_aside(rank.cells.size()));
+    }
+  }
 
   void run(const Streams& streams) {
     // A smaller interior is done sooner than the streams could part and join.
     constexpr std::uint32_t least_tiles_to_overlap = 128;
-    bool fused = kernels_.update != nullptr;
+    bool fused = kernels_.update != nullptr && !writes_aside_;
     for (const HaloState::Rank& rank : state_.ranks) {
       fused = fused && rank.fused && rank.fused->why_not().empty();
       if (!rank.fused) continue;
       const UpdateTiling& tiling = rank.fused->tiling();
       overlaps_ = overlaps_ || tiling.tiles.size() - tiling.shell_tiles >= least_tiles_to_overlap;
     }
-    overlaps_ = overlaps_ && !fused;
+    overlaps_ = overlaps_ && !fused && !writes_aside_;
     const StepWork queue = [this](Stage stage, const Streams& on) {
       for (int local = 0; local < on.size(); ++local) queue_stage(stage, local, on[local]);
     };
@@ -61,10 +63,22 @@ class UpdateCall {
  private:
   void queue_stage(Stage stage, int local, Stream stream) {
     const HaloState::Rank& rank = state_.rank(local);
-    if (!rank.fused) {
-      if (stage == Stage::before) work_.run_on_cpu(local, rank.cells, state_.order());
-      return;
+    const UpdateTarget target{local, rank.cells, state_.order(),
+                              writes_aside_ ? rank.in_place.room() : nullptr};
+    const Device device = halo_.context()->device(local);
+    const bool copies = stage == Stage::before && writes_aside_;
+    if (copies) work_.copy_aside(target, device, stream);
+    if (rank.fused) {
+      queue_on_gpu(stage, target, stream);
+    } else if (stage == Stage::before) {
+      work_.run_on_cpu(target);
     }
+    if (copies) work_.copy_back(target, device, stream);
+  }
+
+  void queue_on_gpu(Stage stage, const UpdateTarget& target, Stream stream) {
+    const int local = target.local;
+    const HaloState::Rank& rank = state_.rank(local);
     const DeviceGuard guard(halo_.context()->device(local));
     const std::uint32_t all = rank.fused->tiling().tiles.size();
     if (stage == Stage::after) {
@@ -74,23 +88,26 @@ class UpdateCall {
     }
     if (stage == Stage::instead) {
       const UpdateLaunch& launch = rank.fused->fused_update(kernels_);
-      return work_.launch(local, stream, launch, launch.leaders + all + launch.halo.links.receivers);
+      return work_.launch(target, stream, launch, launch.leaders + all + launch.halo.links.receivers);
     }
     const std::uint32_t early = overlaps_ ? rank.fused->tiling().shell_tiles : all;
     const std::uint32_t first = stage == Stage::before ? 0 : early;
     const std::uint32_t end = stage == Stage::before ? early : all;
-    if (first < end) work_.launch(local, stream, rank.fused->plain_update(first), end - first);
+    if (first < end) work_.launch(target, stream, rank.fused->plain_update(first), end - first);
   }
 
   Engine& halo_;
   HaloState& state_;
   const UpdateWork& work_;
   FusedKernels kernels_;
+  bool writes_aside_ = false;
   bool overlaps_ = false;
 };
 
-HALOCLINE_DEFINE void run_update(Engine& halo, const Streams& streams, const UpdateWork& work) {
-  UpdateCall(halo, work).run(streams);
+HALOCLINE_DEFINE void run_update(Engine& halo, const Streams& streams, FieldList fields,
+                                 const UpdateWork& work) {
+  bind_outputs(halo, fields);
+  UpdateCall(halo, fields, work).run(streams);
 }
 
 // Returns the number of blocks.

@@ -3,6 +3,7 @@
 
 #include <halocline/detail/exchange/box_parts.hpp>
 #include <halocline/detail/exchange/engine.hpp>
+#include <halocline/detail/exchange/overlap.hpp>
 #include <halocline/detail/grid/field_description.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
@@ -36,19 +37,12 @@ inline void agree_on_fields(const Communicator& comm, const std::string& grids,
   }
 }
 
-// A container that is too long is likely to be staggered, or to have components.
-inline void refuse_unused(const FieldDescription& field, const std::string& name) {
-  if (field.unused == 0) return;
-  misuse("the container of ", name, " has ", field.unused,
-         " elements too many: give its stagger or its components, or a subspan");
-}
-
 class PlannedFields {
  public:
   // `name` is what errors call it.
   void add(const Communicator& comm, const Decomposition& grid, const FieldDescription& field,
            std::string name) {
-    field.expect_not_moved();
+    field.expect_memory();
     const OwnBlocks own(comm, grid);
     if (field.own.count != own.count || static_cast<int>(field.arrays.size()) != comm.local_size())
       misuse(name, " belongs to another grid: it has ", field.own.count, " blocks here, not ", own.count);
@@ -62,6 +56,7 @@ class PlannedFields {
       }
       if (block.data == nullptr && !cells.empty()) misuse(name, " is a null pointer");
     }
+    if (field.place != place_of(own, grid)) refuse_place(name);
     fields_.push_back({field, std::move(name), {}});
     fields_.back().field.own = own;
     ranks_.resize(field.arrays.size());
@@ -112,6 +107,10 @@ class PlannedFields {
   // Throws unless `given` can take the place of the planned fields.
   void check(const std::string& plan, FieldList given) const;
 
+  // Throws if one of the checked fields from `first_written` on shares memory with another. `action` is what
+  // would go wrong, as in "would be accumulated twice".
+  void expect_apart(FieldList given, std::size_t first_written, const char* action) const;
+
   // Gives the next run of `plan` fields that have been checked.
   void bind(Engine& plan, FieldList given) const;
 
@@ -121,6 +120,28 @@ class PlannedFields {
     std::string name;
     std::vector<std::size_t> first_arrays;  // by local rank
   };
+
+  [[noreturn]] static void refuse_place(const std::string& name) {
+    misuse(name,
+           " belongs to another grid, whose blocks have this shape but lie elsewhere: that needs a plan of "
+           "its own");
+  }
+
+  void refuse_overlap(FieldList given, std::size_t first_written, const char* action) const {
+    std::vector<Access> accesses;
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      for (const FieldBlock& block : given[i]->blocks) {
+        if (block.box.empty()) continue;
+        std::vector<Axis> axes{{given[i]->components.count(), block.strides.components}};
+        for (int axis = 0; axis < given[i]->axes; ++axis)
+          axes.push_back({block.box.extent(axis), block.strides.cells[axis]});
+        accesses.push_back({{block.data, given[i]->type->size, axes}, i, i >= first_written});
+      }
+    }
+    if (const auto clash = find_clash(accesses))
+      misuse(fields_[clash->second].name, " shares memory with ", fields_[clash->first].name, ", and ",
+             action);
+  }
 
   [[noreturn]] static void refuse(const std::string& plan, const Planned& planned,
                                   const FieldDescription& given) {
@@ -142,6 +163,7 @@ class PlannedFields {
       if (text(field, i) != text(given, i))
         misuse("plan '", plan, "' was made for ", text(field, i), ", but was given ", text(given, i));
     }
+    if (given.place != field.place) refuse_place(cat(name, " of plan '", plan, "'"));
     misuse("plan '", plan, "' was given other memory as ", name,
            " than it was made for. A plan of more than ", max_arrays,
            " fields, or of memory of your own on a grid from_boxes, keeps its memory: make another for this");
@@ -150,6 +172,8 @@ class PlannedFields {
   std::vector<Planned> fields_;
   std::vector<RankSpec> ranks_;  // with the arrays alone
   bool fixed_ = false;
+  mutable std::array<std::uint64_t, 8> known_apart_{};  // hashes of the addresses of recent calls
+  mutable std::size_t checks_ = 0;
 };
 
 HALOCLINE_END_UNOPTIMISED
@@ -160,13 +184,24 @@ inline void PlannedFields::check(const std::string& plan, FieldList given) const
   for (std::size_t i = 0; i < size(); ++i) {
     const FieldDescription& field = fields_[i].field;
     const FieldDescription& other = *given[i];
-    other.expect_not_moved();
-    if (other.layout != field.layout || *other.type != *field.type || other.axes != field.axes ||
-        other.stagger != field.stagger || other.components != field.components ||
+    other.expect_memory();
+    if (other.layout != field.layout || other.place != field.place || *other.type != *field.type ||
+        other.axes != field.axes || other.stagger != field.stagger || other.components != field.components ||
         other.is_scattered != field.is_scattered || (fixed_ && other.addresses != field.addresses)) {
       refuse(plan, fields_[i], other);
     }
   }
+}
+
+inline void PlannedFields::expect_apart(FieldList given, std::size_t first_written,
+                                        const char* action) const {
+  if (given.size() == 1 && !given[0]->is_scattered) return;
+  std::uint64_t addresses = 1;
+  for (std::size_t i = 0; i < given.size(); ++i)
+    addresses = (addresses ^ given[i]->addresses) * 0x9e3779b97f4a7c15;
+  if (std::count(known_apart_.begin(), known_apart_.end(), addresses) > 0) return;
+  refuse_overlap(given, first_written, action);
+  known_apart_[checks_++ % known_apart_.size()] = addresses;
 }
 
 inline void PlannedFields::bind(Engine& plan, FieldList given) const {

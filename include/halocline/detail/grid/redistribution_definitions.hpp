@@ -14,10 +14,7 @@ struct RedistributionState {
 
   PlannedFields planned;
   std::vector<const FieldDescription*> listed;  // the fields of a call
-  std::array<std::uint64_t, 8> known_apart{};   // hashes of the addresses of recent calls
-  std::size_t checks = 0;
-  std::array<std::uint64_t, 2> grids{};  // hashes, of that of the sources and that of the targets
-  PlanSpec described;                    // only during the set-up
+  PlanSpec described;                           // only during the set-up
 
   // Collective.
   RedistributionState(const End& from, const End& to, const std::vector<int>& axes,
@@ -31,12 +28,9 @@ struct RedistributionState {
       for (std::size_t i = 0; i < listed.size(); ++i) {
         const Decomposition& grid = i < pairs() ? from.grid : to.grid;
         planned.add(comm, grid, *listed[i], name_of(i));
-        refuse_unused(*listed[i], name_of(i));
-        grids[i < pairs() ? 0 : 1] = hash_text(grid.identity());
         texts.push_back(listed[i]->kind());
       }
       for (std::size_t pair = 0; pair < pairs(); ++pair) check_pair(pair, axes);
-      expect_on_their_grids();
       expect_apart();
     });
     agree_on_fields(
@@ -76,43 +70,8 @@ struct RedistributionState {
     return cat(field < pairs() ? "source " : "target ", field % pairs());
   }
 
-  // The blocks of two grids may well have one shape.
-  void expect_on_their_grids() const {
-    for (std::size_t i = 0; i < listed.size(); ++i) {
-      if (listed[i]->grid != grids[i < pairs() ? 0 : 1])
-        misuse(name_of(i), " of a Redistribution belongs to another grid: the way back needs a second plan");
-    }
-  }
-
-  // Throws if a target lies in the range of a source, or is given twice.
-  void expect_apart() {
-    std::uint64_t addresses = 0;
-    for (const FieldDescription* field : listed) addresses = hash_bytes(field->addresses, addresses);
-    if (std::count(known_apart.begin(), known_apart.end(), addresses) > 0) return;
-    std::vector<std::array<std::int64_t, 3>> ranges;  // with their fields
-    SortedOrder by_address;
-    for (std::size_t i = 0; i < listed.size(); ++i) {
-      for (const std::vector<Array>& of_rank : listed[i]->arrays) {
-        for (const Array& array : of_rank) {
-          const std::int64_t begin = Region::at(array.data).offset;
-          if (array.bytes == 0) continue;
-          ranges.push_back({begin, begin + array.bytes, static_cast<std::int64_t>(i)});
-          by_address.add(begin);
-        }
-      }
-    }
-    std::int64_t ends[2]{};  // the furthest so far, of the sources and of the targets
-    std::int64_t last_target = 0;
-    for (const std::size_t i : by_address.positions()) {
-      const auto [begin, end, field] = ranges[i];
-      const bool is_target = static_cast<std::size_t>(field) >= pairs();
-      if (begin < ends[is_target ? 0 : 1] || (is_target && begin == std::exchange(last_target, begin))) {
-        misuse("a Redistribution cannot work in place, but ", name_of(static_cast<std::size_t>(field)),
-               " shares memory with another of its fields");
-      }
-      ends[is_target ? 1 : 0] = std::max(ends[is_target ? 1 : 0], end);
-    }
-    known_apart[checks++ % known_apart.size()] = addresses;
+  void expect_apart() const {
+    planned.expect_apart(listed, pairs(), "a Redistribution cannot work in place");
   }
 
  private:
@@ -243,7 +202,6 @@ HALOCLINE_DEFINE void AnyRedistribution::run(const Streams& streams, Span<const 
   auto& state = *static_cast<RedistributionState*>(engine().pattern_state());
   state.list(from, to);
   state.planned.check(info().name, state.listed);
-  state.expect_on_their_grids();
   state.expect_apart();
   state.planned.bind(engine(), state.listed);
   execute(streams, request);

@@ -4,6 +4,7 @@
 #include <halocline/core/for_each.hpp>
 #include <halocline/detail/grid/any_halo.hpp>
 #include <halocline/detail/grid/cell_results.hpp>
+#include <halocline/detail/grid/update_aside.hpp>
 #include <halocline/patterns/field.hpp>
 #include <halocline/patterns/reduction.hpp>
 
@@ -35,6 +36,16 @@ inline namespace HALOCLINE_COMPILER {
 // As a default template argument, it gives a member function the name of its compiler too.
 struct ThisCompiler {};
 
+// The host cannot ask a __device__ lambda for its parameters.
+template <class Function, int N>
+inline constexpr bool may_take_old_values = [] {
+  if constexpr (is_device_lambda<Function>) {
+    return true;
+  } else {
+    return !takes_indices_alone<Function, N>;
+  }
+}();
+
 // `Real` is void without a reduction.
 template <int N, class Function, class Real, class... T>
 class TypedUpdate final : public UpdateWork {
@@ -51,25 +62,46 @@ class TypedUpdate final : public UpdateWork {
     return {};
   }
 
-  void run_on_cpu([[maybe_unused]] int local, [[maybe_unused]] const Box<3>& cells,
-                  [[maybe_unused]] Order order) const override {
+  [[nodiscard]] Span<const std::byte> function(int local) const override {
+    return bytes_of_object(functions_[static_cast<std::size_t>(local)]);
+  }
+
+  [[nodiscard]] const void* kind() const override {
+    static char marker;
+    return &marker;
+  }
+
+  [[nodiscard]] std::size_t bytes_aside(std::int64_t cells) const override {
+    return static_cast<std::size_t>((bytes_aside_of<T>(cells) + ...));
+  }
+
+  void copy_aside(const UpdateTarget& target, Device device, Stream stream) const override {
+    if (may_take_old_values<Function, N>)
+      copy_fields(own_views(target.local), written_views(target), target, device, stream, each_field);
+  }
+
+  void copy_back(const UpdateTarget& target, Device device, Stream stream) const override {
+    copy_fields(written_views(target), own_views(target.local), target, device, stream, each_field);
+  }
+
+  void run_on_cpu([[maybe_unused]] const UpdateTarget& target) const override {
     if constexpr (is_device_lambda<Function>) {
       refuse_device_lambda();
-    } else if (N == 1 || order == Order::row_major) {
-      loop<Order::row_major>(local, cells);
+    } else if (N == 1 || target.order == Order::row_major) {
+      loop<Order::row_major>(target);
     } else {
-      loop<Order::column_major>(local, cells);
+      loop<Order::column_major>(target);
     }
   }
 
-  void launch([[maybe_unused]] int local, [[maybe_unused]] Stream stream,
+  void launch([[maybe_unused]] const UpdateTarget& target, [[maybe_unused]] Stream stream,
               [[maybe_unused]] const UpdateLaunch& launch,
               [[maybe_unused]] std::uint32_t blocks) const override {
 #ifdef __CUDACC__
-    const Order order = launch.halo.deliveries.order;
-    launch_fused(launch.halo.links, kernel(order), {blocks, tile_threads}, stream, launch,
-                 targets(local, order), functions_[static_cast<std::size_t>(local)],
-                 Running<Real>::start(op_));
+    const Function& function = functions_[static_cast<std::size_t>(target.local)];
+    Recording::note(function);
+    launch_fused(launch.halo.links, kernel(target.order), {blocks, tile_threads}, stream, launch,
+                 targets(target), function, Running<Real>::start(op_));
 #else
     misuse("update on a GPU must be called from a file that nvcc compiles");
 #endif
@@ -96,32 +128,56 @@ class TypedUpdate final : public UpdateWork {
   }
 #endif
 
-  [[nodiscard]] Targets targets(int local, Order order) const {
-    return std::apply(
-        [&](auto&... field) { return Targets{{Targets::target_of(field.view(local), order)...}}; }, fields_);
+  using Views = std::tuple<View<T, N>...>;
+  static constexpr std::index_sequence_for<T...> each_field{};
+
+  [[nodiscard]] Views own_views(int local) const {
+    return std::apply([&](auto&... field) { return Views(field.view(local)...); }, fields_);
+  }
+
+  [[nodiscard]] Views written_views(const UpdateTarget& target) const {
+    std::byte* next = target.aside;
+    return next == nullptr ? own_views(target.local) : Views{take_view_aside<T, N>(target, next)...};
+  }
+
+  [[nodiscard]] Targets targets(const UpdateTarget& target) const {
+    return std::apply([&](auto&... view) { return Targets{{Targets::target_of(view, target.order)...}}; },
+                      static_cast<const Views&>(written_views(target)));
+  }
+
+  template <std::size_t... field>
+  static void copy_fields(const Views& from, const Views& to, const UpdateTarget& target, Device device,
+                          Stream stream, std::index_sequence<field...> /*fields*/) {
+    (copy_cells(target, device, stream, std::get<field>(from), std::get<field>(to)), ...);
   }
 
   template <Order order>
-  void loop(int local, const Box<3>& cells) const {
+  void loop(const UpdateTarget& target) const {
+    const int local = target.local;
     // Floats that are added one after another would lose the later ones.
     using Sum = std::conditional_t<std::is_same_v<Real, float>, double, Real>;
     Running<Sum> running = Running<Sum>::start(op_);
     Function function = functions_[static_cast<std::size_t>(local)];
-    const auto views = std::apply([&](auto&... field) { return std::tuple(field.view(local)...); }, fields_);
-    const auto compute = [&](auto... i) {
-      static_assert(!std::is_void_v<decltype(function(i...))>,
-                    "the function of update must return the cell's value, which update then stores");
-      const Values<T...> results = take_results<T...>(function(i...), running);
-      store(views, Index<N>(i...), results, std::index_sequence_for<T...>());
+    const Views views = written_views(target);
+    const auto evaluate = [&](auto... i) {
+      if constexpr (takes_indices_alone<Function, N>) {
+        return function(i...);
+      } else {
+        return std::apply([&](const auto&... view) { return function(i..., view(i...)...); }, views);
+      }
     };
-    Box<N> box;
-    for (int step = 0; step < N; ++step) box.end[axis_by_speed(N, order, step)] = cells.end[step];
-    for_each_on_cpu<order>(box, compute);
+    const auto compute = [&](auto... i) {
+      static_assert(!std::is_void_v<decltype(evaluate(i...))>,
+                    "the function of update must return the cell's value, which update then stores");
+      const Values<T...> results = take_results<T...>(evaluate(i...), running);
+      store(views, Index<N>(i...), results, each_field);
+    };
+    for_each_on_cpu<order>(box_of<N>(target), compute);
     if constexpr (!std::is_void_v<Real>) results_[local][0] = static_cast<Real>(running.value);
   }
 
   template <std::size_t... field>
-  static void store(const std::tuple<View<T, N>...>& views, const Index<N>& cell, const Values<T...>& results,
+  static void store(const Views& views, const Index<N>& cell, const Values<T...>& results,
                     std::index_sequence<field...> /*fields*/) {
     ((std::get<field>(views)[cell] = results.template get<field>()), ...);
   }
@@ -137,8 +193,8 @@ void update_fields(Engine& halo, int ranks, const Streams& streams, Span<const F
                    const Span<Real>* results, Field<T, N>&... fields) {
   expect_per_rank("a function", static_cast<int>(functions.size()), ranks);
   static_assert(N <= 3, "update takes fields of up to three axes: call for_each, and then exchange");
-  bind_outputs(halo, std::array{&description_of(fields)...});
-  run_update(halo, streams, TypedUpdate<N, Function, Real, T...>(functions, op, results, fields...));
+  run_update(halo, streams, std::array{&description_of(fields)...},
+             TypedUpdate<N, Function, Real, T...>(functions, op, results, fields...));
 }
 
 template <class Real, class Function, class... Fields>

@@ -53,6 +53,17 @@ struct UpdateThread {
   const FieldTargets<sizeof...(T)>& fields;
   std::uint32_t epoch;
 
+  template <class Function, std::size_t... field>
+  __device__ auto evaluate(Function& function, std::int64_t x, std::int64_t y, std::int64_t z,
+                           std::index_sequence<field...> /*fields*/) const {
+    if constexpr (takes_indices_alone<Function, N>) {
+      return call_at<N, order>(function, x, y, z);
+    } else {
+      return call_at<N, order>(function, x, y, z,
+                               *reinterpret_cast<const T*>(fields.of[field].at(x, y, z))...);
+    }
+  }
+
   template <class Function, int... row>
   __device__ void run(Function& function, Running<Real>& running, const Column& column, int done,
                       std::integer_sequence<int, row...> /*rows*/) const {
@@ -63,8 +74,8 @@ struct UpdateThread {
     const std::int64_t x = at[0];
     const std::int64_t y = at[1];
     const std::int64_t z = at[2];
-    using Result = decltype(call_at<N, order>(function, x, y, z));
-    const Result results[] = {call_at<N, order>(function, x, y + row, z)...};
+    using Result = decltype(evaluate(function, x, y, z, std::index_sequence_for<T...>()));
+    const Result results[] = {evaluate(function, x, y + row, z, std::index_sequence_for<T...>())...};
     const Values<T...> values[] = {take_results<T...>(results[row], running)...};
     (store_cell(fields, x, y + row, z, values[row]), ...);
     if constexpr (are_deliverable<T...>) {

@@ -95,17 +95,21 @@ inline std::int64_t count_ghosts(int rank, const IndexRoutes& own) {
 }
 
 HALOCLINE_DEFINE PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankSpec> ranks,
-                                          std::initializer_list<bool> shifted) {
+                                          std::initializer_list<ArrayShift> shifts) {
   for (std::size_t local = 0; local < ranks.size(); ++local) {
     const IndexRoutes& routes = map.routes()[local];
     int array = 0;
-    for (const bool shifts : shifted) {
-      const Array& given = ranks[local].arrays[static_cast<std::size_t>(array)];
-      if (given.bytes / given.type.size < routes.size) {
-        misuse("array ", array, " of rank ", map.comm().rank(static_cast<int>(local)), " has ",
-               given.bytes / given.type.size, " elements, but with its ghosts needs ", routes.size);
+    for (const auto& [shifted, axis] : shifts) {
+      const auto number = static_cast<std::size_t>(array);
+      const Array& given = ranks[local].arrays[number];
+      const std::int64_t elements = given.bytes / given.type.size;
+      if (elements != routes.size) {
+        misuse("array ", array, " of rank ", map.comm().rank(static_cast<int>(local)), " has ", elements,
+               " elements, but with its ghosts needs ", routes.size,
+               elements > routes.size ? ": give a subspan, or give IndexMap::from_lists the size" : "");
       }
-      routes.add_parts(ranks[local], array, array, shifts);
+      if (shifted) check_shifted_axis(number, axis, given.type.size / size_of(given.type.scalar));
+      routes.add_parts(ranks[local], array, array, shifted ? axis.value_or(0) : unshifted);
       ++array;
     }
   }

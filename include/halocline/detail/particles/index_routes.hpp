@@ -33,6 +33,17 @@ struct IncomingRun {
   std::int64_t count = 0;
 };
 
+inline constexpr int unshifted = -1;
+
+// For a shifted array whose elements have so many `numbers`. One number could be x, y or z.
+inline void check_shifted_axis(std::size_t array, std::optional<int> axis, std::int64_t numbers) {
+  if (axis && (*axis < 0 || *axis > 2))
+    misuse("array ", array, " is shifted along axis ", *axis, ", not 0, 1 or 2");
+  if (axis || numbers > 1) return;
+  misuse("array ", array, " has one number for each element, so say the axis whose shift it gets, as in ",
+         "Shifted<double, 1> or {.shifted = true, .axis = 1} for y");
+}
+
 // What one rank sends and receives in an exchange. No list is empty.
 struct IndexRoutes {
   std::vector<SharedList> sends{};
@@ -41,11 +52,13 @@ struct IndexRoutes {
   std::int64_t size = 0;  // what an array that receives must hold
   std::int64_t received = 0;
 
-  void add_parts(RankSpec& spec, int from_array, int to_array, bool shifts) const {
+  // The first number of each element gets the shift along `first_axis`, and the others those that follow.
+  void add_parts(RankSpec& spec, int from_array, int to_array, int first_axis = unshifted) const {
     const std::int64_t bytes = spec.arrays[static_cast<std::size_t>(from_array)].type.size;
     for (const SharedList& list : sends) {
       Part& part = spec.sends.emplace_back(list.part(from_array, bytes));
-      if (shifts) part.shift = list.shift;
+      if (first_axis != unshifted)
+        std::copy(list.shift.begin() + first_axis, list.shift.end(), part.shift.begin());
     }
     for (const SharedList& list : receives) spec.receives.push_back(list.part(to_array, bytes));
     for (const auto& [rank, first, count] : arrivals)

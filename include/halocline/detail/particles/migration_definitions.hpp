@@ -46,27 +46,41 @@ HALOCLINE_DEFINE MigrationRoutes::MigrationRoutes(const Communicator& comm,
 HALOCLINE_DEFINE PlanSpec MigrationRoutes::describe(const std::vector<Array>& kinds) const {
   PlanSpec plan;
   const int count = static_cast<int>(kinds.size());
-  for (const IndexRoutes& own : *routes_) {
-    RankSpec& spec = plan.ranks.emplace_back(RankSpec{.arrays = kinds});
-    spec.arrays.insert(spec.arrays.end(), kinds.begin(), kinds.end());
-    for (int array = 0; array < count; ++array) own.add_parts(spec, array, count + array, false);
+  for (std::size_t local = 0; local < counts_.size(); ++local) {
+    RankSpec& spec = plan.ranks.emplace_back();
+    for (const std::size_t size : {counts_[local].before, counts_[local].after}) {
+      for (const Array& kind : kinds)
+        spec.arrays.push_back(
+            {kind.type, nullptr, checked_product(static_cast<std::int64_t>(size), kind.type.size)});
+    }
+    for (int array = 0; array < count; ++array) (*routes_)[local].add_parts(spec, array, count + array);
   }
   return plan;
 }
 
-HALOCLINE_DEFINE void refuse_aliases(const std::string& name, std::initializer_list<Array> read,
-                                     std::initializer_list<Array> written) {
-  const auto overlap = [](const Array& a, const Array& b) {
-    const auto distance = reinterpret_cast<std::intptr_t>(b.data) - reinterpret_cast<std::intptr_t>(a.data);
-    return &a != &b && a.bytes > 0 && b.bytes > 0 && distance < a.bytes && -distance < b.bytes;
-  };
-  for (const Array& to : written) {
-    const auto clashes = [&](const Array& other) { return overlap(to, other); };
-    if (std::any_of(read.begin(), read.end(), clashes) ||
-        std::any_of(written.begin(), written.end(), clashes)) {
-      misuse("plan '", name, "' cannot work in place: new array ", &to - written.begin(),
-             " overlaps another array");
-    }
+// The tenure of the Buffer that `array` is all of, if there is one. Parts of a Buffer may well take turns.
+inline std::shared_ptr<const Tenure> buffer_of(const Array& array) {
+  for (std::shared_ptr<const Tenure>& tenure : tenures_at(array.data)) {
+    const auto size = static_cast<std::uint64_t>(array.bytes / array.type.size);
+    if (size > 0 && tenure->size == size) return std::move(tenure);
+  }
+  return nullptr;
+}
+
+HALOCLINE_DEFINE void MovedArrays::expect_none_of(const std::string& name,
+                                                  std::initializer_list<Array> arrays) const {
+  for (const Array& array : arrays) {
+    if (tenures_.empty() || std::count(tenures_.begin(), tenures_.end(), buffer_of(array)) == 0) continue;
+    misuse("plan '", name, "' has already moved the particles of array ", &array - arrays.begin(),
+           ": call replan() with their next destinations");
+  }
+}
+
+HALOCLINE_DEFINE void MovedArrays::add(std::initializer_list<Array> arrays) {
+  std::erase_if(tenures_, [](const std::shared_ptr<const Tenure>& tenure) { return tenure->ended.load(); });
+  for (const Array& array : arrays) {
+    const std::shared_ptr<const Tenure> tenure = buffer_of(array);
+    if (tenure && std::count(tenures_.begin(), tenures_.end(), tenure) == 0) tenures_.push_back(tenure);
   }
 }
 

@@ -14,13 +14,17 @@ inline Array plan_array(const AnySpan& span, int local) {
   return array;
 }
 
+inline int first_shifted_axis(const SpanOptions& options) {
+  return options.shifted ? options.axis.value_or(0) : unshifted;
+}
+
 // Each planar component has parts of its own.
 inline void add_span(const AnySpan& span, int local, const IndexRoutes& routes, RankSpec& spec) {
   const Components& components = span.options().components;
   const int number = static_cast<int>(spec.arrays.size());
   const std::int64_t size = spec.arrays.emplace_back(plan_array(span, local)).type.size;
   RankSpec one{.arrays = spec.arrays};
-  routes.add_parts(one, number, number, span.options().shifted);
+  routes.add_parts(one, number, number, first_shifted_axis(span.options()));
   for (int plane = 0; plane < components.count() / components.in_a_row(); ++plane) {
     for (const bool is_send : {true, false}) {
       for (Part part : is_send ? one.sends : one.receives) {
@@ -40,7 +44,8 @@ inline PlanSpec describe_spans(const Communicator& comm, const std::vector<Index
     misuse("a plan takes 1 to ", max_arrays, " arrays, not ", spans.size());
   PlanSpec plan{.ranks = std::vector<RankSpec>(routes.size()), .combines = combines};
   for (std::size_t number = 0; number < spans.size(); ++number) {
-    const auto& [components, shifted] = spans[number].options();
+    const auto& [components, shifted, axis] = spans[number].options();
+    spans[number].expect_in_place(number);
     expect_per_rank("an array", spans[number].arrays().size(), comm.local_size());
     const ElementType& type = spans[number].arrays()[0].type;
     const bool is_real = type.scalar == Scalar::float32 || type.scalar == Scalar::float64;
@@ -50,6 +55,8 @@ inline PlanSpec describe_spans(const Communicator& comm, const std::vector<Index
              " cannot be shifted: that needs an index halo, "
              "and floats or doubles with one in each planar component");
     }
+    if (axis && !shifted) misuse("array ", number, " has an axis, but is not shifted");
+    if (shifted) check_shifted_axis(number, axis, type.size / size_of(type.scalar) * components.count());
     for (int local = 0; local < comm.local_size(); ++local) {
       const IndexRoutes& own = routes[static_cast<std::size_t>(local)];
       const std::int64_t given = spans[number].arrays()[local].bytes / type.size;
@@ -91,13 +98,15 @@ HALOCLINE_DEFINE void SpanPlan::run(const Streams& streams, const std::vector<An
   for (std::size_t number = 0; number < spans.size(); ++number) {
     const AnySpan& given = spans[number];
     const AnySpan& planned = planned_[number];
+    given.expect_in_place(number);
     expect_per_rank("an array", given.arrays().size(), comm().local_size());
     for (int local = 0; local < comm().local_size(); ++local) {
       const auto text = [&](const AnySpan& span) {
         const Array& array = span.arrays()[local];
         return cat(array.bytes / array.type.size, " x ", array.type.name,
                    " (components: ", to_string(span.options().components),
-                   span.options().shifted ? ", shifted)" : ")");
+                   span.options().shifted ? ", shifted" : "",
+                   span.options().axis ? cat(" from axis ", *span.options().axis) : "", ")");
       };
       if (given.options() != planned.options() ||
           given.arrays()[local].bytes != planned.arrays()[local].bytes)
@@ -106,6 +115,7 @@ HALOCLINE_DEFINE void SpanPlan::run(const Streams& streams, const std::vector<An
       engine().bind_one(local, number, plan_array(given, local));
     }
   }
+  expect_apart(0);
   execute(streams, request);
 }
 

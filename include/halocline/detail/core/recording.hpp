@@ -1,0 +1,73 @@
+// What the function of a Graph uses and changes, as the library's calls inside it report.
+#pragma once
+
+#include <halocline/detail/core/gpu.hpp>
+#include <halocline/detail/core/tenure.hpp>
+#include <halocline/detail/core/words.hpp>
+
+#include <pthread.h>
+
+#include <memory>
+#include <vector>
+
+namespace halocline::detail {
+
+// A plan's part in one graph.
+class CapturedPlan {
+ public:
+  CapturedPlan() = default;
+  virtual ~CapturedPlan() = default;
+  CapturedPlan(const CapturedPlan&) = delete;
+  CapturedPlan& operator=(const CapturedPlan&) = delete;
+
+  // Throws if the graph cannot run now.
+  virtual void check() const = 0;
+  // Around each launch, with the graph's GPU current.
+  virtual void enter(gpu::StreamHandle stream, gpu::StreamId id) const = 0;
+  virtual void leave(gpu::StreamHandle stream, gpu::StreamId id) const = 0;
+};
+
+// While it exists, it is the current() one of its thread.
+class Recording {
+ public:
+  explicit Recording(gpu::StreamHandle captured) : stream(captured) { pthread_setspecific(key(), this); }
+  ~Recording() { pthread_setspecific(key(), outer_); }
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+  // Null outside the function of a Graph.
+  static Recording* current() { return static_cast<Recording*>(pthread_getspecific(key())); }
+
+  // For work that is queued with these arguments, and so would be captured with their addresses.
+  template <class... Arguments>
+  static void note(const Arguments&... arguments) {
+    if (Recording* recording = current()) (recording->note_addresses(bytes_of_object(arguments)), ...);
+  }
+
+  gpu::StreamHandle stream;
+  Claims used;
+  Claims swapped;  // with the holders that they had before
+  std::vector<std::unique_ptr<CapturedPlan>> plans;
+
+ private:
+  // Each shared library would have a thread_local variable of its own.
+  static pthread_key_t key() {
+    struct RecordingKey {
+      RecordingKey() { pthread_key_create(&value, nullptr); }
+      pthread_key_t value{};
+    };
+    return process_wide<RecordingKey>().value;
+  }
+
+  void note_addresses(Span<const std::byte> object) {
+    for_each_address(object, [&](const void* address) { used.add_at(address); });
+  }
+
+  Recording* outer_ = current();
+};
+
+}  // namespace halocline::detail
+
+#if HALOCLINE_DEFINITIONS
+#include <halocline/detail/core/tenure_definitions.hpp>
+#endif

@@ -1,0 +1,101 @@
+// Notices memory that has moved under something which remembers its address.
+//
+// A Buffer or a Field is a variable that holds memory, and the application may swap, grow or destroy it at
+// any time. Each holding has a Tenure, which says what has become of it. A message, a list or a graph that
+// keeps an address also keeps a claim on the tenures there, and checks its claims before each use.
+//
+// Include this through recording.hpp, which brings the definitions.
+#pragma once
+
+#include <halocline/core/error.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace halocline::detail {
+
+struct AddressRange {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+};
+
+struct Tenure {
+  std::atomic<std::uint64_t> holder{0};  // a name for the variable, which no other has
+  std::atomic<std::uint64_t> size{0};    // of a Buffer
+  std::atomic<bool> ended{false};
+  std::uint64_t first_holder = 0;
+  bool owns = false;  // the memory goes when the tenure ends
+  std::vector<AddressRange> ranges{};
+};
+
+// The member that makes a variable the holder of a tenure.
+//
+// An object that is only relocated, as in a growing vector, stays the same variable. But one that has been
+// moved from and is then given other contents, as in std::swap, keeps its name for those.
+class Holder {
+ public:
+  Holder() = default;
+  // A copy holds nothing.
+  Holder(const Holder& /*other*/) {}
+  Holder(Holder&& other) noexcept { *this = std::move(other); }
+  Holder& operator=(Holder&& other) noexcept;
+  ~Holder() { end(); }
+
+  // Ends the tenure, and begins one of `ranges`.
+  void hold(std::vector<AddressRange> ranges = {}, bool owns = false);
+  void set_size(std::uint64_t size);
+
+  [[nodiscard]] const std::shared_ptr<Tenure>& tenure() const { return held_; }
+  // Whether this variable's contents were made in another.
+  [[nodiscard]] bool is_swapped() const { return held_ && held_->holder != held_->first_holder; }
+
+ private:
+  void take(std::shared_ptr<Tenure> tenure, Holder* from) noexcept;
+  void end() noexcept;
+
+  std::shared_ptr<Tenure> held_;
+  std::shared_ptr<Tenure> left_;  // what was moved out of this variable,
+  std::uint64_t left_as_ = 0;     // and the name that it had then
+};
+
+class Claims {
+ public:
+  // With `whole`, the claim also breaks when a Buffer gets another size.
+  void add(const std::shared_ptr<const Tenure>& tenure, bool whole = false);
+  // Claims the memory of every Buffer and Field that has `address`.
+  void add_at(const void* address, bool only_owners = false);
+  // Takes the present holders for the right ones.
+  void renew();
+
+  // What has become of a Buffer or Field, as in "has been destroyed or has grown"; null if all are as they
+  // were. `ignores_swaps` is for a claimant that has been swapped along with its memory.
+  [[nodiscard]] const char* broken(bool ignores_swaps = false) const {
+    if (claims_.empty()) return nullptr;
+    const std::uint64_t changes = process_state.tenure_changes.load(std::memory_order_relaxed);
+    if (changes == changes_seen_) return nullptr;
+    const char* problem = first_problem(ignores_swaps);
+    if (problem == nullptr) changes_seen_ = changes;
+    return problem;
+  }
+
+  // Whether memory that is still held lies in another variable than when it was claimed.
+  [[nodiscard]] bool has_swaps() const;
+
+ private:
+  struct Claim {
+    std::shared_ptr<const Tenure> tenure;
+    std::uint64_t holder;
+    std::uint64_t size;
+    bool whole;
+  };
+
+  [[nodiscard]] const char* first_problem(bool ignores_swaps) const;
+
+  std::vector<Claim> claims_;
+  mutable std::uint64_t changes_seen_ = 0;
+};
+
+// The living tenures that have `address`.
+std::vector<std::shared_ptr<const Tenure>> tenures_at(const void* address);
+
+}  // namespace halocline::detail

@@ -1,0 +1,144 @@
+// The functions that tenure.hpp declares.
+#pragma once
+
+#include <halocline/detail/core/recording.hpp>
+#include <halocline/detail/core/tenure.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <mutex>
+#include <utility>
+
+namespace halocline::detail {
+
+// Ranges may overlap, as when a Field views a Buffer. They are sorted by the bits of their length first, so
+// that a search need look back only as far as a range of that length can reach.
+struct TenureList {
+  using Key = std::pair<int, std::uintptr_t>;
+  struct Entry {
+    std::uintptr_t end;
+    std::shared_ptr<const Tenure> tenure;
+  };
+
+  static Key key_of(const AddressRange& range) {
+    return {static_cast<int>(std::bit_width(range.end - range.begin)), range.begin};
+  }
+
+  std::mutex mutex;
+  std::multimap<Key, Entry> entries;
+};
+
+// Also a new name for a variable.
+inline std::uint64_t count_tenure_change() {
+  return process_state.tenure_changes.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+inline void pass_on(const std::shared_ptr<Tenure>& tenure, std::uint64_t holder) {
+  if (Recording* recording = Recording::current()) recording->swapped.add(tenure);
+  tenure->holder.store(holder, std::memory_order_relaxed);
+}
+
+HALOCLINE_DEFINE Holder& Holder::operator=(Holder&& other) noexcept {
+  if (this != &other) take(std::move(other.held_), &other);
+  return *this;
+}
+
+HALOCLINE_DEFINE void Holder::take(std::shared_ptr<Tenure> tenure, Holder* from) noexcept {
+  const std::shared_ptr<Tenure> left = std::move(left_);
+  if (left && left->holder == left_as_) pass_on(left, count_tenure_change());
+  if (held_) pass_on(held_, count_tenure_change());
+  end();
+  if (!tenure) return;
+  if (from != nullptr) {
+    from->left_ = tenure;
+    from->left_as_ = tenure->holder;
+  }
+  held_ = std::move(tenure);
+  if (left_as_ == 0) return;
+  pass_on(held_, std::exchange(left_as_, 0));
+  count_tenure_change();
+}
+
+HALOCLINE_DEFINE void Holder::hold(std::vector<AddressRange> ranges, bool owns) {
+  const auto tenure = std::make_shared<Tenure>();
+  tenure->holder = tenure->first_holder = count_tenure_change();
+  tenure->owns = owns;
+  tenure->ranges = std::move(ranges);
+  take(tenure, nullptr);
+  auto& list = process_wide<TenureList>();
+  const std::lock_guard lock(list.mutex);
+  for (const AddressRange& range : tenure->ranges)
+    list.entries.emplace(TenureList::key_of(range), TenureList::Entry{range.end, tenure});
+}
+
+HALOCLINE_DEFINE void Holder::set_size(std::uint64_t size) {
+  if (held_ && held_->size.exchange(size) != size) count_tenure_change();
+}
+
+HALOCLINE_DEFINE void Holder::end() noexcept {
+  const std::shared_ptr<Tenure> tenure = std::move(held_);
+  if (!tenure) return;
+  tenure->ended = true;
+  count_tenure_change();
+  auto& list = process_wide<TenureList>();
+  const std::lock_guard lock(list.mutex);
+  for (const AddressRange& range : tenure->ranges) {
+    auto [entry, last] = list.entries.equal_range(TenureList::key_of(range));
+    while (entry != last) entry = entry->second.tenure == tenure ? list.entries.erase(entry) : ++entry;
+  }
+}
+
+HALOCLINE_DEFINE std::vector<std::shared_ptr<const Tenure>> tenures_at(const void* address) {
+  const auto at = reinterpret_cast<std::uintptr_t>(address);
+  std::vector<std::shared_ptr<const Tenure>> found;
+  auto& list = process_wide<TenureList>();
+  const std::lock_guard lock(list.mutex);
+  for (auto next = list.entries.begin(); next != list.entries.end();) {
+    const int bits = next->first.first;
+    const std::uintptr_t longest = (std::uintptr_t{1} << static_cast<unsigned>(bits)) - 1;
+    const auto last = list.entries.upper_bound({bits, at});
+    for (auto entry = list.entries.lower_bound({bits, at - std::min(at, longest)}); entry != last; ++entry) {
+      if (at < entry->second.end) found.push_back(entry->second.tenure);
+    }
+    next = list.entries.lower_bound({bits + 1, 0});
+  }
+  return found;
+}
+
+HALOCLINE_DEFINE void Claims::add(const std::shared_ptr<const Tenure>& tenure, bool whole) {
+  if (!tenure) return;
+  const auto is_before = [](const Claim& claim, const Tenure* other) {
+    return std::less<>()(claim.tenure.get(), other);
+  };
+  const auto place = std::lower_bound(claims_.begin(), claims_.end(), tenure.get(), is_before);
+  if (place == claims_.end() || place->tenure != tenure)
+    claims_.insert(place, {tenure, tenure->holder, tenure->size, whole});
+}
+
+HALOCLINE_DEFINE void Claims::add_at(const void* address, bool only_owners) {
+  for (const std::shared_ptr<const Tenure>& tenure : tenures_at(address)) {
+    if (tenure->owns || !only_owners) add(tenure);
+  }
+}
+
+HALOCLINE_DEFINE void Claims::renew() {
+  for (Claim& claim : claims_) claim.holder = claim.tenure->holder;
+}
+
+HALOCLINE_DEFINE bool Claims::has_swaps() const {
+  return std::any_of(claims_.begin(), claims_.end(), [](const Claim& claim) {
+    return !claim.tenure->ended && claim.tenure->holder != claim.holder;
+  });
+}
+
+HALOCLINE_DEFINE const char* Claims::first_problem(bool ignores_swaps) const {
+  for (const auto& [tenure, holder, size, whole] : claims_) {
+    if (tenure->owns && tenure->ended) return "has been destroyed or has grown";
+    if (!ignores_swaps && tenure->holder != holder) return "has been swapped or has migrated";
+    if (whole && tenure->size != size) return "has been resized";
+  }
+  return nullptr;
+}
+
+}  // namespace halocline::detail
