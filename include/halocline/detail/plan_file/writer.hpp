@@ -1,12 +1,9 @@
 // Writes plans as text, for halocline-bench --replay. docs/benchmark.md describes the format.
 #pragma once
 
-#include <fcntl.h>
-#include <unistd.h>
 #include <halocline/detail/comm/context.hpp>
 #include <halocline/detail/exchange/spec.hpp>
-
-#include <cerrno>
+#include <halocline/detail/plan_file/whole_file.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
@@ -144,25 +141,6 @@ inline std::string gather_plan_text(Context& context, std::string_view name, con
   return text;
 }
 
-// The file appears whole or not at all.
-inline void replace_file(const std::string& path, std::string_view text) {
-  const std::string temporary = cat(path, ".", host_name(), ".", getpid(), ".tmp");
-  const int file = open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  int error = file < 0 ? errno : 0;
-  while (error == 0 && !text.empty()) {
-    const ssize_t written = write(file, text.data(), text.size());
-    if (written < 0 && errno != EINTR) error = errno;
-    if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
-  }
-  if (error == 0 && fsync(file) != 0) error = errno;
-  if (file >= 0 && close(file) != 0 && error == 0) error = errno;
-  if (error == 0 && std::rename(temporary.c_str(), path.c_str()) != 0) error = errno;
-  if (error == 0) return;
-  if (file >= 0) unlink(temporary.c_str());
-  throw Error(
-      cat("cannot write the plans to ", path, ": ", std::strerror(error)));  // NOLINT(concurrency-mt-unsafe)
-}
-
 // Collective. `plans` counts on process 0 only.
 inline void write_plan_file(Context& context, const std::string& path, const std::string& plans) {
   context.group.collectively([&] {
@@ -171,7 +149,9 @@ inline void write_plan_file(Context& context, const std::string& path, const std
         cat("halocline-plans ", plan_file_version, "\nranks ", context.group.ranks(), "\n", plans);
     WordChecksum checksum;
     checksum.add(text);
-    replace_file(path, text += cat("end ", std::to_string(checksum.value()), "\n"));
+    const std::string problem =
+        replace_file(path, text += cat("end ", std::to_string(checksum.value()), "\n"));
+    if (!problem.empty()) throw Error(cat("cannot write the plans to ", path, ": ", problem));
   });
 }
 
