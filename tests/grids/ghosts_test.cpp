@@ -1,64 +1,10 @@
 // Halos of every layout, field and wall, against a global array.
 #include <list>
 
-#include "global_array.hpp"
+#include "random_ghosts.hpp"
 
 namespace testing {
 namespace {
-
-GhostChoices random_choices(std::mt19937& random, const hc::detail::AnyGridOptions& grid,
-                            const TestField& field) {
-  GhostChoices choices{.layers = grid.halo};
-  const bool fewer = one_in(random, 3);
-  const bool walls = !one_in(random, 4);
-  for (int axis = 0; axis < grid.axes; ++axis) {
-    for (std::int64_t* layers : {&choices.layers.lower[axis], &choices.layers.upper[axis]})
-      *layers = fewer ? pick(random, 0, static_cast<int>(*layers)) : *layers;
-    const bool is_short =
-        grid.cells[axis] <= std::max(choices.layers.lower[axis], choices.layers.upper[axis]);
-    for (const int side : {2 * axis, 2 * axis + 1}) {
-      const auto s = static_cast<std::size_t>(side);
-      // A mirror that shows more than the grid needs a rule behind the opposite wall.
-      if (walls)
-        choices.edges[s] = static_cast<Edge>(pick(random, is_short ? 2 : 0, grid.cells[axis] == 1 ? 3 : 4));
-      const bool alike = one_in(random, 2);
-      for (int which = 0; which < field.numbers(); ++which) {
-        choices.signs[s].push_back(alike && which > 0 ? choices.signs[s][0] : 1 - 2 * pick(random, 0, 1));
-        choices.constants[s].push_back(alike && which > 0 ? choices.constants[s][0]
-                                                          : pick(random, 3000, 4000));
-      }
-    }
-  }
-  choices.velocities.resize(one_in(random, 5) ? static_cast<std::size_t>(field.options.components.count())
-                                              : 0);
-  for (Point& velocity : choices.velocities) {
-    const int only = pick(random, 0, grid.axes - 1);
-    for (int axis = 0; axis < grid.axes; ++axis) {
-      if (grid.corners || axis == only)
-        velocity[axis] = pick(random, -static_cast<int>(choices.layers.upper[axis]),
-                              static_cast<int>(choices.layers.lower[axis]));
-    }
-  }
-  return choices;
-}
-
-hc::Wall wall_of(const GhostChoices& choices, std::size_t side, const TestField& field) {
-  const auto alike = [](const auto& list) {
-    return std::count(list.begin(), list.end(), list[0]) == std::ssize(list);
-  };
-  const std::vector<int>& all = choices.signs[side];
-  const std::vector<int> signs = alike(all) ? std::vector{all[0]} : all;
-  if (choices.edges[side] == Edge::mirror) return hc::Wall::mirror(signs);
-  if (choices.edges[side] == Edge::mirror_about_cell) return hc::Wall::mirror_about_cell(signs);
-  if (choices.edges[side] != Edge::constant)
-    return choices.edges[side] == Edge::own ? hc::Wall::own() : hc::Wall();
-  const std::vector<double>& constants = choices.constants[side];
-  if (field.in_element == 1)
-    return alike(constants) ? hc::Wall::constant(constants[0]) : hc::Wall::constant(constants);
-  std::vector<std::array<float, 3>> vectors(constants.size() / 3);
-  for (std::size_t i = 0; i < constants.size(); ++i) vectors[i / 3][i % 3] = static_cast<float>(constants[i]);
-  return hc::Wall::constant(vectors);
-}
 
 class HaloField {
  public:
@@ -74,23 +20,8 @@ class HaloField {
         global_(hc::detail::widen(grid.options()), blocks_, field_.options, choices_),
         salt_(pick(random, 0, 1'000'000)) {}
 
-  template <int N>
-  [[nodiscard]] hc::AnyField entry() const {
-    const auto list_of = [](const Point& point) {
-      std::vector<std::int64_t> list;
-      for (int axis = 0; axis < N; ++axis) list.push_back(point[axis]);
-      return list;
-    };
-    std::vector<hc::Wall> walls[2];
-    for (std::size_t side = 0; side < 2 * N; ++side)
-      walls[side % 2].push_back(wall_of(choices_, side, field_));
-    hc::GhostOptions ghosts{{list_of(choices_.layers.lower), list_of(choices_.layers.upper)},
-                            {walls[0], walls[1]}};
-    for (const Point& velocity : choices_.velocities) {
-      const std::vector<std::int64_t> speeds = list_of(velocity);
-      ghosts.velocities.emplace_back(speeds.begin(), speeds.end());
-    }
-    return field_.with<N>(ghosts);
+  [[nodiscard]] hc::AnyField entry(int axes) const {
+    return field_.with(ghost_options_of(choices_, axes, field_));
   }
 
   [[nodiscard]] bool has_velocities() const { return !choices_.velocities.empty(); }
@@ -111,26 +42,29 @@ class HaloField {
     });
   }
 
-  // What the holders of a point have gained must be what its ghosts have.
+  // Each holder of a point has the sum of what all its holders and its ghosts had.
   void expect_accumulated(const OwnStreams& streams, std::int64_t layers) const {
-    std::vector<double> balance(global_.size() * static_cast<std::size_t>(field_.numbers()));
-    const auto of = [&](const Point& at, int which) -> double& {
-      return balance[static_cast<std::size_t>(which) * global_.size() + global_.position(at)];
+    std::vector<double> sums(global_.size() * static_cast<std::size_t>(field_.numbers()));
+    const auto sum_at = [&](const Point& at, int which) -> double& {
+      return sums[static_cast<std::size_t>(which) * global_.size() + global_.position(global_.canonical(at))];
     };
-    field_.read(streams, [&](int block, const Point& at, int which, double got) {
+    const auto is_summed = [&](int block, const Point& global, int which) {
+      return global_.held_by(blocks_.own(block)).contains(global) &&
+             global_.is_within_layers(global, which / field_.in_element, layers);
+    };
+    field_.read(streams, [&](int block, const Point& at, int which, double) {
       const Point global = at + blocks_.own(block).begin;
-      if (global_.held_by(blocks_.own(block)).contains(global)) {
-        of(global_.canonical(global), which) += got - before(block, at, which);
-      } else if (got != before(block, at, which)) {
-        FAIL("the ghost " << to_string(at) << " has changed");
-      }
+      if (is_summed(block, global, which)) sum_at(global, which) += before(block, at, which);
       const GlobalArray::Entry* source = source_of(block, at, which, layers);
       if (source != nullptr && source->constant < 0)
-        of(source->origin, which) -= global_.sign_of(*source, which) * got;
+        sum_at(source->origin, which) += global_.sign_of(*source, which) * before(block, at, which);
     });
-    MPI_Allreduce(MPI_IN_PLACE, balance.data(), static_cast<int>(balance.size()), MPI_DOUBLE, MPI_SUM,
+    MPI_Allreduce(MPI_IN_PLACE, sums.data(), static_cast<int>(sums.size()), MPI_DOUBLE, MPI_SUM,
                   MPI_COMM_WORLD);
-    REQUIRE(std::count(balance.begin(), balance.end(), 0.0) == std::ssize(balance));
+    field_.expect(streams, [&](int block, const Point& at, int which) {
+      const Point global = at + blocks_.own(block).begin;
+      return is_summed(block, global, which) ? sum_at(global, which) : before(block, at, which);
+    });
   }
 
  private:
@@ -180,10 +114,11 @@ void check_every_way(hc::Halo& halo, std::list<HaloField>& fields, const std::ve
     std::size_t number = 0;
     for (const HaloField& field : fields) {
       INFO("field " << number);
-      const int layers =
-          selection.fields.empty() || selection.fields[number] ? selection.layers.value_or(widest) : 0;
+      const bool is_selected = selection.fields.empty() || selection.fields[number];
+      const int layers = is_selected ? selection.layers.value_or(widest) : 0;
       ++number;
-      turn < 4 ? field.expect_exchanged(streams, layers) : field.expect_accumulated(streams, layers);
+      turn < 4 || !is_selected ? field.expect_exchanged(streams, layers)
+                               : field.expect_accumulated(streams, layers);
     }
   }
   CHECK(halo.counters().exchanges == 6);
@@ -194,7 +129,7 @@ void check_random_fields(const hc::Grid<N>& grid, hc::Transport transport, int c
   INFO(to_string(transport) << " on " << hc::detail::describe(hc::detail::widen(grid.options())));
   std::list<HaloField> fields;
   std::vector<hc::AnyField> list;
-  for (int i = 0; i < count; ++i) list.push_back(fields.emplace_back(grid, random).template entry<N>());
+  for (int i = 0; i < count; ++i) list.push_back(fields.emplace_back(grid, random).entry(N));
   hc::Halo halo(grid, list, {.transport = transport, .reverse = true});
   std::int64_t widest = 0;
   for (int axis = 0; axis < N; ++axis)

@@ -67,6 +67,9 @@ class GlobalArray {
     return at;
   }
 
+  // Whether some block holds a point of the grid, or one that is the same across a period.
+  [[nodiscard]] bool is_held(const Point& at) const { return entries_[position(canonical(at))].is_set; }
+
   // Null if an exchange of at most `most` layers leaves this component of the ghost `at` of the block `cells`
   // alone.
   [[nodiscard]] const Entry* source_of(const Points& cells, const Point& at, int component,
@@ -91,6 +94,22 @@ class GlobalArray {
       return nullptr;
     const Entry& found = entries_[position(at)];
     return found.is_set ? &found : nullptr;
+  }
+
+  // Whether a point lies inside the grid, or no further beyond it than this component's ghosts are wanted.
+  [[nodiscard]] bool is_within_layers(const Point& at, int component, std::int64_t most) const {
+    for (int axis = 0; axis < grid_.axes; ++axis) {
+      std::int64_t below = choices_.layers.lower[axis];
+      std::int64_t above = choices_.layers.upper[axis];
+      if (!choices_.velocities.empty()) {
+        below = choices_.velocities[static_cast<std::size_t>(component)][axis];
+        above = -below;
+      }
+      if (-at[axis] > std::clamp<std::int64_t>(below, 0, most) ||
+          at[axis] + 1 - inside_.end[axis] > std::clamp<std::int64_t>(above, 0, most))
+        return false;
+    }
+    return true;
   }
 
   [[nodiscard]] int sign_of(const Entry& source, int which) const {

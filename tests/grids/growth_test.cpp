@@ -1,4 +1,6 @@
 // How the set-up of a halo grows with the number of boxes.
+#include <sys/resource.h>
+
 #include <ctime>
 
 #include "random_layout.hpp"
@@ -48,6 +50,19 @@ TEST_CASE("Ten times the boxes take far less than a hundred times as long to set
   // n log n would be 13.7 times. The rest is room for the caches and for other load.
   CHECK(many.seconds < 35 * few.seconds);
   CHECK(many.bytes < 11 * few.bytes);
+}
+
+TEST_CASE("Too many boxes are refused before they are copied", "[growth]") {
+  const auto most_kib_so_far = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;  // NOLINT(cppcoreguidelines-pro-type-union-access): glibc declares it so
+  };
+  const hc::PerRank<std::vector<hc::Box<1>>> boxes(std::vector<hc::Box<1>>((1 << 24) + 1));
+  const auto before = most_kib_so_far();
+  CHECK_THAT(setup_error([&] { hc::Grid<1>::from_boxes(world(), {.cells = 1}, boxes); }),
+             ContainsSubstring("at most 16777216 boxes"));
+  CHECK(most_kib_so_far() - before < 100'000);
 }
 
 }  // namespace testing

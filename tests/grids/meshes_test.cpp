@@ -131,6 +131,27 @@ TEST_CASE("Each holder of a shared node gets the bits of one sum in the order of
   }
 }
 
+TEST_CASE("Nodes that stand in many places take memory in proportion", "[meshes]") {
+  const hc::Communicator& comm = world();
+  std::vector<std::vector<std::int64_t>> ids(static_cast<std::size_t>(comm.size()));
+  for (std::size_t place = 0; place < 10'000; ++place)
+    ids[place / 10 % ids.size()].push_back(static_cast<std::int64_t>(place % 10));
+  MeshArray array(comm, ids, {hc::planar(2)});
+  hc::SharedNodes shared(comm, of_own_ranks(comm, ids), {array.span()}, {.transport = each_transport()});
+  // A value for each pair of places would be 160 MB.
+  CHECK(shared.info().buffer_bytes < 16'000'000);
+  const OwnStreams streams(comm);
+  array.fill(streams, rough);
+  shared.accumulate(streams, hc::Op::sum, {array.span()});
+  std::map<std::pair<std::size_t, int>, double> sums;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    for (std::size_t i = 0; i < ids[static_cast<std::size_t>(rank)].size(); ++i) {
+      for (const int c : {0, 1}) sums[{i % 10, c}] += rough(rank, i, c);
+    }
+  }
+  array.expect(streams, [&](int, std::size_t i, int c) { return sums.at({i % 10, c}); });
+}
+
 TEST_CASE("Arrays with components get their ghosts and shifts, and give them back", "[meshes]") {
   const hc::Transport transport = each_transport();
   for (unsigned seed = 0; seed < random_cases() / 5; ++seed) {
@@ -154,8 +175,9 @@ TEST_CASE("Arrays with components get their ghosts and shifts, and give them bac
     }
     const auto map = hc::IndexMap::from_ids(comm, of_own_ranks(comm, owned), of_own_ranks(comm, ghosts),
                                             of_own_ranks(comm, shifts));
-    MeshArray arrays[] = {{comm, ids, {random_components(random), true}},
-                          {comm, ids, {random_components(random)}}};
+    hc::SpanOptions positions{random_components(random), true};
+    if (positions.components.count() == 1) positions.axis = 0;
+    MeshArray arrays[] = {{comm, ids, positions}, {comm, ids, {random_components(random)}}};
     const std::vector<hc::AnySpan> spans{arrays[0].span(), arrays[1].span()};
     hc::AnyIndexHalo halo(map, {spans[1]}, {.transport = transport, .reverse = true});
     halo.replan(map, spans);

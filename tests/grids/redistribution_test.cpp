@@ -1,24 +1,31 @@
 #include <list>
 #include <numeric>
 
-#include "test_field.hpp"
+#include "global_array.hpp"
 
 namespace testing {
 namespace {
 
+// On a periodic axis the last point is the first.
+Point wrapped(Point at, const hc::detail::AnyGridOptions& grid) {
+  for (int axis = 0; axis < grid.axes; ++axis)
+    at[axis] %= grid.cells[axis] + (grid.periodic[static_cast<std::size_t>(axis)] ? 0 : 1);
+  return at;
+}
+
 // Axis k of the target is axis `axes[k]` of the source.
-void check_target(const TestField& target, const Blocks& from, const Blocks& to,
-                  const hc::FieldOptions& of_source, const std::vector<int>& axes, const OwnStreams& streams,
-                  int salt) {
+void check_target(const TestField& target, const hc::detail::AnyGridOptions& from_grid, const Blocks& from,
+                  const Blocks& to, const hc::FieldOptions& of_source, const std::vector<int>& axes,
+                  const OwnStreams& streams, int salt) {
+  const GlobalArray source(from_grid, from, of_source, {});
   target.expect(streams, [&](int block, const Point& at, int which) {
     const Point global = at + to.own(block).begin;
     Point in_source;
     for (std::size_t axis = 0; axis < axes.size(); ++axis)
       in_source[axes[axis]] = global[static_cast<int>(axis)];
-    const auto holds = [&](const Points& cells) { return points_of(cells, of_source).contains(in_source); };
     const bool is_copied =
-        points_of(to.own(block), target.options).contains(global) && std::ranges::any_of(from.all, holds);
-    return is_copied ? number_at(in_source, which, salt) : -number_at(at, which, salt);
+        points_of(to.own(block), target.options).contains(global) && source.is_held(in_source);
+    return is_copied ? number_at(wrapped(in_source, from_grid), which, salt) : -number_at(at, which, salt);
   });
 }
 
@@ -45,12 +52,14 @@ void check_redistribution(const hc::Grid<N>& from, const hc::Grid<N>& to,
   hc::Redistribution plan(from, read, to, written, axes, {.transport = transport});
   const OwnStreams streams(from.comm());
   const Blocks blocks(from);
+  const hc::detail::AnyGridOptions from_grid = hc::detail::widen(from.options());
   for (int step = 0; step < 2; ++step) {
     for (const TestField& source : sources) {
       source.fill(streams, [&](int block, const Point& at, int which) {
         const Point global = at + blocks.own(block).begin;
-        return points_of(blocks.own(block), source.options).contains(global) ? number_at(global, which, step)
-                                                                             : 0.5;
+        return points_of(blocks.own(block), source.options).contains(global)
+                   ? number_at(wrapped(global, from_grid), which, step)
+                   : 0.5;
       });
     }
     for (const TestField& target : targets)
@@ -59,8 +68,8 @@ void check_redistribution(const hc::Grid<N>& from, const hc::Grid<N>& to,
     if (step == 1) plan.finish(streams);
     auto source = sources.begin();
     for (const TestField& target : targets)
-      check_target(target, blocks, Blocks(to), (source++)->options, {axes.begin(), axes.end()}, streams,
-                   step);
+      check_target(target, from_grid, blocks, Blocks(to), (source++)->options, {axes.begin(), axes.end()},
+                   streams, step);
   }
 }
 

@@ -55,6 +55,52 @@ TEST_CASE("Ghosts that cannot be filled are refused", "[refusals]") {
              ContainsSubstring("at least one field"));
 }
 
+TEST_CASE("Options that would have no effect are refused", "[refusals]") {
+  using hc::Wall;
+  const hc::Grid<2> channel = strips({.periodic = {false, true}, .walls = true});
+  const auto periodic = ContainsSubstring("a wall below on axis 1, but that axis is periodic");
+  CHECK_THAT(ghost_error({.walls = {Wall(), Wall::mirror()}}, channel), periodic);
+  CHECK_THAT(ghost_error({.walls = {Wall::mirror(), Wall::mirror(-1)}}, channel), periodic);
+  CHECK(ghost_error({.walls = Wall::mirror()}, channel) == "no error");
+  CHECK_THAT(ghost_error({.walls = Wall::mirror()}, strips({.periodic = {true, true}, .walls = true})),
+             ContainsSubstring("that axis is periodic"));
+
+  const int ranks = world().size();
+  hc::GridOptions<2> options = channel.options();
+  CHECK(hc::Grid<2>(world(), options, channel.owned()).owned() == channel.owned());
+  options.ranks = {0, 2};
+  CHECK_THAT(setup_error([&] { hc::Grid<2>(world(), options, channel.owned()); }),
+             ContainsSubstring("2 blocks on axis 1, but your own boxes make 1"));
+
+  const int no_period = 0;
+  MPI_Comm line = MPI_COMM_NULL;
+  MPI_Cart_create(MPI_COMM_WORLD, 1, &ranks, &no_period, 0, &line);
+  const hc::Communicator comm(line, {.devices = {hc::Device::cpu()}});
+  MPI_Comm_free(&line);
+  const auto cartesian_error = [&](const hc::GridOptions<1>& given) {
+    return setup_error([&] { hc::Grid<1>::from_cartesian(comm, 4, given); });
+  };
+  CHECK_THAT(cartesian_error({.periodic = {true}}), ContainsSubstring("give that period to MPI_Cart_create"));
+  CHECK_THAT(cartesian_error({.cells = 3}), ContainsSubstring("the option cells has 3 on axis 0"));
+  CHECK_THAT(cartesian_error({.ranks = {ranks + 1}}), ContainsSubstring("the option ranks is"));
+  CHECK(cartesian_error({.cells = 4 * ranks, .ranks = {ranks}}) == "no error");
+
+  hc::Field<double, 2> u(channel);
+  hc::Field<double, 2> v(channel);
+  const hc::AnyField walled(v, {.walls = Wall::mirror()});
+  const auto only_a_halo = ContainsSubstring("target 0 of a Redistribution has GhostOptions");
+  CHECK_THAT(setup_error([&] { hc::Redistribution(channel, {u}, channel, {walled}); }), only_a_halo);
+  CHECK_THROWS_WITH(hc::Redistribution(channel, {u}, channel, {v}).exchange(hc::Stream(), {u}, {walled}),
+                    only_a_halo);
+  STATIC_CHECK_FALSE(std::constructible_from<hc::Halo, hc::Grid<2>, hc::Field<double, 2>&, hc::PlanOptions,
+                                             hc::PlanOptions>);
+
+  hc::Buffer<double> values(world().device(), 1);
+  const std::vector<std::int64_t> ids{7};
+  CHECK_THAT(setup_error([&] { hc::SharedNodes(world(), ids, {values}, {.tune = true}); }),
+             ContainsSubstring("cannot be tuned"));
+}
+
 TEST_CASE("Ranks must agree on fields, walls, grids and selections", "[refusals]") {
   needs_ranks(2);
   const bool odd_one = world().rank() == 1;
@@ -68,9 +114,7 @@ TEST_CASE("Ranks must agree on fields, walls, grids and selections", "[refusals]
              ContainsSubstring("rank 1 has 1 fields on the grid"));
   hc::Field<double, 2> u(grids[0]);
   hc::Halo halo(grids[0], u, u);
-  CHECK_THAT(setup_error([&] {
-               halo.exchange(hc::Stream(), {u, u}, {.fields = {true, odd_one}});
-             }),
+  CHECK_THAT(setup_error([&] { halo.exchange(hc::Stream(), {u, u}, {.fields = {true, odd_one}}); }),
              ContainsSubstring("rank 1 has fields 0 1"));
 }
 
@@ -87,9 +131,7 @@ TEST_CASE("A Halo refuses lists and selections that it was not made for", "[refu
   CHECK_THROWS_WITH(halo.exchange(stream, {hc::AnyField(std::as_const(u))}),
                     ContainsSubstring("const Field"));
   CHECK_THROWS_WITH(halo.start(stream, {u}, {.by_axis = true}), ContainsSubstring("only in exchange()"));
-  CHECK_THAT(setup_error([&] {
-               halo.exchange(stream, {u}, {.fields = {true, true}});
-             }),
+  CHECK_THAT(setup_error([&] { halo.exchange(stream, {u}, {.fields = {true, true}}); }),
              ContainsSubstring("2 entries for 1 fields"));
   CHECK_THAT(setup_error([&] { halo.exchange(stream, {u}, {.layers = 2}); }),
              ContainsSubstring("2 layers, but the grid has 1"));
@@ -116,10 +158,9 @@ TEST_CASE("Boxes and arrays that do not fit are refused", "[refusals]") {
   CHECK_THAT(boxes_error({{0, 10}, {7, 6}}),
              ContainsSubstring("box 1 of rank 0 is (7) to (6), which ends before it begins"));
   CHECK_THAT(boxes_error({{0, 11}}), ContainsSubstring("not inside"));
-  CHECK_THAT(setup_error([] {
-               hc::Grid<2>(world(), {.cells = {8, 1}, .halo = 1000, .periodic = {true, true}});
-             }),
-             ContainsSubstring("at most 65536"));
+  CHECK_THAT(
+      setup_error([] { hc::Grid<2>(world(), {.cells = {8, 1}, .halo = 1000, .periodic = {true, true}}); }),
+      ContainsSubstring("at most 65536"));
   const hc::Grid<2> grid = strips();
   std::vector<float> memory(6 * 5 * 3);
   CHECK_THROWS_WITH((hc::Field<float, 2>(grid, memory, {.components = hc::planar(2)})),
@@ -128,9 +169,7 @@ TEST_CASE("Boxes and arrays that do not fit are refused", "[refusals]") {
                     ContainsSubstring("would overlap"));
   CHECK_THROWS_WITH((hc::Field<float, 2>(grid, memory, {.components = hc::planar(3)}).view()),
                     ContainsSubstring("use components()"));
-  CHECK_THAT(setup_error([&] {
-               hc::Field<float, 2>(grid, {.stagger = {false, false, true}});
-             }),
+  CHECK_THAT(setup_error([&] { hc::Field<float, 2>(grid, {.stagger = {false, false, true}}); }),
              ContainsSubstring("staggered on axis 2"));
   hc::Buffer<float> points(world().device(), 6 * 6);
   CHECK_THROWS_WITH((hc::Field<float, 2>(grid, points)),
@@ -182,15 +221,11 @@ TEST_CASE("A Redistribution needs the same cells and kinds, in other memory", "[
   hc::Field<double, 2> u(grid);
   hc::Field<double, 2> v(grid);
   hc::Field<float, 2> floats(grid);
-  CHECK_THAT(setup_error([&] {
-               hc::Redistribution(grid, {u}, grid, {v}, {1, 0});
-             }),
+  CHECK_THAT(setup_error([&] { hc::Redistribution(grid, {u}, grid, {v}, {1, 0}); }),
              ContainsSubstring("needs a grid of (3, "));
   CHECK_THAT(setup_error([&] { hc::Redistribution(grid, {u}, grid, {floats}); }),
              ContainsSubstring("1 x double, but its target has 1 x float"));
-  CHECK_THAT(setup_error([&] {
-               hc::Redistribution(grid, {u, v}, grid, {v});
-             }),
+  CHECK_THAT(setup_error([&] { hc::Redistribution(grid, {u, v}, grid, {v}); }),
              ContainsSubstring("but got 1 for 2"));
   hc::Redistribution plan(grid, {u}, grid, {v});
   CHECK_THROWS_WITH(plan.exchange(hc::Stream(), u, u), ContainsSubstring("cannot work in place"));

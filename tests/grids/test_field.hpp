@@ -19,10 +19,18 @@ class TestField {
 
   [[nodiscard]] int numbers() const { return in_element * options.components.count(); }
   [[nodiscard]] const hc::AnyField& field() const { return *field_; }
-  template <int N>
-  [[nodiscard]] hc::AnyField with(const hc::GhostOptions& ghosts) const {
-    if (in_element == 3) return {*static_cast<hc::Field<std::array<float, 3>, N>*>(typed_.get()), ghosts};
-    return {*static_cast<hc::Field<double, N>*>(typed_.get()), ghosts};
+  [[nodiscard]] hc::AnyField with(const hc::GhostOptions& ghosts) const { return with_(ghosts); }
+
+  // What the Field says of a block.
+  struct Boxes {
+    Points owned;
+    Points local;
+    Points interior;
+    std::vector<Points> boundary;
+  };
+  [[nodiscard]] const Boxes& boxes(int block) const { return blocks_[static_cast<std::size_t>(block)].boxes; }
+  [[nodiscard]] Points valid(int substep, int radius, int block) const {
+    return valid_(substep, radius, block);
   }
 
   void fill(const OwnStreams& streams, const Contents& contents) const {
@@ -71,6 +79,7 @@ class TestField {
     Points box;
     Point strides;
     std::int64_t component_stride;
+    Boxes boxes;
   };
 
   template <class T, int N>
@@ -80,14 +89,22 @@ class TestField {
     const auto typed = storage < Storage::foreign
                            ? std::make_shared<hc::Field<T, N>>(grid, aligned)
                            : std::make_shared<hc::Field<T, N>>(grid, own_memory<T>(grid), options);
-    typed_ = typed;
+    with_ = [typed](const hc::GhostOptions& ghosts) { return hc::AnyField(*typed, ghosts); };
+    valid_ = [typed](int substep, int radius, int block) {
+      return hc::detail::widen(typed->valid(substep, radius, block));
+    };
     field_.emplace(*typed);
     for (int block = 0; block < grid.blocks(); ++block) {
       const hc::ComponentViews<T, N> views = typed->components(block);
+      Boxes boxes{hc::detail::widen(typed->owned(block)),
+                  hc::detail::widen(typed->local_box(block)),
+                  hc::detail::widen(typed->interior(block)),
+                  {}};
+      for (const hc::Box<N>& box : typed->boundary(block)) boxes.boundary.push_back(hc::detail::widen(box));
       blocks_.push_back({grid.local_rank_of(block), typed->data(block),
                          typed->span(block).size() * static_cast<std::size_t>(in_element),
                          hc::detail::widen(views[0].box()), hc::detail::widen(views[0].strides()),
-                         views.stride()});
+                         views.stride(), boxes});
     }
   }
 
@@ -145,7 +162,8 @@ class TestField {
 
   hc::Communicator comm_;
   std::vector<std::shared_ptr<std::byte>> foreign_;
-  std::shared_ptr<void> typed_;
+  std::function<hc::AnyField(const hc::GhostOptions&)> with_;  // keeps the Field
+  std::function<Points(int, int, int)> valid_;
   std::optional<hc::AnyField> field_;
   std::vector<Block> blocks_;
 };

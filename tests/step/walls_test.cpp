@@ -29,6 +29,7 @@ std::vector<T> all_of(const hc::Field<T, 2>& field, hc::Stream stream) {
 void check_step_with_walls(const hc::Grid<2>& grid, hc::Transport transport, std::array<int, 2> kinds,
                            bool fewer) {
   using Kernels = TwoPlanes::Kernels;
+  for (std::size_t axis = 0; axis < 2; ++axis) kinds[axis] = grid.options().periodic[axis] ? 0 : kinds[axis];
   INFO(hc::detail::describe(hc::detail::widen(grid.options()))
        << ", walls " << kinds[0] << " and " << kinds[1]);
   const hc::OwnedStream stream(world().device());

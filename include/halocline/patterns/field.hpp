@@ -24,7 +24,8 @@ class Field {
   /// Collective. Allocates cells whose bytes are zero. If any rank is out of memory, all throw SetupError.
   explicit Field(const Grid<N>& grid, const FieldOptions& options = {})
       : field_(detail::allocate_field(grid.comm(), *detail::decomposition_of(grid), detail::element_type<T>(),
-                                      options, buffers_)) {}
+                                      options, buffers_)),
+        grid_(detail::decomposition_of(grid)) {}
 
   /// Views the user's memory, which must outlive the exchanges that use it: a pointer, a container, an
   /// `mdspan`, a Kokkos view or a pitched allocation. With several ranks in the process, a braced list of
@@ -33,12 +34,12 @@ class Field {
   /// It is not collective, so a container of another size than the cells is a SetupError on this process
   /// alone.
   Field(const Grid<N>& grid, const PerRank<FieldMemory<T, N>>& memory, const FieldOptions& options = {})
-      : field_(view_all(grid, memory, options)) {}
+      : field_(view_all(grid, memory, options)), grid_(detail::decomposition_of(grid)) {}
 
   /// The same for a grid that is Grid::from_boxes, with the memory of each block.
   template <std::same_as<FieldMemory<T, N>> Memory>
   Field(const Grid<N>& grid, const std::vector<Memory>& memory, const FieldOptions& options = {})
-      : field_(view_all(grid, memory, options)) {}
+      : field_(view_all(grid, memory, options)), grid_(detail::decomposition_of(grid)) {}
 
   /// Views the user's memory from the first ghost cell on. Strides count elements.
   Field(const Grid<N>& grid, T* data, const Index<N>& strides, const FieldOptions& options = {})
@@ -56,10 +57,38 @@ class Field {
     return all_views(local);
   }
 
-  /// The owned cells or points, in local indices. It is Grid::local_box unless the field is staggered.
+  /// The cells or points that a block holds, in global indices. It is Grid::owned, with one more point on
+  /// each staggered axis. The next block holds that point too.
+  [[nodiscard]] Box<N> owned(int local = only_rank) const {
+    const int number = block(local);
+    return local_box(local).shifted(detail::narrow<N>(grid_->box(number).begin));
+  }
+  /// The same cells or points, in local indices.
   [[nodiscard]] Box<N> local_box(int local = only_rank) const {
-    const Box<N> all = all_views(local)[0].box();
-    return all.empty() ? all : Box<N>{{}, all.end - detail::narrow<N>(field_.upper_ghosts)};
+    const int number = block(local);
+    return detail::narrow<N>(grid_->local_box(number, field_.stagger));
+  }
+  /// Those and the ghosts, in local indices.
+  [[nodiscard]] Box<N> ghosted_box(int local = only_rank) const {
+    return detail::narrow<N>(field_.block(local).box);
+  }
+
+  /// The part of local_box() that no Halo reads or writes, whatever its walls, and whose stencils, if as wide
+  /// as the halo, read no ghost. It can be updated during an exchange. May be empty.
+  [[nodiscard]] Box<N> interior(int local = only_rank) const {
+    const int number = block(local);
+    return detail::narrow<N>(detail::field_interior(*grid_, number, field_.stagger));
+  }
+  /// The rest of local_box(), as up to 2N boxes that are not empty and do not overlap.
+  [[nodiscard]] std::vector<Box<N>> boundary(int local = only_rank) const {
+    const Box<N> inner = interior(local);
+    return detail::boxes_around(inner, local_box(local), grid_->options().order);
+  }
+
+  /// Grid::valid, with one more point on each staggered axis.
+  [[nodiscard]] Box<N> valid(int substep, int radius = 1, int local = only_rank) const {
+    const int number = block(local);
+    return detail::narrow<N>(detail::valid_box(*grid_, number, field_.stagger, substep, radius));
   }
 
   /// The first ghost cell: for a field of the user's memory, the pointer that was given.
@@ -91,6 +120,12 @@ class Field {
                               options, arrays);
   }
 
+  // In the job's numbering. It throws if this has been moved from, so it comes before any use of `grid_`.
+  [[nodiscard]] int block(int local) const {
+    field_.expect_not_moved();
+    return field_.own.first + static_cast<int>(field_.own.index(local));
+  }
+
   [[nodiscard]] Span<T> whole(int local) const {
     const detail::FieldBlock& block = field_.block(local);
     return {reinterpret_cast<T*>(block.data), static_cast<std::size_t>(block.strides.span)};
@@ -113,6 +148,7 @@ class Field {
 
   std::vector<Buffer<std::byte>> buffers_;
   detail::FieldDescription field_;
+  std::shared_ptr<const detail::Decomposition> grid_;
   detail::FieldAnchor anchor_;
 };
 

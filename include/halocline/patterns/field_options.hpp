@@ -12,7 +12,7 @@ struct FieldOptions {
   std::size_t row_alignment = 0;
   /// The axes on which the values lie between the cells. A block of n cells then holds the points 0 to n, and
   /// its ghosts lie beyond them. An exchange leaves a point that two blocks hold alone, and gives a ghost of
-  /// it the value of the nearer one.
+  /// it the value of the nearer one. Halo::accumulate combines the values of all its holders.
   std::array<bool, max_axes> stagger{};
   /// Values in each cell: `interleaved(n)` or `planar(n)`.
   Components components{};

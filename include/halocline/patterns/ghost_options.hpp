@@ -111,10 +111,12 @@ class PerSide {
 /// In GhostOptions::layers, as many as the grid has.
 inline constexpr std::int64_t every_layer = INT64_MAX;
 
-/// How a Halo treats one field. All ranks must make the same choices.
+/// How a Halo treats one field. Ranks that choose differently get a SetupError.
 struct GhostOptions {
   PerSide<std::int64_t> layers = every_layer;  ///< The ghosts to fill, counted from the block outwards.
-  PerSide<Wall> walls = Wall();                ///< Those of periodic axes do not count.
+  /// One Wall is for all the edges that are not periodic. A Wall for a periodic axis in particular, or for a
+  /// grid with only such axes, is a SetupError.
+  PerSide<Wall> walls = Wall();
   /// For lattice Boltzmann, the velocity of each component, in cells. It then gets only the ghosts that
   /// pulling it reads: those at `cell - velocity`, for the block's cells.
   std::vector<std::vector<int>> velocities{};
@@ -130,6 +132,9 @@ struct Selection {
   /// Exchanges one axis after another, and passes edges and corners on. That takes a round for each axis, but
   /// messages only across faces. The ghosts get the same values. Only for Halo::exchange.
   bool by_axis = false;
+  /// Renews only the ghosts beyond the walls, between the steps of a deep halo. Mirrors show the block's own
+  /// cells and ghosts, so only Wall::own sends messages. Not for Halo::accumulate, nor on a grid with gaps.
+  bool walls_only = false;
 
   /// Whether both are the same.
   friend bool operator==(const Selection&, const Selection&) = default;

@@ -3,6 +3,7 @@
 
 #include <halocline/comm/communicator.hpp>
 #include <halocline/detail/grid/any_grid.hpp>
+#include <halocline/detail/grid/block_boxes.hpp>
 
 #include <algorithm>
 
@@ -30,8 +31,8 @@ class Grid {
       : Grid(detail::divide_grid(comm, detail::widen(options)), comm, options) {}
 
   /// Collective. Keeps a decomposition that exists: each rank gives the global cells that it owns. The boxes
-  /// must tile the grid, apart from `options.gaps`, but need not line up, and may be empty. `options.ranks`
-  /// is not used, and `options.tile_by_node` is a SetupError.
+  /// must tile the grid, apart from `options.gaps`, but need not line up, and may be empty.
+  /// `options.tile_by_node`, or `options.ranks` that contradict the boxes, are a SetupError.
   Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned)
       : Grid(detail::tile_grid(comm, detail::widen(options), widen_all(owned)), comm, options) {}
 
@@ -39,17 +40,19 @@ class Grid {
   /// own, and they are numbered as they are listed, rank after rank.
   static Grid from_boxes(const Communicator& comm, const GridOptions<N>& options,
                          const PerRank<std::vector<Box<N>>>& owned) {
-    std::vector<std::vector<detail::AnyBox>> lists;
-    for (const std::vector<Box<N>>& list : owned) {
-      lists.emplace_back();
-      for (const Box<N>& box : list) lists.back().push_back(detail::widen(box));
-    }
-    return Grid(detail::tile_grid_with_lists(comm, detail::widen(options), lists), comm, options);
+    PerRank<std::size_t> counts;
+    for (const std::vector<Box<N>>& list : owned) counts.push_back(list.size());
+    const auto append = [&](std::vector<detail::AnyBox>& boxes) {
+      for (const std::vector<Box<N>>& list : owned) {
+        for (const Box<N>& box : list) boxes.push_back(detail::widen(box));
+      }
+    };
+    return Grid(detail::tile_grid_with_lists(comm, detail::widen(options), counts, append), comm, options);
   }
 
   /// Collective. Keeps the decomposition of the `MPI_Cart` communicator that `comm` was made from. Each rank
-  /// gives the number of cells that it owns; `cells`, `periodic` and `ranks` follow from that, and are not
-  /// used. `tile_by_node` is a SetupError.
+  /// gives the number of cells that it owns; `cells`, `periodic` and `ranks` follow from that. Options
+  /// that contradict them are a SetupError, and so is `tile_by_node`.
   ///
   /// `cut_axes` has the grid's axis for each dimension of the communicator, by default 0, 1 and so on. Any
   /// other axes stay whole, and `periodic` counts for them.
@@ -109,62 +112,34 @@ class Grid {
     return box.empty() ? box : detail::with_ghosts(box, options().halo);
   }
 
-  /// The owned cells that are further than the halo from every side that is exchanged, in local indices. A
-  /// stencil as wide as the halo can update them during an exchange. May be empty.
+  /// The owned cells that an exchange leaves alone and whose stencils, if as wide as the halo, read no ghost.
+  /// They can be updated during an exchange. In local indices, and may be empty.
+  ///
+  /// It allows for the Halos that were made on this grid before the first call, which reach one layer further
+  /// on a staggered axis and behind Wall::mirror_about_cell, and it never changes. If such a Halo is made
+  /// later, its start() is a UsageError. Field::interior has no such order, and covers a field's last points.
   [[nodiscard]] Box<N> interior(int local = only_rank) const {
-    return detail::narrow<N>(state().decomposition->interior(block(local)));
+    return detail::narrow<N>(detail::grid_interior(*state().decomposition, block(local)));
   }
 
   /// The other owned cells, as up to 2N boxes that are not empty and do not overlap, in local indices.
   [[nodiscard]] std::vector<Box<N>> boundary(int local = only_rank) const {
-    const Box<N> inner = interior(local);
-    Box<N> rest = local_box(local);
-    std::vector<Box<N>> boxes;
-    for (int step = N - 1; step >= 0; --step) {
-      const int axis = detail::axis_by_speed(N, options().order, step);
-      Box<N> below = rest;
-      Box<N> above = rest;
-      rest.begin[axis] = below.end[axis] = inner.begin[axis];
-      rest.end[axis] = above.begin[axis] = inner.end[axis];
-      if (!below.empty()) boxes.push_back(below);
-      if (!above.empty()) boxes.push_back(above);
-    }
-    return boxes;
+    return detail::boxes_around(interior(local), local_box(local), options().order);
   }
 
-  /// How many steps of a stencil that reaches `radius` cells one exchange allows. Axes on which no rank
-  /// has a neighbour do not count; if there are no others, the result is huge.
-  [[nodiscard]] int depth(int radius = 1) const {
-    if (radius < 1) detail::misuse("a stencil's radius must be 1 or more, not ", radius);
-    std::int64_t narrowest = INT32_MAX;
-    for (int axis = 0; axis < N; ++axis) {
-      if (is_exchanged(axis))
-        narrowest = std::min({narrowest, options().halo.lower[axis], options().halo.upper[axis]});
-    }
-    return static_cast<int>(narrowest / radius);
-  }
+  /// How many steps of a stencil that reaches `radius` cells one exchange allows: at most one if the boxes
+  /// leave gaps. Axes with neither neighbours nor walls do not count; if there are no others, the result is
+  /// huge.
+  [[nodiscard]] int depth(int radius = 1) const { return detail::depth_of(*state().decomposition, radius); }
 
-  /// The cells that step `substep` after an exchange can compute, counting from 0, in local indices. They
-  /// shrink by `radius` with each step, to the owned cells at the last, and never pass an edge that is not
-  /// periodic.
+  /// The cells that step `substep` after an exchange computes, counting from 0, in local indices. They shrink
+  /// by `radius` with each step, to the owned cells at the last, and stop at edges that are not periodic.
+  ///
+  /// Between the steps, Selection::walls_only renews the ghosts beyond a Wall, and leaving that out is a
+  /// UsageError. The exception is a grid whose Halos have only mirrors. There the cells go on beyond the
+  /// walls, so that a stencil which is symmetric about them computes the mirror images itself.
   [[nodiscard]] Box<N> valid(int substep, int radius = 1, int local = only_rank) const {
-    const int steps = depth(radius);
-    if (substep < 0 || substep >= steps) {
-      detail::misuse("there is no substep ", substep, ": this halo allows ", steps, " steps of radius ",
-                     radius, " after an exchange");
-    }
-    int exchanged = 0;
-    for (int axis = 0; axis < N; ++axis) exchanged += is_exchanged(axis) ? 1 : 0;
-    if (exchanged > 1 && steps > 1 && !options().corners) {
-      detail::misuse("several steps after one exchange need a grid with .corners = true");
-    }
-    const std::int64_t margin = std::int64_t{steps - 1 - substep} * radius;
-    Box<N> box = local_box(local);
-    for (int axis = 0; axis < N; ++axis) {
-      if (state().decomposition->has_neighbour(block(local), axis, false)) box.begin[axis] -= margin;
-      if (state().decomposition->has_neighbour(block(local), axis, true)) box.end[axis] += margin;
-    }
-    return box;
+    return detail::narrow<N>(detail::valid_box(*state().decomposition, block(local), {}, substep, radius));
   }
 
  private:
@@ -197,10 +172,6 @@ class Grid {
 
   [[nodiscard]] int block(int local) const {
     return state().own.first + static_cast<int>(state().own.index(local));
-  }
-
-  [[nodiscard]] bool is_exchanged(int axis) const {
-    return options().periodic[static_cast<std::size_t>(axis)] || state().decomposition->is_divided(axis);
   }
 
   Communicator comm_;

@@ -34,7 +34,7 @@ struct GridOptions {
   std::array<bool, N> periodic{};  ///< Ghosts beyond an edge that is not periodic are yours, or a Wall's.
   bool corners = false;  ///< Whether the ghosts at edges and corners are exchanged too, or only faces.
   /// Blocks on each axis. Where it is 0 it is chosen: to keep axes without ghosts whole, and then for the
-  /// least traffic.
+  /// least traffic. Boxes of your own, or a Cartesian communicator, that contradict it are a SetupError.
   std::array<int, N> ranks{};
   Order order = Order::row_major;  ///< Which index is contiguous.
   /// Gives the ranks of each node a compact tile of the blocks, so that fewer ghosts cross between nodes. The

@@ -24,10 +24,11 @@ class Halo : public detail::AnyHalo {
   /// Collective. `arguments` are Fields or AnyFields, and then optionally PlanOptions. Nothing is exchanged
   /// yet.
   template <int N, class... Arguments>
-  requires(sizeof...(Arguments) > 0 &&
-           ((detail::is_field<Arguments, N> || std::same_as<Arguments, AnyField> ||
-             std::same_as<Arguments, PlanOptions>)&&...))
-      Halo(const Grid<N>& grid, const Arguments&... arguments)
+    requires(sizeof...(Arguments) > 0 && (int{std::same_as<Arguments, PlanOptions>} + ... + 0) < 2 &&
+             ((detail::is_field<Arguments, N> || std::same_as<Arguments, AnyField> ||
+               std::same_as<Arguments, PlanOptions>) &&
+              ...))
+  Halo(const Grid<N>& grid, const Arguments&... arguments)
       : AnyHalo(grid.comm(), detail::decomposition_of(grid), fields_among(arguments...),
                 options_among(arguments...)) {}
 
@@ -78,8 +79,8 @@ class Halo : public detail::AnyHalo {
   }
 
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it; it must not touch
-  /// the ghosts of these fields, nor write to the cells that ghosts mirror. Those are Grid::boundary, and
-  /// one layer more on a staggered axis or behind Wall::mirror_about_cell.
+  /// the ghosts of these fields, nor write to the cells that ghosts mirror. Field::interior and
+  /// Grid::interior are clear of both.
   template <class... T, int N>
   void start(const Streams& streams, Field<T, N>&... fields) {
     run(streams, {.split = true}, fields...);
@@ -92,6 +93,9 @@ class Halo : public detail::AnyHalo {
 
   /// The reverse of exchange(): combines each ghost into the cell that it mirrors, in a fixed order and with
   /// the sign of any Wall between them, and leaves the ghosts as they are. Needs PlanOptions::reverse.
+  ///
+  /// The blocks that share a point of a staggered field, also across a period, each hold a part of its value.
+  /// They all get the combination of those parts and of the point's ghosts, with the same bits.
   template <Reducible... T, int N>
   void accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
     run(streams, {detail::Direction::reverse, op}, fields...);
@@ -104,7 +108,8 @@ class Halo : public detail::AnyHalo {
   }
 
   /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts of
-  /// these fields, nor touch the cells that they mirror.
+  /// these fields, nor touch the cells that they mirror or the points that blocks share. Field::interior and
+  /// Grid::interior are clear of those.
   template <Reducible... T, int N>
   void start_accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
     run(streams, {detail::Direction::reverse, op, true}, fields...);
@@ -140,6 +145,7 @@ class Halo : public detail::AnyHalo {
   template <class... T, int N>
   void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
     detail::bind_fields(engine(), std::array{&detail::description_of(fields)...}, request.direction);
+    if (request.split) detail::expect_interior_spared(engine());
     execute(streams, request);
   }
 };

@@ -36,7 +36,8 @@ class AnyRedistribution : public Plan {
 /// Copies the cells of fields on one grid into fields on another grid of the same cells, with one message for
 /// each pair of ranks: the transposes of an FFT, or the gathering of a coarse level. The grids may differ in
 /// their blocks, halos and orders. Ghosts are neither read nor written, and nor are cells in a gap of either
-/// grid. For the way back, make a second plan.
+/// grid. On a staggered axis on which the source is periodic, its last point is also its first. For the way
+/// back, make a second plan.
 class Redistribution : public detail::AnyRedistribution {
  public:
   /// Collective. Both grids must be on one Communicator. Each field of `to` gets the one of `from` at the

@@ -15,7 +15,7 @@ class SharedNodes : public detail::SpanPlan {
  public:
   /// Collective. `ids` has the global id of each element of the arrays, or `no_node`, in host or GPU memory.
   /// An id may stand in up to 1024 places, also on one rank, as across a periodic edge. There may be up to 32
-  /// arrays, of Reducible types. PlanOptions::tune does not apply.
+  /// arrays, of Reducible types. It is never tuned, and `options.tune = true` is a SetupError.
   SharedNodes(const Communicator& comm, const PerRank<Span<const std::int64_t>>& ids,
               const std::vector<AnySpan>& arrays, const PlanOptions& options = {});
 

@@ -101,6 +101,11 @@ struct Kernel {
       const std::int64_t end = task.firsts[task.elements];
       task.sources = array(task.sources, end);
       task.received = scattered(task.received, task.sources + begin, end - begin, bytes);
+      if (task.twins != nullptr) {
+        task.first_twins = array(task.first_twins, task.elements + 1);
+        task.twins = array(task.twins, task.first_twins[task.elements]);
+        scattered(base, task.twins, task.first_twins[task.elements], bytes);
+      }
       base = scattered(base, task.targets, task.elements, bytes);
     }
     task.array = 0;

@@ -13,8 +13,9 @@ struct StridedBox {
   std::int64_t each = 1;     // side by side at each point
 };
 
-// Appends parts with the peer, the key, the array and the signs of `like`. The box is cut across its shortest
-// axes other than the fastest. That depends on the counts alone, so two ends with other strides cut alike.
+// Appends parts with the peer, the key, the array, the signs and the use of `like`. The box is cut across its
+// shortest axes other than the fastest. That depends on the counts alone, so two ends with other strides cut
+// alike.
 inline void add_box_parts(const Part& like, std::int64_t element_size, StridedBox box,
                           std::vector<Part>& parts) {
   std::erase_if(box.axes, [](const Axis& axis) { return axis.count == 1; });
@@ -37,6 +38,7 @@ inline void add_box_parts(const Part& like, std::int64_t element_size, StridedBo
                                                  {box.axes[0], box.axes[1], box.axes[2]}, box.each));
     part.negated = like.negated;
     part.shape = like.shape;
+    part.use = like.use;
   }
 }
 

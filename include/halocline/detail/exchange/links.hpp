@@ -19,6 +19,16 @@ struct Link {
   RemoteRank peer;
   Flow sends;
   Flow receives;
+  // What travels in reverse, if the plan has_own_reverse.
+  Flow reverse_sends{};
+  Flow reverse_receives{};
+
+  [[nodiscard]] const Flow& outgoing(const PlanSpec& plan, Direction direction) const {
+    return direction == Direction::forward ? sends : plan.has_own_reverse ? reverse_sends : receives;
+  }
+  [[nodiscard]] const Flow& incoming(const PlanSpec& plan, Direction direction) const {
+    return direction == Direction::forward ? receives : plan.has_own_reverse ? reverse_receives : sends;
+  }
 };
 
 // Whether a link joins two GPUs of one node.
@@ -104,8 +114,9 @@ inline void form_messages(Flow& flow, const std::vector<PartSignature>& ours,
   if (flow.packed) std::fill(flow.starts_message.begin() + 1, flow.starts_message.end(), 0);
 }
 
-// By peer, with the parts in the order of their keys.
-inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks) {
+// By peer, with the parts that travel in `direction` in the order of their keys.
+inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks,
+                                      Direction direction = Direction::forward) {
   std::map<int, Link> links;
   for (const bool sends : {true, false}) {
     const std::vector<Part>& parts = sends ? spec.sends : spec.receives;
@@ -114,6 +125,7 @@ inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks)
       by_key.add(static_cast<std::int64_t>(part.key >> 1U), static_cast<std::int64_t>(part.key & 1U));
     for (const std::size_t i : by_key.positions()) {
       const Part* part = &parts[i];
+      if (!part->travels(direction)) continue;
       if (part->peer < 0 || part->peer >= ranks) {
         misuse("rank ", rank, sends ? " sends to rank " : " receives from rank ", part->peer,
                ", but the ranks are 0 to ", ranks - 1);
@@ -125,9 +137,9 @@ inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks)
   return links;
 }
 
-// Collective. The links of each local rank, sorted by peer; a rank that sends to itself has a link to itself.
-inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& plan,
-                                              const std::string& name) {
+// Collective. Links with only `sends` and `receives`, which are the parts that travel in `direction`.
+inline std::vector<std::vector<Link>> link_parts(Context& context, const PlanSpec& plan,
+                                                 const std::string& name, Direction direction) {
   ProcessGroup& group = context.group;
   const auto checking = [&](const std::function<void(int, const RankSpec&)>& check) {
     group.collectively([&] {
@@ -145,7 +157,8 @@ inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& 
   checking([&](int local, const RankSpec& spec) {
     const RemoteRank self{context.rank(local), context.gpu_rank(local), context.topology.node(),
                           context.device(local).is_gpu(), FixedText(host_name())};
-    for (const auto& [peer, link] : sorted.emplace_back(sort_parts(spec, self.rank, group.ranks()))) {
+    for (const auto& [peer, link] :
+         sorted.emplace_back(sort_parts(spec, self.rank, group.ranks(), direction))) {
       SetupMessage& message = messages.emplace_back(SetupMessage{.from = self.rank, .to = peer});
       message.put(self);
       message.put_all(signatures_of(plan, spec, link.sends.parts));
@@ -173,6 +186,26 @@ inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& 
         links[static_cast<std::size_t>(local)].push_back(std::move(link));
     }
   });
+  return links;
+}
+
+// Collective. The links of each local rank, sorted by peer; a rank that sends to itself has a link to itself.
+inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& plan,
+                                              const std::string& name) {
+  std::vector<std::vector<Link>> links = link_parts(context, plan, name, Direction::forward);
+  if (!plan.has_own_reverse) return links;
+  std::vector<std::vector<Link>> reverse = link_parts(context, plan, name, Direction::reverse);
+  for (std::size_t local = 0; local < links.size(); ++local) {
+    std::map<int, Link> by_peer;
+    for (Link& link : std::exchange(links[local], {})) by_peer.emplace(int{link.peer.rank}, std::move(link));
+    for (Link& back : reverse[local]) {
+      Link& link = by_peer[back.peer.rank];
+      link.peer = back.peer;
+      link.reverse_sends = std::move(back.receives);
+      link.reverse_receives = std::move(back.sends);
+    }
+    for (auto& [peer, link] : by_peer) links[local].push_back(std::move(link));
+  }
   return links;
 }
 

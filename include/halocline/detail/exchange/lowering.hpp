@@ -101,8 +101,9 @@ class Lowering {
   }
 
   void add(const Link& link) {
-    const Flow& sends = in_.direction == Direction::forward ? link.sends : link.receives;
-    const Flow& receives = in_.direction == Direction::forward ? link.receives : link.sends;
+    const Flow& sends = link.outgoing(in_.plan, in_.direction);
+    const Flow& receives = link.incoming(in_.plan, in_.direction);
+    if (sends.parts.empty() && receives.parts.empty()) return;
     if (link.peer.rank == in_.context.rank(in_.local)) {
       for (std::size_t i = 0; i < sends.parts.size(); ++i)
         local_.push_back(outgoing(sends.parts[i], destination(receives.parts[i])));

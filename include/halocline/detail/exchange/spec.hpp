@@ -36,6 +36,18 @@ Array array_of(Span<T> span) {
 
 using Positions = std::shared_ptr<const std::vector<std::int64_t>>;
 
+enum class Direction { forward, reverse };
+
+// The directions in which a part travels. In reverse, a receive is sent and a send is combined into its
+// array.
+enum class PartUse {
+  both_ways,
+  forward,
+  reverse,
+  // In reverse, from elements to themselves. Their old values then count in this part's turn, and not first.
+  old_value
+};
+
 // Elements of one array. A rank's sends to a peer meet the peer's receives in the order of their keys, and
 // those of one key in the order in which they are listed.
 struct Part {
@@ -49,11 +61,17 @@ struct Part {
   std::array<double, 3> shift{};  // added by a send to the first three numbers of each element
   std::uint32_t negated = 0;      // a bit for each number of an element whose sign changes as it is read
   FixedText shape{};              // the extents of a box, where the other end has not been told of them
+  PartUse use = PartUse::both_ways;
+  // For a part with `positions` that is combined: pairs of a position and another that gets the same result.
+  Positions twins{};
 
   static constexpr std::uint32_t all_numbers = UINT32_MAX;  // also those past the 32nd
 
   [[nodiscard]] std::int64_t run_bytes() const {
     return region.dims == 0 ? bytes : static_cast<std::int64_t>(region.run.value);
+  }
+  [[nodiscard]] bool travels(Direction direction) const {
+    return use == PartUse::both_ways || (use == PartUse::forward) == (direction == Direction::forward);
   }
   [[nodiscard]] bool is_changed() const { return shift != std::array<double, 3>{} || negated != 0; }
   [[nodiscard]] bool is_contiguous() const { return region.dims == 0 && !is_changed(); }
@@ -175,9 +193,8 @@ struct PlanSpec {
   bool combines = false;
   const char* array_name = "array";  // in errors
   bool one_message = false;          // for each link, even where a second would spare the packing
+  bool has_own_reverse = false;      // some rank may have parts that travel in only one direction
 };
-
-enum class Direction { forward, reverse };
 
 // How a plan is to run once.
 struct Request {

@@ -10,8 +10,10 @@ namespace halocline::detail {
 Decomposition divide_grid(const Communicator& comm, const AnyGridOptions& options);
 Decomposition tile_grid(const Communicator& comm, const AnyGridOptions& options,
                         const PerRank<AnyBox>& owned);
+// `append` adds the boxes of all local ranks, but only once their number is known to be within the limit.
 Decomposition tile_grid_with_lists(const Communicator& comm, const AnyGridOptions& options,
-                                   const std::vector<std::vector<AnyBox>>& owned);
+                                   const PerRank<std::size_t>& own_counts,
+                                   const std::function<void(std::vector<AnyBox>&)>& append);
 // Fills in the cells, the periods and the ranks of `options`, and returns this rank's box.
 AnyBox read_cartesian(const Communicator& comm, const AnyIndex& local_cells, std::vector<int> cut_axes,
                       AnyGridOptions& options);

@@ -82,23 +82,20 @@ HALOCLINE_DEFINE Decomposition tile_grid(const Communicator& comm, const AnyGrid
 }
 
 HALOCLINE_DEFINE Decomposition tile_grid_with_lists(const Communicator& comm, const AnyGridOptions& options,
-                                                    const std::vector<std::vector<AnyBox>>& owned) {
+                                                    const PerRank<std::size_t>& own_counts,
+                                                    const std::function<void(std::vector<AnyBox>&)>& append) {
   constexpr std::size_t most_boxes = 1 << 24;
-  begin_tiling(comm, options, "a list of boxes", static_cast<int>(owned.size()));
-  std::vector<std::size_t> own_counts;
-  std::vector<AnyBox> own;
-  for (const std::vector<AnyBox>& list : owned) {
-    own_counts.push_back(list.size());
-    own.insert(own.end(), list.begin(), list.end());
-  }
+  begin_tiling(comm, options, "a list of boxes", own_counts.size());
   std::vector<std::size_t> counts(static_cast<std::size_t>(comm.size()));
-  gather_from_ranks(comm, own_counts.data(), counts.data(), sizeof(std::size_t));
+  gather_from_ranks(comm, own_counts.begin(), counts.data(), sizeof(std::size_t));
+  std::vector<AnyBox> own;
   std::vector<int> firsts{0};
   std::vector<AnyBox> boxes;
   comm.collectively([&] {
     std::size_t total = 0;
     for (const std::size_t count : counts) firsts.push_back(static_cast<int>(total += count));
     if (total > most_boxes) misuse("a grid can have at most ", most_boxes, " boxes, not ", total);
+    append(own);
     boxes.resize(total);
   });
   context_of(comm)->group.gather_from_ranks(own.data(), boxes.data(), sizeof(AnyBox), firsts);
@@ -133,12 +130,22 @@ inline AnyIndex read_topology(const Communicator& comm, std::vector<int>& cut_ax
   std::array<int, max_axes> coordinates{};
   HALOCLINE_MPI(MPI_Cart_get(comm.mpi(), dimensions, ranks.data(), periods.data(), coordinates.data()));
   AnyIndex at;
+  const AnyGridOptions given = options;
   options.ranks.fill(1);
   for (std::size_t dimension = 0; dimension < count; ++dimension) {
     const int axis = cut_axes[dimension];
+    if (given.periodic[static_cast<std::size_t>(axis)] && periods[dimension] == 0) {
+      misuse("the options make axis ", axis, " periodic, but dimension ", dimension,
+             " of the MPI_Cart communicator is not: give that period to MPI_Cart_create");
+    }
     options.ranks[static_cast<std::size_t>(axis)] = ranks[dimension];
     options.periodic[static_cast<std::size_t>(axis)] = periods[dimension] != 0;
     at[axis] = coordinates[dimension];
+  }
+  for (std::size_t axis = 0; axis < max_axes; ++axis) {
+    if (given.ranks[axis] == 0 || given.ranks[axis] == options.ranks[axis]) continue;
+    misuse("the option ranks is ", text_of(given.ranks, options.axes), ", but the MPI_Cart communicator has ",
+           text_of(options.ranks, options.axes), ": leave the option out");
   }
   return at;
 }
@@ -172,10 +179,14 @@ HALOCLINE_DEFINE AnyBox read_cartesian(const Communicator& comm, const AnyIndex&
       error = cat("rank ", comm.rank(), " has ", local_cells[axis], " cells on axis ", axis,
                   ", but another rank at coordinate ", mine, " has ", sizes[mine]);
     }
-    options.cells[axis] = 0;
+    const std::int64_t given = std::exchange(options.cells[axis], 0);
     for (std::size_t block = 0; block < sizes.size(); ++block) {
       if (block == mine) box.begin[axis] = options.cells[axis];
       options.cells[axis] += sizes[block];
+    }
+    if (error.empty() && given != 0 && given != options.cells[axis]) {
+      error = cat("the option cells has ", given, " on axis ", axis, ", but the ranks' cells add up to ",
+                  options.cells[axis], ": leave the option out");
     }
   }
   comm.agree(error);

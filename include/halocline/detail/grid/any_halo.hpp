@@ -24,6 +24,8 @@ class AnyHalo : public Plan {
 
 // These take the engine of an AnyHalo.
 
+// Throws if the Grid::interior that the user has been given holds cells which the halo exchanges.
+void expect_interior_spared(const Engine& halo);
 // Gives the next run its fields, which must be laid out as those of the set-up.
 void bind_fields(Engine& halo, FieldList fields, Direction direction);
 // Checks the memory that gets the result of a local rank's reduction.

@@ -28,7 +28,7 @@ inline std::shared_ptr<HaloState> begin_halo(const Communicator& comm,
                                              const std::shared_ptr<const Decomposition>& grid,
                                              const std::vector<AnyField>& fields,
                                              const PlanOptions& options) {
-  auto state = std::make_shared<HaloState>(HaloState{.fields = {grid}});
+  auto state = std::make_shared<HaloState>(HaloState{.fields = {.grid = grid, .reverse = options.reverse}});
   std::vector<std::string> texts;
   collectively(comm, "making a plan (halo)", [&] {
     if (fields.empty()) misuse("a Halo needs at least one field");
@@ -77,6 +77,7 @@ HALOCLINE_DEFINE AnyHalo::AnyHalo(const Communicator& comm, const std::shared_pt
       bytes += rank.fused->buffer_bytes();
     }
   });
+  state->fields.mark_grid();
   engine().keep(state, bytes);
 }
 
@@ -90,16 +91,21 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
     widest = std::max({widest, grid.halo.lower[axis], grid.halo.upper[axis]});
   if (selection.layers && (*selection.layers < 0 || *selection.layers > widest))
     misuse("it asks for ", *selection.layers, " layers, but the grid has ", widest);
+  if (selection.walls_only && selection.by_axis) misuse("it cannot have both walls_only and by_axis");
+  if (selection.walls_only && fields.grid->has_gaps())
+    misuse("walls_only is for deep halos, which a grid with gaps does not allow: exchange in every step");
   std::vector<std::size_t> numbers;
   for (std::size_t i = 0; i < fields.planned.size(); ++i) {
     if (!selection.fields.empty() && !selection.fields[i]) continue;
     numbers.push_back(i);
     if (selection.by_axis && fields.rules[i].has_velocities())
       misuse("field ", i, " has velocities, so its neighbours have no corners to pass on by axis");
+    if (selection.walls_only && fields.rules[i].has_velocities())
+      misuse("field ", i, " has velocities, so it lacks the ghosts that walls_only would mirror");
   }
   return cat("fields ", numbers.empty() ? "none" : join(numbers, " "),
              selection.layers ? cat(", layers ", *selection.layers) : "",
-             selection.by_axis ? ", by axis" : "");
+             selection.by_axis ? ", by axis" : "", selection.walls_only ? ", walls only" : "");
 }
 
 // Collective.
@@ -129,7 +135,7 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
 
   PlanOptions options = halo.prepared().options;
   options.tune = false;
-  options.reverse = options.reverse && !selection.by_axis;
+  options.reverse = options.reverse && !selection.by_axis && !selection.walls_only;
   options.capturable = halo.info().capturable && halo.context()->gpu_ranks() > 0;
   std::vector<std::shared_ptr<Engine>> rounds;
   for (int round = 0; round < max_axes; ++round) {
@@ -138,6 +144,7 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
     rounds.push_back(std::make_shared<Engine>(halo.context(), "halo", options));
     rounds.back()->prepare([&] { return parts.describe(fields, moves, round); });
   }
+  if (selection.walls_only) state.fields.walls->are_refilled = true;
   state.selected.push_back({selection, std::move(rounds)});
 }
 
@@ -150,6 +157,14 @@ HALOCLINE_DEFINE void bind_fields(Engine& halo, FieldList fields, Direction dire
   planned.bind(halo, fields);
 }
 
+HALOCLINE_DEFINE void expect_interior_spared(const Engine& halo) {
+  if (HaloState::of(halo).fields.spares_interior) return;
+  misuse(
+      "plan '", halo.info().name, "' cannot be started: its stagger or its mirror_about_cell reaches into ",
+      "the grid's interior, which was asked for before this Halo was made. Make the Halo first, or use the ",
+      "interior and the boundary of each field");
+}
+
 HALOCLINE_DEFINE void AnyHalo::run_list(const Streams& streams, const std::vector<AnyField>& fields,
                                         const Request& request, const Selection& selection) {
   HaloState& state = HaloState::of(engine());
@@ -160,9 +175,12 @@ HALOCLINE_DEFINE void AnyHalo::run_list(const Streams& streams, const std::vecto
     if (fields[i].ghosts() == nullptr || *fields[i].ghosts() == state.fields.rules[i].given()) continue;
     misuse("plan '", info().name, "' was given other GhostOptions for field ", i, " than it was made with");
   }
+  if (request.split) expect_interior_spared(engine());
   if (selection == Selection{}) return execute(streams, request);
   if (selection.by_axis && (request.split || request.direction == Direction::reverse))
     misuse("plan '", info().name, "' can go by axis only in exchange(), since that takes several rounds");
+  if (selection.walls_only && request.direction == Direction::reverse)
+    misuse("plan '", info().name, "' cannot accumulate with walls_only");
   auto known = std::find_if(state.selected.begin(), state.selected.end(),
                             [&](const HaloState::Selected& each) { return each.selection == selection; });
   if (known == state.selected.end()) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <halocline/detail/grid/box_tree.hpp>
+#include <halocline/detail/grid/halo_marks.hpp>
 #include <halocline/detail/grid/node_tiles.hpp>
 
 namespace halocline::detail {
@@ -46,9 +47,11 @@ class Decomposition {
   // cells.
   [[nodiscard]] AnyBox local_box(int block, const AnyIndex& stagger = {},
                                  const Widths<max_axes>& halo = 0) const;
-  // See Grid::interior.
-  [[nodiscard]] AnyBox interior(int block) const;
-  [[nodiscard]] bool is_divided(int axis) const;
+  // The cells or points of a block that no exchange reads or writes, and whose stencils read no ghost.
+  [[nodiscard]] AnyBox interior(int block, const AnyIndex& stagger = {}, const ExtraLayers& extra = {}) const;
+  [[nodiscard]] bool is_divided(int axis) const { return is_divided_[static_cast<std::size_t>(axis)]; }
+  // Whether some cell has no owner.
+  [[nodiscard]] bool has_gaps() const { return has_gaps_; }
   // Whether a block has cells, and that side of it is no edge of the grid or a periodic one.
   [[nodiscard]] bool has_neighbour(int block, int axis, bool upper) const;
 
@@ -58,18 +61,24 @@ class Decomposition {
   // Throws if another block overlaps this one.
   void check(int block) const;
 
+  [[nodiscard]] HaloMarks& marks() const { return *marks_; }
+
  private:
   [[nodiscard]] AnyBox whole() const { return {{}, options_.cells}; }
   [[nodiscard]] std::string name_of(int block) const;
   [[nodiscard]] AnyIndex coordinates(int rank) const;
   [[nodiscard]] int rank_at(const AnyIndex& block) const;
   [[nodiscard]] std::vector<int> blocks_meeting(const AnyBox& cells) const;
+  void check_ranks(const std::vector<AnyBox>& boxes) const;
 
   AnyGridOptions options_;
   std::optional<BoxTree> own_boxes_;  // none for a lattice
   std::vector<int> firsts_;
   std::uint64_t boxes_hash_ = 0;
   std::optional<NodeTiles> tiles_;
+  std::array<bool, max_axes> is_divided_{};
+  bool has_gaps_ = false;
+  std::shared_ptr<HaloMarks> marks_ = std::make_shared<HaloMarks>();
 };
 
 }  // namespace halocline::detail

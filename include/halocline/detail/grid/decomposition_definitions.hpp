@@ -7,6 +7,7 @@
 #include <halocline/detail/mpi/setup_message.hpp>
 
 #include <algorithm>
+#include <set>
 
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
@@ -58,6 +59,7 @@ inline AnyGridOptions check_grid(const AnyGridOptions& options) {
 HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, int ranks)
     : options_(check_grid(options)) {
   options_.ranks = choose_lattice(options_, ranks);
+  for (std::size_t axis = 0; axis < max_axes; ++axis) is_divided_[axis] = options_.ranks[axis] > 1;
 }
 
 HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, std::vector<AnyBox> boxes,
@@ -77,13 +79,41 @@ HALOCLINE_DEFINE Decomposition::Decomposition(const AnyGridOptions& options, std
       refuse(cat("is not inside the grid's ", text_of(options_.cells, options_.axes), " cells"));
     cells = std::min(cells + box.size(), whole().size());
     boxes_hash_ = hash_bytes(box, hash_bytes(rank_of(static_cast<int>(block)), boxes_hash_));
+    for (int axis = 0; axis < options_.axes && !box.empty(); ++axis) {
+      if (box.extent(axis) < options_.cells[axis]) is_divided_[static_cast<std::size_t>(axis)] = true;
+    }
   }
-  if (cells < whole().size() && !options_.gaps) {
+  has_gaps_ = cells < whole().size();
+  if (has_gaps_ && !options_.gaps) {
     misuse("the ranks' boxes leave gaps: they hold ", cells, " of the grid's ", whole().size(),
            " cells. A box counts cells from 0 and ends before its `end`. If the gaps are meant, set .gaps = "
            "true");
   }
+  check_ranks(boxes);
   own_boxes_.emplace(std::move(boxes));
+}
+
+// Boxes of the user's decide how the grid is cut, so `options.ranks` can only repeat that: the ranks' cells
+// begin at that many places along the axis, or at fewer if some rank has none.
+HALOCLINE_DEFINE void Decomposition::check_ranks(const std::vector<AnyBox>& boxes) const {
+  const int ranks = static_cast<int>(has_lists() ? firsts_.size() - 1 : boxes.size());
+  for (int axis = 0; axis < options_.axes; ++axis) {
+    const int asked = options_.ranks[static_cast<std::size_t>(axis)];
+    if (asked == 0) continue;
+    std::set<std::int64_t> begins;
+    for (int rank = 0; rank < ranks; ++rank) {
+      std::int64_t begin = INT64_MAX;
+      for (int block = first_block(rank); block < first_block(rank + 1); ++block) {
+        const AnyBox& box = boxes[static_cast<std::size_t>(block)];
+        if (!box.empty()) begin = std::min(begin, box.begin[axis]);
+      }
+      begins.insert(begin);
+    }
+    const bool some_have_none = begins.erase(INT64_MAX) > 0;
+    if (std::ssize(begins) == asked || (some_have_none && std::ssize(begins) < asked)) continue;
+    misuse("the option ranks asks for ", asked, " blocks on axis ", axis, ", but your own boxes make ",
+           begins.size(), ": leave the option out");
+  }
 }
 
 HALOCLINE_DEFINE std::string Decomposition::identity() const {
@@ -129,15 +159,26 @@ HALOCLINE_DEFINE AnyBox Decomposition::local_box(int block, const AnyIndex& stag
   return owned.empty() ? owned : with_ghosts(AnyBox{{}, owned.end - owned.begin + stagger}, halo);
 }
 
-HALOCLINE_DEFINE AnyBox Decomposition::interior(int block) const {
-  AnyBox inner = local_box(block);
+HALOCLINE_DEFINE AnyBox Decomposition::interior(int block, const AnyIndex& stagger,
+                                                const ExtraLayers& extra) const {
+  AnyBox inner = local_box(block, stagger);
+  const auto has_bit = [](unsigned bits, int bit) {
+    return ((bits >> static_cast<unsigned>(bit)) & 1U) != 0;
+  };
   for (int axis = 0; axis < options_.axes; ++axis) {
     // The wider side counts for both: on the other, those are the cells that are sent.
     const std::int64_t width = std::max(options_.halo.lower[axis], options_.halo.upper[axis]);
-    if (options_.walls || has_neighbour(block, axis, false))
-      inner.begin[axis] = std::min(width, inner.end[axis]);
-    if (options_.walls || has_neighbour(block, axis, true))
-      inner.end[axis] = std::max(inner.end[axis] - width, inner.begin[axis]);
+    const auto margin = [&](bool upper) -> std::int64_t {
+      const bool at_edge = !has_neighbour(block, axis, upper);
+      if (at_edge && !options_.walls) return 0;
+      // The outermost points are shared, so the next ones are sent. Cells end before the last point anyway.
+      const bool is_staggered = stagger[axis] != 0 || (!upper && has_bit(extra.staggered, axis));
+      const bool is_about_cell =
+          at_edge && width > 0 && has_bit(extra.about_cell, 2 * axis + (upper ? 1 : 0));
+      return width + (is_staggered || is_about_cell ? 1 : 0);
+    };
+    inner.begin[axis] = std::min(margin(false), inner.end[axis]);
+    inner.end[axis] = std::max(inner.end[axis] - margin(true), inner.begin[axis]);
   }
   return inner;
 }
@@ -147,14 +188,6 @@ HALOCLINE_DEFINE bool Decomposition::has_neighbour(int block, int axis, bool upp
   if (owned.empty()) return false;
   return options_.periodic[static_cast<std::size_t>(axis)] ||
          (upper ? owned.end[axis] < options_.cells[axis] : owned.begin[axis] > 0);
-}
-
-HALOCLINE_DEFINE bool Decomposition::is_divided(int axis) const {
-  if (!own_boxes_) return options_.ranks[static_cast<std::size_t>(axis)] > 1;
-  const std::vector<AnyBox>& boxes = own_boxes_->boxes();
-  return std::any_of(boxes.begin(), boxes.end(), [&](const AnyBox& box) {
-    return !box.empty() && box.extent(axis) < options_.cells[axis];
-  });
 }
 
 // `cells` lie inside the grid.

@@ -22,7 +22,6 @@ struct FieldDescription {
   const ElementType* type = nullptr;
   int axes = 0;
   AnyIndex stagger{};  // 0 or 1
-  AnyIndex upper_ghosts{};
   Components components{};
   OwnBlocks own{};
   std::vector<FieldBlock> blocks{};

@@ -11,8 +11,7 @@ namespace halocline::detail {
 // Its blocks have only their boxes, and its ranks no arrays yet.
 inline FieldDescription begin_field(const Communicator& comm, const Decomposition& grid,
                                     const ElementType& type, const FieldOptions& options) {
-  FieldDescription field{&type,       grid.options().axes, {}, grid.options().halo.upper, options.components,
-                         {comm, grid}};
+  FieldDescription field{&type, grid.options().axes, {}, options.components, {comm, grid}};
   field.place = place_of(field.own, grid);
   for (int axis = 0; axis < max_axes; ++axis) {
     if (!options.stagger[static_cast<std::size_t>(axis)]) continue;

@@ -3,6 +3,10 @@
 // The ghosts in one direction are a box. Walls cut it into stretches on each axis, and a mirror folds a
 // stretch back into the grid. Each combination of stretches is then a box of cells, which the blocks that
 // hold them send. So every ghost comes straight from an owned cell, and no move has to wait for another.
+//
+// An accumulation runs moves backwards. A staggered field needs moves of its own for that: a point may have
+// several holders, and each gets the point's ghosts and the values of all holders, itself included. They all
+// find those in the same order, by sender and then as listed here, and so come to the same bits.
 #pragma once
 
 #include <halocline/detail/grid/moves.hpp>
@@ -43,13 +47,20 @@ struct GhostStretch {
   }
 };
 
+enum class Way {
+  direct,
+  by_axis,     // each move is in the round of an axis, and those across edges and corners read ghosts
+  walls_only,  // see Selection
+  to_all_holders
+};
+
 class GhostMoves {
  public:
-  // With `by_axis`, each move is in the round of an axis, and those across edges and corners read ghosts.
   static std::vector<Move> of(const Decomposition& grid, int block, const GhostShape& shape,
-                              bool by_axis = false) {
-    GhostMoves ghosts(grid, block, shape, by_axis);
+                              Way way = Way::direct) {
+    GhostMoves ghosts(grid, block, shape, way);
     if (ghosts.cells_.empty()) return {};
+    if (way == Way::to_all_holders) ghosts.add_shared_points();
     for (const AnyIndex& direction : exchanged_directions(grid.options())) ghosts.add_direction(direction);
     return std::move(ghosts.moves_);
   }
@@ -57,17 +68,54 @@ class GhostMoves {
  private:
   using Stretches = std::vector<GhostStretch>;  // one for each of the grid's axes
 
-  GhostMoves(const Decomposition& grid, int block, const GhostShape& shape, bool by_axis)
+  GhostMoves(const Decomposition& grid, int block, const GhostShape& shape, Way way)
       : grid_(grid),
         shape_(shape),
         block_(block),
-        by_axis_(by_axis),
+        way_(way),
         cells_(grid.box(block)),
         points_{cells_.begin, cells_.end + shape.stagger} {}
 
   [[nodiscard]] WallKind kind_of(int side) const { return shape_.walls[static_cast<std::size_t>(side)]; }
   [[nodiscard]] std::int64_t length(int axis) const {
     return grid_.options().cells[axis] + shape_.stagger[axis];
+  }
+
+  // The points of a block, and the ghosts straight behind it in which the user keeps values.
+  [[nodiscard]] AnyBox held_by(const AnyBox& cells) const {
+    AnyBox held{cells.begin, cells.end + shape_.stagger};
+    for (int axis = 0; axis < max_axes; ++axis) {
+      if (held.begin[axis] == 0 && kind_of(2 * axis) == WallKind::own)
+        held.begin[axis] -= std::max<std::int64_t>(shape_.lower[axis], 0);
+      if (held.end[axis] == length(axis) && kind_of(2 * axis + 1) == WallKind::own)
+        held.end[axis] += std::max<std::int64_t>(shape_.upper[axis], 0);
+    }
+    return held;
+  }
+
+  void add_shared_points() {
+    const AnyBox held = held_by(cells_);
+    const auto add = [&](const Holding& holding, const AnyBox& box, PartUse use) {
+      moves_.push_back({.from_block = holding.holder.block,
+                        .to_block = block_,
+                        .from = holding.in_holder(box),
+                        .to = box.shifted(AnyIndex{} - cells_.begin),
+                        .use = use});
+    };
+    AnyBox unshared = held;
+    for (int axis = 0; axis < max_axes; ++axis) {
+      if (grid_.has_neighbour(block_, axis, false)) unshared.begin[axis] += shape_.stagger[axis];
+      if (grid_.has_neighbour(block_, axis, true)) unshared.end[axis] -= shape_.stagger[axis];
+    }
+    std::vector<AnyBox> shared;
+    add_rest(held, unshared, shared);
+    for (const Holding& holding : all_holdings_of(grid_, points_, shape_.stagger)) {
+      if (holding.holder.box != cells_) {
+        add(holding, intersect(held, held_by(holding.holder.box)), PartUse::reverse);
+        continue;
+      }
+      for (const AnyBox& box : shared) add(holding, box, PartUse::old_value);
+    }
   }
 
   // Without those beyond a wall that has no rule.
@@ -101,14 +149,18 @@ class GhostMoves {
     return folded;
   }
 
+  [[nodiscard]] Box<1> wanted(int axis) const {
+    return {points_.begin[axis] - shape_.lower[axis], points_.end[axis] + shape_.upper[axis]};
+  }
+
   void add_direction(const AnyIndex& direction) {
     const int axes = grid_.options().axes;
     std::vector<std::vector<GhostStretch>> by_axis;
     AnyBox choices = widen(Box<1>{0, 1});
     for (int axis = 0; axis < axes; ++axis) {
-      const Box<1> wanted{points_.begin[axis] - shape_.lower[axis], points_.end[axis] + shape_.upper[axis]};
-      const std::int64_t cuts[] = {wanted.begin[0], points_.begin[axis], points_.end[axis], wanted.end[0]};
-      const Box<1> ghosts = intersect(wanted, Box<1>{cuts[direction[axis] + 1], cuts[direction[axis] + 2]});
+      const Box<1> all = wanted(axis);
+      const std::int64_t cuts[] = {all.begin[0], points_.begin[axis], points_.end[axis], all.end[0]};
+      const Box<1> ghosts = intersect(all, Box<1>{cuts[direction[axis] + 1], cuts[direction[axis] + 2]});
       if (ghosts.empty()) return;
       choices.end[axis] = static_cast<std::int64_t>(by_axis.emplace_back(fold(axis, ghosts)).size());
     }
@@ -116,8 +168,27 @@ class GhostMoves {
       Stretches stretches;
       for (int axis = 0; axis < axes; ++axis)
         stretches.push_back(by_axis[static_cast<std::size_t>(axis)][static_cast<std::size_t>(choice[axis])]);
-      if (!add_constant(stretches)) add_copies(stretches, direction);
+      if (way_ == Way::walls_only) {
+        add_at_wall(stretches, direction);
+      } else if (!add_constant(stretches)) {
+        add_copies(stretches, direction);
+      }
     }
+  }
+
+  // A mirror shows the block's own cells and ghosts, since the steps after an exchange have computed those.
+  void add_at_wall(Stretches stretches, const AnyIndex& direction) {
+    const auto any = [&](auto is_so) { return std::any_of(stretches.begin(), stretches.end(), is_so); };
+    if (!any([](const GhostStretch& each) { return each.crosses_wall(); }) || add_constant(stretches)) return;
+    if (any([](const GhostStretch& each) { return each.wall != no_side; }))
+      return add_copies(stretches, direction);
+    int axis = 0;
+    for (GhostStretch& stretch : stretches) {
+      stretch = stretch.from(wanted(axis++));
+      if (stretch.source.empty()) return;
+    }
+    Move& move = moves_.emplace_back(move_of(stretches));
+    move.from = move.from.shifted(AnyIndex{} - cells_.begin);
   }
 
   // Its `from` is in global indices.
@@ -144,13 +215,16 @@ class GhostMoves {
     }
     if (move.constant == no_side) return false;
     move.mirrors &= ~0U << static_cast<unsigned>(move.constant / 2 * 2);
-    moves_.push_back(move);
+    if (way_ != Way::to_all_holders) moves_.push_back(move);
     return true;
   }
 
   // The user's values beyond a wall belong to the block that holds the outermost cells before it.
   void add_copies(const Stretches& stretches, const AnyIndex& direction) {
-    AnyBox inside = move_of(stretches).from;
+    const Move whole = move_of(stretches);
+    // The block holds these itself, and add_shared_points has seen to their other holders.
+    if (!intersect(whole.to.shifted(cells_.begin), held_by(cells_)).empty()) return;
+    AnyBox inside = whole.from;
     std::vector<int> rounds;  // the axes on which the ghosts lie in other blocks
     for (int axis = 0; axis < grid_.options().axes; ++axis) {
       const GhostStretch& stretch = stretches[static_cast<std::size_t>(axis)];
@@ -159,7 +233,10 @@ class GhostMoves {
       inside.begin[axis] = stretch.wall % 2 == 0 ? 0 : length(axis) - 1;
       inside.end[axis] = inside.begin[axis] + 1;
     }
-    for (const Holding& holding : holdings_of(grid_, inside, shape_.stagger, cells_)) {
+    const bool by_axis = way_ == Way::by_axis;
+    const bool to_all = way_ == Way::to_all_holders;
+    for (const Holding& holding : to_all ? all_holdings_of(grid_, inside, shape_.stagger)
+                                         : holdings_of(grid_, inside, shape_.stagger, cells_)) {
       Stretches held = stretches;
       for (int axis = 0; axis < grid_.options().axes; ++axis) {
         GhostStretch& stretch = held[static_cast<std::size_t>(axis)];
@@ -168,9 +245,9 @@ class GhostMoves {
       Move move = move_of(held);
       move.from_block = holding.holder.block;
       move.from = holding.in_holder(move.from);
-      move.round = by_axis_ && !rounds.empty() ? rounds.back() : 0;
-      if (move.from_block == block_ && move.from == move.to) continue;
-      if (!by_axis_ || rounds.size() < 2 || !pass_on(move, direction)) moves_.push_back(move);
+      move.round = by_axis && !rounds.empty() ? rounds.back() : 0;
+      if (to_all) move.use = PartUse::reverse;
+      if (!by_axis || rounds.size() < 2 || !pass_on(move, direction)) moves_.push_back(move);
     }
   }
 
@@ -208,7 +285,7 @@ class GhostMoves {
   const Decomposition& grid_;
   const GhostShape& shape_;
   int block_;
-  bool by_axis_;
+  Way way_;
   AnyBox cells_;
   AnyBox points_;  // the same unless the field is staggered
   std::vector<Move> moves_;

@@ -27,6 +27,7 @@ class GhostRules {
       const WallRule& rule = given.walls.at(axis, upper, axes_).rule();
       if (!grid.periodic[static_cast<std::size_t>(axis)]) walls_[static_cast<std::size_t>(side)] = rule;
     }
+    check_periodic_sides(grid);
     for (int side = 0; side < 2 * axes_; ++side) check_wall(grid, side);
     if (has_velocities() && given.velocities.size() != components_)
       misuse("it has ", components_, " components, but ", given.velocities.size(), " velocities");
@@ -66,6 +67,36 @@ class GhostRules {
     return shape;
   }
 
+  [[nodiscard]] ExtraLayers extra_layers() const {
+    ExtraLayers extra;
+    for (int side = 0; side < 2 * axes_; ++side) {
+      if (stagger_[side / 2] != 0) {
+        extra.staggered |= 1U << static_cast<unsigned>(side / 2);
+      } else if (wall(side).kind == WallKind::mirror_about_cell) {
+        extra.about_cell |= 1U << static_cast<unsigned>(side);
+      }
+    }
+    return extra;
+  }
+
+  // Marks this field's kind.
+  void add_kind(const AnyGridOptions& grid, WallKinds& kinds) const {
+    bool is_open = true;
+    bool is_mirrored = true;
+    for (int side = 0; side < 2 * axes_; ++side) {
+      const int axis = side / 2;
+      const std::int64_t width = (side % 2 == 0 ? grid.halo.lower : grid.halo.upper)[axis];
+      if (grid.periodic[static_cast<std::size_t>(axis)] || width == 0) continue;
+      const WallRule& rule = wall(side);
+      // A field is odd about a value on the wall only if that value is zero.
+      const bool may_be_asymmetric = (stagger_[axis] != 0 || rule.kind == WallKind::mirror_about_cell) &&
+                                     std::count(rule.signs.begin(), rule.signs.end(), -1) > 0;
+      is_open = is_open && rule.kind == WallKind::none;
+      is_mirrored = is_mirrored && rule.kind >= WallKind::mirror && !may_be_asymmetric;
+    }
+    (is_open ? kinds.open : is_mirrored ? kinds.mirrored : kinds.other) = true;
+  }
+
   // Part::negated for a component that has passed these mirrors.
   [[nodiscard]] std::uint32_t negated(unsigned mirrors, int component) const {
     std::uint32_t bits = 0;
@@ -97,6 +128,24 @@ class GhostRules {
   // In one element.
   [[nodiscard]] std::size_t numbers() const {
     return type_.scalar == Scalar::none ? 1 : static_cast<std::size_t>(type_.size / size_of(type_.scalar));
+  }
+
+  // The same Wall on all sides is meant for those that are walls.
+  void check_periodic_sides(const AnyGridOptions& grid) const {
+    const auto given = [&](int side) -> const Wall& {
+      return given_.walls.at(side / 2, side % 2 == 1, axes_);
+    };
+    bool are_alike = true;
+    bool has_edge = false;
+    for (int side = 0; side < 2 * axes_; ++side) {
+      are_alike = are_alike && given(side) == given(0);
+      has_edge = has_edge || !grid.periodic[static_cast<std::size_t>(side / 2)];
+    }
+    for (int side = 0; side < 2 * axes_ && !(are_alike && has_edge); ++side) {
+      if (!grid.periodic[static_cast<std::size_t>(side / 2)] || given(side) == Wall()) continue;
+      misuse("it has a wall ", side_text(side),
+             ", but that axis is periodic: give no wall there, or take the period away");
+    }
   }
 
   void check_wall(const AnyGridOptions& grid, int side) const {

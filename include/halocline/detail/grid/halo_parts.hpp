@@ -11,13 +11,29 @@ struct HaloFields {
   std::shared_ptr<const Decomposition> grid{};
   PlannedFields planned{};
   std::vector<GhostRules> rules{};  // by field
+  bool reverse = false;             // whether the halo can accumulate
+  std::shared_ptr<WallKinds> walls = std::make_shared<WallKinds>();
+  bool spares_interior = true;  // see HaloMarks::add
+
+  // Tells the grid of this halo.
+  void mark_grid() {
+    ExtraLayers layers;
+    for (const GhostRules& each : rules) {
+      layers = layers | each.extra_layers();
+      each.add_kind(grid->options(), *walls);
+    }
+    spares_interior = grid->marks().add(layers, walls);
+  }
 };
 
 class HaloParts {
  public:
   // `selection` has been checked.
   HaloParts(const HaloFields& fields, const Selection& selection)
-      : fields_(fields), by_axis_(selection.by_axis) {
+      : fields_(fields),
+        way_(selection.walls_only ? Way::walls_only
+             : selection.by_axis  ? Way::by_axis
+                                  : Way::direct) {
     const std::int64_t layers = selection.layers ? *selection.layers : every_layer;
     for (std::size_t field = 0; field < fields.planned.size(); ++field) {
       if (!selection.fields.empty() && !selection.fields[field]) continue;
@@ -53,8 +69,14 @@ class HaloParts {
     std::vector<Move> all;
     for (int block = grid.first_block(rank); block < grid.first_block(rank + 1); ++block) {
       for (std::size_t group = 0; group < groups_.size(); ++group) {
-        for (const Move& move : GhostMoves::of(grid, block, groups_[group].shape, by_axis_))
-          all.emplace_back(move).group = static_cast<int>(group);
+        const GhostShape& shape = groups_[group].shape;
+        std::vector<Move> moves = GhostMoves::of(grid, block, shape, way_);
+        if (has_own_reverse(groups_[group])) {
+          for (Move& move : moves) move.use = PartUse::forward;
+          for (const Move& move : GhostMoves::of(grid, block, shape, Way::to_all_holders))
+            moves.push_back(move);
+        }
+        for (const Move& move : moves) all.emplace_back(move).group = static_cast<int>(group);
       }
     }
     return all;
@@ -63,7 +85,8 @@ class HaloParts {
   [[nodiscard]] PlanSpec describe(FieldList current, const std::vector<RankMoves>& moves,
                                   int round = 0) const {
     PlanSpec plan = fields_.planned.begin_plan(current);
-    plan.one_message = by_axis_;
+    plan.one_message = way_ == Way::by_axis;
+    for (const Group& group : groups_) plan.has_own_reverse = plan.has_own_reverse || has_own_reverse(group);
     for (std::size_t local = 0; local < moves.size(); ++local) {
       for (const bool is_send : {true, false}) {
         for (const Move& move : is_send ? moves[local].sends : moves[local].receives) {
@@ -87,6 +110,10 @@ class HaloParts {
     GhostShape shape;
     std::vector<Member> members;
   };
+
+  [[nodiscard]] bool has_own_reverse(const Group& group) const {
+    return fields_.reverse && way_ == Way::direct && group.shape.stagger != AnyIndex{};
+  }
 
   // Components travel together unless a wall tells them apart.
   void add_member(const Move& move, bool is_send, const Member& member, RankSpec& spec) const {
@@ -117,7 +144,8 @@ class HaloParts {
           axis_by_speed(grid.options().axes, grid.options().order, step);
     const Part like{.peer = grid.rank_of(is_send ? move.to_block : move.from_block),
                     .key = move.key,
-                    .negated = rules.negated(move.mirrors, member.first_component)};
+                    .negated = rules.negated(move.mirrors, member.first_component),
+                    .use = move.use};
     if (move.constant == no_side)
       return fields_.planned.add_parts(end, like, is_send ? spec.sends : spec.receives);
     std::string cell;
@@ -138,7 +166,7 @@ class HaloParts {
   }
 
   const HaloFields& fields_;
-  bool by_axis_;
+  Way way_;
   std::vector<Group> groups_;
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <halocline/detail/core/sorting.hpp>
+#include <halocline/detail/exchange/spec.hpp>
 #include <halocline/detail/grid/any_grid.hpp>
 #include <halocline/detail/grid/lattice.hpp>
 #include <halocline/detail/mpi/setup_message.hpp>
@@ -26,6 +27,7 @@ struct Move {
   unsigned mirrors = 0;    // a bit for each side whose signs count
   int constant = no_side;  // the side whose constants take the place of `from`
   int round = 0;
+  PartUse use = PartUse::both_ways;
   int group = 0;          // the fields or components that it is for
   std::uint64_t key = 0;  // its number among the receiver's
 };
@@ -57,39 +59,43 @@ struct Holding {
   }
 };
 
+// All that each block, or image of one, holds of `wanted`. On a staggered axis they overlap.
+inline std::vector<Holding> all_holdings_of(const Decomposition& grid, const AnyBox& wanted,
+                                            const AnyIndex& stagger) {
+  std::vector<Holding> holdings;
+  for (const BlockImage& image : grid.images_in({wanted.begin - stagger, wanted.end}))
+    holdings.push_back({image, intersect(wanted, {image.box.begin, image.box.end + stagger})});
+  return holdings;
+}
+
 // Divides `wanted` among the blocks that hold it; what lies in a gap is left out. A point that several hold
 // goes to the one that is nearest to the cells `home`, so to a neighbour across a face before one across a
-// corner.
-// Unless it `wraps`, periodic images do not count.
+// corner. With `images_last`, periodic images get only what no block holds itself.
 inline std::vector<Holding> holdings_of(const Decomposition& grid, const AnyBox& wanted,
-                                        const AnyIndex& stagger, const AnyBox& home, bool wraps = true) {
-  const AnyBox cells{wanted.begin - stagger, wanted.end};
-  const std::vector<BlockImage> images =
-      grid.images_in(wraps ? cells : intersect(cells, {{}, grid.options().cells}));
-  std::vector<Holding> holdings;
-  if (stagger == AnyIndex{}) {
-    for (const BlockImage& image : images) holdings.push_back({image, intersect(wanted, image.box)});
-    return holdings;
-  }
+                                        const AnyIndex& stagger, const AnyBox& home,
+                                        bool images_last = false) {
+  std::vector<Holding> all = all_holdings_of(grid, wanted, stagger);
+  if (stagger == AnyIndex{}) return all;
   SortedOrder nearest;
-  for (const auto& [block, box] : images) {
+  for (const Holding& holding : all) {
+    const auto& [block, box] = holding.holder;
     std::int64_t distance = 0;
     for (int axis = 0; axis < max_axes; ++axis)
       distance +=
           std::max({box.begin[axis] - home.end[axis], home.begin[axis] - box.end[axis], std::int64_t{-1}}) +
           1;
-    nearest.add(distance, block);
+    nearest.add(images_last && box != grid.box(block) ? INT64_MAX : distance, block);
   }
+  std::vector<Holding> holdings;
   std::vector<AnyBox> left{wanted};
   for (const std::size_t i : nearest.positions()) {
-    const AnyBox points{images[i].box.begin, images[i].box.end + stagger};
     for (const AnyBox& box : std::exchange(left, {})) {
-      const AnyBox held = intersect(box, points);
+      const AnyBox held = intersect(box, all[i].box);
       if (held.empty()) {
         left.push_back(box);
         continue;
       }
-      holdings.push_back({images[i], held});
+      holdings.push_back({all[i].holder, held});
       add_rest(box, held, left);
     }
   }

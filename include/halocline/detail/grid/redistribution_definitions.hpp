@@ -64,6 +64,11 @@ struct RedistributionState {
     listed.clear();
     for (std::size_t i = 0; i < from.size(); ++i) listed.push_back(&from[i].description(false));
     for (std::size_t i = 0; i < to.size(); ++i) listed.push_back(&to[i].description(true));
+    for (std::size_t i = 0; i < listed.size(); ++i) {
+      if ((i < pairs() ? from[i] : to[i - pairs()]).ghosts() == nullptr) continue;
+      misuse(name_of(i), " of a Redistribution has GhostOptions, but only a Halo fills ghosts: list the ",
+             "field without them, and exchange a Halo afterwards");
+    }
   }
 
   [[nodiscard]] std::string name_of(std::size_t field) const {
@@ -154,7 +159,7 @@ struct RedistributionState {
       for (std::size_t pair = 0; pair < pairs() && !own.empty(); ++pair) {
         const AnyIndex& stagger = planned[pair].stagger;
         for (const Holding& holding :
-             holdings_of(from, {cells.begin, cells.end + stagger}, stagger, cells, false)) {
+             holdings_of(from, {cells.begin, cells.end + stagger}, stagger, cells, true)) {
           const AnyBox local = holding.box.shifted(AnyIndex{} - cells.begin);
           moves.push_back({.from_block = holding.holder.block,
                            .to_block = block,

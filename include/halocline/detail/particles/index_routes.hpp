@@ -15,14 +15,17 @@ struct SharedList {
   Positions indices{};
   std::array<double, 3> shift{};
   DeviceList on_device{};  // in place of `indices`
+  Positions twins{};       // see Part
 
   SharedList(int peer, DeviceList list) : rank(peer), on_device(std::move(list)) {}
   SharedList(int peer, std::vector<std::int64_t> list, const std::array<double, 3>& by = {})
       : rank(peer), indices(std::make_shared<const std::vector<std::int64_t>>(std::move(list))), shift(by) {}
   [[nodiscard]] std::int64_t size() const { return indices ? std::ssize(*indices) : on_device.count; }
   [[nodiscard]] Part part(int array, std::int64_t element_size) const {
-    return indices ? indexed_part(rank, 0, array, element_size, indices)
-                   : indexed_part(rank, 0, array, element_size, on_device);
+    Part part = indices ? indexed_part(rank, 0, array, element_size, indices)
+                        : indexed_part(rank, 0, array, element_size, on_device);
+    part.twins = twins;
+    return part;
   }
 };
 

@@ -15,11 +15,14 @@ struct NodeHolder {
   std::int64_t rank;
 };
 
-// One value on its way from a holder of a node to a holder of it, as one of them is told.
+// What a rank is told of one of its places of a node. A rank gets each of the node's values once, at its
+// first place, and copies the result to the others. So no list grows with the square of the places.
 struct NodeLink {
-  std::int64_t index;  // at the rank that is told
-  std::int64_t peer;
-  std::int64_t is_send;
+  enum class Kind : std::int64_t { send, receive, twin };
+
+  std::int64_t index;
+  std::int64_t other;  // the peer; for a twin, the index of a later place
+  Kind kind;
 };
 
 // Collective. Delivers lists that go by local rank and then by receiver. Each local rank gets one list, in
@@ -54,12 +57,18 @@ inline std::map<int, std::vector<NodeLink>> link_holders(const std::vector<NodeH
     if (end - begin > most_holders)
       misuse("the id ", id, " stands in ", end - begin, " places, but a node can have at most ",
              most_holders);
-    for (std::size_t i = begin; i < end && end - begin > 1; ++i) {
-      for (std::size_t k = begin; k < end; ++k) {
+    const NodeHolder* first = nullptr;  // of its rank
+    for (std::size_t k = begin; k < end && end - begin > 1; ++k) {
+      const NodeHolder& to = holders[order[k]];
+      if (first != nullptr && first->rank == to.rank) {
+        links[static_cast<int>(to.rank)].push_back({first->index, to.index, NodeLink::Kind::twin});
+        continue;
+      }
+      first = &to;
+      for (std::size_t i = begin; i < end; ++i) {
         const NodeHolder& from = holders[order[i]];
-        const NodeHolder& to = holders[order[k]];
-        links[static_cast<int>(from.rank)].push_back({from.index, to.rank, 1});
-        links[static_cast<int>(to.rank)].push_back({to.index, from.rank, 0});
+        links[static_cast<int>(from.rank)].push_back({from.index, to.rank, NodeLink::Kind::send});
+        links[static_cast<int>(to.rank)].push_back({to.index, from.rank, NodeLink::Kind::receive});
       }
     }
   }
@@ -68,10 +77,15 @@ inline std::map<int, std::vector<NodeLink>> link_holders(const std::vector<NodeH
 
 // Collective.
 inline std::vector<IndexRoutes> route_shared_nodes(const Communicator& comm,
-                                                   const PerRank<Span<const std::int64_t>>& given) {
+                                                   const PerRank<Span<const std::int64_t>>& given,
+                                                   const PlanOptions& options) {
   const auto ranks = static_cast<std::size_t>(comm.local_size());
   IdBlocks::Ids ids;
-  collectively(comm, "making a plan (shared nodes)", [&] { ids = fetch_ids(comm, given, no_node); });
+  collectively(comm, "making a plan (shared nodes)", [&] {
+    if (options.tune.value_or(false))
+      misuse("SharedNodes cannot be tuned, since that would sum your values many times over: leave out tune");
+    ids = fetch_ids(comm, given, no_node);
+  });
   const IdBlocks blocks(comm, ids);
   std::vector<std::map<int, std::vector<NodeHolder>>> by_keeper(ranks);
   for (std::size_t local = 0; local < ranks; ++local) {
@@ -89,17 +103,31 @@ inline std::vector<IndexRoutes> route_shared_nodes(const Communicator& comm,
   });
   std::vector<IndexRoutes> routes;
   for (const std::vector<NodeLink>& links : deliver_lists(comm, by_holder)) {
-    std::map<int, std::vector<std::int64_t>> lists[2];
-    for (const auto& [index, peer, is_send] : links) lists[is_send][static_cast<int>(peer)].push_back(index);
+    std::map<int, std::vector<std::int64_t>> sends;
+    std::map<int, std::vector<std::int64_t>> receives;
+    std::vector<std::int64_t> twins;
+    for (const auto& [index, other, kind] : links) {
+      if (kind == NodeLink::Kind::twin) {
+        twins.insert(twins.end(), {index, other});
+      } else {
+        (kind == NodeLink::Kind::send ? sends : receives)[static_cast<int>(other)].push_back(index);
+      }
+    }
+    const auto shared_twins = std::make_shared<const std::vector<std::int64_t>>(std::move(twins));
+    const int rank = comm.rank(static_cast<int>(routes.size()));
     IndexRoutes own{.size = static_cast<std::int64_t>(ids[routes.size()].size())};
-    for (auto& [peer, list] : lists[0]) own.receives.emplace_back(peer, std::move(list));
-    for (auto& [peer, list] : lists[1]) own.sends.emplace_back(peer, std::move(list));
+    for (auto& [peer, list] : sends) own.sends.emplace_back(peer, std::move(list));
+    for (auto& [peer, list] : receives) {
+      own.receives.emplace_back(peer, std::move(list));
+      // With twins this list repeats an index, so it does not become a run without positions.
+      if (peer == rank) own.receives.back().twins = shared_twins;
+    }
     routes.push_back(std::move(own));
   }
   return routes;
 }
 
-// Tuning would sum the user's values many times over.
+// The communicator's default may be to tune.
 inline PlanOptions without_tuning(PlanOptions options) {
   options.tune = false;
   return options;
@@ -110,7 +138,7 @@ inline PlanOptions without_tuning(PlanOptions options) {
 HALOCLINE_DEFINE SharedNodes::SharedNodes(const Communicator& comm,
                                           const PerRank<Span<const std::int64_t>>& ids,
                                           const std::vector<AnySpan>& arrays, const PlanOptions& options)
-    : SpanPlan(comm, "shared nodes", detail::route_shared_nodes(comm, ids), true, arrays,
+    : SpanPlan(comm, "shared nodes", detail::route_shared_nodes(comm, ids, options), true, arrays,
                detail::without_tuning(options)) {}
 
 }  // namespace halocline

@@ -98,7 +98,7 @@ inline std::string rank_text(const RankSpec& spec, bool fixed) {
   }
   for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
     for (const Part& part : *parts) {
-      if (part.bytes == 0) continue;
+      if (part.bytes == 0 || !part.travels(Direction::forward)) continue;
       const auto [array, first] = places[static_cast<std::size_t>(part.region.array)];
       text += cat(parts == &spec.sends ? "send " : "receive ", part.peer, " ", std::to_string(part.key), " ",
                   array, " ", elements_text(part, spec.array(part).type.size, first), "\n");

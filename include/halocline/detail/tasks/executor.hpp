@@ -197,7 +197,8 @@ class CombineList {
     constexpr std::int64_t enough_blocks = 4096;
     constexpr std::size_t most_rows = 65535;
     if (device.is_gpu() && tasks.size() > most_rows)
-      misuse("a rank on a GPU accumulates into at most ", most_rows, " arrays, not ", tasks.size());
+      misuse("a rank on a GPU accumulates into at most ", most_rows,
+             " arrays, where a staggered one counts twice, not ", tasks.size());
     device_ = device;
     shape_ = {.blocks = 1, .rows = static_cast<std::int64_t>(tasks.size())};
     for (const Combine& task : tasks) {

@@ -58,6 +58,9 @@ struct Combine {
   const std::int64_t* targets;
   const std::int64_t* firsts;
   const std::int64_t* sources;
+  // Unless these are null, its result also goes to twins[first_twins[e]] to twins[first_twins[e + 1] - 1].
+  const std::int64_t* first_twins;
+  const std::int64_t* twins;
   // Without those lists, the array is contiguous and is replaced by the combination of `layers` copies.
   std::int64_t layers;
   std::int64_t layer_stride;
@@ -103,6 +106,12 @@ HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op o
 #endif
     for (; i < task.firsts[element + 1]; ++i) value = apply(op, value, received(task.sources[i])[component]);
     target[component] = value;
+    if (task.twins == nullptr) continue;
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (i = task.first_twins[element]; i < task.first_twins[element + 1]; ++i)
+      reinterpret_cast<T*>(base + task.twins[i])[component] = value;
   }
 }
 
