@@ -6,7 +6,7 @@ if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
   return()
 endif()
 
-add_library(halocline-example-common STATIC canvas.cpp command_line.cpp distinct_files.cpp file.cpp guarded_main.cpp
+add_library(halocline-example-common STATIC canvas.cpp claim.cpp command_line.cpp distinct_files.cpp file.cpp guarded_main.cpp
                                             heat_map.cpp host_memory.cpp npy.cpp report.cpp standard_output.cpp termination.cpp)
 halocline_configure(halocline-example-common)
 target_include_directories(halocline-example-common PUBLIC "${PROJECT_SOURCE_DIR}/examples")

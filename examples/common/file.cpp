@@ -64,6 +64,8 @@ File::File(const std::string& path, Mode mode, const std::string& name) : name_(
   size_ = status.st_size;
   descriptor_ = open(path.c_str(), (mode == Mode::read ? O_RDONLY : O_WRONLY) | O_CLOEXEC);
   if (descriptor_ < 0) fail(action, name_);
+  // Only opening makes a network file system bring the time up to date.
+  if (fstat(descriptor_, &status) == 0) written_ = status.st_mtim;
 }
 
 File::~File() { close(descriptor_); }
@@ -85,6 +87,13 @@ void File::write(std::int64_t offset, const void* data, std::size_t bytes) const
     if (count < 0 && errno != EINTR) fail("write", name_);
     if (count > 0) done += static_cast<std::size_t>(count);
   }
+}
+
+void File::check_unchanged() const {
+  struct stat status = {};
+  if (fstat(descriptor_, &status) != 0) fail("read", name_);
+  if (status.st_mtim.tv_sec != written_.tv_sec || status.st_mtim.tv_nsec != written_.tv_nsec)
+    fail("read", name_, "it was changed during the run; give each run a file of its own");
 }
 
 void File::flush() const {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <ctime>
 #include <functional>
 #include <initializer_list>
 #include <string>
@@ -25,6 +26,8 @@ class File {
   [[nodiscard]] std::int64_t size() const { return size_; }
   void read(std::int64_t offset, void* data, std::size_t bytes) const;
   void write(std::int64_t offset, const void* data, std::size_t bytes) const;
+  /// Throws if somebody has written to the file since it was opened.
+  void check_unchanged() const;
   /// Network file systems report a full disk only here.
   void flush() const;
 
@@ -32,6 +35,7 @@ class File {
   std::string name_;
   int descriptor_ = -1;
   std::int64_t size_ = 0;
+  std::timespec written_{};
 };
 
 /// An empty temporary file beside `path` that commit() renames to it. Otherwise it is removed.

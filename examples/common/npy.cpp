@@ -152,6 +152,7 @@ std::vector<double> NpyReader::read(const Slab& slab) const {
       values[fortran_order_ ? j * slab.columns + i : i * slab.columns + j] = decode_(item);
     }
   }
+  file_.check_unchanged();
   return values;
 }
 

@@ -31,6 +31,7 @@ class NpyReader {
 
   [[nodiscard]] const Shape& shape() const { return shape_; }
   /// The values of `slab`, row by row. The array must have two dimensions.
+  /// Throws if the file has been changed since the constructor.
   [[nodiscard]] std::vector<double> read(const Slab& slab) const;
 
  private:

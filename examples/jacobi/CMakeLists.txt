@@ -4,7 +4,8 @@ endif()
 
 # Everything that does not communicate. The tests and halocline-scaling use it too.
 add_library(halocline-jacobi-parts STATIC block.cpp block_io.cpp checkpoint_file.cpp convergence.cpp inputs.cpp
-            model.cpp options.cpp outcome.cpp residual.cpp kernels/pass_cpu.cpp kernels/pass_gpu.cu multigrid/meshes.cpp)
+            model.cpp modes.cpp options.cpp outcome.cpp residual.cpp kernels/pass_cpu.cpp kernels/pass_gpu.cu
+            multigrid/meshes.cpp)
 halocline_configure(halocline-jacobi-parts)
 target_link_libraries(halocline-jacobi-parts PUBLIC halocline-example-common)
 # A fused multiply-add would round differently from the GPU, and in a loop's tail from its body.

@@ -81,7 +81,7 @@ class Batches {
     int iterations;
   };
 
-  // SIGTERM is answered between batches, so one should take no more than about a tenth of a second.
+  // A signal is answered between batches, so one should take no more than about a tenth of a second.
   static std::int64_t wanted_size(const Communicator& comm, const Problem& problem) {
     const bool on_gpu = comm.gather_rank_info()[0].device.is_gpu();
     const std::int64_t updates = std::int64_t{1} << (on_gpu ? 36 : 26);

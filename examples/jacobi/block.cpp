@@ -82,9 +82,7 @@ std::vector<T> Block<T>::download(Stream stream, int array, const Box<2>& box) {
 template <class T>
 std::vector<T> Block<T>::download_solution(Stream stream, int array, const Box<2>& box) {
   std::vector<T> values = download(stream, array, box);
-  if (unit_ != 1) {
-    for (T& value : values) value = static_cast<T>(value * unit_);
-  }
+  for (T& value : values) value = static_cast<T>(scale_.from_array(value));
   return values;
 }
 

@@ -10,6 +10,7 @@
 
 #include "jacobi/kernels/pass.hpp"
 #include "jacobi/problem.hpp"
+#include "jacobi/scale.hpp"
 
 namespace halocline::jacobi {
 
@@ -36,15 +37,14 @@ class Block {
   [[nodiscard]] const Box<2>& owned() const { return owned_; }
   [[nodiscard]] View<T, 2> view(int array);
 
-  /// What one stands for in the arrays: see unit_for().
-  [[nodiscard]] double unit() const { return unit_; }
-  void set_unit(double unit) { unit_ = unit; }
+  [[nodiscard]] const Scale& scale() const { return scale_; }
+  void set_scale(const Scale& scale) { scale_ = scale; }
 
   /// Copies a box of cells, in the grid's indices, from the host as they are. Waits for `stream`.
   void upload(Stream stream, int array, const Box<2>& box, const T* values);
   /// The values of a box of owned or ghost cells, as they are. Waits for `stream`.
   [[nodiscard]] std::vector<T> download(Stream stream, int array, const Box<2>& box);
-  /// The same, multiplied by the unit.
+  /// The same, with their unit and level.
   [[nodiscard]] std::vector<T> download_solution(Stream stream, int array, const Box<2>& box);
 
   /// Queues a plain copy of as many values as the block owns, from array 0 to array 1.
@@ -65,7 +65,7 @@ class Block {
   Layout layout_;
   std::array<Buffer<T>, 3> arrays_;
   Pass<T> pass_;
-  double unit_ = 1;
+  Scale scale_;
 };
 
 }  // namespace halocline::jacobi

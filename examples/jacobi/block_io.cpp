@@ -13,37 +13,89 @@ examples::Slab slab_at(const Box<2>& box, std::int64_t row) {
   return {row, box.begin[1], box.extent(0), box.extent(1)};
 }
 
+// The place of a cell among the values of `box`, which come row by row.
+std::int64_t place_in(const Box<2>& box, std::int64_t y, std::int64_t x) {
+  return (y - box.begin[0]) * box.extent(1) + x - box.begin[1];
+}
+
 template <class T>
-void round_and_upload(Block<T>& block, Stream stream, int array, const Box<2>& box,
-                      const std::vector<double>& exact) {
-  const std::vector<T> rounded(exact.begin(), exact.end());
-  block.upload(stream, array, box, rounded.data());
+void scale_and_upload(Block<T>& block, Stream stream, const Box<2>& box, const std::vector<double>& given) {
+  std::vector<T> values(given.size());
+  std::ranges::transform(given, values.begin(),
+                         [&](double value) { return static_cast<T>(block.scale().to_array(value)); });
+  block.upload(stream, 0, box, values.data());
+}
+
+// Taking the level off and adding it again may have changed their last digit.
+template <class T>
+void restore_boundary(const Originals& originals, const Box<2>& slab, std::vector<T>& values) {
+  for (const auto& [box, given] : originals.boundary) {
+    const Box<2> both = intersect(box, slab);
+    for (std::int64_t y = both.begin[0]; y < both.end[0]; ++y) {
+      for (std::int64_t x = both.begin[1]; x < both.end[1]; ++x)
+        values[place_in(slab, y, x)] = static_cast<T>(given[place_in(box, y, x)]);
+    }
+  }
 }
 
 }  // namespace
 
 template <class T>
-void set_start(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream) {
-  block.clear_values(stream);
-  const Box<2> zero = inputs.has_file(initial_input) ? Box<2>{} : problem.interior();
-  for (const Box<2>& part : frame({{}, problem.cells()}, zero)) {
-    for (const Box<2>& slab : slabs_of(intersect(block.owned(), part)))
-      round_and_upload(block, stream, 0, slab, inputs.start(slab, block.unit()));
+Originals load_inputs(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream) {
+  Originals originals;
+  for (const Box<2>& side : frame({{}, problem.cells()}, problem.interior())) {
+    const Box<2> box = intersect(block.owned(), side);
+    if (!box.empty()) originals.boundary.push_back({box, inputs.boundary(box)});
+  }
+  if (!problem.has_source()) return originals;
+  if (problem.is_float()) originals.source_rest.reserve(block.owned().size());
+  for (const Box<2>& slab : slabs_of(block.owned())) {
+    const std::vector<double> exact = inputs.source(slab, block.scale().unit);
+    const std::vector<T> rounded(exact.begin(), exact.end());
+    block.upload(stream, source_array, slab, rounded.data());
+    if (!problem.is_float()) continue;
+    for (std::size_t i = 0; i < exact.size(); ++i)
+      originals.source_rest.push_back(static_cast<float>(exact[i] - rounded[i]));
+  }
+  return originals;
+}
+
+template <class T>
+std::vector<double> exact_source(const Problem& problem, const Originals& originals, Block<T>& block,
+                                 Stream stream, const Box<2>& box) {
+  if (!problem.has_source()) return std::vector<double>(box.size());
+  const std::vector<T> rounded = block.download(stream, source_array, box);
+  std::vector<double> values(rounded.begin(), rounded.end());
+  if (!problem.is_float()) return values;
+  auto value = values.begin();
+  for (std::int64_t y = box.begin[0]; y < box.end[0]; ++y) {
+    const float* rest = &originals.source_rest[place_in(block.owned(), y, box.begin[1])];
+    for (std::int64_t x = box.begin[1]; x < box.end[1]; ++x) *value++ += *rest++;
+  }
+  return values;
+}
+
+template <class T>
+void set_guess(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream) {
+  for (const Box<2>& slab : slabs_of(intersect(block.owned(), problem.interior())))
+    scale_and_upload(block, stream, slab, inputs.guess(slab));
+}
+
+template <class T>
+void set_boundary(const Originals& originals, const Extent& extent, Block<T>& block, Stream stream) {
+  for (Originals::Side side : originals.boundary) {
+    for (double& value : side.values) value = std::clamp(value, extent.lowest, extent.highest);
+    scale_and_upload(block, stream, side.box, side.values);
   }
 }
 
 template <class T>
-void set_source(const Inputs& inputs, Block<T>& block, Stream stream) {
-  for (const Box<2>& slab : slabs_of(block.owned()))
-    round_and_upload(block, stream, source_array, slab, inputs.source(slab, block.unit()));
-}
-
-template <class T>
-void write_solution(const Problem& problem, Block<T>& block, Stream stream, int array,
-                    const examples::File& file) {
+void write_solution(const Problem& problem, const Originals& originals, Block<T>& block, Stream stream,
+                    int array, const examples::File& file) {
   const examples::Shape shape{problem.ny, problem.nx};
   for (const Box<2>& slab : slabs_of(block.owned())) {
-    const std::vector<T> values = block.download_solution(stream, array, slab);
+    std::vector<T> values = block.download_solution(stream, array, slab);
+    restore_boundary(originals, slab, values);
     examples::write_npy_slab(file, shape, slab_at(slab, slab.begin[0] + problem.first_row()), values.data());
   }
   if (!problem.periodic()) return;
@@ -79,12 +131,20 @@ void Samples::take_from(Block<T>& block, Stream stream, int array) {
   }
 }
 
-template void set_start(const Problem&, const Inputs&, Block<float>&, Stream);
-template void set_start(const Problem&, const Inputs&, Block<double>&, Stream);
-template void set_source(const Inputs&, Block<float>&, Stream);
-template void set_source(const Inputs&, Block<double>&, Stream);
-template void write_solution(const Problem&, Block<float>&, Stream, int, const examples::File&);
-template void write_solution(const Problem&, Block<double>&, Stream, int, const examples::File&);
+template Originals load_inputs(const Problem&, const Inputs&, Block<float>&, Stream);
+template Originals load_inputs(const Problem&, const Inputs&, Block<double>&, Stream);
+template std::vector<double> exact_source(const Problem&, const Originals&, Block<float>&, Stream,
+                                          const Box<2>&);
+template std::vector<double> exact_source(const Problem&, const Originals&, Block<double>&, Stream,
+                                          const Box<2>&);
+template void set_guess(const Problem&, const Inputs&, Block<float>&, Stream);
+template void set_guess(const Problem&, const Inputs&, Block<double>&, Stream);
+template void set_boundary(const Originals&, const Extent&, Block<float>&, Stream);
+template void set_boundary(const Originals&, const Extent&, Block<double>&, Stream);
+template void write_solution(const Problem&, const Originals&, Block<float>&, Stream, int,
+                             const examples::File&);
+template void write_solution(const Problem&, const Originals&, Block<double>&, Stream, int,
+                             const examples::File&);
 template void Samples::take_from(Block<float>&, Stream, int);
 template void Samples::take_from(Block<double>&, Stream, int);
 

@@ -2,6 +2,9 @@
 
 #include <halocline/core/error.hpp>
 
+#include <algorithm>
+#include <cstddef>
+
 #include "common/text.hpp"
 #include "jacobi/checksum.hpp"
 #include "jacobi/slabs.hpp"
@@ -12,21 +15,37 @@ namespace {
 using examples::cat;
 using examples::File;
 
-constexpr std::int64_t header_bytes = sizeof(CheckpointHeader);
+using Words = std::array<std::uint64_t, sizeof(CheckpointHeader) / 8>;
 
-std::uint64_t checksum_of_header(const CheckpointHeader& header) {
-  const auto words = std::bit_cast<std::array<std::uint64_t, header_bytes / 8>>(header);
+// Version 1 lacks the two words from here on: the ceiling of the norm, and the level.
+constexpr int first_new_word = offsetof(CheckpointHeader, level) / 8 - 1;
+
+std::int64_t header_bytes(const CheckpointHeader& header) {
+  return header.version == 1 ? 224 : std::int64_t{sizeof header};
+}
+
+// Of the words before the last.
+std::uint64_t checksum_of_header(const Words& words, std::int64_t bytes) {
   std::uint64_t sum = 0;
-  for (std::int64_t i = 0; i + 1 < std::ssize(words); ++i) sum += checksum_term(i, words[i]);
+  for (std::int64_t i = 0; i + 1 < bytes / 8; ++i) sum += checksum_term(i, words[i]);
   return sum;
+}
+
+CheckpointHeader from_version_1(Words words) {
+  std::shift_right(words.begin() + first_new_word, words.end(), 2);
+  auto header = std::bit_cast<CheckpointHeader>(words);
+  header.state.norm_ceiling = RunState{}.norm_ceiling;
+  header.level = 0;
+  return header;
 }
 
 std::uint64_t checksum_of_norms(const std::vector<double>& norms) {
   return checksum_of(norms, {{}, {1, std::ssize(norms)}}, 0);
 }
 
-std::int64_t start_of_norms(const Identity& identity) {
-  return header_bytes +
+std::int64_t start_of_norms(const CheckpointHeader& header) {
+  const Identity& identity = header.identity;
+  return header_bytes(header) +
          (identity.points[0] - 2 * identity.periodic) * identity.points[1] * identity.item_bytes;
 }
 
@@ -47,16 +66,18 @@ std::string difference(const Identity& saved, const Identity& own) {
                                           : "other values in ",
                  input_flags[input]);
   }
-  return saved.unit != own.unit ? "another scale" : "";
+  return "";
 }
 
-// Calls `move(offset, values, bytes)` for each piece of `slab` that is contiguous in the file.
+// Calls `move(offset, values, bytes)` for each piece of `slab` that is contiguous in the file, where the
+// values begin at `start`.
 template <class T, class Move>
-void for_each_piece(const Problem& problem, const Box<2>& slab, std::vector<T>& values, Move move) {
+void for_each_piece(std::int64_t start, const Problem& problem, const Box<2>& slab, std::vector<T>& values,
+                    Move move) {
   const std::int64_t rows = slab.extent(1) == problem.nx ? slab.extent(0) : 1;
   for (std::int64_t row = 0; row < slab.extent(0); row += rows) {
     const std::int64_t first = (slab.begin[0] + row) * problem.nx + slab.begin[1];
-    move(header_bytes + first * problem.item_bytes, &values[row * slab.extent(1)],
+    move(start + first * problem.item_bytes, &values[row * slab.extent(1)],
          rows * slab.extent(1) * sizeof(T));
   }
 }
@@ -69,28 +90,31 @@ std::string damage_to(const std::string& path, const char* part) {
 
 CheckpointHeader read_summary(const File& file, const Identity& identity, std::vector<double>& norms) {
   const CheckpointHeader known;
-  CheckpointHeader header{.magic = {}, .identity = {}, .state = {}};
-  file.read(0, &header, std::min(file.size(), header_bytes));
+  Words words{};
+  file.read(0, words.data(), std::min<std::size_t>(file.size(), sizeof words));
+  auto header = std::bit_cast<CheckpointHeader>(words);
   if (header.magic != known.magic)
     throw Error(
         cat(file.name(), " is not a checkpoint of halocline-jacobi: remove it, or name another file"));
   const std::string subject = "the checkpoint " + file.name();
-  if (header.version != known.version)
-    throw Error(cat(subject, " has format version ", header.version, ", but this release knows only ",
+  if (header.version < 1 || header.version > known.version)
+    throw Error(cat(subject, " has format version ", header.version, ", but this release knows only 1 to ",
                     known.version));
-  if (file.size() < header_bytes) throw Error(subject + " is truncated: it ends inside its header");
-  if (header.header_checksum != checksum_of_header(header)) throw Error(damage_to(file.name(), "header"));
+  if (file.size() < header_bytes(header)) throw Error(subject + " is truncated: it ends inside its header");
+  if (header.version == 1) header = from_version_1(words);
+  if (header.header_checksum != checksum_of_header(words, header_bytes(header)))
+    throw Error(damage_to(file.name(), "header"));
   if (const std::string other = difference(header.identity, identity); !other.empty())
     throw Error(cat(subject, " is from a run with ", other,
                     ": give the same, or name another file. To carry its field over, save that with --output "
                     "and pass it as --initial"));
 
-  const std::int64_t rest = file.size() - start_of_norms(identity);
+  const std::int64_t rest = file.size() - start_of_norms(header);
   if (rest < 0 || rest % 8 != 0 || rest / 8 != header.norms)
     throw Error(subject +
                 (rest < 0 || rest / 8 < header.norms ? " is truncated" : " is damaged: it is too long"));
   norms.resize(header.norms);
-  file.read(start_of_norms(identity), norms.data(), rest);
+  file.read(start_of_norms(header), norms.data(), rest);
   if (header.norms_checksum != checksum_of_norms(norms)) throw Error(damage_to(file.name(), "norms"));
   return header;
 }
@@ -98,19 +122,22 @@ CheckpointHeader read_summary(const File& file, const Identity& identity, std::v
 void write_summary(const File& file, CheckpointHeader header, const std::vector<double>& norms) {
   header.norms = std::ssize(norms);
   header.norms_checksum = checksum_of_norms(norms);
-  header.header_checksum = checksum_of_header(header);
+  header.header_checksum = checksum_of_header(std::bit_cast<Words>(header), sizeof header);
   file.write(0, &header, sizeof header);
-  file.write(start_of_norms(header.identity), norms.data(), norms.size() * sizeof(double));
+  file.write(start_of_norms(header), norms.data(), norms.size() * sizeof(double));
 }
 
 template <class T>
-std::uint64_t read_values(const File& file, const Problem& problem, Block<T>& block, Stream stream) {
+std::uint64_t read_values(const File& file, const CheckpointHeader& header, const Problem& problem,
+                          Block<T>& block, Stream stream) {
   std::uint64_t checksum = 0;
   for (const Box<2>& slab : slabs_of(block.owned())) {
     std::vector<T> values(slab.size());
-    for_each_piece(problem, slab, values, [&](auto... piece) { file.read(piece...); });
-    block.upload(stream, 0, slab, values.data());
+    for_each_piece(header_bytes(header), problem, slab, values, [&](auto... piece) { file.read(piece...); });
     checksum += checksum_of(values, slab, problem.nx);
+    for (T& value : values)
+      value = static_cast<T>(block.scale().converted(value, {header.unit, header.level}));
+    block.upload(stream, 0, slab, values.data());
   }
   return checksum;
 }
@@ -121,14 +148,17 @@ std::uint64_t write_values(const File& file, const Problem& problem, Block<T>& b
   std::uint64_t checksum = 0;
   for (const Box<2>& slab : slabs_of(block.owned())) {
     std::vector<T> values = block.download(stream, array, slab);
-    for_each_piece(problem, slab, values, [&](auto... piece) { file.write(piece...); });
+    for_each_piece(sizeof(CheckpointHeader), problem, slab, values,
+                   [&](auto... piece) { file.write(piece...); });
     checksum += checksum_of(values, slab, problem.nx);
   }
   return checksum;
 }
 
-template std::uint64_t read_values(const File&, const Problem&, Block<float>&, Stream);
-template std::uint64_t read_values(const File&, const Problem&, Block<double>&, Stream);
+template std::uint64_t read_values(const File&, const CheckpointHeader&, const Problem&, Block<float>&,
+                                   Stream);
+template std::uint64_t read_values(const File&, const CheckpointHeader&, const Problem&, Block<double>&,
+                                   Stream);
 template std::uint64_t write_values(const File&, const Problem&, Block<float>&, Stream, int);
 template std::uint64_t write_values(const File&, const Problem&, Block<double>&, Stream, int);
 

@@ -20,21 +20,22 @@ struct Identity {
   std::array<std::int64_t, 2> points{};
   std::array<double, 2> sides{};
   std::array<std::uint64_t, input_count> inputs{};
-  double unit = 1;
 };
 
 struct CheckpointHeader {
   std::array<char, 16> magic{'H', 'A', 'L', 'O', 'C', 'L', 'I', 'N', 'E', '-', 'J', 'A', 'C', 'O', 'B', 'I'};
-  std::int64_t version = 1;
+  std::int64_t version = 2;
   Identity identity;
+  double unit = 1;
   RunState state;
+  double level = 0;
   std::int64_t norms = 0;
   std::uint64_t values_checksum = 0;
   std::uint64_t norms_checksum = 0;
   std::uint64_t header_checksum = 0;  ///< of the words before it
 };
-static_assert(sizeof(CheckpointHeader) == 224 && std::endian::native == std::endian::little,
-              "this is version 1");
+static_assert(sizeof(CheckpointHeader) == 240 && std::endian::native == std::endian::little,
+              "this is version 2");
 
 /// Returns the header, and the norms in `norms`. Throws if the file is damaged, or is not for `identity`.
 CheckpointHeader read_summary(const examples::File& file, const Identity& identity,
@@ -42,9 +43,10 @@ CheckpointHeader read_summary(const examples::File& file, const Identity& identi
 /// Completes `header`, and writes it and the norms.
 void write_summary(const examples::File& file, CheckpointHeader header, const std::vector<double>& norms);
 
-/// Reads the block's values into array 0, and returns their checksum.
+/// Reads the block's values into array 0, in the block's scale, and returns their checksum.
 template <class T>
-std::uint64_t read_values(const examples::File& file, const Problem& problem, Block<T>& block, Stream stream);
+std::uint64_t read_values(const examples::File& file, const CheckpointHeader& header, const Problem& problem,
+                          Block<T>& block, Stream stream);
 /// Writes the block's values of `array`, and returns their checksum.
 template <class T>
 std::uint64_t write_values(const examples::File& file, const Problem& problem, Block<T>& block, Stream stream,

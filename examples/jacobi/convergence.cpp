@@ -12,9 +12,8 @@
 namespace halocline::jacobi {
 namespace {
 
-// Well above the rounding of a norm whose partial sums were floats, and of one summed in double precision.
+// Well above the rounding of a norm whose partial sums were floats.
 constexpr double rough_margin = 1 + 1e-3;
-constexpr double exact_margin = 1 + 1e-12;
 
 }  // namespace
 
@@ -36,7 +35,7 @@ std::int64_t Convergence::first_check_from(std::int64_t iteration) const {
 
 std::int64_t Convergence::safe_until() const {
   std::int64_t last = rule_.iterations;
-  if (rule_.tolerance > 0) last = std::min(last, first_check_from(last_above(rule_.tolerance) + 1));
+  if (rule_.tolerance > 0) last = std::min(last, first_check_from(last_above(stopping_norm()) + 1));
   if (rule_.relative_tolerance > 0) {
     // Every prediction depends on the first norm, so that one must be decisive.
     if (state_.latest.iteration == 0) return 0;
@@ -48,7 +47,7 @@ std::int64_t Convergence::safe_until() const {
 
 bool Convergence::norm_meets_tolerance(double margin) const {
   return rule_.tolerance > 0 && rule_.may_stop_at(state_.latest.iteration) &&
-         state_.latest.norm <= rule_.tolerance * margin;
+         state_.latest.norm <= stopping_norm() * margin;
 }
 
 bool Convergence::previous_is_worth_measuring(double margin) const {
@@ -58,15 +57,28 @@ bool Convergence::previous_is_worth_measuring(double margin) const {
                                      : state_.latest.norm <= predicting_norm() * margin;
 }
 
+// By no more than half: a field that is far from the solution may have nothing like its range yet.
+void Convergence::lower_ceiling(const Quality& quality) {
+  state_.norm_ceiling =
+      state_.latest.norm * std::max(0.95 * quality.wanted_distance() / quality.distance, 0.5);
+  state_.next_measurement = 0;
+  state_.measurement_gap = 1;
+}
+
 Convergence::Verdict Convergence::decide(const RunState& before) {
   if (!std::isfinite(state_.latest.norm))
     throw Error(examples::cat("the norm is not finite after iteration ", state_.latest.iteration));
-  stalled_ = state_.latest.norm == 0;
-  if (previous_is_worth_measuring(exact_margin)) {
-    if (previous_residual_() <= rule_.relative_tolerance || (stalled_ && rule_.tolerance == 0)) {
-      state_ = before;
-      return Verdict::stop_at_previous;
-    }
+  if (!previous_is_worth_measuring(exact_margin)) return stop_or_go_on();
+  const Quality quality = measure_(Field::previous);
+  const bool met = quality.residual <= rule_.relative_tolerance;
+  if ((met && quality.is_close_enough()) || (state_.latest.norm == 0 && rule_.tolerance == 0)) {
+    state_ = before;
+    quality_ = quality;
+    return Verdict::stop_at_previous;
+  }
+  if (met) {
+    lower_ceiling(quality);
+  } else {
     state_.missed_tolerance = rule_.relative_tolerance;
     state_.next_measurement = first_check_from(before.latest.iteration + state_.measurement_gap);
     state_.measurement_gap *= 2;
@@ -75,12 +87,23 @@ Convergence::Verdict Convergence::decide(const RunState& before) {
 }
 
 Convergence::Verdict Convergence::stop_or_go_on() {
-  norm_is_met_ = state_.latest.iteration > 0 && norm_meets_tolerance(exact_margin);
-  return norm_is_met_ || state_.latest.iteration == rule_.iterations ? Verdict::stop : Verdict::go_on;
+  // Without a measurement, which would leave a ceiling that a longer run does not have here.
+  if (state_.latest.iteration == rule_.iterations) return Verdict::stop;
+  if (state_.latest.iteration == 0 || !norm_meets_tolerance(exact_margin)) return Verdict::go_on;
+  const Quality quality = measure_(Field::latest);
+  if (!quality.is_close_enough() && state_.latest.norm > 0) {
+    lower_ceiling(quality);
+    return Verdict::go_on;
+  }
+  quality_ = quality;
+  return Verdict::stop;
 }
 
 Convergence::Verdict Convergence::resume(const RunState& state) {
+  // A run that starts again skips the measurements that it has made, and keeps what they found.
+  const double ceiling = std::min(state.norm_ceiling, state_.norm_ceiling);
   state_ = state;
+  state_.norm_ceiling = ceiling;
   if (state.missed_tolerance == rule_.relative_tolerance) {
     state_.next_measurement = first_check_from(state.next_measurement);
   } else {

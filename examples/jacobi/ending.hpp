@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "jacobi/convergence.hpp"
-#include "jacobi/residual.hpp"
 
 namespace halocline::jacobi {
 
@@ -12,9 +11,8 @@ struct Ending {
   RunState state;
   int array = 0;                   ///< the one that holds the result
   std::optional<Quality> quality;  ///< if the loop has measured the result
-  bool norm_is_met = false;
-  bool stalled = false;      ///< rounding keeps the field from getting better
-  bool interrupted = false;  ///< by SIGTERM
+  bool interrupted = false;        ///< by a signal
+  double seconds_measuring = 0;
 };
 
 }  // namespace halocline::jacobi

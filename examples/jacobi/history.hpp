@@ -24,8 +24,9 @@ class History {
                  .item_bytes = problem.item_bytes,
                  .points = {problem.ny, problem.nx},
                  .sides = problem.sides,
-                 .inputs = system.survey().checksum,
-                 .unit = system.unit()};
+                 .inputs = system.survey().checksum};
+    // The output of each leg replaces the guess, so its values cannot tell the run.
+    if (options.continues_in_place()) identity_.inputs[initial_input] = 1;
   }
 
   /// Sets array 0 to the checkpoint if there is one, and otherwise to the first guess.
@@ -53,10 +54,13 @@ class History {
                        saved_at_);
     }
     const std::uint64_t checksum = sum_over_blocks([&](Block<T>& block, Stream stream) {
-      return read_values(examples::File(options_.checkpoint, examples::File::Mode::read), system_.problem(),
-                         block, stream);
+      return read_values(examples::File(options_.checkpoint, examples::File::Mode::read), header,
+                         system_.problem(), block, stream);
     });
     if (checksum != header.values_checksum) throw Error(damage_to(options_.checkpoint, "values"));
+    system_.set_known_values();
+    if (header.level != system_.scale().level)
+      header.state.reference_norm = system_.reference() * system_.unit();
     if (keeps_norms()) norms_.resize(saved_at_, std::numeric_limits<double>::quiet_NaN());
     return header.state;
   }
@@ -70,11 +74,17 @@ class History {
     return options_.checkpoint_every > 0 ? round_up(saved_at_ + 1, options_.checkpoint_every) : INT64_MAX;
   }
 
+  /// Whether the time between two checkpoints has passed, by this process's clock.
+  [[nodiscard]] bool checkpoint_is_old() const {
+    return !options_.checkpoint.empty() && MPI_Wtime() - saved_when_ >= options_.checkpoint_seconds;
+  }
+
   /// The field of `state` is in `array`, and no iteration is running.
   void save_checkpoint(int array, const RunState& state) {
     if (options_.checkpoint.empty()) return;
     const double start = MPI_Wtime();
-    CheckpointHeader header{.identity = identity_, .state = state};
+    CheckpointHeader header{
+        .identity = identity_, .unit = system_.unit(), .state = state, .level = system_.scale().level};
     const auto values = [&](const examples::File& file) {
       header.values_checksum = sum_over_blocks([&](Block<T>& block, Stream stream) {
         return write_values(file, system_.problem(), block, stream, array);
@@ -83,7 +93,8 @@ class History {
     write_together(comm_, options_.checkpoint, values,
                    [&](const examples::File& file) { write_summary(file, header, norms_); });
     saved_at_ = state.latest.iteration;
-    seconds_saving_ += MPI_Wtime() - start;
+    saved_when_ = MPI_Wtime();
+    seconds_saving_ += saved_when_ - start;
   }
 
   void save_norms() {
@@ -121,6 +132,7 @@ class History {
   Identity identity_;
   std::vector<double> norms_;
   std::int64_t saved_at_ = 0;
+  double saved_when_ = MPI_Wtime();
   double seconds_saving_ = 0;
 };
 

@@ -29,13 +29,14 @@ double largest_value(const Problem& problem) {
 // Very negative for zero, but far enough from the limits to add to.
 int exponent_of(double value) { return value == 0 ? -100000 : std::ilogb(value); }
 
-void add_rim(Survey& survey, const Box<2>& interior, const Box<2>& box, const std::vector<double>& values) {
+void add_used(Extent& extent, Input input, const Box<2>& interior, const Box<2>& box,
+              const std::vector<double>& values) {
   auto value = values.begin();
   for (std::int64_t y = box.begin[0]; y < box.end[0]; ++y) {
+    const bool inner_row = y >= interior.begin[0] && y < interior.end[0];
     for (std::int64_t x = box.begin[1]; x < box.end[1]; ++x, ++value) {
-      if (interior.contains({y, 1}) == interior.contains({1, x})) continue;
-      survey.rim_lowest = std::min(survey.rim_lowest, *value);
-      survey.rim_highest = std::max(survey.rim_highest, *value);
+      const bool inner_column = x >= interior.begin[1] && x < interior.end[1];
+      if (input == boundary_input ? inner_row != inner_column : inner_row && inner_column) extent.add(*value);
     }
   }
 }
@@ -51,18 +52,17 @@ Inputs::Inputs(const Problem& problem, const std::array<std::string, input_count
 
 void Inputs::add_to(Survey& survey, const Box<2>& box) const {
   if (problem_.periodic()) {
-    survey.largest[boundary_input] = 1;
-  } else if (!has_file(rhs_input)) {
-    survey.largest[rhs_input] = sine_amplitude(problem_);
+    survey.extent[boundary_input] = {-1, 1};
+  } else {
+    if (!has_file(rhs_input)) survey.extent[rhs_input] = {0, sine_amplitude(problem_)};
+    if (!has_file(boundary_input)) survey.extent[boundary_input] = {0, 0};
   }
   for (const Input input : {rhs_input, boundary_input, initial_input}) {
     if (!has_file(input)) continue;
     for (const Box<2>& slab : slabs_of(box)) {
       const std::vector<double> values = read(input, slab);
-      for (const double value : values)
-        survey.largest[input] = std::max(survey.largest[input], std::abs(value));
+      add_used(survey.extent[input], input, problem_.interior(), slab, values);
       survey.checksum[input] += checksum_of(values, slab, problem_.nx);
-      if (input == boundary_input) add_rim(survey, problem_.interior(), slab, values);
     }
   }
 }
@@ -75,18 +75,11 @@ std::vector<double> Inputs::source(const Box<2>& box, double unit) const {
   return values;
 }
 
-std::vector<double> Inputs::start(const Box<2>& box, double unit) const {
-  std::vector<double> values = read(initial_input, box);
-  const std::vector<double> boundary = read(boundary_input, box);
-  const Box<2> interior = problem_.interior();
-  std::size_t i = 0;
-  for (std::int64_t y = box.begin[0]; y < box.end[0]; ++y) {
-    for (std::int64_t x = box.begin[1]; x < box.end[1]; ++x, ++i) {
-      if (!interior.contains({y, x}))
-        values[i] = problem_.periodic() ? side_value(problem_, y + problem_.first_row()) : boundary[i];
-      values[i] /= unit;
-    }
-  }
+std::vector<double> Inputs::boundary(const Box<2>& box) const {
+  if (!problem_.periodic()) return read(boundary_input, box);
+  std::vector<double> values;
+  for (std::int64_t y = box.begin[0]; y < box.end[0]; ++y)
+    values.insert(values.end(), box.extent(1), side_value(problem_, y + problem_.first_row()));
   return values;
 }
 
@@ -130,27 +123,34 @@ std::vector<double> Inputs::sine_source(const Box<2>& box, double unit) const {
 
 double side_value(const Problem& problem, std::int64_t row) { return wave(2 * pi, row, problem.ny); }
 
-double unit_for(const Problem& problem, const Survey& survey) {
-  const auto [f, boundary, guess] = survey.largest;
+Scale scale_for(const Problem& problem, const Survey& survey) {
+  const Extent& rim = survey.extent[boundary_input];
+  const double level = rim.lowest <= 0 && rim.highest >= 0 ? 0 : rim.lowest;
+  const double f = survey.extent[rhs_input].reach_from(0);
+  const double boundary = rim.reach_from(level);
+  const double guess = survey.extent[initial_input].reach_from(level);
   // The maximum principle bounds the solution by that of the narrower way across.
   const double across = std::min(problem.sides[0], problem.sides[1]);
-  const double reach = f * (across * across / 8) + boundary;
-  if (reach > largest_value(problem))
+  const double bulge = f * (across * across / 8);
+  const double reach = bulge + boundary;
+  if (bulge + rim.reach_from(0) > largest_value(problem))
     throw Error("the solution may be too large for this --precision: scale f, the boundary or --size down");
-  // The residual is measured against that of a zero interior, whose squares must not vanish beside the guess.
+  // The residual is measured against that of a level interior, whose squares must not vanish beside the
+  // guess.
   const double ratio = problem.is_float() ? 1e12 : 1e30;
   if ((f > 0 || boundary > 0) && guess / ratio > reach) {
-    throw Error(cat("--initial reaches ", guess, ", but the solution is at most ", reach,
+    throw Error(cat("--initial is up to ", guess, " away from ", level, ", but the solution at most ", reach,
                     ": leave the guess out, or scale it"));
   }
-  if (std::max({f, boundary, guess}) == 0) return 1;
+  if (std::max({f, boundary, guess}) == 0) return {.level = level};
   // About so much can a cell change in one iteration. Within the bound the type holds the sum of many such
   // squares, and also the square of a change in the last digit.
   const int exponent =
       std::max(exponent_of(f) - exponent_of(problem.diagonal()), exponent_of(std::max(boundary, guess)));
-  if (std::abs(exponent) <= (problem.is_float() ? 36 : 400)) return 1;
+  if (std::abs(exponent) <= (problem.is_float() ? 36 : 400)) return {.level = level};
   using Double = std::numeric_limits<double>;
-  return std::ldexp(1.0, std::clamp(exponent, Double::min_exponent, Double::max_exponent - 1));
+  return {.unit = std::ldexp(1.0, std::clamp(exponent, Double::min_exponent, Double::max_exponent - 1)),
+          .level = level};
 }
 
 }  // namespace halocline::jacobi

@@ -1,6 +1,7 @@
 // What is given: f, the boundary values and the first guess, in double precision.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <optional>
@@ -9,6 +10,7 @@
 
 #include "common/npy.hpp"
 #include "jacobi/problem.hpp"
+#include "jacobi/scale.hpp"
 
 namespace halocline::jacobi {
 
@@ -17,12 +19,29 @@ enum Input : std::uint8_t { rhs_input, boundary_input, initial_input, input_coun
 
 inline constexpr std::array<const char*, input_count> input_flags{"--rhs", "--boundary", "--initial"};
 
-/// Of the cells that are used, for each input.
+/// The lowest and the highest of some values. It is empty at first.
+struct Extent {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
+
+  void add(double value) {
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+  }
+  /// How far the values are from `level` at most; 0 if there are none.
+  [[nodiscard]] double reach_from(double level) const {
+    return std::max({level - lowest, highest - level, 0.0});
+  }
+};
+
 struct Survey {
-  std::array<double, input_count> largest{};                    ///< a bound on the magnitudes
-  std::array<std::uint64_t, input_count> checksum{};            ///< 0 without a file
-  double rim_lowest = std::numeric_limits<double>::infinity();  ///< of --boundary, without its corners
-  double rim_highest = -std::numeric_limits<double>::infinity();
+  std::array<Extent, input_count> extent{};  ///< of the cells that the equation uses: not the corners
+  std::array<std::uint64_t, input_count> checksum{};  ///< 0 without a file
+
+  [[nodiscard]] bool solution_is_constant() const {
+    return extent[rhs_input].reach_from(0) == 0 &&
+           extent[boundary_input].lowest == extent[boundary_input].highest;
+  }
 };
 
 /// Without files, f is a product of sines for `poisson`, the sides are a sine for `laplace-strip`, and all
@@ -36,8 +55,10 @@ class Inputs {
 
   /// f / (diagonal * unit), and zero on the boundary.
   [[nodiscard]] std::vector<double> source(const Box<2>& box, double unit) const;
-  /// The boundary values and the first guess, over `unit`.
-  [[nodiscard]] std::vector<double> start(const Box<2>& box, double unit) const;
+  /// For a box outside the interior.
+  [[nodiscard]] std::vector<double> boundary(const Box<2>& box) const;
+  /// For a box inside it.
+  [[nodiscard]] std::vector<double> guess(const Box<2>& box) const { return read(initial_input, box); }
   [[nodiscard]] bool has_file(Input input) const { return files_[input].has_value(); }
 
  private:
@@ -52,8 +73,7 @@ class Inputs {
 /// The value in the first and the last column of `laplace-strip`, in a row of its array.
 double side_value(const Problem& problem, std::int64_t row);
 
-/// The power of two that one stands for in the arrays. It is 1 unless the squares in the norm could overflow
-/// or underflow. Dividing by a power of two changes no digit. Throws if no unit serves.
-double unit_for(const Problem& problem, const Survey& survey);
+/// The level is the lowest boundary value, or 0 if that lies among them. Throws if no unit serves.
+Scale scale_for(const Problem& problem, const Survey& survey);
 
 }  // namespace halocline::jacobi

@@ -18,23 +18,32 @@ class JacobiLoop {
         history_(history),
         stepper_(system, depth),
         batches_(system.comm(), system.problem(), stepper_, rule.iterations),
-        convergence_(rule, [this] {
-          quality_ = system_.measure(1 - batches_.array());
-          return quality_.residual;
+        convergence_(rule, [this](Convergence::Field field) {
+          return measure(field == Convergence::Field::latest ? batches_.array() : 1 - batches_.array());
         }) {}
 
   [[nodiscard]] bool uses_graphs() const { return batches_.uses_graphs(); }
 
+  /// Collective.
+  Quality measure(int array) {
+    const double start = MPI_Wtime();
+    const Quality quality = system_.measure(array);
+    seconds_measuring_ += MPI_Wtime() - start;
+    return quality;
+  }
+
   /// Collective. The field of `state` is in array 0.
   Ending run(const RunState& state, examples::Termination& termination, Progress& progress) {
     Verdict verdict = resume(state);
-    bool interrupted = false;
-    std::int64_t unasked = 0;  // iterations since the ranks last agreed on SIGTERM
-    while (verdict == Verdict::go_on && !(interrupted && batches_.idle())) {
-      if (batches_.idle() && started_ == history_.next_checkpoint())
+    examples::Termination::Requests asked;
+    std::int64_t unasked = 0;  // iterations since the ranks last agreed on that
+    while (verdict == Verdict::go_on && !(asked.stop && batches_.idle())) {
+      if (batches_.idle() && (asked.save || started_ == history_.next_checkpoint())) {
         history_.save_checkpoint(batches_.array(), convergence_.state());
+        asked.save = false;
+      }
       const std::int64_t until =
-          interrupted ? 0 : std::min(convergence_.safe_until(), history_.next_checkpoint());
+          asked.stop || asked.save ? 0 : std::min(convergence_.safe_until(), history_.next_checkpoint());
       while (!batches_.full() && started_ < until)
         start(std::min<std::int64_t>(until - started_, batches_.size()));
       const bool decisive = batches_.idle();
@@ -49,17 +58,16 @@ class JacobiLoop {
       unasked += std::ssize(norms);
       // Before a checkpoint too, which may take longer than a batch.
       if (unasked >= batches_.size() || started_ == history_.next_checkpoint()) {
-        interrupted = termination.requested();
+        asked = termination.poll(history_.checkpoint_is_old());
         unasked = 0;
       }
     }
     const bool previous = verdict == Verdict::stop_at_previous;
     return {.state = convergence_.state(),
             .array = previous ? 1 - batches_.array() : batches_.array(),
-            .quality = previous ? std::optional(quality_) : std::nullopt,
-            .norm_is_met = convergence_.norm_is_met(),
-            .stalled = convergence_.stalled(),
-            .interrupted = verdict == Verdict::go_on};
+            .quality = convergence_.quality(),
+            .interrupted = verdict == Verdict::go_on,
+            .seconds_measuring = seconds_measuring_};
   }
 
  private:
@@ -90,8 +98,8 @@ class JacobiLoop {
   Stepper<T> stepper_;
   Batches<T> batches_;
   Convergence convergence_;
-  Quality quality_;  // the last that convergence_ has asked for
   std::int64_t started_ = 0;
+  double seconds_measuring_ = 0;
 };
 
 }  // namespace halocline::jacobi

@@ -1,6 +1,9 @@
 // halocline-jacobi: Poisson's and Laplace's equation in two dimensions, by Jacobi's method or multigrid.
 #include <halocline/halocline.hpp>
 
+#include <list>
+
+#include "common/claim.hpp"
 #include "common/distinct_files.hpp"
 #include "common/guarded_main.hpp"
 #include "common/host_memory.hpp"
@@ -11,19 +14,26 @@
 namespace halocline::jacobi {
 namespace {
 
-// What would otherwise fail after the run, or lose a file.
-void check_outputs(const Options& options) {
+// Refuses what would otherwise fail after the run, or lose a file.
+// Returns the claims on the files that the run goes on from.
+std::list<examples::Claim> claim_outputs(const Options& options) {
   std::vector<examples::FileFlag> inputs;
-  for (std::size_t input = 0; input < input_count; ++input)
-    inputs.push_back({input_flags[input], options.inputs[input]});
+  for (std::size_t input = 0; input < input_count; ++input) {
+    if (input != initial_input || !options.continues_in_place())
+      inputs.push_back({input_flags[input], options.inputs[input]});
+  }
   examples::check_distinct(inputs, {{"--output", options.output},
                                     {"--norms", options.norms},
                                     {"--plot", options.plot},
                                     {"--checkpoint", options.checkpoint}});
+  std::list<examples::Claim> claims;
+  claims.emplace_back(options.checkpoint);
+  if (options.continues_in_place()) claims.emplace_back(options.output);
   examples::check_writable(options.checkpoint);
   examples::check_writable(options.output);
   examples::check_writable(options.norms);
   examples::check_plottable(options.plot);
+  return claims;
 }
 
 // Three fields on each level, and the direction. Their ghosts are left out.
@@ -54,9 +64,11 @@ std::int64_t check_memory(const Options& options, const Grid<2>& grid) {
       bytes += problem.item_bytes * (layout.size * problem.arrays() +
                                      (options.multigrid() ? multigrid_cells(problem, grid, local) : 0));
     }
-    if (comm.device(0).is_gpu()) return;
+    std::int64_t on_host = comm.device(0).is_gpu() ? 0 : bytes;
+    for (int local = 0; local < comm.local_size(); ++local)
+      on_host += Originals::bytes(problem, grid.owned(local));
     constexpr double gib = 1 << 30;
-    const double needed = static_cast<double>(bytes) * neighbours / gib;
+    const double needed = static_cast<double>(on_host) * neighbours / gib;
     const double available = examples::available_host_bytes() / gib;
     if (needed > available)
       throw MemoryError(
@@ -76,11 +88,12 @@ Processor processor_of(const Communicator& comm) {
 int solve(const examples::CommandLine& line, Options& options) {
   const Communicator comm(MPI_COMM_WORLD, {.transport = parse_transport(line.transport())});
   Outcome outcome;
+  std::list<examples::Claim> claims;
   comm.collectively([&] {
     options.check(line);
     options.fit_to_inputs(line);
     outcome.ranks = options.split(comm.size());
-    if (comm.process() == 0) check_outputs(options);
+    if (comm.process() == 0) claims = claim_outputs(options);
   });
   const Problem problem = options.problem();
   outcome.device = comm.device(0).is_gpu() ? "gpu" : "cpu";
@@ -109,10 +122,10 @@ int solve(const examples::CommandLine& line, Options& options) {
   MPI_Allreduce(MPI_IN_PLACE, &outcome.memory_bytes, 1, MPI_INT64_T, MPI_SUM, comm.mpi());
   comm.collectively([&] {
     if (comm.process() != 0) return;
-    print_warning(options, outcome);
+    print_shortfall(options, outcome);
     (line.json() ? print_json : print_text)(options, outcome);
   });
-  return outcome.interrupted ? examples::terminated_status : 0;
+  return exit_status(outcome);
 }
 
 }  // namespace

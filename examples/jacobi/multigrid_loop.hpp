@@ -3,6 +3,9 @@
 // Conjugate gradients carry the residual along, and that one goes on falling after rounding has stopped the
 // true one. So the true one is computed when the carried one meets the tolerance, or has fallen by all the
 // digits of the type. The method starts afresh from it, and has stalled if it has not even halved.
+//
+// A field that meets a tolerance is measured. While its error is too large the method goes on, until that
+// stops falling.
 #pragma once
 
 #include <limits>
@@ -29,6 +32,17 @@ class MultigridLoop {
 
   [[nodiscard]] bool uses_graphs() const { return method_.uses_graph(); }
 
+  /// Collective. The method has to restart after it.
+  Quality measure(int array) {
+    const double start = MPI_Wtime();
+    Quality quality = system_.measure(array, 1 - array);
+    // A cycle finds nearly all of the error. The bound is far too large for the rough residual that it
+    // leaves.
+    quality.distance = std::min(quality.distance, 2 * method_.largest_correction(system_.field(1 - array)));
+    seconds_measuring_ += MPI_Wtime() - start;
+    return quality;
+  }
+
   /// Collective. The field of `state` is in array 0.
   Ending run(const RunState& state, examples::Termination& termination, Progress& progress) {
     Ending ending{.state = state, .quality = {}};
@@ -36,15 +50,22 @@ class MultigridLoop {
     const double wanted = rule_.relative_tolerance > 0 ? rule_.relative_tolerance * system_.reference() : -1;
     double verified = restart();
     double residual = verified;
-    for (;;) {
-      const bool checked = latest.iteration > 0 && rule_.may_stop_at(latest.iteration);
-      ending.norm_is_met = checked && rule_.tolerance > 0 && latest.norm <= rule_.tolerance;
-      if (ending.norm_is_met || (checked && residual <= wanted) || ending.stalled ||
-          latest.iteration == rule_.iterations)
-        break;
-      ending.interrupted = termination.requested();
-      if (ending.interrupted) break;
-      if (latest.iteration == history_.next_checkpoint()) history_.save_checkpoint(0, ending.state);
+    double last_distance = HUGE_VAL;
+    while (latest.iteration < rule_.iterations) {
+      if (latest.iteration > 0 && rule_.may_stop_at(latest.iteration) &&
+          (rule_.norm_is_met(latest) || residual <= wanted)) {
+        const Quality quality = measure(0);
+        if (quality.is_close_enough() || quality.distance > 0.9 * last_distance) {
+          ending.quality = quality;
+          break;
+        }
+        last_distance = quality.distance;
+        verified = restart();
+      }
+      const auto [stop, save] = termination.poll(history_.checkpoint_is_old());
+      ending.interrupted = stop;
+      if (stop) break;
+      if (save || latest.iteration == history_.next_checkpoint()) history_.save_checkpoint(0, ending.state);
 
       const auto [carried, change] = method_.iterate();
       latest = {latest.iteration + 1, change * system_.unit()};
@@ -55,9 +76,10 @@ class MultigridLoop {
       residual = carried;
       if (carried > std::max(wanted, std::numeric_limits<T>::epsilon() * verified)) continue;
       residual = restart();
-      ending.stalled = rule_.has_tolerance() && residual > std::max(wanted, verified / 2);
+      if (rule_.has_tolerance() && residual > std::max(wanted, verified / 2)) break;
       verified = residual;
     }
+    ending.seconds_measuring = seconds_measuring_;
     return ending;
   }
 
@@ -71,6 +93,7 @@ class MultigridLoop {
   History<T>& history_;
   StopRule rule_;
   ConjugateGradients<T> method_;
+  double seconds_measuring_ = 0;
 };
 
 }  // namespace halocline::jacobi

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "common/distinct_files.hpp"
 #include "common/npy.hpp"
 #include "common/text.hpp"
 #include "jacobi/model.hpp"
@@ -56,11 +57,13 @@ void Options::add_to(examples::CommandLine& line) {
               "multigrid needs about ten iterations at any size");
   line.option("--iters", iterations, "The most iterations", counts);
   line.option("--rtol", relative_tolerance,
-              "Stop when the residual is at most this; 0 never does. For poisson without --tol the default "
+              "Stop when the residual is at most this, and the error small; 0 never does. For poisson "
+              "without --tol the default "
               "is 1e-6, or 1e-4 in float",
               {.min = 0, .max = 1});
   line.option("--tol", tolerance,
-              "Stop when the norm of the change is at most this; 0 never does. For laplace-strip without "
+              "Stop when the norm of the change is at most this, and the error small; 0 never does. For "
+              "laplace-strip without "
               "--rtol the default is 1e-8",
               {.min = 0});
   line.option("--check-every", check_every, "Stop only at a multiple of this many iterations", counts);
@@ -71,7 +74,9 @@ void Options::add_to(examples::CommandLine& line) {
   line.text("--plot", plot, "F.png", "Draw the solution");
   line.text("--norms", norms, "F.npy", "Save the norm of every iteration");
   line.text("--checkpoint", checkpoint, "F",
-            "Go on from this file if it exists; write it at the end and on SIGTERM");
+            "Go on from this file if it exists; write it now and then, at the end and on a signal");
+  line.option("--checkpoint-seconds", checkpoint_seconds, "The time from one checkpoint to the next",
+              {.min = 0.001});
   line.option("--checkpoint-every", checkpoint_every,
               "Also write it at each multiple of this many iterations", counts);
 }
@@ -81,7 +86,9 @@ void Options::check(const examples::CommandLine& line) const {
     if (line.given(flag) && !flags.problem().has_source())
       misuse(flag, " needs --problem poisson: laplace-strip has no right-hand side, and a domain of its own");
   }
-  if (checkpoint_every > 0 && checkpoint.empty()) misuse("--checkpoint-every needs --checkpoint");
+  for (const char* flag : {"--checkpoint-every", "--checkpoint-seconds"}) {
+    if (line.given(flag) && checkpoint.empty()) misuse(flag, " needs --checkpoint");
+  }
   if (multigrid() && depth > 1) misuse("--depth is for --method jacobi");
 }
 
@@ -110,6 +117,8 @@ Problem Options::problem() const {
   problem.sides = {size[1], size[0]};
   return problem;
 }
+
+bool Options::continues_in_place() const { return examples::same_file(inputs[initial_input], output); }
 
 StopRule Options::stop_rule() const {
   StopRule rule{.iterations = iterations,

@@ -38,7 +38,8 @@ struct Options {
   std::string plot;
   std::string norms;
   std::string checkpoint;
-  std::int64_t checkpoint_every = 0;  ///< 0: only at the end
+  std::int64_t checkpoint_every = 0;  ///< 0: at no particular iteration
+  double checkpoint_seconds = 180;
 
   void add_to(examples::CommandLine& line);
   /// Refuses flags that do not go together.
@@ -47,6 +48,8 @@ struct Options {
   void fit_to_inputs(const examples::CommandLine& line);
   [[nodiscard]] Problem problem() const;
   [[nodiscard]] bool multigrid() const { return method == "multigrid"; }
+  /// Whether --output is the file of --initial.
+  [[nodiscard]] bool continues_in_place() const;
   /// The tolerances that were given, or the problem's default if neither was.
   [[nodiscard]] StopRule stop_rule() const;
   /// The blocks along y and x, from --ranks or chosen. Checks --depth against them.

@@ -1,9 +1,10 @@
 #include "jacobi/outcome.hpp"
 
-#include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include "common/report.hpp"
+#include "common/termination.hpp"
 #include "common/text.hpp"
 
 namespace halocline::jacobi {
@@ -18,48 +19,49 @@ double ms_per_iteration(const Outcome& outcome) {
 
 std::string process_grid(const Outcome& outcome) { return cat(outcome.ranks[1], "x", outcome.ranks[0]); }
 
-const char* rounding_advice(const Options& options) {
-  return options.flags.precision == "float" ? "rounding has stalled the values: use --precision double"
-                                            : "rounding has stalled the values: ask for a larger tolerance";
+const char* name_of(Reason reason) {
+  constexpr std::array names{"converged", "done", "iterations", "stalled", "interrupted"};
+  return names.at(static_cast<std::size_t>(reason));
+}
+
+// For a run that has not converged.
+std::string advice(const Options& options, const Outcome& outcome) {
+  if (outcome.reason == Reason::iterations)
+    return options.multigrid() ? "raise --iters" : "raise --iters, or use --method multigrid";
+  const Quality& quality = outcome.quality;
+  const bool too_coarse = !quality.is_accurate() && quality.rounding > quality.distance;
+  const char* remedy = too_coarse              ? "shift or scale the problem"
+                       : quality.is_accurate() ? "ask for a larger tolerance"
+                                               : "use a coarser grid";
+  return cat(too_coarse ? "the type has too few digits for the field's range: "
+                        : "rounding has stalled the values: ",
+             options.flags.precision == "float" ? "use --precision double" : remedy);
 }
 
 std::string ending(const Options& options, const Outcome& outcome) {
-  if (outcome.interrupted) return "stopped by SIGTERM";
-  if (outcome.converged) return "converged";
-  if (!options.stop_rule().has_tolerance()) return "done";
-  const char* more = options.multigrid() ? "raise --iters" : "raise --iters, or use --method multigrid";
-  return cat("not converged (", outcome.stalled ? rounding_advice(options) : more, ")");
+  if (outcome.reason == Reason::interrupted) return "stopped by " + examples::signal_name(outcome.signal);
+  if (exit_status(outcome) == 0) return name_of(outcome.reason);
+  return cat("not converged (", advice(options, outcome), ")");
 }
 
-std::string warning(const Options& options, const Outcome& outcome) {
-  if (outcome.interrupted) {
-    return cat("SIGTERM stopped the run after ", outcome.iterations, " iterations; ",
+std::string shortfall(const Options& options, const Outcome& outcome) {
+  if (outcome.reason == Reason::interrupted) {
+    return cat(examples::signal_name(outcome.signal), " stopped the run after ", outcome.iterations,
+               " iterations; ",
                options.checkpoint.empty() ? "with --checkpoint it could go on"
                                           : "the same command goes on from there");
   }
-  if (!outcome.converged) {
-    if (!outcome.stalled || !options.stop_rule().has_tolerance()) return "";
-    return cat("the tolerance cannot be met, and the residual stays at ", outcome.residual, "; ",
-               rounding_advice(options));
-  }
-  const double asked = options.stop_rule().relative_tolerance;
-  if (outcome.residual <= (asked > 0 ? asked : 1e-3)) {
-    const double harmless = std::max(0.01, 10 * asked);
-    if (outcome.rms_error > harmless * outcome.deviation) {
-      return cat("the tolerance is met, but the error may still be ", outcome.rms_error,
-                 " (RMS), and the field's standard deviation is only ", outcome.deviation,
-                 "; subtract the offset from the boundary values, or ask for a smaller tolerance");
-    }
-    if (options.multigrid() || outcome.error <= harmless) return "";
-    return cat("the tolerance is met, but the error may still be ", outcome.error,
-               " of the field; ask for a smaller one, or use --method multigrid");
-  }
-  return cat("--tol stopped the run, but the residual is still ", outcome.residual,
-             ", so the field may be far from the solution; ",
-             outcome.stalled ? rounding_advice(options) : "use --rtol in place of --tol");
+  return cat(outcome.reason == Reason::stalled ? "the tolerance cannot be met" : "the run has not converged",
+             ": the residual is ", outcome.quality.residual, ", and the error may be ",
+             outcome.quality.error(), " of the field's range; ", advice(options, outcome));
 }
 
 }  // namespace
+
+int exit_status(const Outcome& outcome) {
+  if (outcome.reason == Reason::interrupted) return examples::status_after(outcome.signal);
+  return outcome.reason == Reason::converged || outcome.reason == Reason::done ? 0 : 2;
+}
 
 void print_set_up(const Options& options, const Outcome& outcome) {
   const ProblemFlags& flags = options.flags;
@@ -78,9 +80,9 @@ void print_set_up(const Options& options, const Outcome& outcome) {
         stderr);
 }
 
-void print_warning(const Options& options, const Outcome& outcome) {
-  if (const std::string text = warning(options, outcome); !text.empty())
-    std::fprintf(stderr, "halocline-jacobi: warning: %s\n", text.c_str());
+void print_shortfall(const Options& options, const Outcome& outcome) {
+  if (exit_status(outcome) != 0)
+    std::fprintf(stderr, "halocline-jacobi: %s\n", shortfall(options, outcome).c_str());
 }
 
 void print_text(const Options& options, const Outcome& outcome) {
@@ -88,7 +90,10 @@ void print_text(const Options& options, const Outcome& outcome) {
               static_cast<long long>(outcome.iterations), outcome.norm);
   std::printf("%.4g ms per iteration; a copy of the grid takes %.4g ms\n", ms_per_iteration(outcome),
               1e3 * outcome.copy_seconds);
-  std::printf("residual %.6g\n", outcome.residual);
+  std::printf("residual %.6g, estimated error %.3g of the field's range\n", outcome.quality.residual,
+              outcome.quality.error());
+  // A launcher may kill this process as soon as another has ended with a status other than 0.
+  std::fflush(stdout);
 }
 
 void print_json(const Options& options, const Outcome& outcome) {
@@ -101,9 +106,11 @@ void print_json(const Options& options, const Outcome& outcome) {
   report.set("iterations", outcome.iterations);
   report.set("resumed_at", outcome.resumed_at);
   report.set("norm", outcome.norm);
-  report.set("residual", outcome.residual);
-  report.set("converged", outcome.converged);
-  report.set("interrupted", outcome.interrupted);
+  report.set("residual", outcome.quality.residual);
+  report.set("error_estimate", outcome.quality.error());
+  report.set("reason", name_of(outcome.reason));
+  report.set("converged", outcome.reason == Reason::converged);
+  report.set("interrupted", outcome.reason == Reason::interrupted);
   report.set("ms_per_iteration", ms_per_iteration(outcome));
   report.set("copy_ms", 1e3 * outcome.copy_seconds);
   report.set("transport", to_string(outcome.plan.transport));

@@ -11,6 +11,15 @@
 
 namespace halocline::jacobi {
 
+/// Why a run has ended.
+enum class Reason : std::uint8_t {
+  converged,
+  done,         ///< it had no tolerance, and has made all its iterations
+  iterations,   ///< it has not converged within --iters
+  stalled,      ///< rounding keeps the field from getting better
+  interrupted,  ///< by a signal
+};
+
 struct Outcome {
   std::string device;
   PlanInfo plan;
@@ -21,22 +30,21 @@ struct Outcome {
   std::int64_t iterations = 0;
   std::int64_t resumed_at = 0;  ///< the iterations that the checkpoint had
   double norm = 0;
-  double residual = 0;
-  double error = 0;      ///< as in Quality
-  double rms_error = 0;  ///< an estimate, if the field has an offset
-  double deviation = 0;  ///< the field's standard deviation, likewise
-  bool converged = false;
-  bool stalled = false;      ///< rounding keeps the field from getting better
-  bool interrupted = false;  ///< by SIGTERM
+  Quality quality;
+  Reason reason = Reason::done;
+  int signal = 0;  ///< the one that has interrupted the run
   double seconds = 0;
   double copy_seconds = 0;
   std::int64_t memory_bytes = 0;  ///< the arrays and the exchange's buffers, of all ranks
 };
 
+/// The status that the program ends with.
+int exit_status(const Outcome& outcome);
+
 /// On standard error, before the run.
 void print_set_up(const Options& options, const Outcome& outcome);
-/// On standard error, if the field may be worse than the user thinks.
-void print_warning(const Options& options, const Outcome& outcome);
+/// On standard error, if the run has not done what it was asked to.
+void print_shortfall(const Options& options, const Outcome& outcome);
 void print_text(const Options& options, const Outcome& outcome);
 void print_json(const Options& options, const Outcome& outcome);
 

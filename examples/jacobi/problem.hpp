@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <numbers>
 
 namespace halocline::jacobi {
 
@@ -44,13 +43,6 @@ struct Problem {
   /// The coefficient of a neighbour along y (0) or x (1), over that of the middle cell.
   [[nodiscard]] double weight(int axis) const {
     return periodic() ? 0.25 : inverse_square_spacing(axis) / diagonal();
-  }
-  /// The smallest eigenvalue of the stencil over its middle coefficient.
-  [[nodiscard]] double least_eigenvalue() const {
-    const auto along = [&](int axis, std::int64_t points) {
-      return 4 * weight(axis) * std::pow(std::sin(std::numbers::pi / 2 / static_cast<double>(points - 1)), 2);
-    };
-    return along(1, nx) + (periodic() ? 0 : along(0, ny));
   }
 };
 

@@ -4,31 +4,35 @@
 // changing long before they are right. So this starts again from f and the field, in double precision.
 #pragma once
 
-#include "jacobi/block.hpp"
-#include "jacobi/inputs.hpp"
+#include <optional>
+
+#include "jacobi/block_io.hpp"
+#include "jacobi/modes.hpp"
 
 namespace halocline::jacobi {
 
-/// Sums of (f - Au)^2, over the diagonal and in the block's unit.
-struct ResidualSums {
-  double field = 0;
-  double zero_interior = 0;  ///< for a u that has the same boundary, and is zero inside
-  double solution = 0;       ///< of u^2
-  double shifted = 0;        ///< of u - shift
-  double shifted_squares = 0;
+/// Of the residual f - Au over the diagonal, and of u, in the block's scale. The ranks combine each of the
+/// two parts as an array of doubles.
+struct ResidualTally {
+  struct Sums {
+    double squares = 0;
+    double level_squares = 0;  ///< for a u that has the same boundary, and is at the level inside
+    double u_squares = 0;
+    Amplitudes amplitudes{};
+  } sums;
+
+  struct Maxima {
+    double residual = 0;
+    double u = -HUGE_VAL;
+    double minus_u = -HUGE_VAL;
+    double rounding = 0;  ///< as in Quality
+  } maxima;
 };
 
-struct Quality {
-  double residual = 0;   ///< relative. A field that solves the equation exactly has 0, also if f is zero
-  double error = 0;      ///< a bound on the error over `size`, which is close for Jacobi's method
-  double size = 0;       ///< the 2-norm of the interior, in the block's unit
-  double variation = 0;  ///< that of the interior less its mean
-};
-
-/// Adds the block's interior cells to `sums`. The ghost cells of `array` must be up to date.
-/// A `shift` near the field's values, in the block's unit, keeps an offset from cancelling the variation.
+/// Adds the block's interior cells to `tally`. The ghost cells of `array` must be up to date.
+/// The array `keep_in`, if there is one, gets the residual of these cells.
 template <class T>
-void add_residual(const Problem& problem, const Inputs& inputs, Block<T>& block, Stream stream, int array,
-                  double shift, ResidualSums& sums);
+void add_residual(const Problem& problem, const Originals& originals, Block<T>& block, Stream stream,
+                  int array, std::optional<int> keep_in, ResidualTally& tally);
 
 }  // namespace halocline::jacobi

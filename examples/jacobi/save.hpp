@@ -47,8 +47,9 @@ void save_solution(System<T>& system, int array, const std::string& path) {
   write_together(
       system.comm(), path,
       [&](const examples::File& file) {
-        system.on_blocks(
-            [&](Block<T>& block, Stream stream) { write_solution(problem, block, stream, array, file); });
+        system.on_blocks([&](Block<T>& block, Stream stream) {
+          write_solution(problem, system.originals(block), block, stream, array, file);
+        });
       },
       [&](const examples::File& file) { file.write(0, header.data(), header.size()); });
 }

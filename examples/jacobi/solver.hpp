@@ -28,51 +28,16 @@ class Solver {
       for (int local = 0; local < comm_.local_size(); ++local)
         system_.block(local).copy_values(system_.streams()[local]);
     });
-    const Ending ending = options_.multigrid()
-                              ? iterate(MultigridLoop<T>(system_, history_, rule_), outcome)
-                              : iterate(JacobiLoop<T>(system_, history_, rule_, outcome.depth), outcome);
-    save(ending);
-
-    outcome.iterations = ending.state.latest.iteration;
-    outcome.norm = ending.state.latest.norm;
-    const Quality quality = ending.quality ? *ending.quality : system_.measure(ending.array);
-    outcome.residual = quality.residual;
-    outcome.error = quality.error;
-    if (has_offset(quality)) compare_with_variation(quality, outcome);
-    outcome.converged =
-        ending.norm_is_met || (rule_.relative_tolerance > 0 && outcome.residual <= rule_.relative_tolerance);
-    outcome.interrupted = ending.interrupted;
-    outcome.stalled =
-        ending.stalled || (!outcome.converged && !ending.interrupted && has_stalled(ending.state, quality));
+    if (options_.multigrid()) {
+      solve(MultigridLoop<T>(system_, history_, rule_), outcome);
+    } else {
+      solve(JacobiLoop<T>(system_, history_, rule_, outcome.depth), outcome);
+    }
   }
 
  private:
-  // Where the solution is constant, all of the field's variation is error, however small.
-  [[nodiscard]] bool has_offset(const Quality& quality) const {
-    const Survey& survey = system_.survey();
-    const bool constant = survey.largest[rhs_input] == 0 && survey.rim_lowest == survey.rim_highest;
-    return survey.largest[boundary_input] > 0 && !constant && quality.size > 3 * quality.variation;
-  }
-
-  void compare_with_variation(const Quality& quality, Outcome& outcome) const {
-    const double to_rms = system_.unit() / std::sqrt(system_.problem().interior().size());
-    double error = quality.error * quality.size;
-    // For multigrid that bound is far too large, and the last change is the closer estimate.
-    if (options_.multigrid()) error = std::min(error, outcome.norm / system_.unit());
-    outcome.rms_error = error * to_rms;
-    outcome.deviation = quality.variation * to_rms;
-  }
-
-  // Multigrid ends before --iters if it has met the tolerance in the arrays' unit, which the values that it
-  // returns need not. Jacobi's values can flip in their last digits for ever.
-  [[nodiscard]] bool has_stalled(const RunState& state, const Quality& quality) const {
-    return state.latest.iteration < rule_.iterations ||
-           (state.older.iteration > 0 && state.latest.norm > 0.999 * state.older.norm &&
-            state.latest.norm / system_.unit() <= 16 * std::numeric_limits<T>::epsilon() * quality.size);
-  }
-
   template <class Loop>
-  Ending iterate(Loop loop, Outcome& outcome) {
+  void solve(Loop loop, Outcome& outcome) {
     const RunState start = history_.restore();
     outcome.resumed_at = start.latest.iteration;
     outcome.graphs = loop.uses_graphs();
@@ -81,12 +46,34 @@ class Solver {
     Ending ending;
     outcome.seconds =
         time_on_all(comm_, system_.streams(), [&] { ending = loop.run(start, termination_, progress); });
-    outcome.seconds -= history_.seconds_saving();
+    outcome.seconds -= history_.seconds_saving() + ending.seconds_measuring;
     progress.finish(ending.state.latest);
-    return ending;
+    save(ending);
+
+    outcome.iterations = ending.state.latest.iteration;
+    outcome.norm = ending.state.latest.norm;
+    outcome.quality = ending.quality ? *ending.quality : loop.measure(ending.array);
+    outcome.reason = reason_for(ending, outcome.quality);
+    outcome.signal = termination_.signal();
   }
 
-  // The checkpoint first: after SIGTERM there may be no time for the rest.
+  [[nodiscard]] Reason reason_for(const Ending& ending, const Quality& quality) const {
+    if (ending.interrupted) return Reason::interrupted;
+    if (!rule_.has_tolerance()) return Reason::done;
+    const bool met = rule_.norm_is_met(ending.state.latest) ||
+                     (rule_.relative_tolerance > 0 && quality.residual <= rule_.relative_tolerance);
+    if (met && quality.is_accurate()) return Reason::converged;
+    const bool gave_up = ending.state.latest.iteration < rule_.iterations;
+    return gave_up || only_flips(ending.state, quality) ? Reason::stalled : Reason::iterations;
+  }
+
+  // Jacobi's values can change in their last digits for ever.
+  [[nodiscard]] bool only_flips(const RunState& state, const Quality& quality) const {
+    return state.older.iteration > 0 && state.latest.norm >= 0.999 * state.older.norm &&
+           state.latest.norm / system_.unit() <= 16 * std::numeric_limits<T>::epsilon() * quality.size;
+  }
+
+  // The checkpoint first: after a signal there may be no time for the rest.
   void save(const Ending& ending) {
     const auto checkpoint = [&] { history_.save_checkpoint(ending.array, ending.state); };
     const auto output = [&] {

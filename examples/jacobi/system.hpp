@@ -4,13 +4,17 @@
 #include <halocline/halocline.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "common/mpi_calls.hpp"
 #include "jacobi/block_io.hpp"
 #include "jacobi/options.hpp"
+#include "jacobi/quality.hpp"
 #include "jacobi/residual.hpp"
 
 namespace halocline::jacobi {
@@ -39,11 +43,12 @@ class System {
       fields_.emplace_back(grid, memory);
     }
     halo_ = std::make_unique<Halo>(grid, fields_[0], PlanOptions{.name = "jacobi"});
-    load_source();
-    if (options.multigrid() || inputs_->has_file(initial_input)) {
+    load();
+    solved_ = options.stop_rule().has_tolerance() && survey_.solution_is_constant();
+    if (options.multigrid() || inputs_->has_file(initial_input) || scale().level != 0) {
       set_to_guess();
-      const ResidualSums sums = sum_residual(0);
-      reference_ = std::sqrt(sums.zero_interior > 0 ? sums.zero_interior : sums.field);
+      const ResidualTally::Sums sums = tally(0, std::nullopt).sums;
+      reference_ = std::sqrt(sums.level_squares > 0 ? sums.level_squares : sums.squares);
     }
   }
 
@@ -52,13 +57,17 @@ class System {
   [[nodiscard]] const Grid<2>& grid() const { return grid_; }
   [[nodiscard]] const Streams& streams() const { return streams_; }
   [[nodiscard]] const Survey& survey() const { return survey_; }
-  [[nodiscard]] double unit() const { return blocks_[0].unit(); }
+  [[nodiscard]] const Scale& scale() const { return blocks_[0].scale(); }
+  [[nodiscard]] double unit() const { return scale().unit; }
+  [[nodiscard]] const Originals& originals(const Block<T>& block) const {
+    return originals_[&block - blocks_.data()];
+  }
   [[nodiscard]] Block<T>& block(int local) { return blocks_[local]; }
   [[nodiscard]] Field<T, 2>& field(int array) { return fields_[array]; }
   [[nodiscard]] Halo& halo() { return *halo_; }
 
-  /// What residuals are divided by, in the arrays' unit: that of a zero interior, or of the first guess if
-  /// zero is the solution. It is 0 for Jacobi's method without a guess, whose first norm is the same.
+  /// What residuals are divided by, in the arrays' unit: that of an interior at the level, or of the first
+  /// guess if that is the solution. It may be 0 for Jacobi's method, whose first norm is then the same.
   [[nodiscard]] double reference() const { return reference_; }
 
   /// Calls `work(block, stream)`, which must not communicate, for each rank of this process.
@@ -71,59 +80,86 @@ class System {
 
   void fill_ghosts(int array) { halo_->exchange(streams_, fields_[array]); }
 
+  /// Sets array 0.
   void set_to_guess() {
-    on_blocks([&](Block<T>& block, Stream stream) { set_start(problem_, *inputs_, block, stream); });
+    on_blocks([&](Block<T>& block, Stream stream) {
+      block.clear_values(stream);
+      if (inputs_->has_file(initial_input)) set_guess(problem_, *inputs_, block, stream);
+    });
+    set_known_values();
   }
 
-  Quality measure(int array) {
-    const ResidualSums sums = sum_residual(array);
-    const double size = std::sqrt(sums.solution);
-    const double mean = sums.shifted / static_cast<double>(problem_.interior().size());
-    const double variation = std::sqrt(std::max(0.0, sums.shifted_squares - mean * sums.shifted));
-    if (sums.field == 0) return {.size = size, .variation = variation};
-    const double residual = std::sqrt(sums.field);
-    return {.residual = residual / (reference_ > 0 ? reference_ : std::sqrt(sums.zero_interior)),
-            .error = sums.zero_interior > 0 ? residual / problem_.least_eigenvalue() / size : 0,
-            .size = size,
-            .variation = variation};
+  /// Sets the boundary of array 0. A run with a tolerance also gets its interior if the solution is constant:
+  /// that has no range, so no iteration would make the error small against it.
+  void set_known_values() {
+    on_blocks([&](Block<T>& block, Stream stream) {
+      if (solved_) block.clear_values(stream);
+      set_boundary(originals(block), survey_.extent[boundary_input], block, stream);
+    });
+  }
+
+  /// The array `keep_residual_in`, if there is one, gets the residual of the interior.
+  Quality measure(int array, std::optional<int> keep_residual_in = std::nullopt) {
+    const auto [sums, maxima] = tally(array, keep_residual_in);
+    const Extent& rim = survey_.extent[boundary_input];
+    const double rim_rounding =
+        std::numeric_limits<T>::epsilon() / 2 * rim.reach_from(scale().level) / unit();
+    const double divisor = reference_ > 0 ? reference_ : std::sqrt(sums.level_squares);
+    return {.residual = sums.squares == 0 ? 0 : std::sqrt(sums.squares) / divisor,
+            .distance = error_bound(problem_, sums.amplitudes, sums.squares, maxima.residual),
+            .rounding = maxima.rounding + rim_rounding,
+            .range = std::max(maxima.u, scale().to_array(rim.highest)) +
+                     std::max(maxima.minus_u, -scale().to_array(rim.lowest)),
+            .size = std::sqrt(sums.u_squares)};
   }
 
  private:
-  void load_source() {
+  // Over all processes, for a `value` that consists of doubles.
+  template <class Doubles>
+  void combine(Doubles& value, MPI_Op op) const {
+    constexpr std::size_t bytes = sizeof value;
+    constexpr std::size_t count = bytes / sizeof(double);
+    auto numbers = std::bit_cast<std::array<double, count>>(value);
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, numbers.data(), count, MPI_DOUBLE, op, comm().mpi()));
+    value = std::bit_cast<Doubles>(numbers);
+  }
+
+  void load() {
     on_blocks([&](Block<T>& block, Stream) { inputs_->add_to(survey_, block.owned()); });
-    CHECK_MPI(
-        MPI_Allreduce(MPI_IN_PLACE, survey_.largest.data(), input_count, MPI_DOUBLE, MPI_MAX, comm().mpi()));
+    for (Extent& extent : survey_.extent) {
+      combine(extent.lowest, MPI_MIN);
+      combine(extent.highest, MPI_MAX);
+    }
     CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, survey_.checksum.data(), input_count, MPI_UINT64_T, MPI_SUM,
                             comm().mpi()));
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &survey_.rim_lowest, 1, MPI_DOUBLE, MPI_MIN, comm().mpi()));
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &survey_.rim_highest, 1, MPI_DOUBLE, MPI_MAX, comm().mpi()));
     on_blocks([&](Block<T>& block, Stream stream) {
-      block.set_unit(unit_for(problem_, survey_));
-      if (problem_.has_source()) set_source(*inputs_, block, stream);
+      block.set_scale(scale_for(problem_, survey_));
+      originals_.push_back(load_inputs(problem_, *inputs_, block, stream));
     });
     // Iterations in the ghost cells need the source there.
     if (problem_.has_source()) fill_ghosts(source_array);
   }
 
-  ResidualSums sum_residual(int array) {
+  ResidualTally tally(int array, std::optional<int> keep_residual_in) {
     fill_ghosts(array);
     comm().synchronize(streams_);
-    const double shift = inputs_->has_file(boundary_input) ? survey_.rim_lowest / unit() : 0;
-    ResidualSums own;
+    ResidualTally total;
     on_blocks([&](Block<T>& block, Stream stream) {
-      add_residual(problem_, *inputs_, block, stream, array, shift, own);
+      add_residual(problem_, originals(block), block, stream, array, keep_residual_in, total);
     });
-    std::array sums{own.field, own.zero_interior, own.solution, own.shifted, own.shifted_squares};
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, sums.data(), 5, MPI_DOUBLE, MPI_SUM, comm().mpi()));
-    return {sums[0], sums[1], sums[2], sums[3], sums[4]};
+    combine(total.sums, MPI_SUM);
+    combine(total.maxima, MPI_MAX);
+    return total;
   }
 
   Problem problem_;
   const Grid<2>& grid_;
   std::unique_ptr<Inputs> inputs_;
   Survey survey_;
+  bool solved_ = false;  // without an iteration
   double reference_ = 0;
   std::vector<Block<T>> blocks_;
+  std::vector<Originals> originals_;
   std::vector<OwnedStream> owned_streams_;
   Streams streams_;
   std::vector<Field<T, 2>> fields_;

@@ -2,6 +2,7 @@
 #include <halocline/comm/runtime.hpp>
 #include <halocline/patterns/role_communicator.hpp>
 
+#include "common/claim.hpp"
 #include "common/guarded_main.hpp"
 #include "common/mpi_calls.hpp"
 #include "memory.hpp"
@@ -111,6 +112,7 @@ Outcome simulate(const hc::Communicator& comm, const hc::RoleLayout& layout, con
     }
     if (channel) channel->stop();
   });
+  outcome.signal = termination.signal();
   return outcome;
 }
 
@@ -139,7 +141,12 @@ void combine(const hc::Communicator& comm, const hc::RoleLayout& layout, Outcome
 int run(const Settings& settings, const hc::examples::CommandLine& line) {
   const hc::Communicator comm(MPI_COMM_WORLD, {.transport = hc::parse_transport(line.transport())});
   const hc::RoleLayout layout = layout_for(comm, settings);
+  std::optional<hc::examples::Claim> claim;
+  on_first_rank(comm, [&] {
+    if (continues_in_place(settings)) claim.emplace(settings.output);
+  });
   const Problem problem(settings, share_input(comm, settings));
+  check_random_start(line, problem);
   check_memory(comm, layout, problem);
   if (comm.rank() == 0) note_coarse_grid(problem);
   Outcome outcome = simulate(comm, layout, problem);
@@ -148,7 +155,7 @@ int run(const Settings& settings, const hc::examples::CommandLine& line) {
     write_files(problem, outcome);
     print_outcome(problem, outcome, line.json());
   });
-  return outcome.steps < settings.steps ? hc::examples::terminated_status : 0;
+  return outcome.steps < settings.steps ? hc::examples::status_after(outcome.signal) : 0;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "common/file.hpp"
 #include "common/report.hpp"
+#include "common/termination.hpp"
 
 namespace md {
 namespace {
@@ -114,8 +115,12 @@ void print_text(std::FILE* out, const Problem& problem, const Outcome& outcome) 
                  static_cast<long long>(last.step), temperature_of(problem, last),
                  static_cast<long long>(outcome.migrations), energy_drift(problem, outcome.history));
   }
-  if (outcome.steps < problem.settings.steps) std::fputs("SIGTERM has stopped the run early\n", out);
+  if (outcome.steps < problem.settings.steps)
+    std::fprintf(out, "%s has stopped the run early\n",
+                 halocline::examples::signal_name(outcome.signal).c_str());
   print_timings(out, problem, outcome);
+  // A launcher may kill this process as soon as another has ended with a status other than 0.
+  std::fflush(out);
 }
 
 void add_dynamics(halocline::examples::Report& report, const Problem& problem, const Outcome& outcome) {

@@ -23,7 +23,8 @@ struct Energies {
 
 struct Outcome {
   std::vector<Energies> history;
-  std::int64_t steps = 0;  // fewer than --steps after SIGTERM
+  std::int64_t steps = 0;  // fewer than --steps after a signal
+  int signal = 0;
   std::int64_t migrations = 0;
   double ms_per_step = 0;
   StageTimes pp_times{};   // the mean over the PP ranks, per step

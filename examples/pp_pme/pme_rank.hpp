@@ -64,7 +64,7 @@ class PmeRank {
     if (!energies) return;
     comm_.synchronize(queue_.stream);
     channel_.exchange_result(long_range_.result());
-    static_cast<void>(termination_.requested());  // the PP ranks act on it
+    termination_.poll();  // the PP ranks act on it
     stopwatch_.lap(Stage::sum_energies);
   }
 

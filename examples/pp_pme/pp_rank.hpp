@@ -131,7 +131,7 @@ class PpRank {
     comm_.synchronize(queue_.stream);
     const hc::PmeResult mesh = channel_ != nullptr ? channel_->exchange_result() : own_mesh_->result();
     // One more step, because the PME ranks must be told that a step is the last before it begins.
-    if (termination_.requested()) steps_ = std::min(steps_, step + 1);
+    if (termination_.poll().stop) steps_ = std::min(steps_, step + 1);
     const ShortRangeSums near = short_range_.sums();
     std::array<double, sum_count> sums{near.coulomb,
                                        mesh.energy,

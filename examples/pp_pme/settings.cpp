@@ -62,14 +62,6 @@ void check_size(const Settings& settings, const GroFrame& frame) {
   }
 }
 
-// A run may replace the state that it started from with the next one, as long as the file holds no more.
-bool continues_in_place(const Settings& settings) {
-  if (settings.steps == 0 || !halocline::examples::same_file(settings.input, settings.output)) return false;
-  if (!holds_one_frame(settings.input))
-    misuse("--output would overwrite the input: ", settings.input, " holds more than its first frame");
-  return true;
-}
-
 void check_outputs(const Settings& settings) {
   using halocline::examples::check_distinct;
   const halocline::examples::FileFlag input{"--input", settings.input};
@@ -78,6 +70,8 @@ void check_outputs(const Settings& settings) {
   halocline::examples::check_writable(settings.forces);
   halocline::examples::check_writable(settings.output);
   if (continues_in_place(settings)) {
+    if (!holds_one_frame(settings.input))
+      misuse("--output would overwrite the input: ", settings.input, " holds more than its first frame");
     check_distinct({input}, {forces});
   } else {
     check_distinct({input}, {forces, output});
@@ -108,6 +102,10 @@ Settings::Settings(halocline::examples::CommandLine& line) {
               {.min = 3, .max = 12});
 }
 
+bool continues_in_place(const Settings& settings) {
+  return settings.steps > 0 && halocline::examples::same_file(settings.input, settings.output);
+}
+
 GroFrame read_input(const Settings& settings) {
   if (settings.input.empty()) misuse("--input F.gro is required");
   check_outputs(settings);
@@ -122,6 +120,14 @@ Problem::Problem(const Settings& given, GroFrame unit)
       water(std::move(unit), as_vector(given.copies), given.temperature,
             static_cast<std::uint64_t>(given.seed)),
       grid(grid_for(given, water.unit().box)) {}
+
+void check_random_start(const halocline::examples::CommandLine& line, const Problem& problem) {
+  for (const char* flag : {"--temperature", "--seed"}) {
+    if (!line.given(flag) || !problem.water.unit().has_velocities) continue;
+    misuse(flag, " is for random velocities, but ", problem.settings.input,
+           " has its own: leave the flag out, or remove the velocities from the file");
+  }
+}
 
 double Problem::particle_bytes(int pp_ranks) const {
   constexpr double arrays_per_molecule = 800;

@@ -29,6 +29,9 @@ struct Settings {
   int decimals = 7;
 };
 
+// Whether the run replaces the state that it starts from with the next one.
+bool continues_in_place(const Settings& settings);
+
 // Reads the input, and throws if it does not go with the settings or an output cannot be written.
 GroFrame read_input(const Settings& settings);
 
@@ -46,5 +49,8 @@ struct Problem {
   WaterBox water;
   Vec3i grid;
 };
+
+// Throws if flags describe random velocities that the run would not draw.
+void check_random_start(const halocline::examples::CommandLine& line, const Problem& problem);
 
 }  // namespace md

@@ -13,4 +13,5 @@ set -eu
 
 # A slot for the coordinator would be charged a GPU. The extra process lands on the first host, as rank 0 does.
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-mpirun -n $((NSLOTS + 1)) env HALOCLINE_DEVICE="${HALOCLINE_DEVICE:-gpu}" "$@"
+# With exec, the signal of qsub -notify does not end the job before the program has saved its work.
+exec mpirun -n $((NSLOTS + 1)) env HALOCLINE_DEVICE="${HALOCLINE_DEVICE:-gpu}" "$@"

@@ -12,4 +12,5 @@ set -eu
 [ "$NHOSTS" -eq 1 ] || unset CUDA_VISIBLE_DEVICES SGE_GPU
 
 # Without a GPU, fail rather than spend the allocation on the CPU.
-mpirun -n "$NSLOTS" env HALOCLINE_DEVICE="${HALOCLINE_DEVICE:-gpu}" "$@"
+# With exec, the signal of qsub -notify does not end the job before the program has saved its work.
+exec mpirun -n "$NSLOTS" env HALOCLINE_DEVICE="${HALOCLINE_DEVICE:-gpu}" "$@"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# One process with one GPU.      sbatch slurm-one-gpu.sh halocline-jacobi --nx 8192 --ny 8192
+# One process with one GPU.      sbatch slurm-one-gpu.sh halocline-jacobi --method multigrid
 #SBATCH --ntasks=1
 #SBATCH --gpus-per-node=1
 #SBATCH --time=00:10:00

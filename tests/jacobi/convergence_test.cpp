@@ -21,12 +21,14 @@ struct Run {
 };
 
 // Always runs as far ahead as is allowed, with norms that are a little off. Rounding is played by `excess`,
-// the factor by which the residual is larger than the norms predict.
-Run drive(const StopRule& rule, const Sequence& norm, double excess = 1, const RunState& start = {}) {
+// the factor by which the residual is larger than the norms predict. The error is `gain` times the norm.
+Run drive(const StopRule& rule, const Sequence& norm, double excess = 1, const RunState& start = {},
+          double gain = 0) {
   Run run{.last = start.latest.iteration, .state = start};
-  Convergence convergence(rule, [&] {
+  Convergence convergence(rule, [&](Convergence::Field field) {
     ++run.measurements;
-    return excess * norm(static_cast<double>(run.last)) / norm(1);
+    const double next = norm(static_cast<double>(run.last + (field == Convergence::Field::latest ? 1 : 0)));
+    return Quality{.residual = excess * next / norm(1), .distance = gain * next, .range = 1};
   });
   if (convergence.resume(start) == Convergence::Verdict::stop) return run;
   for (;;) {
@@ -76,7 +78,7 @@ TEST_CASE("a sum of decaying modes stops at the first checked iteration, with fe
   }
 }
 
-TEST_CASE("the first of the two tolerances stops the run, and the residual is measured at most once") {
+TEST_CASE("the first of the two tolerances stops the run, and the field is measured at most once") {
   const Sequence norm = [](double i) { return std::hypot(5 * std::pow(0.9, i), 0.01 * std::pow(0.9995, i)); };
   for (const double tolerance : {0.0, 1e-5}) {
     for (const double relative : {1.0, 0.5, 1e-3, 1e-8, 1e-30}) {
@@ -125,6 +127,28 @@ TEST_CASE("a run that is resumed anywhere ends where an unbroken one does, and s
         shorter.iterations = pause;
         CAPTURE(rule.tolerance, rule.check_every, excess, pause);
         REQUIRE(drive(rule, norm, excess, drive(shorter, norm, excess).state).last == whole.last);
+      }
+    }
+  }
+}
+
+TEST_CASE("a tolerance that is met early is followed until the error is small, resumed or not") {
+  // The error reaches its limit at iteration 500. The second sequence then collapses before it is measured.
+  const double gain = 32 * error_limit;
+  for (const double collapse : {HUGE_VAL, 470.0}) {
+    const Sequence norm = [=](double i) { return i < collapse ? std::exp2(-i / 100) : 0.0; };
+    for (const StopRule& rule : {StopRule{.tolerance = 2}, StopRule{.relative_tolerance = 0.9},
+                                 StopRule{.tolerance = 0.5, .relative_tolerance = 0.4, .check_every = 7}}) {
+      const Run whole = drive(rule, norm, 1, {}, gain);
+      CAPTURE(collapse, rule.tolerance, whole.last);
+      CHECK(gain * norm(static_cast<double>(whole.last + 1)) <= error_limit);
+      CHECK(whole.last <= 520);
+      CHECK(whole.measurements <= 7);
+      for (std::int64_t pause = 1; pause < whole.last; ++pause) {
+        StopRule shorter = rule;
+        shorter.iterations = pause;
+        CAPTURE(pause);
+        REQUIRE(drive(rule, norm, 1, drive(shorter, norm, 1, {}, gain).state, gain).last == whole.last);
       }
     }
   }

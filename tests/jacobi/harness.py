@@ -1,5 +1,6 @@
 """Runs the solver and reads what it writes."""
 
+import json
 import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -7,13 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import programs
 
+# The largest estimated error, against the field's range, of a run that has converged.
+LIMIT = 0.005
+STATUS = {"converged": 0, "done": 0, "iterations": 2, "stalled": 2}
+
 
 def launch(ranks, name, *arguments, **options):
     return programs.launch(ranks, programs.program(name), *arguments, **options)
 
 
 def report_of(ranks, name, *arguments):
-    return programs.report_in(launch(ranks, name, *arguments, "--json"))
+    """The run must have the status that goes with the reason it gives for its end."""
+    done = launch(ranks, name, *arguments, "--json")
+    reason = json.loads(done.stdout or "{}").get("reason", "done")
+    return programs.report_in(done, STATUS[reason])
 
 
 def solve(ranks, flags, *more):

@@ -13,12 +13,14 @@ import programs
 import reference
 from harness import Case, launch, random_problem, report_of, solve, start_of
 
-# Written by release 1.1.0 with these flags, after 25 iterations with --norms. Never write it again.
+# Written for this size after 25 iterations with --norms; those of version 1 by release 1.1.0.
+# checkpoint-1-offset and checkpoint-2 are for RAISED_PROBLEM. Never write them again.
 FIXTURE = Path(__file__).parent / "checkpoint-1"
 FIXTURE_FLAGS = "--size 2 0.5 --rtol 1e-3"
 FIXTURE_PROBLEM = dict(
     zip(("rhs", "boundary", "initial"), np.arange(3 * 9 * 13).reshape(3, 9, 13) ** 2 % 17 / 4, strict=True)
 )
+RAISED_PROBLEM = {name: array + 300 * (name != "rhs") for name, array in FIXTURE_PROBLEM.items()}
 
 
 class WithCheckpoint(Case):
@@ -77,7 +79,27 @@ class Resuming(WithCheckpoint):
                 self.assert_same_bits(field, expected)
 
         # In the last, the values stop changing, and the solver has to go back.
-        self.each([("--rtol 1e-7",), ("--tol 1e-6",), ("--tol 1e-20 --precision float",)], check)
+        self.each(
+            [("--rtol 1e-7",), ("--tol 1e-6",), ("--tol 1",), ("--tol 1e-20 --precision float",)], check
+        )
+
+    def test_the_output_may_replace_the_guess(self):
+        problem = random_problem(41, 29)
+        problem["initial"] *= 1e3
+        # The first leg takes its unit from this guess, and the later ones from a smaller one.
+        problem = {name: 2.0**-500 * array for name, array in problem.items()}
+        files, state = self.files(**problem), self.folder / "initial.npy"
+        expected = solve(0, "--tol 0 --iters 900", *files)[1]
+        for processes, iterations in [(2, 400), (0, 900)]:
+            flags = ["--tol", 0, "--iters", iterations, "--checkpoint", self.checkpoint, "--output", state]
+            report = report_of(processes, "halocline-jacobi", *files, *flags)
+        self.assertEqual(report["resumed_at"], 400)
+        self.assert_same_bits(np.load(state), expected)
+        report_of(3, "halocline-jacobi", *files, "--tol", 0, "--iters", 50, "--output", state)
+        self.assert_same_bits(
+            np.load(state),
+            solve(0, "--tol 0 --iters 50", *self.files("b", **problem | {"initial": expected}))[1],
+        )
 
     def test_multigrid(self):
         flags = f"--method multigrid --nx 140 --ny 133 --rtol 1e-10 --checkpoint {self.checkpoint}"
@@ -90,6 +112,10 @@ class Resuming(WithCheckpoint):
 
 
 class Signals(WithCheckpoint):
+    def endless(self):
+        flags = "--nx 99 --ny 77 --rtol 0 --iters 1e12 --checkpoint-seconds 0.02 --checkpoint"
+        return [*flags.split(), self.checkpoint]
+
     def test_sigterm_to_one_rank_then_other_ranks(self):
         flags = ["--rtol", 0, *self.files(**random_problem(301, 203))]
 
@@ -108,22 +134,72 @@ class Signals(WithCheckpoint):
         self.assertEqual((report["resumed_at"], report["interrupted"]), (stopped["iterations"], False))
         self.assert_same_bits(field, solve(1, iterations, *flags)[1])
 
-    def test_sigterm_without_a_checkpoint_leaves_the_output(self):
-        def check(method):
-            output = self.folder / f"{method}.npy"
+    def test_each_signal_leaves_the_output(self):
+        def check(method, number):
+            output = self.folder / f"{number}.npy"
             flags = f"--nx 99 --ny 77 --rtol 0 --iters 1e12 --method {method} --output {output} --json"
             done = launch(
                 0,
                 "halocline-jacobi",
                 *flags.split(),
-                meanwhile=lambda ranks: os.kill(ranks[0], signal.SIGTERM),
+                meanwhile=lambda ranks: os.kill(ranks[0], number),
                 after_output=True,  # while a GPU job starts, other libraries catch SIGTERM and then end it
             )
-            report = programs.report_in(done, status=143)
+            report = programs.report_in(done, status=128 + number)
+            self.assertIn(f"{number.name} stopped the run", done.stderr)
             found = reference.residual(np.load(output), reference.sine_rhs(99, 77))
             self.assertAlmostEqual(report["residual"], found, delta=1e-11)
 
-        self.each([("jacobi",), ("multigrid",)], check)
+        names = ["SIGTERM", "SIGINT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM", "SIGPIPE", "SIGHUP"]
+        if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+            names.pop()  # the tests themselves run under nohup
+        self.each(
+            [(("jacobi", "multigrid")[i % 2], signal.Signals[name]) for i, name in enumerate(names)], check
+        )
+
+    def test_nohup_keeps_its_meaning(self):
+        def hang_up(processes):
+            programs.wait_until(self.checkpoint.exists)
+            os.kill(processes[0], signal.SIGHUP)
+            os.kill(processes[0], signal.SIGTERM)
+
+        command = ["nohup", programs.program("halocline-jacobi"), *self.endless(), "--json"]
+        programs.report_in(programs.launch(0, *command, meanwhile=hang_up), status=143)
+
+    def test_the_clock_saves_and_changes_no_bit(self):
+        def kill(processes):
+            programs.wait_until(self.checkpoint.exists)
+            first = self.saved_iteration()
+            programs.wait_until(lambda: self.saved_iteration() > first)
+            for process in processes:
+                os.kill(process, signal.SIGKILL)
+
+        for processes, method in [(2, "multigrid"), (0, "jacobi")]:
+            self.checkpoint.unlink(missing_ok=True)
+            launch(processes, "halocline-jacobi", *self.endless(), "--method", method, meanwhile=kill)
+        iterations = self.saved_iteration() + 5
+        report, field, _ = solve(
+            2, f"--nx 99 --ny 77 --rtol 0 --iters {iterations} --checkpoint {self.checkpoint}"
+        )
+        self.assertEqual(report["resumed_at"], iterations - 5)
+        self.assert_same_bits(field, solve(0, f"--nx 99 --ny 77 --rtol 0 --iters {iterations}")[1])
+
+    def test_a_second_job_is_refused(self):
+        link = self.folder / "link"
+        link.symlink_to("checkpoint")
+
+        def intrude(processes):
+            try:
+                programs.wait_until(self.checkpoint.exists)
+                # The first refusal must not have taken the lock away.
+                for ranks, path in [(2, self.checkpoint), (0, link)]:
+                    self.refused(ranks, ["--nx=99", "--ny=77", "--checkpoint", path], "in use by another job")
+            finally:
+                os.kill(processes[0], signal.SIGTERM)
+
+        done = launch(0, "halocline-jacobi", *self.endless(), "--json", meanwhile=intrude)
+        self.assertEqual(programs.report_in(done, status=143)["iterations"], self.saved_iteration())
+        self.assertEqual(sorted(os.listdir(self.folder)), ["checkpoint", "link"])
 
     def test_kill_during_a_write(self):
         flags = f"--nx 700 --ny 600 --rtol 0 --checkpoint {self.checkpoint}"
@@ -148,7 +224,7 @@ class Signals(WithCheckpoint):
             0, "halocline-jacobi", *flags.split(), "--checkpoint-every", 1, "--iters", 1e9, meanwhile=kill
         )
         self.assertNotEqual(done.returncode, 0)
-        self.assertEqual(len(os.listdir(self.folder)), 2)
+        self.assertEqual(len(os.listdir(self.folder)), 3)  # with the part and the lock
         saved = self.saved_iteration()
         with open(f"{self.checkpoint}.1-0.part", "w") as living:
             fcntl.flock(living, fcntl.LOCK_EX)
@@ -170,6 +246,21 @@ class Format(WithCheckpoint):
         self.assert_same_bits(field, expected[0])
         np.testing.assert_allclose(norms, expected[1], rtol=1e-12)
 
+    def test_either_version_goes_on_with_an_offset(self):
+        def check(name):
+            shutil.copy(FIXTURE.with_name(name), self.folder)
+            files = self.files(name, **RAISED_PROBLEM)
+            report, field, _ = solve(2, FIXTURE_FLAGS, *files, "--checkpoint", self.folder / name)
+            whole, expected, _ = solve(0, FIXTURE_FLAGS, *files)
+            self.assertEqual((report["resumed_at"], report["iterations"]), (25, whole["iterations"]))
+            given = {"rhs": FIXTURE_PROBLEM["rhs"], "start": start_of(RAISED_PROBLEM), "size": (2, 0.5)}
+            plain, _ = reference.poisson(13, 9, np.float64, report["iterations"], **given)
+            np.testing.assert_allclose(field, plain, rtol=1e-14)
+            if name == "checkpoint-2":
+                self.assert_same_bits(field, expected)
+
+        self.each([("checkpoint-1-offset",), ("checkpoint-2",)], check)
+
     def test_a_file_that_cannot_serve_is_refused_and_kept(self):
         whole, files = FIXTURE.read_bytes(), self.files(**FIXTURE_PROBLEM)
 
@@ -186,7 +277,8 @@ class Format(WithCheckpoint):
         other = self.files("other", rhs=FIXTURE_PROBLEM["rhs"][::-1])
         cases = [
             (b"", same, "is not a checkpoint"),
-            (flipped(16), same, "format version 2"),
+            (flipped(17), same, "format version 769"),
+            (flipped(16), same, "checksum of its header"),
             (whole[:100], same, "ends inside its header"),
             (whole[:-1], same, "is truncated"),
             (whole + b"\n", same, "it is too long"),

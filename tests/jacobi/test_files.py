@@ -2,13 +2,14 @@
 
 import io
 import os
-import re
 import resource
+import signal
 import struct
 import unittest
 import zlib
 
 import numpy as np
+import programs
 import reference
 from harness import Case, launch, random_problem, solve, start_of
 
@@ -121,70 +122,34 @@ class Given(Case):
                 _, field, _ = solve(0, flags, method, *self.files(rhs=0 * rim, boundary=scale * rim))
                 self.assert_same_bits(field, scale * expected)
 
-    def test_a_small_residual_with_a_large_error_gets_a_warning(self):
-        rim = np.ones((129, 129))
-        flags = [*self.files(rhs=0 * rim, boundary=rim), "--iters", 1e6, "--output", self.folder / "u.npy"]
-        warning = launch(1, "halocline-jacobi", *flags, "--rtol", 1e-3).stderr
-        inside = np.load(self.folder / "u.npy")[1:-1, 1:-1]
-        told = float(warning.split("the error may still be ")[1].split()[0])
-        np.testing.assert_allclose(told, np.linalg.norm(inside - 1) / np.linalg.norm(inside), rtol=0.01)
-        self.assertNotIn("warning", launch(1, "halocline-jacobi", *flags, "--rtol", 1e-5).stderr)
-
-    def test_an_offset_that_hides_the_error_gets_a_warning(self):
-        ones = np.ones((65, 49))
-        heater = 0 * ones
-        heater[-1, 30] = 20
-        problems = {"slope": (ones, ones * np.linspace(0, 0.01, 49)), "heater": (0 * ones, heater)}
-        exact = {
-            name: solve(1, "--method multigrid --rtol 1e-12", *self.files(name, rhs=f, boundary=rim))[1]
-            for name, (f, rim) in problems.items()
-        }
-
-        def check(processes, method, problem, offset, rtol, warned):
-            name = f"{method} {problem} {offset} {rtol}"
-            output = self.folder / f"{name}.npy"
-            f, rim = problems[problem]
-            rim = rim + offset
-            rim[0, 0] = -1e20  # No cell uses a corner.
-            flags = [*self.files(name, rhs=f, boundary=rim), "--output", output, "--iters", 1e6]
-            done = launch(processes, "halocline-jacobi", *flags, "--method", method, "--rtol", rtol)
-            field, right = np.load(output)[1:-1, 1:-1] - offset, exact[problem][1:-1, 1:-1]
-            error = np.sqrt(np.mean((field - right) ** 2))
-            self.assertEqual(
-                (error > 0.01 * right.std(), "warning" in done.stderr), (warned, warned), done.stderr
-            )
-            if warned:
-                told = re.search(r"be (\S+) \(RMS\).* only (\S+); subtract the offset", done.stderr)
-                self.assertGreater(float(told[1]), 0.99 * error)
-                np.testing.assert_allclose(float(told[2]), field.std(), rtol=0.01)
-
-        cases = [
-            (processes, method, *rest)
-            for processes, method in [(3, "multigrid"), (2, "jacobi")]
-            for rest in [
-                ("slope", 1e5, 1e-6, True),
-                ("slope", 1e7, 1e-8, True),
-                ("slope", -300, 1e-4, True),
-                ("slope", 1e5, 1e-12, False),
-                ("slope", 0, 1e-6, False),
-                ("heater", 3000, 1e-4, True),
-            ]
-        ]
-        self.each([*cases, (2, "jacobi", "heater", 300, 1e-6, True)], check)
-
     def test_values_that_flip_for_ever_are_not_told_to_go_on(self):
         flags = "--problem laplace-strip --nx 45 --ny 31 --precision float --iters"
         for iterations, advice in [(100, "raise --iters"), (20000, "use --precision double")]:
             self.assertIn(advice, launch(0, "halocline-jacobi", *flags.split(), iterations).stdout)
 
-    def test_a_guess_for_zero_is_its_own_measure(self):
-        guess = random_problem(15, 11)["initial"]
-        for method in ("jacobi", "multigrid"):
-            report, field, _ = solve(
-                0, "--rtol 1e-6 --method", method, *self.files(rhs=0 * guess, initial=guess)
-            )
-            self.assertTrue(report["converged"] and 0 < report["residual"] <= 1e-6, report)
-            self.assertLess(abs(field).max(), 1e-4)
+    def test_a_guess_for_zero_is_its_own_measure_without_a_tolerance(self):
+        guess = np.pad(random_problem(15, 11)["initial"][1:-1, 1:-1], 1)
+        report, _, norms = solve(0, "--rtol 0 --iters 50", *self.files(rhs=0 * guess, initial=guess))
+        _, expected_norms = reference.poisson(15, 11, np.float64, 51, rhs=0 * guess, start=guess)
+        np.testing.assert_allclose(report["residual"], expected_norms[50] / expected_norms[0], rtol=1e-9)
+        np.testing.assert_allclose(norms, expected_norms[:50], rtol=1e-12)
+
+    def test_inputs_that_change_during_the_run_do_no_harm(self):
+        problem = random_problem(61, 43)
+        files = self.files(**problem)
+        checkpoint = self.folder / "saved"
+
+        def overwrite(processes):
+            programs.wait_until(checkpoint.exists)
+            self.files(**random_problem(61, 43, seed=1))
+            os.kill(processes[0], signal.SIGTERM)
+
+        flags = ["--precision=float", "--rtol=0", "--iters=1e12", "--json", "--output", self.folder / "u.npy"]
+        flags += ["--checkpoint", checkpoint, "--checkpoint-every=999"]
+        done = launch(0, "halocline-jacobi", *flags, *files, meanwhile=overwrite)
+        report, field = programs.report_in(done, status=143), np.load(self.folder / "u.npy")
+        self.assert_same_bits(field[0], problem["boundary"][0].astype(np.float32))
+        np.testing.assert_allclose(report["residual"], reference.residual(field, problem["rhs"]), rtol=1e-6)
 
 
 class Writing(Case):
@@ -250,6 +215,7 @@ class Refusing(Case):
             (0, "--size 2 1 --problem laplace-strip", "--size needs --problem poisson"),
             (0, "--method multigrid --depth 2", "--depth is for --method jacobi"),
             (0, "--checkpoint-every 5", "needs --checkpoint"),
+            (0, "--checkpoint-seconds 5", "needs --checkpoint"),
             (2, "--ranks 2x2", "needs 4 ranks, but the job has 2"),
             (1, "--ranks 1x", "PXxPY"),
             (2, "--ny 9 --ranks 1x2 --depth 5", "the most is 4"),
@@ -274,7 +240,7 @@ class Refusing(Case):
             (0, "--rhs f.npy --output hard", "--output would overwrite the input"),
             (1, "--output u.npy --norms u.npy", "--output and --norms name the same file"),
             (0, "--boundary f.npy --checkpoint soft", "--checkpoint would overwrite the input"),
-            (0, "--initial f.npy --output f.npy", "--output would overwrite the input"),
+            (0, "--initial f.npy --rhs soft --output f.npy", "--output would overwrite the input"),
             (0, "--output u.npy --plot .//u.npy", "--output and --plot name the same file"),
             (0, "--output u.npy --norms ahead", "--output and --norms name the same file"),
             (0, "--norms sub/u.npy --plot deep/../u.npy", "--norms and --plot name the same file"),
@@ -318,7 +284,7 @@ class Plotting(Case):
         rhs = np.zeros((41, 81))
         rhs[10, 60] = 1
         np.save(self.folder / "f.npy", rhs)
-        flags = ["--rhs", self.folder / "f.npy", "--plot", self.folder / "u.png", "--ranks", "2x2"]
+        flags = ["--rhs", self.folder / "f.npy", "--plot", self.folder / "u.png", "--ranks=2x2", "--tol=0"]
         result = launch(4, "halocline-jacobi", *flags)
         if "cannot write PNG" in result.stderr:
             self.skipTest("built without libpng")

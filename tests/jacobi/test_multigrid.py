@@ -131,8 +131,8 @@ class Iterations(Case):
             output = self.folder / f"{flags}.npy"
             words = f"--method multigrid --nx 257 --ny 200 --json {flags}".split()
             done = launch(2, "halocline-jacobi", *words, "--output", output)
-            report = programs.report_in(done)
-            self.assertTrue(not report["converged"] and report["iterations"] < 60, report)
+            report = programs.report_in(done, status=2)
+            self.assertTrue(report["reason"] == "stalled" and report["iterations"] < 60, report)
             self.assertIn("the tolerance cannot be met", done.stderr)
             self.assertLess(
                 abs(np.load(output) - reference.exact_poisson(reference.sine_rhs(257, 200))).max(), error

@@ -26,9 +26,9 @@ class ResidualCase(Case):
         self.assertEqual(len(norms), report["iterations"])
         return report, field, norms
 
-    def printed(self, flags, rhs):
+    def printed(self, flags, rhs, status=0):
         result = launch(2, "halocline-jacobi", *flags.split(), "--rhs", self.saved(rhs))
-        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(result.returncode, status, result.stderr)
         return result
 
 
@@ -90,7 +90,7 @@ class Converging(AgainstPlainLoop):
     def test_stops_at_the_first_checked_iteration_that_meets_it(self):
         cases = [
             (1, "poisson", "double", "--depth 1", 1e-6),
-            (4, "poisson", "float", "--ranks 2x2 --depth 4 --rtol 1e-2", 1e-2, 7),
+            (4, "poisson", "float", "--ranks 2x2 --depth 4 --rtol 1e-3", 1e-3, 7),
             (1, "poisson", "double", "--rtol 1e-3 --tol 1e-30", 1e-3),
             (1, "poisson", "double", "--rtol 1e-3 --tol 0", 1e-3, 500),
             # The strip's default --tol would stop this one early.
@@ -100,7 +100,7 @@ class Converging(AgainstPlainLoop):
 
     def test_small_source_on_a_large_grid(self):
         report, _, _ = self.solve(1, "--iters 20", np.full((1024, 1024), 1e-5))
-        self.assertEqual((report["converged"], report["iterations"]), (False, 20))
+        self.assertEqual((report["reason"], report["iterations"]), ("iterations", 20))
 
     def test_scale_of_the_source_changes_nothing(self):
         exact = reference.exact_poisson(ROUGH)
@@ -128,9 +128,9 @@ class Converging(AgainstPlainLoop):
         self.assertFalse(field.any())
 
     def test_last_iteration_may_be_the_one_that_converges(self):
-        needed = self.solve(1, "--rtol 0.1", ROUGH)[0]["iterations"]
+        needed = self.solve(1, "--rtol 1e-3", ROUGH)[0]["iterations"]
         for allowed in (needed - 1, needed):
-            report, _, _ = self.solve(1, f"--rtol 0.1 --iters {allowed}", ROUGH)
+            report, _, _ = self.solve(1, f"--rtol 1e-3 --iters {allowed}", ROUGH)
             self.assertEqual((report["converged"], report["iterations"]), (allowed == needed, allowed))
 
 
@@ -141,7 +141,7 @@ class Rounding(ResidualCase):
         def check(processes, depth):
             flags = f"--precision float --nx 41 --ny 33 --rtol 1e-7 --iters 1e9 --depth {depth}"
             report, _, _ = self.solve(processes, flags)
-            self.assertEqual((report["converged"], report["norm"] < 1e-6), (False, True))
+            self.assertEqual((report["reason"], report["norm"] < 1e-6), ("stalled", True))
             self.assertGreater(report["residual"], 1e-7)
             iterations.add(report["iterations"])
 
@@ -156,23 +156,21 @@ class Rounding(ResidualCase):
         self.each([("float", 1e-41), ("float", 1e-300), ("double", 1e-320)], check)
 
     def test_stall_is_named(self):
-        result = self.printed("--precision float --rtol 1e-9 --iters 1e9", np.ones((17, 17)))
+        result = self.printed("--precision float --rtol 1e-9 --iters 1e9", np.ones((17, 17)), 2)
         self.assertIn("not converged (rounding has stalled the values", result.stdout)
 
 
 class AbsoluteTolerance(ResidualCase):
-    def test_warns_only_of_a_large_residual(self):
-        def check(flags, scale, start, warnings):
-            result = self.printed(f"{flags} --iters 3000", scale * ROUGH)
+    def test_a_small_norm_alone_is_not_convergence(self):
+        def check(flags, start, status):
+            result = self.printed(flags, 1e-9 * ROUGH, status)
             self.assertTrue(result.stdout.startswith(start), result.stdout)
-            self.assertEqual(result.stderr.count("warning: --tol stopped the run"), warnings, result.stderr)
 
         cases = [
-            ("--tol 1e-8", 1e-9, "converged after 1 iterations", 1),
-            ("--tol 1e-8", 1, "converged", 0),
-            ("--tol 1e-8 --rtol 1e-12", 1, "converged", 1),
-            ("--tol 0", 1e-9, "done after 3000", 0),
-            ("--rtol 0", 1e-9, "done after 3000", 0),
+            ("--tol 1e-8 --iters 30", "not converged (raise --iters", 2),
+            ("--tol 1e-8 --iters 3000", "converged", 0),
+            ("--tol 0 --iters 30", "done after 30 ", 0),
+            ("--rtol 0 --iters 3000", "done after 3000", 0),
         ]
         self.each(cases, check)
 

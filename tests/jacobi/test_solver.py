@@ -77,7 +77,7 @@ class Stopping(AgainstNumpy):
         cases = [
             (1, "poisson", "double", 41, 33, "--depth 1", 9000, 1e-6),
             (2, "poisson", "double", 41, 33, "--depth 8", 9000, 1e-6),
-            (2, "laplace-strip", "float", 45, 61, "--depth 13", 9000, 1e-3, 7),
+            (2, "laplace-strip", "float", 45, 61, "--depth 13", 9000, 3e-4, 7),
             (1, "laplace-strip", "float", 45, 61, "--depth 8", 150, 1e-3),
             # In float the values stop changing, and the norm drops to zero without warning.
             (2, "poisson", "float", 41, 33, "--depth 8", 9000, 1e-20),

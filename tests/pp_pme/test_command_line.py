@@ -1,5 +1,7 @@
 """Bad input gives one message with the cause, a plain failure status, and no file."""
 
+import os
+import signal
 import socket
 import subprocess
 import unittest
@@ -57,6 +59,14 @@ class CommandLine(WaterTest):
     def test_pair_list_that_gets_too_old(self):
         arguments = ["--input", Box("small").gro, "--npme", 1, "--steps", 80, "--repartition-every", 80]
         self.refused(3, arguments, "--repartition-every")
+
+    def test_temperature_beside_the_velocities_of_the_file(self):
+        self.refused(
+            2,
+            ["--input", Box("small").gro, "--steps", 1, "--temperature", 350],
+            "--temperature",
+            "has its own",
+        )
 
     def test_missing_velocities_are_zeros(self):
         def kinetic_energy(padding):
@@ -119,6 +129,19 @@ class Overwriting(WaterTest):
     def test_dynamics_over_a_trajectory(self):
         self.input.write_text(2 * self.water)
         self.refused(["--steps", 1, "--output", self.input], "more than its first frame")
+
+    def test_a_second_job_in_place(self):
+        in_place = ["--output", self.input, "--steps"]
+
+        def intrude(processes):
+            try:
+                self.refused([*in_place, 1], "in use by another job")
+            finally:
+                os.kill(processes[0], signal.SIGTERM)
+
+        launch(1, *Box("small").arguments())  # which skips all tests if the program cannot run
+        done = launch(1, "--input", self.input, *in_place, 10**8, meanwhile=intrude)
+        self.assertEqual((done.returncode, os.listdir(self.folder)), (143, ["in.gro"]))
 
     def test_dynamics_continues_in_place(self):
         self.input.write_text(self.water + "\n")

@@ -46,16 +46,16 @@ class Dynamics(WaterTest):
         self.assertGreater(crossed, 20)
         self.assertGreaterEqual(report["migrations"], crossed)
 
-    def test_sigterm_to_any_rank_leaves_the_output_of_a_shorter_run(self):
+    def test_a_signal_to_any_rank_leaves_the_output_of_a_shorter_run(self):
         flags = [*Box("small").arguments(), "--output"]
         self.report(1, 0, *flags, self.folder / "start.gro")
-        for pme, victim in [(1, 0), (1, 1), (0, 1)]:
+        for pme, victim, number in [(1, 0, signal.SIGTERM), (1, 1, signal.SIGUSR1), (0, 1, signal.SIGINT)]:
             done = launch(
                 2,
                 *["--npme", pme, "--json", "--steps", 10**8, *flags, self.folder / "stopped.gro"],
-                meanwhile=lambda processes, i=victim: os.kill(processes[i], signal.SIGTERM),
+                meanwhile=lambda processes, i=victim, n=number: os.kill(processes[i], n),
             )
-            report = programs.report_in(done, status=143)
+            report = programs.report_in(done, status=128 + number)
             self.assertTrue(report["interrupted"])
             whole = self.report(2 - pme, pme, "--steps", report["steps"], *flags, self.folder / "whole.gro")
             self.assertFalse(whole["interrupted"])

@@ -10,7 +10,7 @@ namespace gradients {
 
 // The numbers that each rank keeps on its device. r is the residual, z the cycle's answer to it, p the
 // direction, and q = A p.
-enum Scalar : std::uint8_t { r_r, p_p, r_z, p_q, last_r_z, alpha, beta, scalar_count };
+enum Scalar : std::uint8_t { r_r, p_p, r_z, p_q, last_r_z, alpha, beta, largest, scalar_count };
 
 // Without a residual there is no step.
 HALOCLINE_HOST_DEVICE inline double quotient(double a, double b) { return b > 0 ? a / b : 0; }
@@ -71,6 +71,18 @@ struct Residual {
   }
 };
 
+// The unknowns of u, and their magnitudes.
+template <class T>
+struct Magnitude {
+  Box<2> unknowns;
+  View<const T, 2> u;
+
+  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x) const {
+    const T value = unknowns.contains({y, x}) ? u(y, x) : 0;
+    return {value, fabs(static_cast<double>(value))};
+  }
+};
+
 template <class T>
 struct Advance {
   View<T, 2> u;
@@ -102,7 +114,8 @@ class ConjugateGradients<T>::Method {
                                [&](int local) { return Buffer<double>(comm_.device(local), scalar_count); })),
         on_host_(comm_.device(0), scalar_count),
         sum_one_(comm_, 1, Op::sum, {.name = "dot product"}),
-        sum_two_(comm_, 2, Op::sum, {.name = "norms"}) {
+        sum_two_(comm_, 2, Op::sum, {.name = "norms"}),
+        max_one_(comm_, 1, Op::max, {.name = "error"}) {
     if (may_capture && cycle_.capturable() && sum_one_.info().capturable && sum_two_.info().capturable)
       graph_ = Graph::capture(comm_.device(0), streams_[0], [&] { queue_iteration(); });
   }
@@ -123,6 +136,20 @@ class ConjugateGradients<T>::Method {
     return fetch();
   }
 
+  double largest_correction(const Field<T, 2>& residual) {
+    const auto take = [&](Field<T, 2>& to, const Field<T, 2>& values) {
+      update(
+          to, largest, [&](int local) { return Magnitude<T>{level_.unknowns(local), values.view(local)}; },
+          Op::max);
+    };
+    take(level_.b, residual);
+    cycle_.queue();
+    take(level_.spare, level_.x);
+    max_one_.run(streams_, from<const double>(largest), from<double>(largest));
+    fetch();
+    return on_host_.data()[largest];
+  }
+
   [[nodiscard]] bool uses_graph() const { return graph_.has_value(); }
 
  private:
@@ -132,11 +159,11 @@ class ConjugateGradients<T>::Method {
         comm_, [&](int local) { return Span<Number>(scalars_[local].data() + first, first == r_r ? 2 : 1); });
   }
 
-  // Sets `field` and its ghosts, and sums the function's second value over this rank's cells.
+  // Sets `field` and its ghosts, and reduces the function's second value over this rank's cells.
   template <class Make>
-  void update(Field<T, 2>& field, Scalar sum, Make make) {
+  void update(Field<T, 2>& field, Scalar result, Make make, Op op = Op::sum) {
     level_.halo.update(streams_, field, for_each_rank(comm_, make),
-                       Reduction<double>{Op::sum, from<double>(sum)});
+                       Reduction<double>{op, from<double>(result)});
   }
 
   // Completes the sum `needed` over the ranks, and computes from it.
@@ -188,6 +215,7 @@ class ConjugateGradients<T>::Method {
   PinnedBuffer<double> on_host_;
   AllReduce<double> sum_one_;
   AllReduce<double> sum_two_;
+  AllReduce<double> max_one_;
   std::optional<Graph> graph_;
 };
 
@@ -207,6 +235,11 @@ double ConjugateGradients<T>::restart() {
 template <class T>
 auto ConjugateGradients<T>::iterate() -> Norms {
   return method_->iterate();
+}
+
+template <class T>
+double ConjugateGradients<T>::largest_correction(const Field<T, 2>& residual) {
+  return method_->largest_correction(residual);
 }
 
 template <class T>

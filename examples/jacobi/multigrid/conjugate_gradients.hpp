@@ -27,6 +27,9 @@ class ConjugateGradients {
   /// Starts afresh from `u`, whose ghosts must be filled, and returns the norm of its residual.
   double restart();
   Norms iterate();
+  /// The largest magnitude in a cycle's answer to `residual`. It overwrites the residual that iterate()
+  /// carries along, so restart() has to follow.
+  double largest_correction(const Field<T, 2>& residual);
   [[nodiscard]] bool uses_graph() const;
 
  private:
