@@ -41,9 +41,11 @@ inline void collect(const hc::Communicator& host, Queue queue, const Problem& pr
   std::vector<Triple<double>> positions(gather.size());
   std::vector<Triple<double>> velocities(gather.size());
   std::vector<Triple<float>> forces(gather.size());
+  std::vector<Triple<float>> own_forces = molecules.forces.to_host(queue.stream);
+  own_forces.resize(molecules.owned());  // without the ghosts
   gather.exchange(hc::Stream(), molecules.ids.to_host(queue.stream),
                   molecules.positions.to_host(queue.stream), molecules.velocities.to_host(queue.stream),
-                  molecules.forces.to_host(queue.stream), ids, positions, velocities, forces);
+                  own_forces, ids, positions, velocities, forces);
 
   std::vector<bool> seen(ids.size());
   outcome.positions.resize(ids.size());

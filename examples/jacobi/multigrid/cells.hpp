@@ -88,17 +88,16 @@ struct Correct {
   Box<2> unknowns;
   Interpolation down;
   Interpolation across;
-  View<const T, 2> u;
   View<const T, 2> coarse;
 
-  HALOCLINE_HOST_DEVICE T operator()(std::int64_t y, std::int64_t x) const {
+  HALOCLINE_HOST_DEVICE T operator()(std::int64_t y, std::int64_t x, T u) const {
     if (!unknowns.contains({y, x})) return 0;
     const std::int64_t top = down.coarse_before(y);
     const std::int64_t left = across.coarse_before(x);
     const double right = across.weight(x, left + 1);
     const double upper = coarse(top, left) + right * (coarse(top, left + 1) - coarse(top, left));
     const double lower = coarse(top + 1, left) + right * (coarse(top + 1, left + 1) - coarse(top + 1, left));
-    return static_cast<T>(u(y, x) + upper + down.weight(y, top + 1) * (lower - upper));
+    return static_cast<T>(u + upper + down.weight(y, top + 1) * (lower - upper));
   }
 };
 

@@ -30,19 +30,37 @@ struct FindAlpha {
   }
 };
 
-// u + sign * factor * v. It keeps u where there is no factor.
+// A cell's value as it is, and that times v.
 template <class T>
-struct AddScaled {
-  View<const T, 2> u;
+struct Dot {
   View<const T, 2> v;
-  const double* factor;
-  double sign;
 
-  // With it comes its square, or without a factor u times v.
-  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x) const {
-    if (factor == nullptr) return {u(y, x), static_cast<double>(u(y, x)) * v(y, x)};
-    const double sum = u(y, x) + sign * *factor * v(y, x);
-    return {static_cast<T>(sum), sum * sum};
+  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x, T old) const {
+    return {old, static_cast<double>(old) * v(y, x)};
+  }
+};
+
+// z + beta p, and its square.
+template <class T>
+struct NextDirection {
+  View<const T, 2> z;
+  const double* scalars;
+
+  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x, T p) const {
+    const double next = z(y, x) + scalars[beta] * p;
+    return {static_cast<T>(next), next * next};
+  }
+};
+
+// r - alpha q, and its square.
+template <class T>
+struct NextResidual {
+  View<const T, 2> q;
+  const double* scalars;
+
+  HALOCLINE_HOST_DEVICE Values<T, double> operator()(std::int64_t y, std::int64_t x, T r) const {
+    const double next = r - scalars[alpha] * q(y, x);
+    return {static_cast<T>(next), next * next};
   }
 };
 
@@ -154,9 +172,9 @@ class ConjugateGradients<T>::Method {
 
  private:
   template <class Number>
-  PerRank<Span<Number>> from(Scalar first) {
-    return for_each_rank(
-        comm_, [&](int local) { return Span<Number>(scalars_[local].data() + first, first == r_r ? 2 : 1); });
+  PerRank<Span<Number>> from(Scalar first, std::size_t count = 1) {
+    return for_each_rank(comm_,
+                         [&](int local) { return Span<Number>(scalars_[local].data() + first, count); });
   }
 
   // Sets `field` and its ghosts, and reduces the function's second value over this rank's cells.
@@ -179,22 +197,18 @@ class ConjugateGradients<T>::Method {
     Field<T, 2>& z = level_.x;
     Field<T, 2>& q = level_.spare;
     cycle_.queue();
-    update(z, r_z, [&](int local) { return AddScaled<T>{z.view(local), r.view(local), nullptr, 0}; });
+    update(z, r_z, [&](int local) { return Dot<T>{r.view(local)}; });
     find<FindBeta>(r_z);
-    update(p_, p_p, [&](int local) {
-      return AddScaled<T>{z.view(local), p_.view(local), scalars_[local].data() + beta, 1};
-    });
+    update(p_, p_p, [&](int local) { return NextDirection<T>{z.view(local), scalars_[local].data()}; });
     update(q, p_q, [&](int local) { return Apply<T>{level_.stencil(local), p_.view(local)}; });
     find<FindAlpha>(p_q);
-    update(r, r_r, [&](int local) {
-      return AddScaled<T>{r.view(local), q.view(local), scalars_[local].data() + alpha, -1};
-    });
+    update(r, r_r, [&](int local) { return NextResidual<T>{q.view(local), scalars_[local].data()}; });
     for (int local = 0; local < comm_.local_size(); ++local) {
       for_each(comm_.device(local), streams_[local],
                intersect(level_.unknowns(local), level_.grid.local_box(local)),
                Advance<T>{u_.view(local), p_.view(local), scalars_[local].data()});
     }
-    sum_two_.run(streams_, from<const double>(r_r), from<double>(r_r));
+    sum_two_.run(streams_, from<const double>(r_r, 2), from<double>(r_r, 2));
   }
 
   Norms fetch() {

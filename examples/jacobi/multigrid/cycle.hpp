@@ -142,7 +142,7 @@ class Cycle {
     }
     update(level, level.x, [&](int local) {
       return Correct<T>{level.unknowns(local), interpolation(level, next, local, 0),
-                        interpolation(level, next, local, 1), level.x.view(local), next.x.view(local)};
+                        interpolation(level, next, local, 1), next.x.view(local)};
     });
     sweep(level, level.spare, level.x, 1, gentle);
     sweep(level, level.x, level.spare, 1, strong);
