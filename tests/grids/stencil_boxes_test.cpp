@@ -107,6 +107,11 @@ TEST_CASE("A deep halo is refused where its loop would read stale ghosts", "[box
                       ContainsSubstring("cannot accumulate with walls_only"));
     world().synchronize(stream);
   }
+  for (const hc::GhostOptions& fewer :
+       {hc::GhostOptions{.layers = 2}, hc::GhostOptions{.velocities = {{1}}}}) {
+    const hc::Halo halo(grid, hc::AnyField(u, fewer));
+    CHECK_THROWS_WITH(u.valid(0), ContainsSubstring("reads 3 layers of ghosts on axis 0"));
+  }
   const int first = 8 * world().rank();
   const hc::Grid<1> islands(world(), {.cells = 8 * world().size(), .halo = 3, .gaps = true},
                             hc::Box<1>{first, first + 6});

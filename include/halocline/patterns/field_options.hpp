@@ -5,7 +5,8 @@
 
 namespace halocline {
 
-/// Choices for a Field. All ranks must make the same ones, apart from `row_alignment`.
+/// Choices for a Field. A plan on which the ranks differ in them, apart from `row_alignment`, is a
+/// SetupError.
 struct FieldOptions {
   /// Pads the rows so that the first owned cell of each lies at a multiple of this many bytes: a power of two
   /// up to 256, and a multiple of the element's size. 0 means no padding. Not for memory of your own.

@@ -45,7 +45,7 @@ class Wall {
     return Wall({detail::WallKind::mirror_about_cell, std::move(signs)});
   }
 
-  /// `value`, which must have the field's type.
+  /// `value` in every ghost. Another type than the field's is a SetupError of the Halo.
   template <Element T>
   static Wall constant(const T& value) {
     return constants(&value, 1);
@@ -125,7 +125,7 @@ struct GhostOptions {
   friend bool operator==(const GhostOptions&, const GhostOptions&) = default;
 };
 
-/// Less than all that a Halo was made for. All ranks must pass the same.
+/// Less than all that a Halo was made for. Ranks that pass different ones get an error.
 struct Selection {
   std::vector<bool> fields{};   ///< Whether each of the Halo's fields is exchanged. Empty means all.
   std::optional<int> layers{};  ///< At most this many, on every side.

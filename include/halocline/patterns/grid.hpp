@@ -31,8 +31,8 @@ class Grid {
       : Grid(detail::divide_grid(comm, detail::widen(options)), comm, options) {}
 
   /// Collective. Keeps a decomposition that exists: each rank gives the global cells that it owns. The boxes
-  /// must tile the grid, apart from `options.gaps`, but need not line up, and may be empty.
-  /// `options.tile_by_node`, or `options.ranks` that contradict the boxes, are a SetupError.
+  /// need not line up, and may be empty. Boxes that overlap, leave cells out without `options.gaps` or
+  /// contradict `options.ranks` are a SetupError, and so is `options.tile_by_node`.
   Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned)
       : Grid(detail::tile_grid(comm, detail::widen(options), widen_all(owned)), comm, options) {}
 

@@ -44,7 +44,7 @@ class Halo : public detail::AnyHalo {
 
   /// Fills the ghosts, after the work queued on `streams` and before the work queued next. The fields are
   /// those of the set-up, or others of the same types and layouts. With more than 32 fields, or with memory
-  /// of your own on a grid that is Grid::from_boxes, they must be those of the set-up.
+  /// of your own on a grid that is Grid::from_boxes, any but those of the set-up are a UsageError.
   template <class... T, int N>
   void exchange(const Streams& streams, Field<T, N>&... fields) {
     run(streams, {}, fields...);

@@ -40,8 +40,9 @@ class AnyRedistribution : public Plan {
 /// back, make a second plan.
 class Redistribution : public detail::AnyRedistribution {
  public:
-  /// Collective. Both grids must be on one Communicator. Each field of `to` gets the one of `from` at the
-  /// same position, and must have its type, stagger and number of components. Nothing is copied yet.
+  /// Collective. Each field of `to` gets the one of `from` at the same position. Grids on two Communicators,
+  /// or a pair that differs in type, stagger or number of components, are a SetupError. Nothing is copied
+  /// yet.
   template <int N>
   Redistribution(const Grid<N>& from_grid, const std::vector<AnyField>& from, const Grid<N>& to_grid,
                  const std::vector<AnyField>& to, const PlanOptions& options = {})

@@ -144,7 +144,7 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
     rounds.push_back(std::make_shared<Engine>(halo.context(), "halo", options));
     rounds.back()->prepare([&] { return parts.describe(fields, moves, round); });
   }
-  if (selection.walls_only) state.fields.walls->are_refilled = true;
+  if (selection.walls_only) state.fields.kinds->are_refilled = true;
   state.selected.push_back({selection, std::move(rounds)});
 }
 

@@ -38,9 +38,8 @@ HALOCLINE_DEFINE int depth_of(const Decomposition& grid, int radius) {
 }
 
 // Whether the steps compute the ghosts beyond the walls too. Throws if nothing renews those before `substep`.
-inline bool passes_walls(const Decomposition& grid, int substep) {
-  const WallKinds walls = grid.marks().walls();
-  if (substep > 0 && !walls.open && !walls.mirrored && !walls.other)
+inline bool passes_walls(const GhostKinds& walls, int substep) {
+  if (substep > 0 && !walls.has_fields())
     misuse("on a grid with .walls = true, valid() depends on the Walls: make the Halo first");
   const bool go_stale = walls.other || (walls.mirrored && walls.open);
   if (substep > 0 && go_stale && !walls.are_refilled) {
@@ -73,8 +72,14 @@ HALOCLINE_DEFINE AnyBox valid_box(const Decomposition& grid, int block, const An
   }
   if (exchanged > 1 && steps > 1 && !options.corners)
     misuse("several steps after one exchange need a grid with .corners = true");
-  const bool passes = walled && passes_walls(grid, substep);
+  const GhostKinds ghosts = grid.marks().ghosts();
+  const bool passes = walled && passes_walls(ghosts, substep);
   const std::int64_t margin = std::int64_t{steps - 1 - substep} * radius;
+  for (int axis = 0; axis < options.axes && margin > 0 && ghosts.has_fields(); ++axis) {
+    if (!is_exchanged(grid, axis) || ghosts.layers[axis] >= margin + radius) continue;
+    misuse("substep ", substep, " reads ", margin + radius, " layers of ghosts on axis ", axis,
+           ", but no Halo of this grid fills that many: give the field neither layers nor velocities");
+  }
   const AnyBox owned = grid.box(block);
   AnyBox box = grid.local_box(block, stagger);
   for (int axis = 0; axis < options.axes && !owned.empty(); ++axis) {

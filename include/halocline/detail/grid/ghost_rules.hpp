@@ -79,8 +79,10 @@ class GhostRules {
     return extra;
   }
 
-  // Marks this field's kind.
-  void add_kind(const AnyGridOptions& grid, WallKinds& kinds) const {
+  [[nodiscard]] GhostKinds kind(const AnyGridOptions& grid) const {
+    GhostKinds kinds;
+    for (int axis = 0; axis < axes_ && !has_velocities(); ++axis)
+      kinds.layers[axis] = std::min(layers_.lower[axis], layers_.upper[axis]);
     bool is_open = true;
     bool is_mirrored = true;
     for (int side = 0; side < 2 * axes_; ++side) {
@@ -95,6 +97,7 @@ class GhostRules {
       is_mirrored = is_mirrored && rule.kind >= WallKind::mirror && !may_be_asymmetric;
     }
     (is_open ? kinds.open : is_mirrored ? kinds.mirrored : kinds.other) = true;
+    return kinds;
   }
 
   // Part::negated for a component that has passed these mirrors.

@@ -1,6 +1,8 @@
 // What the Halos of a grid tell it, because its boxes depend on their fields and walls.
 #pragma once
 
+#include <halocline/detail/grid/any_axes.hpp>
+
 #include <algorithm>
 #include <memory>
 #include <mutex>
@@ -20,22 +22,34 @@ struct ExtraLayers {
   }
 };
 
-// The kinds of field that some Halos have, by what lies beyond the edges that are not periodic.
-struct WallKinds {
+// What the fields of some Halos mean for several steps after one exchange.
+struct GhostKinds {
+  // Whether some field has these beyond the edges that are not periodic.
   bool open = false;      // no Wall at all
   bool mirrored = false;  // only mirrors whose images a symmetric stencil can compute
   bool other = false;
   bool are_refilled = false;  // by Selection::walls_only
+  AnyIndex layers{};          // the most that any field gets whole, on both sides of each axis
+
+  [[nodiscard]] bool has_fields() const { return open || mirrored || other; }
+
+  void add(const GhostKinds& more) {
+    open = open || more.open;
+    mirrored = mirrored || more.mirrored;
+    other = other || more.other;
+    are_refilled = are_refilled || more.are_refilled;
+    for (int axis = 0; axis < max_axes; ++axis) layers[axis] = std::max(layers[axis], more.layers[axis]);
+  }
 };
 
 class HaloMarks {
  public:
-  // Notes a new Halo, whose walls count for as long as it keeps `walls`. Returns false if the interior has
+  // Notes a new Halo, whose `ghosts` count for as long as it keeps them. Returns false if the interior has
   // been handed out already, and holds cells that this Halo exchanges.
-  bool add(const ExtraLayers& layers, const std::shared_ptr<const WallKinds>& walls) {
+  bool add(const ExtraLayers& layers, const std::shared_ptr<const GhostKinds>& ghosts) {
     const std::lock_guard lock(mutex_);
-    std::erase_if(walls_, [](const std::weak_ptr<const WallKinds>& each) { return each.expired(); });
-    walls_.push_back(walls);
+    std::erase_if(ghosts_, [](const std::weak_ptr<const GhostKinds>& each) { return each.expired(); });
+    ghosts_.push_back(ghosts);
     if (!are_final_) layers_ = layers_ | layers;
     return (layers_ | layers) == layers_;
   }
@@ -48,14 +62,11 @@ class HaloMarks {
   }
 
   // Of the Halos that live.
-  [[nodiscard]] WallKinds walls() {
+  [[nodiscard]] GhostKinds ghosts() {
     const std::lock_guard lock(mutex_);
-    WallKinds all;
-    for (const std::weak_ptr<const WallKinds>& each : walls_) {
-      const std::shared_ptr<const WallKinds> kinds = each.lock();
-      if (!kinds) continue;
-      all = {all.open || kinds->open, all.mirrored || kinds->mirrored, all.other || kinds->other,
-             all.are_refilled || kinds->are_refilled};
+    GhostKinds all;
+    for (const std::weak_ptr<const GhostKinds>& each : ghosts_) {
+      if (const std::shared_ptr<const GhostKinds> kinds = each.lock()) all.add(*kinds);
     }
     return all;
   }
@@ -64,7 +75,7 @@ class HaloMarks {
   std::mutex mutex_;
   ExtraLayers layers_;
   bool are_final_ = false;
-  std::vector<std::weak_ptr<const WallKinds>> walls_;
+  std::vector<std::weak_ptr<const GhostKinds>> ghosts_;
 };
 
 }  // namespace halocline::detail

@@ -12,7 +12,7 @@ struct HaloFields {
   PlannedFields planned{};
   std::vector<GhostRules> rules{};  // by field
   bool reverse = false;             // whether the halo can accumulate
-  std::shared_ptr<WallKinds> walls = std::make_shared<WallKinds>();
+  std::shared_ptr<GhostKinds> kinds = std::make_shared<GhostKinds>();
   bool spares_interior = true;  // see HaloMarks::add
 
   // Tells the grid of this halo.
@@ -20,9 +20,9 @@ struct HaloFields {
     ExtraLayers layers;
     for (const GhostRules& each : rules) {
       layers = layers | each.extra_layers();
-      each.add_kind(grid->options(), *walls);
+      kinds->add(each.kind(grid->options()));
     }
-    spares_interior = grid->marks().add(layers, walls);
+    spares_interior = grid->marks().add(layers, kinds);
   }
 };
 
