@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the tests of the library, of the particles and of the grids on the stand-in, with three GPUs."""
+"""Runs the tests of the library, of the particles, of the grids and of slips on the stand-in, with three GPUs."""
 
 from jobs import Case, check_cases
 
@@ -16,6 +16,7 @@ PASSED = r"All tests passed|test cases: .* passed"
 LIBRARY = (3, "halocline-library-tests", "--reporter=compact", "~[local]~[soak]~[crowd]~[huge]~[long]")
 PARTICLES = (3, "halocline-test-particles", "--reporter=compact")
 GRIDS = (3, "halocline-test-grids", "--reporter=compact", "~[growth]")
+SLIPS = (3, "halocline-test-slips", "--reporter=compact")
 TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer", "proxy")
 
 NOTHING_SKIPPED = r"(?s)\A(?!.*skipped)"
@@ -34,6 +35,11 @@ def grids(transport):
     return Case(f"grids on {transport}", GRIDS, variables, (PASSED, ONLY_GRAPHS_SKIPPED))
 
 
+def slips(transport):
+    variables = NODE | {"HALOCLINE_TEST_TRANSPORTS": transport}
+    return Case(f"slips on {transport}", SLIPS, variables, (PASSED, ONLY_GRAPHS_SKIPPED))
+
+
 CASES = [
     Case(
         "library",
@@ -50,6 +56,7 @@ CASES = [
     ),
     *map(particles, TRANSPORTS),
     *map(grids, TRANSPORTS[1:]),
+    *map(slips, TRANSPORTS[1:]),
 ]
 
 if __name__ == "__main__":

@@ -68,6 +68,22 @@ struct Visit {
   }
 };
 
+struct BlendOldValue {
+  hc::View<const std::uint32_t, 2> u;
+
+  HALOCLINE_HOST_DEVICE std::uint32_t operator()(std::int64_t y, std::int64_t x, std::uint32_t old) const {
+    return 3 * old + 5 * u(y - 1, x) + 7 * u(y + 1, x) + 11 * u(y, x - 1) + 13 * u(y, x + 1);
+  }
+};
+
+struct BlendView {
+  BlendOldValue blend;
+
+  HALOCLINE_HOST_DEVICE std::uint32_t operator()(std::int64_t y, std::int64_t x) const {
+    return blend(y, x, blend.u(y, x));
+  }
+};
+
 struct AdvanceStamp {
   hc::View<const std::uint64_t, 3> u;
   hc::Index<3> origin;
@@ -135,7 +151,11 @@ __global__ void own_step(hc::DeviceHalo<N, First, Rest...> halo, Mix<N, First> m
     next[cell] = in_field<First>(mixed, 0);
     ((rest[cell] = in_field<Rest>(mixed, ++number)), ...);
     const bool is_first = cell[0] == 0 && cell[N - 1] == 0 && cell[N / 2] == 0;
-    if (!is_first || mistake != Mistake::omits_a_cell) halo.deliver(cell, next[cell], rest[cell]...);
+    // The other cell has as many ghosts, so the number of deliveries stays right.
+    hc::Index<N> delivered = cell;
+    const bool is_second = cell[0] == 0 && cell[N - 1] == 1 && cell[N / 2] == 1;
+    if (is_second && mistake == Mistake::delivers_another_cell) ++delivered[N / 2];
+    if (!is_first || mistake != Mistake::omits_a_cell) halo.deliver(delivered, next[cell], rest[cell]...);
     if (is_first && mistake == Mistake::delivers_a_cell_twice) halo.deliver(cell, next[cell], rest[cell]...);
   });
   if (mistake == Mistake::omits_both) return;
@@ -145,9 +165,32 @@ __global__ void own_step(hc::DeviceHalo<N, First, Rest...> halo, Mix<N, First> m
     share_cells(next.box(), [&](const hc::Index<N>& cell) { seen[cell] = next[cell]; });
 }
 
+__global__ void copy_first_cell(hc::DeviceHalo<2, std::uint32_t> /*halo*/,
+                                hc::View<const std::uint32_t, 2> from, hc::View<std::uint32_t, 2> to) {
+  to(0, 0) = from(0, 0);
+}
+
 #endif
 
 }  // namespace
+
+void blend_from_view(hc::Halo& halo, hc::Stream stream, hc::Field<std::uint32_t, 2>& to,
+                     hc::View<const std::uint32_t, 2> from) {
+  halo.update(stream, to, BlendView{{from}});
+}
+
+void blend_from_old_value(hc::Halo& halo, hc::Stream stream, hc::Field<std::uint32_t, 2>& to,
+                          hc::View<const std::uint32_t, 2> from) {
+  halo.update(stream, to, BlendOldValue{from});
+}
+
+void launch_on_other_field([[maybe_unused]] const hc::Halo& halo,
+                           [[maybe_unused]] hc::Field<std::uint32_t, 2>& named,
+                           [[maybe_unused]] hc::Field<std::uint32_t, 2>& written) {
+#ifdef __CUDACC__
+  hc::HaloKernel(halo, copy_first_cell, {}).launch({}, named, named.view(), written.view());
+#endif
+}
 
 template <int N, class Real, class First, class... Rest>
 void Steps<N, Real, First, Rest...>::update(hc::Halo& halo, const hc::Streams& streams, const Reach<N>& reach,

@@ -28,7 +28,15 @@ struct Reach {
   hc::Index<N> offsets[2 * N + 3];
 };
 
-enum class Mistake { none, omits_a_cell, delivers_a_cell_twice, omits_a_signal, omits_the_wait, omits_both };
+enum class Mistake {
+  none,
+  omits_a_cell,
+  delivers_a_cell_twice,
+  omits_a_signal,
+  omits_the_wait,
+  omits_both,
+  delivers_another_cell
+};
 
 struct OwnLaunch {
   std::array<unsigned, 3> blocks{1, 1, 1};
@@ -67,6 +75,17 @@ struct Steps {
 template <int N>
 void count_visits(hc::Device device, hc::Stream stream, const std::vector<hc::Box<N>>& boxes, bool as_list,
                   hc::Order order, hc::View<std::int32_t, N> visits);
+
+// Each cell of `to` becomes 3 times a middle value, plus 5, 7, 11 and 13 times the cells of `from` above,
+// below, to the left and to the right. The middle value is that of `from`, or else the cell's old one.
+void blend_from_view(hc::Halo& halo, hc::Stream stream, hc::Field<std::uint32_t, 2>& to,
+                     hc::View<const std::uint32_t, 2> from);
+void blend_from_old_value(hc::Halo& halo, hc::Stream stream, hc::Field<std::uint32_t, 2>& to,
+                          hc::View<const std::uint32_t, 2> from);
+
+// Launches a HaloKernel for the ghosts of `named`, which reads that and writes `written`.
+void launch_on_other_field(const hc::Halo& halo, hc::Field<std::uint32_t, 2>& named,
+                           hc::Field<std::uint32_t, 2>& written);
 
 // The upper half of a cell counts the steps, and the lower half is made from that and the cell's place.
 HALOCLINE_HOST_DEVICE inline std::uint64_t stamp(std::uint64_t step, const hc::Index<3>& global) {

@@ -49,6 +49,7 @@ CASES = [
     ending("a signal is omitted", "[mistake]", "rank 1 .*has waited.*rank 1", HALOCLINE_TEST_MISTAKE=3),
     ending("the wait is omitted", "[mistake]", MISCOUNT, HALOCLINE_TEST_MISTAKE=4),
     ending("signal and wait are omitted", "[mistake]", MISCOUNT, HALOCLINE_TEST_MISTAKE=5),
+    ending("one cell is delivered in place of another", "[mistake]", MISCOUNT, HALOCLINE_TEST_MISTAKE=6),
     ending("a rank skips an update", "[skipped-update]", r"rank 0 .*has waited.*waiting for rank 1"),
 ]
 
