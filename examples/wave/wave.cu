@@ -22,13 +22,12 @@ HALOCLINE_HOST_DEVICE double leap(double earlier, double now, double around) {
   return 2 * now - earlier + courant_squared * (around - 4 * now);
 }
 
-// Each step overwrites the field of the step before the last, and reads only its own cell of that.
+// Each step overwrites the field of the step before the last, whose value update passes as `earlier`.
 struct Step {
-  hc::View<const double, 2> earlier;
   hc::View<const double, 2> u;
 
-  HALOCLINE_HOST_DEVICE double operator()(std::int64_t y, std::int64_t x) const {
-    return leap(earlier(y, x), u(y, x), u(y - 1, x) + u(y + 1, x) + u(y, x - 1) + u(y, x + 1));
+  HALOCLINE_HOST_DEVICE double operator()(std::int64_t y, std::int64_t x, double earlier) const {
+    return leap(earlier, u(y, x), u(y - 1, x) + u(y + 1, x) + u(y, x - 1) + u(y, x + 1));
   }
 };
 
@@ -47,8 +46,8 @@ struct CheckedStep {
   Step step;
   StandingWave exact;
 
-  HALOCLINE_HOST_DEVICE auto operator()(std::int64_t y, std::int64_t x) const {
-    const double value = step(y, x);
+  HALOCLINE_HOST_DEVICE auto operator()(std::int64_t y, std::int64_t x, double earlier) const {
+    const double value = step(y, x, earlier);
     return hc::values(value, fabs(value - exact(y, x)));
   }
 };
@@ -89,7 +88,7 @@ using Field = hc::Field<double, 2>;
 // Both leave the latest values in `u`.
 void advance_with_update(hc::Halo& halo, hc::Stream stream, Field& earlier, Field& u, int steps) {
   for (int step = 0; step < steps; ++step) {
-    halo.update(stream, earlier, Step{earlier.view(), u.view()});
+    halo.update(stream, earlier, Step{u.view()});
     std::swap(earlier, u);
   }
 }
@@ -131,7 +130,7 @@ int run(const hc::examples::CommandLine& line, int cells, int steps, bool own_ke
 
   hc::Buffer<double> largest(comm.device(), 1);
   hc::AllReduce<double> over_ranks(comm, 1, hc::Op::max);
-  halo.update(stream, earlier, CheckedStep{{earlier.view(), u.view()}, exact(steps)},
+  halo.update(stream, earlier, CheckedStep{{u.view()}, exact(steps)},
               hc::Reduction<double>{hc::Op::max, largest});
   over_ranks.run(stream, largest, largest);
   comm.synchronize(stream);

@@ -99,7 +99,9 @@ TEST_CASE("A graph replays updates, also between eager steps", "[update][graph]"
   steps.queue(Way::for_each);
   steps.queue(Way::update);
   // The graph keeps all that it needs of the plan.
-  { const hc::Halo gone = std::move(steps.halo); }
+  {
+    const hc::Halo gone = std::move(steps.halo);
+  }
   graph.launch(steps.streams[0]);
   steps.count(8);
   steps.expect_fields();

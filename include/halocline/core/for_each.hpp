@@ -87,8 +87,9 @@ inline constexpr bool is_device_lambda = false;
 #endif
 
 template <Order order, int boxes_in_launch, int N, class Function>
-requires(N <= 3) void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
-                                  Function& function) {
+  requires(N <= 3)
+void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N>> boxes,
+                 Function& function) {
   bool has_cells = false;
   for (std::size_t i = 0; i < boxes.size(); ++i) has_cells = has_cells || !boxes[i].empty();
   if (!has_cells) return;
@@ -113,7 +114,8 @@ requires(N <= 3) void for_each_in(Device device, [[maybe_unused]] Stream stream,
 }
 
 template <Order order, int boxes_in_launch, int N, class Function>
-requires(N > 3) void for_each_in(Device device, Stream stream, Span<const Box<N>> boxes, Function& function) {
+  requires(N > 3)
+void for_each_in(Device device, Stream stream, Span<const Box<N>> boxes, Function& function) {
   for (std::size_t i = 0; i < boxes.size(); ++i) {
     if (boxes[i].empty()) continue;
     if (is_device_lambda<Function> && !device.is_gpu()) refuse_device_lambda();

@@ -45,28 +45,19 @@ concept EigenLike = requires(const Array& array) {
 
 // The names by which array classes say that their elements need not lie side by side.
 template <class Array>
-concept HasStrides = requires(Array& a) {
-  a.stride(0);
-}
-|| requires(Array& a) { a.stride(); }
-|| requires(Array& a) { a.strides(); }
-|| requires(Array& a) { a.pitch(); }
-|| requires(Array& a) { a.ld(); }
-|| requires(Array& a) { a.step(); }
-|| requires(Array& a) { a.innerStride(); }
-|| requires(Array& a) { sizeof(a.stride); }
-|| requires(Array& a) { sizeof(a.strides); }
-|| requires(Array& a) { sizeof(a.pitch); }
-|| requires(Array& a) { sizeof(a.ld); }
-|| requires(Array& a) { sizeof(a.step); };
+concept HasStrides = requires(Array& a) { a.stride(0); } || requires(Array& a) { a.stride(); } ||
+                     requires(Array& a) { a.strides(); } || requires(Array& a) { a.pitch(); } ||
+                     requires(Array& a) { a.ld(); } || requires(Array& a) { a.step(); } ||
+                     requires(Array& a) { a.innerStride(); } || requires(Array& a) { sizeof(a.stride); } ||
+                     requires(Array& a) { sizeof(a.strides); } || requires(Array& a) { sizeof(a.pitch); } ||
+                     requires(Array& a) { sizeof(a.ld); } || requires(Array& a) { sizeof(a.step); };
 
 // A class with strides counts only if dense_data() can ask it whether they leave gaps.
 template <class Container>
 concept Contiguous = requires(Container& container) {
   container.data();
   container.size();
-}
-&&(!HasStrides<Container> || KokkosLike<Container> || EigenLike<Container>);
+} && (!HasStrides<Container> || KokkosLike<Container> || EigenLike<Container>);
 
 template <Contiguous Container>
 auto dense_data(Container& container) {
@@ -111,12 +102,10 @@ class Span {
   /// All of a container with `data()` and `size()`: a Buffer, a `std::vector`, a Thrust vector. An Eigen
   /// object or a Kokkos view with gaps is a UsageError, and other classes that have strides do not compile.
   template <detail::Contiguous Container>
-  requires std::convertible_to < detail::ElementOf<Container>(*)
-  [],
-      T (*)[] >
-          Span(Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): a copy is the same
-      : data_(detail::dense_data(container)),
-  size_(static_cast<std::size_t>(container.size())) {}
+    requires std::convertible_to<detail::ElementOf<Container> (*)[],
+                                 T (*)[]>
+  Span(Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): a copy is the same
+      : data_(detail::dense_data(container)), size_(static_cast<std::size_t>(container.size())) {}
 
   /// The first element.
   [[nodiscard]] HALOCLINE_HOST_DEVICE T* data() const { return data_; }

@@ -145,7 +145,7 @@ inline void zero_bytes(Device device, [[maybe_unused]] Stream stream, void* to, 
 
 /// Copies between spans or containers of one size, in stream order. Either may be host memory.
 template <detail::Contiguous From, detail::Contiguous To>
-requires std::same_as<std::remove_const_t<detail::ElementOf<From>>, detail::ElementOf<To>>
+  requires std::same_as<std::remove_const_t<detail::ElementOf<From>>, detail::ElementOf<To>>
 void copy(Device device, Stream stream, const From& from, To&& to) {
   const auto count = static_cast<std::size_t>(from.size());
   if (count != static_cast<std::size_t>(to.size()))

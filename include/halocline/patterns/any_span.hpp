@@ -28,16 +28,16 @@ class AnySpan {
  public:
   /// All of a Buffer, a Span or another container, which cannot be a temporary that owns its elements.
   template <detail::Contiguous Data>
-  requires(Element<detail::ElementOf<Data>> && !std::is_const_v<detail::ElementOf<Data>> &&
-           detail::OutlivesCall<Data>)
-      AnySpan(Data&& data,
-              const SpanOptions& options = {})  // NOLINT(bugprone-forwarding-reference-overload): no data()
+    requires(Element<detail::ElementOf<Data>> && !std::is_const_v<detail::ElementOf<Data>> &&
+             detail::OutlivesCall<Data>)
+  AnySpan(Data&& data,
+          const SpanOptions& options = {})  // NOLINT(bugprone-forwarding-reference-overload): no data()
       : arrays_(detail::array_of(Span(data))), options_(options), claims_(detail::claims_on(data)) {}
 
   /// The same for a process with several ranks.
   template <Element T>
-  requires(!std::is_const_v<T>) AnySpan(const PerRank<Span<T>>& spans, const SpanOptions& options = {})
-      : options_(options) {
+    requires(!std::is_const_v<T>)
+  AnySpan(const PerRank<Span<T>>& spans, const SpanOptions& options = {}) : options_(options) {
     for (const Span<T>& span : spans) {
       arrays_.push_back(detail::array_of(span));
       if (span.size() > 0) claims_.add_at(span.data());

@@ -18,12 +18,8 @@ concept MdspanLike = requires(const Array& array) {
 
 // A dense class of several axes may have another order than the grid, and only its strides would tell.
 template <class Array>
-concept HasAxes = requires(Array& a) {
-  a.extent(0);
-}
-|| requires(Array& a) { a.dimension(0); }
-|| requires(Array& a) { a.shape(); }
-|| requires(Array& a) { a.rows(); };
+concept HasAxes = requires(Array& a) { a.extent(0); } || requires(Array& a) { a.dimension(0); } ||
+                  requires(Array& a) { a.shape(); } || requires(Array& a) { a.rows(); };
 
 template <class Array>
 concept EigenVector = EigenLike<Array> && std::remove_cvref_t<Array>::IsVectorAtCompileTime != 0;
@@ -72,15 +68,16 @@ class FieldMemory {
   /// A Buffer, a Span, a `std::vector` or a Thrust vector with exactly the cells, in the grid's order. A
   /// temporary that owns its elements is refused.
   template <detail::Contiguous Container>
-  requires(std::same_as<detail::ElementOf<Container>, T>&& detail::OutlivesCall<Container> &&
-           (!detail::HasAxes<Container> || (N > 1 && detail::EigenVector<Container>)))
-      FieldMemory(
-          Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): this class has no size()
+    requires(std::same_as<detail::ElementOf<Container>, T> && detail::OutlivesCall<Container> &&
+             (!detail::HasAxes<Container> || (N > 1 && detail::EigenVector<Container>)))
+  FieldMemory(
+      Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): this class has no size()
       : data_(detail::dense_data(container)), shape_{.size = static_cast<std::uint64_t>(container.size())} {}
 
   /// An `mdspan` or a Kokkos view, whose extents include the ghosts.
   template <class Array>
-  requires(detail::MdspanLike<Array> || detail::KokkosLike<Array>) FieldMemory(const Array& array) {
+    requires(detail::MdspanLike<Array> || detail::KokkosLike<Array>)
+  FieldMemory(const Array& array) {
     if constexpr (detail::MdspanLike<Array>) {
       static_assert(Array::rank() == N, "the array must have as many dimensions as the grid");
       data_ = array.data_handle();
@@ -99,9 +96,9 @@ class FieldMemory {
 
   /// An Eigen matrix or block for two axes, or a vector for one, with any strides. Axis 0 counts its rows.
   template <detail::EigenLike Array>
-  requires(N == (detail::EigenVector<Array> ? 1 : 2) && std::same_as<detail::ElementOf<Array>, T> &&
-           detail::OutlivesCall<Array>)
-      FieldMemory(Array&& array)  // NOLINT(bugprone-forwarding-reference-overload): this class has no strides
+    requires(N == (detail::EigenVector<Array> ? 1 : 2) && std::same_as<detail::ElementOf<Array>, T> &&
+             detail::OutlivesCall<Array>)
+  FieldMemory(Array&& array)  // NOLINT(bugprone-forwarding-reference-overload): this class has no strides
       : data_(array.data()) {
     if constexpr (N == 1) {
       set_shape({array.size()}, {array.innerStride()});

@@ -12,8 +12,8 @@ namespace halocline {
 /// For positions that are kept apart by axis, `axis` is that of the array's first number, from 0 to 2: an
 /// array of y alone is `Shifted<double, 1>`. An array of single numbers without it is a SetupError.
 template <Element T, int... axis>
-requires(std::is_floating_point_v<typename ScalarOf<T>::type> && sizeof...(axis) <= 1) struct Shifted {
-};
+  requires(std::is_floating_point_v<typename ScalarOf<T>::type> && sizeof...(axis) <= 1)
+struct Shifted {};
 
 namespace detail {
 
@@ -33,7 +33,8 @@ struct HaloArray<Shifted<T, axis...>> {
 /// Fills the ghosts of an IndexMap from their owners, in one round and with one message for each neighbour.
 /// It takes one array for each of `T`, which is an element type or a Shifted one.
 template <Element... T>
-requires(sizeof...(T) > 0 && sizeof...(T) <= detail::max_arrays) class IndexHalo : public Plan {
+  requires(sizeof...(T) > 0 && sizeof...(T) <= detail::max_arrays)
+class IndexHalo : public Plan {
  public:
   /// An array on each rank of this process, with exactly IndexMap::size elements.
   template <class U>
@@ -54,15 +55,17 @@ requires(sizeof...(T) > 0 && sizeof...(T) <= detail::max_arrays) class IndexHalo
   /// The reverse of exchange(), without shifts: combines each ghost into the element that it mirrors, and
   /// leaves the ghosts as they are. The order is fixed, so a sum has the same bits in every run and on every
   /// transport. Needs PlanOptions::reverse.
-  void accumulate(const Streams& streams, Op op,
-                  const Arrays<T>&... arrays) requires(Reducible<typename detail::HaloArray<T>::Type>&&...) {
+  void accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
+    requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
+  {
     run(streams, {detail::Direction::reverse, op}, arrays...);
   }
 
   /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts, nor
   /// touch the elements that they mirror.
-  void start_accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays) requires(
-      Reducible<typename detail::HaloArray<T>::Type>&&...) {
+  void start_accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
+    requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
+  {
     run(streams, {detail::Direction::reverse, op, true}, arrays...);
   }
 

@@ -59,7 +59,8 @@ class MovedArrays {
 /// message for each pair of ranks. Afterwards a rank has the particles that stayed, and then those that came,
 /// by the rank of their sender; all keep their order. Any rank may be empty before or after.
 template <Element... T>
-requires(sizeof...(T) > 0 && 2 * sizeof...(T) <= detail::max_arrays) class Migration : public Plan {
+  requires(sizeof...(T) > 0 && 2 * sizeof...(T) <= detail::max_arrays)
+class Migration : public Plan {
  public:
   /// Collective. `destinations` has a rank, or `discard`, for each particle, in host or GPU memory. They are
   /// sorted on the rank's device, after all work queued there. Nothing moves yet.

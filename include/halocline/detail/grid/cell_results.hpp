@@ -42,7 +42,7 @@ inline constexpr bool takes_indices_alone = TakesIndices<Function, std::make_int
 
 template <class From, class To>
 inline constexpr bool drops_fraction =
-    std::is_floating_point_v<std::remove_cvref_t<From>>&& std::is_integral_v<To>;
+    std::is_floating_point_v<std::remove_cvref_t<From>> && std::is_integral_v<To>;
 
 template <class... T, class Real, class... Result, std::size_t... field>
 HALOCLINE_HOST_DEVICE Values<T...> take_results(const Values<Result...>& results,
