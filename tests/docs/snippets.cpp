@@ -80,20 +80,24 @@ void whole_steps(const hc::Grid<2>& grid, hc::Stream stream, int steps) {
 }
 
 using Plane = hc::Field<double, 2>;
-void with_a_norm(const hc::Communicator& comm, const hc::Grid<2>& grid, hc::Stream stream, Plane& a, Plane& b,
-                 Plane& next_a, Plane& next_b, int steps) {
+void in_place(hc::Halo& halo, hc::Stream stream, Plane& u, const Plane& f) {
 #include "time-steps-3.inc"
 }
 
+void with_a_norm(const hc::Communicator& comm, const hc::Grid<2>& grid, hc::Stream stream, Plane& a, Plane& b,
+                 Plane& next_a, Plane& next_b, int steps) {
 #include "time-steps-4.inc"
+}
+
+#include "time-steps-5.inc"
 
 void loops(hc::Device device, hc::Stream stream, const hc::Grid<3>& grid, const Step& function) {
-#include "time-steps-5.inc"
+#include "time-steps-6.inc"
 }
 
 #if HALOCLINE_HAS_CUDA
 void registered(const hc::Communicator& comm, const hc::Grid<3>& grid, double* pointer, std::size_t count) {
-#include "time-steps-6.inc"
+#include "time-steps-7.inc"
 }
 #endif
 

@@ -37,14 +37,15 @@ TEST_CASE("Two exchanges of a plan stay in order when their streams have one han
     level >= MPI_THREAD_SERIALIZED ? std::thread(second).join() : second();
   }
 #endif
-  SECTION("the second launches a Graph") {
-    needs_graphs(halo.info());
-    const auto stream = new_stream();
-    const hc::Graph graph =
-        hc::Graph::capture(world().device(), stream.get(), [&] { halo.exchange(stream.get(), v); });
-    first(new_stream().get());
-    graph.launch(stream.get());
-    world().synchronize(stream.get());
+  if (halo.info().capturable) {
+    SECTION("the second launches a Graph") {
+      const auto stream = new_stream();
+      const hc::Graph graph =
+          hc::Graph::capture(world().device(), stream.get(), [&] { halo.exchange(stream.get(), v); });
+      first(new_stream().get());
+      graph.launch(stream.get());
+      world().synchronize(stream.get());
+    }
   }
   hc::detail::drain(world().device());
   CHECK(get({}, u.span()) == after_line_halo(1));

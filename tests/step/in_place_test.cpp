@@ -16,8 +16,8 @@ struct BlendedPlane {
       : grid(of),
         whole(pattern<std::uint32_t>(static_cast<std::size_t>(hc::Box<2>{{}, of.options().cells}.size()),
                                      seed, 0)) {
-    hc::copy(world().device(), {}, held(), field.span());
-    world().synchronize(hc::Stream());
+    hc::copy(grid.comm().device(), {}, held(), field.span());
+    grid.comm().synchronize(hc::Stream());
   }
 
   [[nodiscard]] std::uint32_t at(std::int64_t y, std::int64_t x) const {
@@ -48,21 +48,21 @@ struct BlendedPlane {
 
   void expect(hc::Stream stream) const {
     std::vector<std::uint32_t> cells(field.span().size());
-    hc::copy(world().device(), stream, field.span(), cells);
-    world().synchronize(stream);
+    hc::copy(grid.comm().device(), stream, field.span(), cells);
+    grid.comm().synchronize(stream);
     CHECK((cells == held()));
   }
 };
 
-hc::Grid<2> blended_grid(hc::Order order = hc::Order::row_major) {
-  return {world(), {.cells = {23, 41}, .periodic = {true, true}, .corners = true, .order = order}};
+hc::Grid<2> blended_grid(const hc::Communicator& comm = world(), hc::Order order = hc::Order::row_major) {
+  return {comm, {.cells = {23, 41}, .periodic = {true, true}, .corners = true, .order = order}};
 }
 
 }  // namespace
 
 TEST_CASE("An update in place reads the values from before the step", "[update]") {
   const hc::Transport transport = each_transport();
-  const hc::Grid<2> grid = blended_grid(GENERATE(hc::Order::row_major, hc::Order::column_major));
+  const hc::Grid<2> grid = blended_grid(world(), GENERATE(hc::Order::row_major, hc::Order::column_major));
   const hc::OwnedStream stream(world().device());
   BlendedPlane u(grid, 1);
   const BlendedPlane other(grid, 2);
@@ -85,8 +85,7 @@ TEST_CASE("An update in place reads the values from before the step", "[update]"
 }
 
 TEST_CASE("On the CPU, an update in place may reach its field by reference", "[update]") {
-  if (world().device().is_gpu()) SKIP("a GPU cannot follow a reference");
-  BlendedPlane u(blended_grid(), 1);
+  BlendedPlane u(blended_grid(world().on_host()), 1);
   hc::Halo halo(u.grid, u.field);
   halo.update(hc::Stream(), u.field, [&](std::int64_t y, std::int64_t x) {
     const hc::View<std::uint32_t, 2> v = u.field.view();
