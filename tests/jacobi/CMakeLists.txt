@@ -2,7 +2,8 @@ if(NOT TARGET halocline-jacobi-parts)
   return()
 endif()
 
-halocline_add_test_program(jacobi-tests SOURCES convergence_test.cpp pass_test.cpp LIBRARIES halocline-jacobi-parts)
+halocline_add_test_program(jacobi-tests SOURCES convergence_test.cpp inputs_test.cpp pass_test.cpp
+                           LIBRARIES halocline-jacobi-parts)
 target_compile_options(jacobi-tests PRIVATE -ffp-contract=off)
 halocline_add_test(jacobi.parts RANKS 1 COMMAND $<TARGET_FILE:jacobi-tests>)
 

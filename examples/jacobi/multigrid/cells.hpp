@@ -37,12 +37,13 @@ struct Sweep {
   }
 };
 
-/// Linear interpolation between two meshes along one axis.
+/// Linear interpolation between two meshes along one axis. It has no padding, whose stray bytes update()
+/// could take for the address of a field.
 struct Interpolation {
   std::int64_t fine_begin;  ///< the global index of the block's first point
   std::int64_t coarse_begin;
-  double ratio;  ///< the fine spacing over the coarse one
-  int shift;     ///< 1 if the axis is halved, else 0
+  double ratio;        ///< the fine spacing over the coarse one
+  std::int64_t shift;  ///< 1 if the axis is halved, else 0
 
   /// The coarse point at or before a fine one. The other one with a weight is the next.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t coarse_before(std::int64_t fine) const {
