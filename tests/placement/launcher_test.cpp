@@ -35,6 +35,26 @@ TEST_CASE("each launcher's variables give the rank, the size and the local rank"
        7,
        8,
        3},
+      // torchrun alone, and as the one task of a node in a Slurm step.
+      {{"RANK=3", "WORLD_SIZE=4", "LOCAL_RANK=1"}, "torchrun or the like", 3, 4, 1},
+      {{"SLURM_PROCID=1", "SLURM_STEP_NUM_TASKS=2", "SLURM_LOCALID=0", "RANK=3", "WORLD_SIZE=4",
+        "LOCAL_RANK=1"},
+       "torchrun or the like",
+       3,
+       4,
+       1},
+      {{"PMI_RANK=0", "PMI_SIZE=1", "MPI_LOCALRANKID=0", "RANK=1", "WORLD_SIZE=2", "LOCAL_RANK=1",
+        "TORCHELASTIC_RUN_ID=none"},
+       "torchrun or the like",
+       1,
+       2,
+       1},
+      // A script has passed srun's numbers on to PyTorch.
+      {{"SLURM_PROCID=3", "SLURM_STEP_NUM_TASKS=4", "SLURM_LOCALID=1", "RANK=3", "WORLD_SIZE=4"},
+       "srun",
+       3,
+       4,
+       1},
       // A batch script, an interactive shell, a Grid Engine script, and a plain shell launch nothing.
       {{"SLURM_PROCID=0", "SLURM_NTASKS=8", "SLURM_LOCALID=0"}, "", -1, -1, -1},
       {{"SLURM_PROCID=0", "SLURM_STEP_NUM_TASKS=4", "SLURM_LOCALID=0", "SLURM_PTY_PORT=40000"},
@@ -67,6 +87,9 @@ TEST_CASE("only several processes that MPI takes for single jobs are a mismatch"
   CHECK(launcher_mismatch(four, 4, "MPICH").empty());
   CHECK(launcher_mismatch(find_launch(Environment({"PMI_SIZE=1", "MPI_LOCALRANKID=0"})), 1, "MPICH").empty());
   CHECK(launcher_mismatch(Launch{}, 1, "MPICH").empty());
+  const Launch torchrun = find_launch(Environment({"RANK=0", "WORLD_SIZE=2", "LOCAL_RANK=0"}));
+  CHECK(launcher_mismatch(torchrun, 1, "MPICH").find("jobs of one rank. Start them with mpirun") !=
+        std::string::npos);
 }
 
 }  // namespace halocline::detail

@@ -16,6 +16,7 @@ struct Launch {
   int rank = -1;
   int size = -1;
   int local_rank = -1;
+  bool knows_mpi = true;  // it can start the processes of some MPI as one job
 };
 
 inline Launch find_launch(const Environment& environment) {
@@ -39,22 +40,31 @@ inline Launch find_launch(const Environment& environment) {
     return Launch{names.launcher, names.size, environment.number(names.rank), environment.number(names.size),
                   environment.number(names.local_rank)};
   };
+  // DeepSpeed and others set the same variables, and so do scripts that pass mpirun's on to PyTorch.
+  Launch torchrun = read({"torchrun or the like", "RANK", "WORLD_SIZE", "LOCAL_RANK"});
+  torchrun.knows_mpi = false;
+  const bool by_torchrun = torchrun.rank >= 0 && torchrun.size > 0;
+  if (by_torchrun && environment.has("TORCHELASTIC_RUN_ID")) return torchrun;
   for (const Variables& names : known) {
     if (environment.number(names.local_rank) >= 0) return read(names);
   }
   // A batch script has SLURM_LOCALID but no step. A shell from `srun --pty` has a step that is not ours.
   const bool in_step = environment.has(srun.size) && !environment.has("SLURM_PTY_PORT");
-  return in_step && environment.number(srun.local_rank) >= 0 ? read(srun) : Launch{};
+  const Launch step = in_step && environment.number(srun.local_rank) >= 0 ? read(srun) : Launch{};
+  return by_torchrun && step.size < torchrun.size ? torchrun : step;
 }
 
 // Empty unless the launcher started several processes and MPI took each for a job of its own.
 inline std::string launcher_mismatch(const Launch& launch, int world_size, const std::string& mpi_library) {
   if (world_size != 1 || launch.size <= 1) return {};
-  return cat(
-      "the launcher does not match the MPI library: ", launch.launcher, " started ", launch.size,
-      " processes (", launch.size_variable, "), but ", mpi_library, " runs them as ", launch.size,
-      " jobs of one rank. Use the mpirun of that library, or give srun the --mpi plug-in that it needs, "
-      "and check LD_LIBRARY_PATH. For independent processes, set HALOCLINE_CHECK_LAUNCHER=0");
+  return cat("the launcher does not match the MPI library: ", launch.launcher, " started ", launch.size,
+             " processes (", launch.size_variable, "), but ", mpi_library, " runs them as ", launch.size,
+             " jobs of one rank. ",
+             launch.knows_mpi
+                 ? "Use the mpirun of that library, or give srun the --mpi plug-in that it needs, and check "
+                   "LD_LIBRARY_PATH"
+                 : "Start them with mpirun or srun, and give torch.distributed the rank and size of MPI",
+             ". For independent processes, set HALOCLINE_CHECK_LAUNCHER=0");
 }
 
 }  // namespace halocline::detail
