@@ -69,6 +69,8 @@ int attribute_of(cudaDeviceAttr attribute) {
     case cudaDevAttrComputeMode:
       return variable("STAND_IN_EXCLUSIVE").empty() ? cudaComputeModeDefault
                                                     : cudaComputeModeExclusiveProcess;
+    case cudaDevAttrPageableMemoryAccessUsesHostPageTables:
+      return variable("STAND_IN_GRACE") == "1" ? 1 : 0;
     case cudaDevAttrMpsEnabled:
       return variable("STAND_IN_MPS") == "1" ? 1 : 0;
     default:

@@ -32,10 +32,11 @@ class ProxyEndpoint {
       return at_finish_.clear();
     }
     MailboxMemory<std::int64_t> sizes{.signals = Mailbox::line};  // the announcement comes first
+    const bool receives_on_gpu = least_on_gpu != INT64_MAX && sees_network_writes();
     for (const LinkCopies& link : work.links) {
       const std::int64_t least = link.peer.node == node_ ? INT64_MAX : least_on_gpu;
       links_.push_back({rank_, link.peer.rank, link.peer.node, Mailbox(link.sends, false, least, sizes),
-                        Mailbox(link.receives, true, least, sizes)});
+                        Mailbox(link.receives, true, receives_on_gpu ? least : INT64_MAX, sizes)});
     }
     const MailboxMemory<std::byte*> memory{
         memory_.signals.reserve(device_, static_cast<std::size_t>(sizes.signals), Pinning::yes),
@@ -84,6 +85,19 @@ class ProxyEndpoint {
   }
 
  private:
+  // Whether a running kernel that sees the thread's flag also sees what a network card wrote into GPU memory
+  // before. By NCCL's rule, that takes a flush before Hopper, and where the flag travels over the coherent
+  // link of a Grace CPU while the data goes over PCIe. A flush is a CUDA call, which the thread may not make.
+  [[nodiscard]] bool sees_network_writes() const {
+    constexpr int hopper = 9;
+    int generation = 0;
+    int is_coherent = 0;
+    HALOCLINE_CUDA(cudaDeviceGetAttribute(&generation, cudaDevAttrComputeCapabilityMajor, device_.ordinal()));
+    HALOCLINE_CUDA(cudaDeviceGetAttribute(&is_coherent, cudaDevAttrPageableMemoryAccessUsesHostPageTables,
+                                          device_.ordinal()));
+    return generation >= hopper && is_coherent == 0;
+  }
+
   [[nodiscard]] std::uint32_t& announcement() const {
     return *reinterpret_cast<std::uint32_t*>(memory_.signals.data());
   }
