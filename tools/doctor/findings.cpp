@@ -109,6 +109,15 @@ void check_rank(const Rank& rank, Findings& findings) {
     findings.add("placement", Severity::warning, cat(name_of(rank), ": ", warning),
                  "see \"Which GPU a process gets\" in docs/clusters.md");
   }
+  if (rank.ucx_lacks_threads && (rank.thread_multiple || has_gpu(rank))) {
+    findings.add(
+        "ucx-without-threads", rank.thread_multiple ? Severity::warning : Severity::note,
+        cat("the UCX of ", name_of(rank), " was built without threads, so ",
+            rank.thread_multiple ? "Open MPI does not use it at MPI_THREAD_MULTIPLE, and may send over TCP"
+                                 : "MPI was started without them, and the proxy transport cannot run"),
+        cat(rank.thread_multiple ? "unset HALOCLINE_THREAD_MULTIPLE, or " : "",
+            "load a UCX that was configured with --enable-mt"));
+  }
   if (!has_gpu(rank)) return;
   if (!rank.versions.ucx.empty() && !detail::ucx_tls_allows_cuda(rank.ucx_tls)) {
     findings.add("ucx-tls-without-cuda", Severity::fault,

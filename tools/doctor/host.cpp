@@ -82,6 +82,10 @@ void inspect_host(Rank& rank) {
   rank.versions.mpi = detail::mpi_library_name();
   rank.versions.ucx = detail::ucx_version();
   rank.ucx_tls = environment.get("UCX_TLS").value_or("");
+  rank.ucx_lacks_threads = detail::threads_would_disable_ucx(environment);
+  int thread_level = MPI_THREAD_SINGLE;
+  if (detail::mpi_running()) MPI_Query_thread(&thread_level);
+  rank.thread_multiple = thread_level == MPI_THREAD_MULTIPLE;
   // A coordinator must not wake the driver.
   if (rank.ordinal >= 0) inspect_gpus(rank, environment);
 }

@@ -7,7 +7,8 @@ namespace halocline::doctor {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Versions, cuda, driver, nccl, mpi, ucx)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Rank, rank, process, node, host, ordinal, uuid, model, mps, gpu_numa_node,
                                    cores, numa_nodes, placement, warnings, visible_gpus, usable_gpus,
-                                   versions, ucx_tls, nccl_routes, variables_set)
+                                   versions, ucx_tls, ucx_lacks_threads, thread_multiple, nccl_routes,
+                                   variables_set)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timing, bytes, microseconds, transport, transport_between_nodes)
 
 namespace {

@@ -37,6 +37,8 @@ struct Rank {
   std::vector<std::string> usable_gpus{};
   Versions versions{};
   std::string ucx_tls{};
+  bool ucx_lacks_threads = false;  ///< Open MPI would drop its UCX at MPI_THREAD_MULTIPLE.
+  bool thread_multiple = false;
   std::vector<std::string> nccl_routes{};  ///< As NCCL logs them: P2P, SHM, NET/IB, NET/Socket.
   std::vector<std::string>
       variables_set{};  ///< Other libraries' variables that the Runtime set, as NAME=value.

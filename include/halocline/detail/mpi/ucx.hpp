@@ -1,8 +1,9 @@
-// What UCX says about GPU memory, if the MPI library has loaded it.
+// What the MPI library's UCX says about GPU memory and about threads.
 #pragma once
 
 #include <halocline/core/settings.hpp>
 #include <halocline/detail/core/shared_library.hpp>
+#include <halocline/detail/mpi/vendor.hpp>
 #include <halocline/detail/placement/environment.hpp>
 
 #include <cstddef>
@@ -44,6 +45,14 @@ struct UcxAttributes {
   std::uint64_t rest[64] = {};
 };
 
+struct UcxLibraryAttributes {
+  static constexpr std::uint64_t thread_level_field = 1;
+  static constexpr int multiple_threads = 2;
+  std::uint64_t field_mask = thread_level_field;
+  int thread_level = 0;
+  std::uint64_t rest[64] = {};
+};
+
 // Null unless the MPI library has loaded it. The handle is kept, so that UCX cannot be unloaded under us.
 inline void* loaded_ucx() { return dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD); }
 
@@ -52,6 +61,38 @@ inline std::string ucx_version() {
   void* const ucp = loaded_ucx();
   const auto version = ucp == nullptr ? nullptr : find_function<const char*()>(ucp, "ucp_get_version_string");
   return version == nullptr ? "" : version();
+}
+
+// Whether the UCX that `library` is or depends on was built for threads. Unknown before UCX 1.11.
+inline Answer ucx_has_threads(void* library) {
+  const auto query = find_function<signed char(UcxLibraryAttributes*)>(library, "ucp_lib_query");
+  UcxLibraryAttributes attributes;
+  if (query == nullptr || query(&attributes) != 0) return Answer::unknown;
+  return attributes.thread_level == UcxLibraryAttributes::multiple_threads ? Answer::yes : Answer::no;
+}
+
+// Whether MPI_THREAD_MULTIPLE would cost this MPI its UCX. Open MPI drops pml/ucx if UCX was built without
+// threads, which is its default, and then fails or falls back on TCP. It can be asked before MPI starts.
+inline bool threads_would_disable_ucx(const Environment& environment) {
+  if (!mpi_library_name().starts_with("Open MPI")) return false;
+  const std::string pml = environment.get("OMPI_MCA_pml").value_or("");
+  if (!pml.empty() && pml.starts_with('^') == (pml.find("ucx") != std::string::npos)) return false;
+  if (const Answer linked = ucx_has_threads(RTLD_DEFAULT); linked != Answer::unknown)
+    return linked == Answer::no;
+  // Loading libucp by its name could find another than the plug-in's, and force that on the plug-in.
+  Dl_info mpi{};
+  if (dladdr(dlsym(RTLD_DEFAULT, "PMPI_Init_thread"), &mpi) == 0) return false;
+  const std::string_view file = mpi.dli_fname;
+  // Where Open MPI keeps its plug-ins, and where Debian does.
+  for (const char* folder : {"openmpi", "openmpi/lib/openmpi3"}) {
+    const std::string path = cat(file.substr(0, file.rfind('/') + 1), folder, "/mca_pml_ucx.so");
+    void* const plug_in = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+    if (plug_in == nullptr) continue;
+    const Answer answer = ucx_has_threads(plug_in);
+    dlclose(plug_in);
+    return answer == Answer::no;
+  }
+  return false;
 }
 
 // Opens a context of our own, which reads the same UCX_* variables as the MPI library's. A yes does not
