@@ -10,5 +10,8 @@ halocline_configure(halocline-test-pretend-node)
 target_compile_options(halocline-test-pretend-node PRIVATE -O0)
 
 if(TARGET halocline-doctor AND HALOCLINE_PYTHON)
-  halocline_add_test(cluster.doctor COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/doctor" "${HALOCLINE_PYTHON}")
+  add_library(halocline-test-ucx-without-threads MODULE ucx_without_threads.cpp)
+  halocline_set_warnings(halocline-test-ucx-without-threads)
+  halocline_add_test(cluster.doctor COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/doctor" "${HALOCLINE_PYTHON}"
+                     $<TARGET_FILE:halocline-test-ucx-without-threads>)
 endif()

@@ -5,6 +5,10 @@ target_compile_options(halocline-test-victim PRIVATE -O0)
 halocline_add_program(halocline-test-endings SOURCES endings.cpp)
 target_compile_options(halocline-test-endings PRIVATE -O0)
 
+halocline_add_test_program(halocline-test-calls SOURCES calls_test.cpp)
+halocline_add_test(faults.calls RANKS 3 COMMAND $<TARGET_FILE:halocline-test-calls>
+                   ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=mpi,staged)
+
 # From the headers alone, compiled once for both.
 add_library(halocline-test-plug-in OBJECT plug_in.cpp)
 halocline_set_warnings(halocline-test-plug-in)

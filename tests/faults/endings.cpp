@@ -21,6 +21,8 @@ void say(const std::string& line) {
   std::fflush(stdout);
 }
 
+void say_ready() { say("ready at " + std::to_string(std::time(nullptr))); }
+
 // A periodic line of cells whose values differ by cell and step. The last rank is the odd one.
 struct Line {
   static constexpr int cells_each = 4;
@@ -52,6 +54,8 @@ struct Line {
     check();
   }
 
+  hc::Span<double> first_cell() { return u.span().subspan(0, 1); }
+
   [[nodiscard]] double value(int cell) const {
     const int all = cells_each * comm.size();
     return 1000.0 * steps + (cell + all) % all;
@@ -70,7 +74,7 @@ struct Line {
 void leave_before(const std::function<void(Line&, hc::AllReduce<double>&)>& call) {
   Line line;
   hc::AllReduce<double> sum(line.comm, 1);
-  if (line.odd) return say("ready at " + std::to_string(std::time(nullptr)));
+  if (line.odd) return say_ready();
   call(line, sum);
   line.comm.synchronize(line.stream);
   say("finished");
@@ -81,7 +85,7 @@ void leave() {
 }
 
 void leave_sum() {
-  leave_before([](Line& line, auto& sum) { sum.run(line.stream, line.u.span(), line.u.span()); });
+  leave_before([](Line& line, auto& sum) { sum.run(line.stream, line.first_cell(), line.first_cell()); });
 }
 
 void leave_set_up() {
@@ -113,7 +117,7 @@ void stop_at_end() {
   const Line line;
   delay_errors();
   if (!line.odd) return;
-  say("ready at " + std::to_string(std::time(nullptr)));
+  say_ready();
   std::raise(SIGSTOP);
 }
 
@@ -123,6 +127,7 @@ void slow_at_end() {
 
 void direction() {
   Line line;
+  say_ready();
   line.odd ? line.halo.accumulate(line.stream, hc::Op::sum, line.u) : line.halo.exchange(line.stream, line.u);
   line.comm.synchronize(line.stream);
 }
@@ -130,13 +135,99 @@ void direction() {
 void two_plans_crossed() {
   Line line;
   hc::Field<double, 1> v(line.grid);
-  hc::Halo other(line.grid, v);
+  hc::Halo other(line.grid, v, {.name = "other"});
+  say_ready();
   if (line.odd) other.exchange(line.stream, v);
   line.halo.exchange(line.stream, line.u);
   if (!line.odd) other.exchange(line.stream, v);
   line.comm.synchronize(line.stream);
   line.comm.barrier();
   say("finished");
+}
+
+// The same with a wait that the library does not see.
+void crossed_in_own_wait() {
+  Line line;
+  hc::Field<double, 1> v(line.grid);
+  hc::Halo other(line.grid, v, {.name = "other"});
+  other.exchange(line.stream, v);
+  line.step();
+  say_ready();
+  if (line.odd) other.exchange(line.stream, v);
+  line.halo.exchange(line.stream, line.u);
+  if (!line.odd) other.exchange(line.stream, v);
+  hc::synchronize(line.comm.device(), line.stream);
+  say("finished");
+}
+
+void selections_crossed() {
+  Line line;
+  hc::Field<double, 1> v(line.grid);
+  const std::vector<hc::AnyField> both{line.u, v};
+  hc::Halo halo(line.grid, both);
+  const hc::Selection first{.fields = {true, false}};
+  const hc::Selection second{.fields = {false, true}};
+  halo.exchange(line.stream, both, first);
+  halo.exchange(line.stream, both, second);
+  say_ready();
+  halo.exchange(line.stream, both, line.odd ? first : second);
+  line.comm.synchronize(line.stream);
+  say("finished");
+}
+
+// Three ranks wait in a circle, in two communicators. None of them is waited for by the one it waits for.
+void circle() {
+  Line line;
+  const hc::Communicator host = line.comm.on_host();
+  const int rank = host.rank();
+  std::vector<double> value(1);
+  std::vector<hc::Transfer> passes;
+  for (int to = 0; to < 2; ++to) {
+    std::vector<hc::Message> messages;
+    if (rank == to) messages.push_back(hc::receive(value, {.from = to + 1}));
+    if (rank == to + 1) messages.push_back(hc::send(value, {.to = to}));
+    passes.emplace_back(host, messages);
+  }
+  say_ready();
+  line.odd ? line.comm.barrier() : passes.at(static_cast<std::size_t>(rank)).exchange(line.stream);
+  say("finished");
+}
+
+// Nothing after the slip looks at it but MPI_Finalize, when the communicator is gone.
+void ops_at_end() {
+  Line line;
+  line.halo.accumulate(line.stream, line.odd ? hc::Op::max : hc::Op::sum, line.u);
+}
+
+// A loop that never synchronises through the library.
+void ops_in_loop() {
+  Line line;
+  say_ready();
+  for (int step = 0; step < 1000; ++step, usleep(10'000))
+    line.halo.accumulate(line.stream, line.odd && step == 5 ? hc::Op::max : hc::Op::sum, line.u);
+  say("finished");
+}
+
+// The odd rank writes its output, for longer than it takes the watchdog to warn or to give up a stopped rank.
+// The others wait for it, and for each other in the next call.
+void slow_output() {
+  Line line;
+  hc::AllReduce<double> sum(line.comm, 1);
+  if (line.odd) sleep(23);
+  line.step();
+  sum.run(line.stream, line.first_cell(), line.first_cell());
+}
+
+void stop_in_loop() {
+  Line line;
+  if (line.odd) std::raise(SIGSTOP);
+  line.step();
+  say("finished");
+}
+
+// The others wait where no watchdog sees them.
+void return_early() {
+  if (!Line().odd) sleep(10);
 }
 
 void slow_agreement() {
@@ -152,7 +243,7 @@ void slow_agreement() {
 void throw_alone() {
   Line line;
   if (!line.odd) MPI_Barrier(MPI_COMM_WORLD);
-  say("ready at " + std::to_string(std::time(nullptr)));
+  say_ready();
   line.halo.start(line.stream, line.u);
   throw std::runtime_error("the real cause");
 }
@@ -161,7 +252,7 @@ void nccl_fails_on_one() {
   int process = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &process);
   if (process == 1) setenv("NCCL_NET", "none-of-that-name", 1);
-  if (process == 1) say("ready at " + std::to_string(std::time(nullptr)));
+  if (process == 1) say_ready();
   const Line line;
   say("finished");
 }
@@ -199,7 +290,7 @@ void after_finalize() {
   hc::AllReduce<double> sum(line.comm, 1);
   MPI_Finalize();
   const std::function<void()> calls[] = {[&] { line.step(); },
-                                         [&] { sum.run(line.stream, line.u.span(), line.u.span()); },
+                                         [&] { sum.run(line.stream, line.first_cell(), line.first_cell()); },
                                          [&] { line.comm.barrier(); }, [&] { hc::Halo(line.grid, line.u); }};
   for (const auto& call : calls) {
     try {
@@ -238,6 +329,16 @@ void direction_without_runtime() {
   MPI_Finalize();
 }
 
+// The Runtime's destructor runs inside exit(), and would wait for the others there.
+void exit_with_error() {
+  static const hc::Runtime runtime;
+  const Line line;
+  say_ready();
+  if (line.odd) std::exit(3);  // NOLINT(concurrency-mt-unsafe)
+  MPI_Barrier(MPI_COMM_WORLD);
+  say("finished");
+}
+
 void leave_without_runtime() {
   leave();
   // Open MPI's launcher may crash if a job fails while a process is inside MPI_Finalize.
@@ -257,6 +358,14 @@ int main(int argc, char** argv) try {
                            {"slow-at-end", slow_at_end},
                            {"direction", direction},
                            {"two-plans-crossed", two_plans_crossed},
+                           {"crossed-in-own-wait", crossed_in_own_wait},
+                           {"selections-crossed", selections_crossed},
+                           {"circle", circle},
+                           {"ops-at-end", ops_at_end},
+                           {"ops-in-loop", ops_in_loop},
+                           {"slow-output", slow_output},
+                           {"stop-in-loop", stop_in_loop},
+                           {"return-early", return_early},
                            {"slow-agreement", slow_agreement},
                            {"throw-alone", throw_alone},
                            {"nccl-fails-on-one", nccl_fails_on_one},
@@ -267,7 +376,9 @@ int main(int argc, char** argv) try {
                            {"direction-without-runtime", direction_without_runtime},
                            {"leave-without-runtime", leave_without_runtime}};
   const std::string name = argc == 2 ? argv[1] : "";
-  if (with_own_mpi.contains(name)) {
+  if (name == "exit-with-error") {
+    exit_with_error();
+  } else if (with_own_mpi.contains(name)) {
     MPI_Init(&argc, &argv);
     with_own_mpi.at(name)();
   } else {

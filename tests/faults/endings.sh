@@ -18,21 +18,33 @@ ending() {
   expect "$log" "${@:4}"
 }
 
-# These hold on every transport and device. The timeout is the default one of ten minutes.
+# These hold on every transport and device. There is no timeout, as by default.
 leaving_checks() {
   local left='rank 2 has left'
-  local -x HALOCLINE_TIMEOUT=600
+  local -x HALOCLINE_TIMEOUT=
   check "$1: a rank leaves before an exchange" ending 3 leave fails-soon "timeout: .* plan 'line'" "$left" &
   check "$1: a rank leaves before a sum" ending 3 leave-sum fails-soon "$left" &
   check "$1: one rank throws between start and finish" ending 2 throw-alone fails-soon 'caught: the real cause' &
   wait
 }
 
-# NCCL matches by order alone, so there the mistake shows at the next barrier or at the end.
+# On a transport that matches by plan, ranks that make different calls wait for each other.
+deadlock_checks() {
+  local cycle='ranks of this node wait for each other in different calls'
+  local -x HALOCLINE_TIMEOUT=
+  check "$1: two plans in different orders" ending 2 two-plans-crossed fails-soon "$cycle" "plan 'line'" "plan 'other'" &
+  check "$1: the same in a wait of the application's" ending 2 crossed-in-own-wait fails-soon "$cycle" &
+  check "$1: different Selections" ending 2 selections-crossed fails-soon "$cycle" 'fields 0' 'fields 1' &
+  check "$1: exchange meets accumulate" ending 2 direction fails-soon "called accumulate with Op::sum on plan 'line'" &
+  wait
+}
+
+# NCCL matches by order alone, so there the calls end, and the mistake shows in the next synchronize.
 order_checks_for_nccl() {
   local -x HALOCLINE_TRANSPORT=nccl
-  check "nccl: exchange meets accumulate" ending 2 direction fails 'in different orders' &
-  check "nccl: the same without a Runtime" ending 2 direction-without-runtime fails 'in different orders' &
-  check "nccl: two plans in different orders" ending 2 two-plans-crossed fails 'caught: .*in different orders' &
+  check "nccl: exchange meets accumulate" ending 2 direction fails 'caught: .*called accumulate' &
+  check "nccl: the same without a Runtime" ending 2 direction-without-runtime fails 'caught: .*called accumulate' &
+  check "nccl: two plans in different orders" ending 2 two-plans-crossed fails "caught: .*exchange on plan 'other'" &
+  check "nccl: different Selections" ending 2 selections-crossed fails 'caught: .*fields 0' &
   wait
 }

@@ -177,6 +177,18 @@ void finalize_early(int /*unused*/) {
   }
 }
 
+// The same where a Runtime calls MPI_Finalize.
+void runtime_ends_early(int /*unused*/) {
+  std::optional<hc::Runtime> runtime(std::in_place);
+  const hc::Communicator comm(MPI_COMM_WORLD);
+  CheckedPlans plans(comm, CheckedPlans::many_rows);
+  if (comm.process() == 1) usleep(300'000);
+  plans.queue_exchange();
+  runtime.reset();
+  plans.expect_ghosts();
+  say(comm, "right data on " + plans.info().route());
+}
+
 // Every step of set-up once, for the sweep. Tear-down is left to run without failures.
 void set_up(int /*unused*/) {
   const hc::Runtime runtime;
@@ -200,6 +212,7 @@ int main(int argc, char** argv) try {
                                                        {"idle", idle},
                                                        {"without-threads", without_threads},
                                                        {"finalize-early", finalize_early},
+                                                       {"runtime-ends-early", runtime_ends_early},
                                                        {"set-up", set_up}};
   if (argc < 2 || !scenarios.contains(argv[1])) throw std::runtime_error("name one of the scenarios");
   scenarios.at(argv[1])(argc > 2 ? std::stoi(argv[2]) : 0);

@@ -91,8 +91,19 @@ def cases():
         **TWO_EACH,
         **ONLY_MPI_LEFT,
     )
+    yield from cases_of_different_calls()
     yield from proxy_cases()
     yield from cases_between_nodes()
+
+
+def cases_of_different_calls():
+    command = (3, "halocline-test-calls", "--reporter=compact")
+    node = {"STAND_IN_MPI": "aware", "STAND_IN_CORES": 8, "HALOCLINE_TIMEOUT": 60, "seconds": 100}
+    for title, variables in (
+        ("one node", {"HALOCLINE_TEST_TRANSPORTS": "nccl,peer,proxy"}),
+        ("two nodes", {"HALOCLINE_DISABLE": "nccl", "HALOCLINE_NODE": ["a", "a", "b"]}),
+    ):
+        yield Case(f"different calls on {title}", command, node | variables, ("All tests passed",))
 
 
 def proxy_cases():
@@ -105,6 +116,9 @@ def proxy_cases():
         "refused: the proxy transport needs MPI, but MPI_Finalize has been called",
         HALOCLINE_TRANSPORT="proxy",
     )
+    yield on(
+        "proxy", "a Runtime ends with an exchange queued", "runtime-ends-early", STAND_IN_FINALIZE_UNLOCKS=1
+    )
     yield refused(
         "proxy", "MPI without threads", "without-threads", "rank 0 has MPI_THREAD_.*MPI_Init_thread"
     )
@@ -112,6 +126,7 @@ def proxy_cases():
     yield on("proxy", "one core", "exchange 1", STAND_IN_CORES=1)
     from_gpu = {"HALOCLINE_PROXY_GPU_BYTES": 65536, **TWO_NODES}
     yield on("proxy", "from GPU memory", "exchange 1", **from_gpu)
+    yield on("proxy", "from GPU memory, on Grace-Hopper", "exchange 1", STAND_IN_GRACE=1, **from_gpu)
     yield refused("proxy", "from GPU memory, unaware", "exchange 1", "GPU-aware", STAND_IN_MPI="", **from_gpu)
 
 

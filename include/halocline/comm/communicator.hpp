@@ -79,10 +79,12 @@ class Communicator {
   [[nodiscard]] Communicator on_host() const;
 
   /// Collective. Returns when every process has called it. It does not wait for streams. Throws SetupError if
-  /// the ranks have run their plans on `nccl` in different orders.
+  /// neighbours have made different calls and one of them has not yet been told. Afterwards all may go on.
   void barrier() const;
 
-  /// Blocks until the streams are empty, or throws TimeoutError when the watchdog has given up on a rank.
+  /// Blocks until the streams are empty; it is not collective. Throws UsageError if a neighbour has met an
+  /// exchange with another call, such as another Op, and TimeoutError when the watchdog has given up on a
+  /// rank.
   void synchronize(const Streams& streams) const;
 
   /// Collective. If any process passes a text that is not empty, all throw SetupError with the first such

@@ -19,7 +19,8 @@ struct CommunicatorOptions {
   std::vector<Device> devices{};
   /// The transport of plans that do not name one. `HALOCLINE_TRANSPORT`.
   Transport transport = Transport::automatic;
-  /// Seconds after which the watchdog gives up on a rank; 0 turns it off. `HALOCLINE_TIMEOUT`, 600.
+  /// Seconds after which the watchdog gives up on any wait; 0 turns it off. `HALOCLINE_TIMEOUT`. By default
+  /// it warns of a long wait, and gives up only on one that it knows cannot end.
   std::optional<double> timeout{};
   /// Whether MPI takes GPU pointers, in place of the probe's answer. `HALOCLINE_GPU_AWARE_MPI`.
   std::optional<bool> gpu_aware_mpi{};

@@ -23,12 +23,12 @@ struct RuntimeOptions {
   /// Pins the process and its staging buffers to the NUMA node of its first GPU, unless the launcher has
   /// bound it. Needs hwloc 2 at run time. Also set by HALOCLINE_PIN_TO_NUMA=1.
   bool pin_to_numa = false;
-  /// Refuses N jobs of one rank, which a launcher of another MPI starts. Cleared by
+  /// Refuses N jobs of one rank, which torchrun or a launcher of another MPI starts. Cleared by
   /// HALOCLINE_CHECK_LAUNCHER=0.
   bool check_launcher = true;
   /// Whether MPI is started with MPI_THREAD_MULTIPLE, which the proxy transport needs, or with
-  /// MPI_THREAD_FUNNELED. By default the first, if the process may have a GPU and more than one core.
-  /// `HALOCLINE_THREAD_MULTIPLE`.
+  /// MPI_THREAD_FUNNELED. By default the first, if the process may have a GPU and more than one core, unless
+  /// Open MPI would then drop a UCX that was built without threads. `HALOCLINE_THREAD_MULTIPLE`.
   std::optional<bool> thread_multiple{};
 };
 

@@ -16,7 +16,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A call was wrong in a way that this process could see alone.
+/// A call was wrong, or differs from the call that a neighbour made in its place.
 class UsageError : public Error {
  public:
   using Error::Error;

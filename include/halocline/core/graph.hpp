@@ -42,6 +42,7 @@ class Graph {
     graph.memory_ = std::move(recording.used);
     graph.memory_.renew();
     graph.plans_ = std::move(recording.plans);
+    graph.calls_ = std::move(recording.calls);
     cudaGraphExec_t executable = nullptr;
     HALOCLINE_CUDA(
         cudaGraphInstantiateWithFlags(&executable, recorded, cudaGraphInstantiateFlagUseNodePriority));
@@ -61,6 +62,7 @@ class Graph {
     if (const char* problem = memory_.broken(holder_.is_swapped()))
       detail::misuse("a Buffer or Field of this Graph ", problem, " since the capture: capture it again");
     for (const auto& plan : plans_) plan->check();
+    for (const detail::CapturedCall& call : calls_) call.plan->count_call(call.number);
     const DeviceGuard guard(device_);
     const detail::gpu::StreamId id = plans_.empty() ? 0 : detail::gpu::id_of(stream);
     for (const auto& plan : plans_) plan->enter(stream, id);
@@ -84,6 +86,7 @@ class Graph {
   detail::Holder holder_;
   detail::Claims memory_;
   std::vector<std::unique_ptr<detail::CapturedPlan>> plans_;
+  std::vector<detail::CapturedCall> calls_;
   std::unique_ptr<CUgraphExec_st, detail::gpu::DestroyOn<CUgraphExec_st, detail::gpu::destroy_graph>>
       executable_;
 };

@@ -6,6 +6,7 @@
 #include "memory.hpp"
 #include "process.hpp"
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
@@ -21,6 +22,14 @@ struct Process {
 // By rank in MPI_COMM_WORLD. Empty unless MPI is to be GPU-aware.
 auto& processes = immortal<std::vector<Process>>();
 auto& duplicates = immortal<std::set<MPI_Comm>>();
+
+std::atomic<bool> locks_are_off{false};
+
+bool is_main_thread() {
+  int is_main = 0;
+  PMPI_Is_thread_main(&is_main);
+  return is_main != 0;
+}
 
 int after_start(int status) {
   if (status != MPI_SUCCESS || variable("STAND_IN_MPI") != "aware") return status;
@@ -103,6 +112,12 @@ int MPI_Recv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Co
 
 int MPI_Irecv(void* data, int count, MPI_Datatype type, int from, int tag, MPI_Comm comm,
               MPI_Request* request) {
+  if (variable("STAND_IN_GRACE") == "1" && !is_main_thread()) {
+    const std::lock_guard lock(state_mutex);
+    const Block* block = is_pageable(data) ? nullptr : block_at(data);
+    if (block != nullptr && block->kind != Kind::pinned)
+      fault("a thread receives into GPU memory without a flush");
+  }
   return PMPI_Irecv(for_mpi(data, count, type, comm), count, type, from, tag, comm, request);
 }
 
@@ -116,6 +131,16 @@ int MPI_Sendrecv(const void* out, int out_count, MPI_Datatype out_type, int to, 
                  MPI_Status* status) {
   return PMPI_Sendrecv(for_mpi(out, out_count, out_type, comm, to), out_count, out_type, to, out_tag,
                        for_mpi(in, in_count, in_type, comm), in_count, in_type, from, in_tag, comm, status);
+}
+
+int MPI_Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Status* statuses) {
+  if (locks_are_off && !is_main_thread()) fault("a second thread is inside MPI during MPI_Finalize");
+  return PMPI_Testsome(count, requests, done, indices, statuses);
+}
+
+int MPI_Finalize() {
+  locks_are_off = variable("STAND_IN_FINALIZE_UNLOCKS") == "1";
+  return PMPI_Finalize();
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* duplicate) {

@@ -3,6 +3,7 @@
 
 #include <halocline/detail/comm/plan_tags.hpp>
 #include <halocline/detail/comm/settings.hpp>
+#include <halocline/detail/watchdog/exit_status.hpp>
 
 namespace halocline::detail {
 
@@ -30,6 +31,8 @@ class Context {
     time_sliced = group.first(topology.sharing().time_sliced);
     one_node = group.reduce(topology.node(), MPI_MAX) == 0;
     group.watch().describe("a set-up step or barrier");
+    // A static Runtime's destructor was registered after its constructor had begun to listen.
+    [[maybe_unused]] static const bool is_listening = (ExitStatus::listen(), true);
   }
 
   // Ending a transport can take seconds, and can itself make the others' exchanges fail.

@@ -12,7 +12,7 @@ struct Settings {
   std::vector<Device> devices;
   std::vector<NcclHandle> adopted;
   Transport transport = Transport::automatic;
-  double timeout = default_timeout;
+  double timeout = no_timeout;
   std::optional<bool> gpu_aware_mpi;
   std::optional<std::int64_t> proxy_gpu_bytes;
   std::string node;
@@ -70,7 +70,8 @@ inline Settings resolve(const CommunicatorOptions& options) {
       options.transport != Transport::automatic
           ? options.transport
           : env_name<Transport>("HALOCLINE_TRANSPORT", transport_names).value_or(Transport::automatic);
-  settings.timeout = options.timeout ? *options.timeout : env_timeout();
+  settings.timeout =
+      options.timeout ? *options.timeout : env_seconds("HALOCLINE_TIMEOUT").value_or(no_timeout);
   if (!(settings.timeout >= 0))
     misuse("the timeout is ", settings.timeout, ", but must be 0 or more seconds");
   settings.gpu_aware_mpi =

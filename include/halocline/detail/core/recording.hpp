@@ -22,9 +22,16 @@ class CapturedPlan {
 
   // Throws if the graph cannot run now.
   virtual void check() const = 0;
+  // Before each launch, for each of the plan's captured calls. `number` counts those from 0.
+  virtual void count_call(std::size_t number) const = 0;
   // Around each launch, with the graph's GPU current.
   virtual void enter(gpu::StreamHandle stream, gpu::StreamId id) const = 0;
   virtual void leave(gpu::StreamHandle stream, gpu::StreamId id) const = 0;
+};
+
+struct CapturedCall {
+  const CapturedPlan* plan;
+  std::size_t number;
 };
 
 // While it exists, it is the current() one of its thread.
@@ -48,6 +55,7 @@ class Recording {
   Claims used;
   Claims swapped;  // with the holders that they had before
   std::vector<std::unique_ptr<CapturedPlan>> plans;
+  std::vector<CapturedCall> calls;  // of all plans, in the order of the capture
 
  private:
   // Each shared library would have a thread_local variable of its own.

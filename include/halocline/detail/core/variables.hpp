@@ -62,9 +62,5 @@ inline unsigned env_transports(const char* name) {
   return mask;
 }
 
-inline constexpr double default_timeout = 600;  // seconds
-
-inline double env_timeout() { return env_seconds("HALOCLINE_TIMEOUT").value_or(default_timeout); }
-
 }  // namespace halocline::detail
 HALOCLINE_END_UNOPTIMISED

@@ -21,18 +21,20 @@ class CapturedCalls final : public CapturedPlan {
 
   // The ranks of a process with several may be in different graphs, which must be free to run side by side.
   // So only those on the graph's own stream are ordered by it.
-  void add(const Request& request, const Streams& streams, Stream captured) {
+  void add(const Request& request, const Streams& streams, Recording& recording) {
+    recording.calls.push_back({this, requests_.size()});
     requests_.push_back(request);
     for (int local = 0; local < streams.size(); ++local) {
-      if (streams.size() == 1 || streams[local].get() == captured.get())
+      if (streams.size() == 1 || streams[local].get() == recording.stream)
         ranks_ |= 1U << static_cast<unsigned>(local);
     }
   }
 
   void check() const override { engine_.expect_launchable(set_up_); }
 
+  void count_call(std::size_t number) const override { engine_.count_launch(requests_[number]); }
+
   void enter(gpu::StreamHandle stream, gpu::StreamId id) const override {
-    for (const Request& request : requests_) engine_.count_launch(request);
     for_each_rank([&](int local) { engine_.ordering(local).follow_last(stream, id); });
   }
 

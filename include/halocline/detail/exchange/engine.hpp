@@ -193,7 +193,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void count_call(const Streams& streams, const Request& request, bool capturing) {
     Recording* const recording = capturing ? Recording::current() : nullptr;
     if (recording == nullptr) return calls_.begin(plan_, request, capturing);
-    CapturedCalls<Engine>::in(*recording, *this).add(request, streams, recording->stream);
+    CapturedCalls<Engine>::in(*recording, *this).add(request, streams, *recording);
     MemoryInUse::for_each_array(spec(), bases_.data(),
                                 [&](const void* data) { recording->used.add_at(data); });
   }

@@ -18,7 +18,6 @@ inline PlanOptions agree_on_options(Context& context, std::string_view kind, Pla
       cat(kind, " {transport ", to_string(options.transport), *options.tune ? ", tune" : "",
           options.reverse ? ", reverse" : "", options.capturable ? ", capturable" : "", "}"),
       cat("making a plan (", kind, ")"));
-  context.group.check_order();
   return options;
 }
 
@@ -76,12 +75,14 @@ class Planner {
           }
         },
         cat("planning plan number ", plan.watch->number - 1));
+    context.group.compare_calls();
     checked.links = link_up(context, checked.spec, plan.title);
     Planner planner(plan, summarise_traffic(context, checked));
     plan.usable = false;
     plan.checked = std::move(checked);
     plan.watch->collective = plan.checked.spec.collective.has_value();
     planner.publish(planner.choose());
+    if (context.group.processes() > 1 && plan.calls_can_be_confused()) context.group.open_ledger();
     const std::string& folder = context.settings.dump_plans;
     if (!folder.empty()) dump_plan(context, folder, plan.options.name, plan.checked.spec);
     plan.usable = true;

@@ -22,6 +22,14 @@ struct PreparedPlan {
     for (const Device device : context->settings.devices) drain(device);
   }
 
+  // Whether a call of this plan can differ from another in its direction or its Op.
+  [[nodiscard]] bool has_kinds_of_call() const { return options.reverse || checked.spec.combines; }
+
+  // Whether a neighbour that makes another call could get wrong data, where otherwise it would only wait.
+  [[nodiscard]] bool calls_can_be_confused() const {
+    return has_kinds_of_call() || route.first_with(&TransportEntry::matches_by_order, true) != nullptr;
+  }
+
   std::shared_ptr<Context> context;
   PlanOptions options;
   std::string title;  // "plan 'halo 1'"

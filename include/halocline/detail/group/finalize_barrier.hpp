@@ -1,12 +1,13 @@
-// The processes of a Runtime, and those that have started NCCL together, wait for each other at the start of
-// MPI_Finalize, whoever calls it. That is the last chance to check the order of their exchanges.
+// The processes of a Runtime, and those whose calls a CallLedger compares, wait for each other at the start
+// of MPI_Finalize, whoever calls it. That is the last chance to report that their calls have differed.
 //
 // If a job fails while a process is further inside MPI_Finalize, Open MPI 4.1's launcher may deadlock in PMIx
 // and never return. A process that waits here can also tell others that it has left: a rank that has missed
 // it for a second asks once, and the answer comes when it gets here.
 #pragma once
 
-#include <halocline/detail/group/order_check.hpp>
+#include <halocline/detail/group/call_ledger.hpp>
+#include <halocline/detail/watchdog/exit_status.hpp>
 #include <halocline/detail/watchdog/watchdog.hpp>
 
 #include <list>
@@ -18,7 +19,10 @@ class FinalizeBarrier {
  public:
   // `owner` keeps `comm` and its watchdog alive. Its tags are this class's to use.
   FinalizeBarrier(std::shared_ptr<void> owner, MPI_Comm comm, std::shared_ptr<WatchGroup> group)
-      : owner_(std::move(owner)), comm_(comm), group_(std::move(group)) {}
+      : owner_(std::move(owner)),
+        comm_(comm),
+        group_(std::move(group)),
+        post_(std::make_shared<NoticePost>(comm, notice_tag)) {}
 
   static void install(std::shared_ptr<void> owner, MPI_Comm comm, std::shared_ptr<WatchGroup> group) {
     if (covers(comm)) return;
@@ -36,13 +40,25 @@ class FinalizeBarrier {
                        [&](const FinalizeBarrier& barrier) { return is_within(comm, barrier.comm_); });
   }
 
+  // A ledger for the processes of `comm`, which a barrier must cover. They all take the same barrier, since
+  // they have installed those that they share in one order.
+  static std::shared_ptr<CallLedger> open_ledger(MPI_Comm comm, const std::shared_ptr<WatchGroup>& group,
+                                                 int rank) {
+    auto& all = process_wide<All>();
+    const std::lock_guard lock(all.mutex);
+    FinalizeBarrier& barrier =
+        *std::find_if(all.barriers.begin(), all.barriers.end(),
+                      [&](const FinalizeBarrier& each) { return is_within(comm, each.comm_); });
+    return barrier.ledgers_.emplace_back(std::make_shared<CallLedger>(barrier.post_, group, rank));
+  }
+
   // The calls that `process` of `comm` has begun, once it has reached MPI_Finalize. Nothing until then, and
   // for a process that shares no barrier with this one.
   static std::optional<std::vector<CallCount>> ask(MPI_Comm comm, int process) {
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
     for (FinalizeBarrier& barrier : all.barriers) {
-      const int member = translate(comm, process, barrier.comm_);
+      const int member = translate_process(comm, process, barrier.comm_);
       if (member != MPI_UNDEFINED) return barrier.ask(member);
     }
     return std::nullopt;
@@ -51,6 +67,7 @@ class FinalizeBarrier {
  private:
   static constexpr int question_tag = 2;
   static constexpr int answer_tag = 3;
+  static constexpr int notice_tag = 4;
 
   struct All {
     std::mutex mutex;
@@ -71,16 +88,6 @@ class FinalizeBarrier {
     return static_cast<int>(counts.size() * sizeof(CallCount));
   }
 
-  static int translate(MPI_Comm from, int process, MPI_Comm to) {
-    MPI_Group groups[2];
-    int result = MPI_UNDEFINED;
-    HALOCLINE_MPI(MPI_Comm_group(from, &groups[0]));
-    HALOCLINE_MPI(MPI_Comm_group(to, &groups[1]));
-    HALOCLINE_MPI(MPI_Group_translate_ranks(groups[0], 1, &process, groups[1], &result));
-    for (MPI_Group& group : groups) MPI_Group_free(&group);
-    return result;
-  }
-
   static bool is_within(MPI_Comm part, MPI_Comm whole) {
     MPI_Group groups[3];
     int outside = 0;
@@ -98,6 +105,7 @@ class FinalizeBarrier {
   static int wait_in_all() noexcept {
     std::list<FinalizeBarrier>& barriers = process_wide<All>().barriers;
     try {
+      BeforeFinalize::run();
       const std::vector<CallCount> counts = Watchdog::get()->call_counts();
       // The others may work on for long, and need the cores.
       for (; !barriers.empty() && !job_has_failed(); usleep(500))
@@ -134,47 +142,91 @@ class FinalizeBarrier {
   bool advance(const std::vector<CallCount>& counts) {
     answer_questions(counts);
     watch_the_others();
+    for (const auto& ledger : ledgers_) ledger->poll();
     if (arrival_ == MPI_REQUEST_NULL) {
       for (auto& [process, question] : questions_) {
         if (!question.is_answered()) return false;
       }
-      order_ = OrderCheck::sums_of_process();
-      HALOCLINE_MPI(MPI_Iallreduce(MPI_IN_PLACE, &order_, 2, MPI_UINT64_T, MPI_BXOR, comm_, &arrival_));
+      sums_ = {};
+      for (const auto& ledger : ledgers_) {
+        sums_[0] += ledger->balance();
+        sums_[1] += ledger->unreported().empty() ? 0 : 1;
+      }
+      HALOCLINE_MPI(MPI_Iallreduce(MPI_IN_PLACE, sums_.data(), 2, MPI_INT64_T, MPI_SUM, comm_, &arrival_));
     }
     int done = 0;
     HALOCLINE_MPI(MPI_Test(&arrival_, &done, MPI_STATUS_IGNORE));
-    if (done == 0) return false;
+    const auto& [notices_on_their_way, mismatches] = sums_;
+    if (done == 0 || notices_on_their_way != 0) return false;
+    if (mismatches != 0) report_mismatches();
     HALOCLINE_MPI(MPI_Waitall(static_cast<int>(answers_.size()), answers_.data(), MPI_STATUSES_IGNORE));
-    if (order_.show_mismatch()) throw Error(OrderSums::complaint);
+    post_->close();
     return true;
   }
 
-  // A process may rightly work on for longer than the timeout, so only one that has stopped ends the job.
-  void watch_the_others() {
-    const double timeout = group_->timeout;
-    const double waited = clock_.seconds();
-    if (timeout <= 0) return;
-    const double now = seconds_now();
-    std::string silent;
-    for (const ProcessStatus& process : group_->node) {
-      if (process.silence(now) > RunningClock::longest_gap) silent += describe_silence(process, now);
+  [[noreturn]] void report_mismatches() const {
+    for (const auto& ledger : ledgers_) {
+      if (!ledger->unreported().empty()) throw Error(ledger->unreported());
     }
-    if (silent.empty()) all_responded_ = waited;
+    // A process that knows the calls ends the job first.
+    sleep(2);
+    throw Error("other ranks have made different calls");
+  }
+
+  // A process may rightly work on for long, so only one that has failed, died or stopped ends the job.
+  void watch_the_others() {
+    constexpr double patience_of_failed =
+        5;  // for a failure that all share, and some report before they exit
+    if (!clock_) clock_.emplace();
+    const double timeout = group_->timeout;
+    const double waited = clock_->seconds();
     const auto text = [&] {
       return cat(group_->name(), " has waited ", waited, " s for the other ranks at MPI_Finalize");
     };
-    if (waited - all_responded_ >= timeout) throw TimeoutError(cat("timeout: ", text(), silent));
-    if (waited >= timeout && !std::exchange(warned_, true)) log_line(cat("warning: ", text()));
+    if (ExitStatus::get() != 0 && waited >= patience_of_failed) {
+      log_line(cat(text(), ", and is exiting with status ", ExitStatus::get(), ", so the job is aborted"));
+      abort_job(ExitStatus::get());
+    }
+    if (timeout <= 0) return;
+    const double now = seconds_now();
+    const NodeStatus& node = group_->node;
+    if (node.is_open()) node.mine().is_finalizing = true;
+    std::string silent;
+    bool has_lost = false;
+    for (const ProcessStatus& process : node) {
+      if (process.silence(now) > RunningClock::longest_gap) silent += describe_silence(process, now);
+      has_lost =
+          has_lost || (waited > RunningClock::longest_gap && is_lost(process, node.mine(), now, timeout));
+    }
+    if (silent.empty()) all_responded_ = waited;
+    if (has_lost || waited - all_responded_ >= timeout) throw TimeoutError(cat("timeout: ", text(), silent));
+    if (waited >= std::min(timeout, time_to_warn()) && !std::exchange(warned_, true)) {
+      log_line(cat("warning: ", text(), "\n  if it has returned early with an error, they may never come: ",
+                   "throw past the Runtime, or call MPI_Abort"));
+    }
+  }
+
+  // The value that main returns cannot be seen from here. A process that has come early is likelier to have
+  // failed than one that waits with most of its node, so it speaks sooner. One process speaks for each node.
+  [[nodiscard]] double time_to_warn() const {
+    constexpr double if_early = 8;
+    const NodeStatus& node = group_->node;
+    const auto is_here = [](const ProcessStatus& process) { return process.is_finalizing.load(); };
+    if (node.is_open() && std::any_of(node.begin(), &std::as_const(node.mine()), is_here)) return no_timeout;
+    const auto here = std::count_if(node.begin(), node.end(), is_here);
+    return here <= 1 || 2 * here <= node.end() - node.begin() ? if_early : Watchdog::first_warning;
   }
 
   std::shared_ptr<void> owner_;
   MPI_Comm comm_;
   std::shared_ptr<WatchGroup> group_;
-  std::map<int, Question> questions_;  // by process
+  std::shared_ptr<NoticePost> post_;
+  std::vector<std::shared_ptr<CallLedger>> ledgers_;  // also of communicators that have been destroyed
+  std::map<int, Question> questions_;                 // by process
   std::vector<MPI_Request> answers_;
   MPI_Request arrival_ = MPI_REQUEST_NULL;
-  OrderSums order_;
-  RunningClock clock_;
+  std::array<std::int64_t, 2> sums_{};
+  std::optional<RunningClock> clock_;
   double all_responded_ = 0;
   bool warned_ = false;
 };

@@ -6,7 +6,7 @@
 #pragma once
 
 #include <halocline/core/per_rank.hpp>
-#include <halocline/detail/group/order_check.hpp>
+#include <halocline/detail/group/call_ledger.hpp>
 #include <halocline/detail/mpi/setup_message.hpp>
 #include <halocline/detail/watchdog/watchdog.hpp>
 
@@ -57,8 +57,18 @@ class ProcessGroup {
   // Throws unless all pass the same `value`.
   void require_same(std::string_view what, const std::string& value,
                     std::string_view name = inner_step) const;
-  // Throws if `order` shows that messages have met the wrong partners since the last time.
-  void check_order();
+  // Throws if neighbours have made different calls, and some have not been told. Afterwards they may go on.
+  void compare_calls() const;
+
+  // --- The check of calls. See call_ledger.hpp.
+
+  // Collective. From now on MPI_Finalize begins with a barrier of these processes.
+  void join_at_finalize() const;
+  // Collective. Gives the group a ledger, unless it has one.
+  void open_ledger();
+  [[nodiscard]] CallLedger* ledger() const { return ledger_.get(); }
+  // For when `streams` are empty. Throws UsageError if a neighbour has sent the data of another call.
+  void confirm_calls(const Streams& streams) const;
 
   // --- Collectives for use after a step.
 
@@ -135,7 +145,11 @@ class ProcessGroup {
   void await(Device device, Stream stream) const {
     if (!device.is_gpu()) return;
     const DeviceGuard guard(device);
+    WatchGroup& group = *watch().group;
+    group.note_thread();
+    group.awaited_stream.store(number_of(stream), std::memory_order_relaxed);
     await_gpu([&] { return gpu::idle(stream); });
+    group.awaited_stream.store(0, std::memory_order_relaxed);
   }
 
   // While this lives, waits that take longer than `seconds` in all print `report`, and may give up on the
@@ -162,8 +176,6 @@ class ProcessGroup {
     RunningClock clock_;
   };
 
-  OrderCheck order;
-
  private:
   ProcessGroup(const ProcessGroup& parent, const std::function<int(MPI_Comm*)>& make);
 
@@ -179,6 +191,7 @@ class ProcessGroup {
   bool is_part_ =
       false;  // made by split(); its calls are not counted, since other parts may make more or fewer
   OwnedMpiComm comm_;
+  std::shared_ptr<CallLedger> ledger_;
   int process_ = 0;
   int processes_ = 1;
   int each_ = 1;

@@ -157,19 +157,63 @@ HALOCLINE_DEFINE void ProcessGroup::require_same(std::string_view what, const st
                               first_rank(), " has ", value));
 }
 
-HALOCLINE_DEFINE void ProcessGroup::check_order() {
-  if (!order.in_use) return;
-  OrderSums total = order.sums();
-  all_reduce(&total, 2, MPI_UINT64_T, MPI_BXOR);
-  if (!total.show_mismatch()) return;
-  order.add(order.sums());
-  throw SetupError(OrderSums::complaint);
+HALOCLINE_DEFINE void ProcessGroup::compare_calls() const {
+  if (!ledger_) return;
+  std::array<std::int64_t, 2> sums{};
+  const auto& [notices_on_their_way, mismatches] = sums;
+  do {
+    ledger_->poll();
+    sums = {ledger_->balance(), ledger_->has_mismatch() ? 1 : 0};
+    all_reduce(sums.data(), 2, MPI_INT64_T, MPI_SUM);
+  } while (notices_on_their_way != 0);
+  const std::string unreported = ledger_->unreported();
+  ledger_->forget_old_plans();
+  if (mismatches == 0) return;
+  ledger_->restart();
+  // It also keeps any process from going on before all have restarted.
+  if (const std::string text = first(unreported); !text.empty()) throw SetupError(text);
+}
+
+HALOCLINE_DEFINE void ProcessGroup::join_at_finalize() const {
+  if (FinalizeBarrier::covers(mpi())) return;
+  const auto lasting = std::make_shared<ProcessGroup>(mpi(), watch().group->timeout, "the set-up of a plan");
+  lasting->share_status(lasting->host());
+  FinalizeBarrier::install(lasting, lasting->mpi(), lasting->watch().group);
+}
+
+HALOCLINE_DEFINE void ProcessGroup::open_ledger() {
+  if (ledger_) return;
+  join_at_finalize();
+  ledger_ = FinalizeBarrier::open_ledger(mpi(), watch().group, first_rank());
+}
+
+HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const Streams& streams) const {
+  constexpr double time_before_watching = 0.5;
+  if (!ledger_) return;
+  const double start = seconds_now();
+  std::optional<Watched> watched;
+  std::optional<HostWait> wait;
+  wait_until([&] {
+    ledger_->poll();
+    const CallPartner* const debtor = ledger_->find_debtor(streams);
+    if (debtor != nullptr && !watched && seconds_now() - start > time_before_watching) {
+      watched.emplace(watch().group, 0,
+                      cat("synchronize after ", ledger_->describe(debtor->mine.front().made),
+                          ", which a neighbour seems to have met with another call"));
+      wait.emplace(**watched);
+      const std::lock_guard lock((*watched)->mutex);
+      (*watched)->awaited = {debtor->rank};
+    }
+    return debtor == nullptr;
+  });
+  ledger_->throw_on_mismatch();
 }
 
 HALOCLINE_DEFINE void ProcessGroup::blocking(const std::function<void()>& call) const {
   throw_if_failed();
   expect_mpi("a collective call");
   if (!is_part_) Watch::bump(watch().begun);
+  watch().group->note_thread();
   const HostWait wait(watch());
   call();
 }
@@ -306,13 +350,15 @@ HALOCLINE_DEFINE void ProcessGroup::Deadline::check() {
   Failure::raise();
 }
 
-// Asks after the ranks that the watchdog misses: see WatchGroup::missed.
+// Reads the notices of the neighbours, and asks after the ranks that the watchdog misses: see
+// WatchGroup::missed.
 HALOCLINE_DEFINE void ProcessGroup::while_idle() const {
   constexpr double time_between_questions = 0.1;
   if (deadline_ != nullptr) deadline_->check();
   const double now = seconds_now();
   if (now < next_question_ || is_part_ || mpi() == MPI_COMM_NULL || !mpi_still_running()) return;
   next_question_ = now + time_between_questions;
+  if (ledger_) ledger_->poll();
   WatchGroup& group = *watch().group;
   const std::lock_guard lock(group.mutex);
   for (auto& [rank, counts] : group.missed) {

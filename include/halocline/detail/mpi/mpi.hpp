@@ -13,6 +13,7 @@
 #include <mpi.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <utility>
 
 #define HALOCLINE_MPI(call) ::halocline::detail::check_mpi((call), #call, __FILE__, __LINE__)
@@ -68,6 +69,17 @@ inline void expect_mpi(std::string_view who) {
   if (!mpi_still_running()) misuse(who, " needs MPI, but MPI_Finalize has been called");
 }
 
+// The number in `to` of a process of `from`, or MPI_UNDEFINED.
+inline int translate_process(MPI_Comm from, int process, MPI_Comm to) {
+  MPI_Group groups[2];
+  int result = MPI_UNDEFINED;
+  HALOCLINE_MPI(MPI_Comm_group(from, &groups[0]));
+  HALOCLINE_MPI(MPI_Comm_group(to, &groups[1]));
+  HALOCLINE_MPI(MPI_Group_translate_ranks(groups[0], 1, &process, groups[1], &result));
+  for (MPI_Group& group : groups) MPI_Group_free(&group);
+  return result;
+}
+
 class OwnedMpiComm {
  public:
   OwnedMpiComm() = default;
@@ -92,5 +104,16 @@ inline void at_finalize(MPI_Comm_delete_attr_function* hook) {
   HALOCLINE_MPI(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
   HALOCLINE_MPI(MPI_Comm_free_keyval(&key));
 }
+
+// Ends the library's thread that calls MPI. MPICH turns its locks off before it runs the hooks of
+// at_finalize(), so this comes before MPI_Finalize where the library calls that, and else before any other
+// MPI call of its hooks.
+struct BeforeFinalize {
+  std::atomic<void (*)()> stop_thread{nullptr};
+
+  static void run() {
+    if (const auto stop = process_wide<BeforeFinalize>().stop_thread.load()) stop();
+  }
+};
 
 }  // namespace halocline::detail

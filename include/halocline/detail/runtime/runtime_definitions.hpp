@@ -4,7 +4,7 @@
 #include <halocline/comm/runtime.hpp>
 #include <halocline/detail/core/cores.hpp>
 #include <halocline/detail/group/finalize_barrier.hpp>
-#include <halocline/detail/mpi/vendor.hpp>
+#include <halocline/detail/mpi/ucx.hpp>
 #include <halocline/detail/runtime/binder.hpp>
 #include <halocline/detail/runtime/foreign_variables.hpp>
 
@@ -17,15 +17,18 @@ struct MpiOwnership {
   bool started_by_runtime = false;
 };
 
-// Locks make every MPI call a little slower, so they are asked for only where the proxy thread may be used.
-inline int thread_level_for(const RuntimeOptions& options) {
+// Locks make every MPI call a little slower, so they are asked for only where the proxy thread may be used,
+// and not at the price of the network.
+inline int thread_level_for(const RuntimeOptions& options, const Environment& environment) {
   const unsigned proxy = 1U << static_cast<unsigned>(Transport::proxy);
   const bool is_possible = HALOCLINE_HAS_CUDA != 0 && options.device != DeviceKind::cpu &&
                            (env_transports("HALOCLINE_DISABLE") & proxy) == 0;
   const bool is_likely =
       Cores::of_thread().count() > 1 || env("HALOCLINE_TRANSPORT") == to_string(Transport::proxy);
-  return options.thread_multiple.value_or(is_possible && is_likely) ? MPI_THREAD_MULTIPLE
-                                                                    : MPI_THREAD_FUNNELED;
+  const bool is_wanted = options.thread_multiple
+                             ? *options.thread_multiple
+                             : is_possible && is_likely && !threads_would_disable_ucx(environment);
+  return is_wanted ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
 }
 
 }  // namespace detail
@@ -41,18 +44,18 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
   MPI_Finalized(&finalized);
   if (finalized != 0) detail::misuse("a Runtime cannot start after MPI_Finalize");
 
+  // Copied before MPI_Init, which adds variables of its own.
+  const auto environment = detail::Environment::of_process();
   std::string error;
-  double timeout = detail::default_timeout;
+  double timeout = detail::no_timeout;
   int thread_level = MPI_THREAD_FUNNELED;
   try {
     options = detail::with_variables(options);
-    timeout = detail::env_timeout();
-    thread_level = detail::thread_level_for(options);
+    timeout = detail::env_seconds("HALOCLINE_TIMEOUT").value_or(timeout);
+    thread_level = detail::thread_level_for(options, environment);
   } catch (const UsageError& bad_setting) {
     error = bad_setting.what();
   }
-  // Copied before MPI_Init, which adds variables of its own.
-  const auto environment = detail::Environment::of_process();
   detail::Binder binder(options, environment);
   if (!detail::mpi_running()) {
     if (options.bind_before_mpi && error.empty()) binder.bind_before_mpi();
@@ -66,6 +69,7 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
   group->watch().describe("the start of a Runtime");
   const detail::ProcessGroup host = group->host();
   group->share_status(host);
+  detail::ExitStatus::listen();
   detail::FinalizeBarrier::install(group, group->mpi(), group->watch().group);
   int world_size = 0;
   HALOCLINE_MPI(MPI_Comm_size(MPI_COMM_WORLD, &world_size));
@@ -82,8 +86,10 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
 HALOCLINE_DEFINE Runtime::~Runtime() {
   detail::runtime_devices().reset();
   const bool failing = std::uncaught_exceptions() > exceptions_at_start_ || job_has_failed();
-  if (detail::process_wide<detail::MpiOwnership>().started_by_runtime && !failing && detail::mpi_running())
-    MPI_Finalize();
+  if (!detail::process_wide<detail::MpiOwnership>().started_by_runtime || failing || !detail::mpi_running())
+    return;
+  detail::BeforeFinalize::run();
+  MPI_Finalize();
 }
 
 }  // namespace halocline

@@ -49,7 +49,8 @@ class Backends {
         reason =
             cat("it needs ", thread_level_name(entry.thread_level), ", and rank ", context_.rank(0), " has ",
                 thread_level_name(provided),
-                " (ask MPI_Init_thread for it, or set HALOCLINE_THREAD_MULTIPLE=1 if a Runtime starts MPI)");
+                " (ask MPI_Init_thread for it, or set HALOCLINE_THREAD_MULTIPLE=1 if a Runtime starts MPI; "
+                "Open MPI's UCX must then have been built with threads)");
       }
       if (reason = context_.group.first(reason); !reason.empty()) return reason;
     }

@@ -105,13 +105,14 @@ HALOCLINE_DEFINE Communicator Communicator::on_host() const {
 
 HALOCLINE_DEFINE void Communicator::barrier() const {
   context().group.step("in Communicator::barrier");
-  context().group.check_order();
+  context().group.compare_calls();
 }
 
 HALOCLINE_DEFINE void Communicator::synchronize(const Streams& streams) const {
   detail::expect_per_rank("a stream", streams.size(), local_size());
   for (int local = 0; local < local_size(); ++local) context().group.await(device(local), streams[local]);
   detail::throw_if_failed();
+  context().group.confirm_calls(streams);
 }
 
 HALOCLINE_DEFINE void Communicator::agree(const std::string& error) const {

@@ -45,6 +45,8 @@ struct TransportEntry {
   bool can_be_interrupted = false;
   // Of GPU memory it takes only that of cudaMalloc in place; other kinds go through the plan's buffer.
   bool needs_plain_memory = false;
+  // It pairs the messages between two ranks, and its collectives, by their order alone, whatever their plan.
+  bool matches_by_order = false;
   int thread_level = 0;  // an MPI_THREAD_ constant, if it needs more than the least
   // `auto` tries the cheapest first. A pure function; only the order of the results means anything.
   int (*cost)(const TrafficSummary&) = nullptr;

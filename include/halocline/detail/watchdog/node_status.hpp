@@ -5,28 +5,55 @@
 #include <halocline/core/config.hpp>
 #include <halocline/detail/core/clock.hpp>
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdint>
+#include <limits>
 #include <memory>
 
 HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
+// The default timeout. The watchdog then gives up only on a wait that it knows to be endless.
+inline constexpr double no_timeout = std::numeric_limits<double>::infinity();
+
 struct ProcessStatus {
-  static constexpr std::uint64_t slots = 61;
+  static constexpr std::uint64_t slots = 251;
   static constexpr double unwatched = 0;
   static constexpr double left = -1;  // the process no longer holds the communicator
 
+  // Copies of the members of a Watch.
   struct Count {
     std::atomic<std::uint64_t> watch;
     std::atomic<std::uint64_t> begun;
+    std::atomic<std::uint64_t> host_waits;
+    std::atomic<std::uintptr_t> stream;
+    std::atomic<bool> accumulates;
+    std::atomic<bool> is_stalled;
+  };
+
+  // See wait_cycle.hpp. It covers the waits in all communicators of the process.
+  struct Awaited {
+    std::atomic<std::uint64_t> id;
+    std::atomic<bool> is_certain;
+  };
+  struct Waiting {
+    std::atomic<bool> holds_thread;  // the one that uses this communicator
+    std::atomic<std::uintptr_t> held_stream;
+    Awaited awaited[32];
   };
 
   std::atomic<double> heartbeat;  // the time of the watchdog's last round, or `unwatched`, or `left`
   std::atomic<int> rank;          // the process owns the ranks from this one up to `end_rank`
   std::atomic<int> end_rank;
-  std::atomic<std::uint64_t> stalled_in;  // the number of the watch in which it waits, or 0
-  Count counts[slots];                    // the calls begun in each watch, by its number modulo `slots`
+  std::atomic<int> pid;
+  std::atomic<std::uint64_t> pid_namespace;  // 0 if it is unknown
+  std::atomic<std::uint64_t> id;             // differs also between processes in different containers
+  std::atomic<bool> is_finalizing;
+  Waiting waiting;
+  Count counts[slots];  // by the number of the watch, modulo `slots`
 
   // Seconds since the last heartbeat; 0 for a process that sends none.
   [[nodiscard]] double silence(double now) const {
@@ -52,6 +79,10 @@ class NodeStatus {
     auto* const all = static_cast<ProcessStatus*>(memory_.get());
     all[me].rank = rank;
     all[me].end_rank = end_rank;
+    struct stat space{};
+    all[me].pid = getpid();
+    all[me].pid_namespace = stat("/proc/self/ns/pid", &space) == 0 ? space.st_ino : 0;
+    all[me].id = all[me].pid_namespace << 32U | static_cast<std::uint64_t>(getpid());
     all[me].heartbeat = watched ? seconds_now() : ProcessStatus::unwatched;
     all_ = all;
   }

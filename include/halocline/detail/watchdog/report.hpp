@@ -1,7 +1,8 @@
 // Works out who is holding a watch up, and says it in words.
 #pragma once
 
-#include <halocline/detail/watchdog/watch.hpp>
+#include <halocline/detail/watchdog/lost_process.hpp>
+#include <halocline/detail/watchdog/wait_cycle.hpp>
 
 #include <algorithm>
 
@@ -23,17 +24,21 @@ inline std::string describe_suspects(const Watch& watch, const std::vector<std::
     if (&process == &node.mine() || process.heartbeat == ProcessStatus::unwatched) continue;
     const int rank = process.rank;
     const ProcessStatus::Count& count = process.counts[watch.number % ProcessStatus::slots];
+    const bool is_stalled =
+        std::any_of(std::begin(process.counts), std::end(process.counts),
+                    [](const ProcessStatus::Count& each) { return each.is_stalled.load(); });
     if (process.heartbeat == ProcessStatus::left) {
       text += cat("\n  rank ", rank, " has left: it no longer holds this communicator");
     } else if (process.silence(now) > std::min(watch.group->timeout / 2, most_silence)) {
       text += describe_silence(process, now);
-    } else if (process.stalled_in == 0 && count.watch == watch.number && count.begun < watch.begun) {
+    } else if (!is_stalled && count.watch == watch.number && count.begun < watch.begun) {
       text += cat("\n  rank ", rank, " is running, but has begun only ", count.begun.load(), " of these ",
                   watch.begun.load(), " calls: it skipped one, or is busy elsewhere");
     }
     for (const auto& other : all) {
       const ProcessStatus::Count& theirs = process.counts[other->number % ProcessStatus::slots];
-      if (other->group != watch.group || other->number != process.stalled_in || other.get() == &watch)
+      if (other->group != watch.group || other->number != theirs.watch || !theirs.is_stalled ||
+          other.get() == &watch)
         continue;
       const std::lock_guard lock(other->mutex);
       text += cat("\n  rank ", rank, " waits elsewhere, in call ", theirs.begun.load(), " of ", other->what,
@@ -47,12 +52,20 @@ inline std::string describe_suspects(const Watch& watch, const std::vector<std::
 inline bool waits_for_rank_that_left(const Watch& watch, const Stall& stall) {
   const NodeStatus& node = watch.group->node;
   return std::any_of(node.begin(), node.end(), [&](const ProcessStatus& process) {
-    const auto owns = [&](int rank) { return rank >= process.rank && rank < process.end_rank; };
-    const bool awaited = watch.collective || std::any_of(stall.peers.begin(), stall.peers.end(), owns);
+    const bool awaited = watch.collective || is_named(stall, process);
     const ProcessStatus::Count& count = process.counts[watch.number % ProcessStatus::slots];
     const bool behind = count.watch == watch.number && count.begun < watch.begun;
-    const bool owes = stall.owed && std::any_of(stall.peers.begin(), stall.peers.end(), owns);
+    const bool owes = stall.owed && is_named(stall, process);
     return process.heartbeat == ProcessStatus::left && awaited && (behind || owes);
+  });
+}
+
+// Whether the stall may be for a process of this node that has died or stopped.
+inline bool waits_for_lost_rank(const Watch& watch, const Stall& stall, double now) {
+  const NodeStatus& node = watch.group->node;
+  return std::any_of(node.begin(), node.end(), [&](const ProcessStatus& process) {
+    return (stall.peers.empty() || is_named(stall, process)) &&
+           is_lost(process, node.mine(), now, watch.group->timeout);
   });
 }
 
@@ -74,6 +87,14 @@ inline std::string find_finalizing_rank(const Watch& watch, const Stall& stall) 
   return {};
 }
 
+// Names two calls that have met and differ; empty if none are known. A set-up step ends all the same, and
+// reports them itself.
+inline std::string find_mismatch(const Watch& watch) {
+  WatchGroup& group = *watch.group;
+  const std::lock_guard lock(group.mutex);
+  return group.mismatch.empty() || watch.number == 1 ? "" : "\n  " + group.mismatch;
+}
+
 inline std::string describe_stall(Watch& watch, const Stall& stall, double waited) {
   const std::string who = watch.group->name();
   const std::lock_guard lock(watch.mutex);
@@ -85,7 +106,8 @@ inline std::string describe_stall(Watch& watch, const Stall& stall, double waite
     peers.push_back(host == watch.hosts.end() ? cat("rank ", peer)
                                               : cat("rank ", peer, " on ", host->second));
   }
-  return text + cat(", call ", watch.begun.load(), watch.accumulates ? " (accumulate)" : "", ", waiting for ",
+  return text + cat(watch.number == 0 ? "" : cat(", call ", watch.begun.load()),
+                    watch.accumulates ? " (accumulate)" : "", ", waiting for ",
                     peers.empty() ? "all other ranks" : join(peers));
 }
 

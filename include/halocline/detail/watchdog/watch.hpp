@@ -1,7 +1,7 @@
 // What the watchdog looks at: one Watch for each plan, and one for a communicator's set-up steps.
 #pragma once
 
-#include <halocline/detail/core/gpu.hpp>
+#include <halocline/core/stream.hpp>
 #include <halocline/detail/watchdog/node_status.hpp>
 
 #include <functional>
@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 namespace halocline::detail {
@@ -19,7 +20,11 @@ struct Stall {
   std::vector<int> peers{};  // empty where any rank may be the cause
   std::string error{};       // set when waiting longer cannot help
   bool owed = false;  // each of `peers` has yet to act; otherwise some of them may have done their part
+  bool on_host = false;
 };
+
+// A stream as a number other than 0.
+inline std::uintptr_t number_of(Stream stream) { return ~reinterpret_cast<std::uintptr_t>(stream.get()); }
 
 // Work on the GPU that depends on other ranks. The watchdog's thread calls both functions.
 class ProgressSource {
@@ -43,9 +48,14 @@ struct CallCount {
 
 // What the watches of one communicator share.
 struct WatchGroup {
-  double timeout = 0;
+  double timeout = 0;                          // 0 if nothing is watched
   std::atomic<std::uint64_t> communicator{0};  // a number that all its processes share, and no other has
   NodeStatus node;
+
+  std::atomic<std::thread::id> thread{};          // that made the last call
+  std::atomic<std::uintptr_t> awaited_stream{0};  // while that thread waits for one
+  std::uint64_t calls = 0;                        // of all plans; only for that thread
+  std::atomic<bool> wants_poll{false};            // the next call is to read the CallLedger's notices
 
   std::mutex mutex;   // guards the rest
   std::string who;    // "rank 3 on node17"
@@ -53,6 +63,9 @@ struct WatchGroup {
   // The watchdog may not call MPI. It lists the ranks that it misses, and the caller's thread, while it
   // waits, fills in the counts of those that have reached MPI_Finalize.
   std::map<int, std::optional<std::vector<CallCount>>> missed;
+  std::string mismatch;  // what the CallLedger has found, until the application has been told
+
+  void note_thread() { thread.store(std::this_thread::get_id(), std::memory_order_relaxed); }
 
   [[nodiscard]] std::string name() {
     const std::lock_guard lock(mutex);
@@ -62,13 +75,16 @@ struct WatchGroup {
 
 struct Watch {
   std::shared_ptr<WatchGroup> group;
-  std::uint64_t number = 0;             // the same on every rank, from 1
+  std::uint64_t number = 0;             // the same on every rank, from 1; 0 for a wait of this process alone
   std::atomic<bool> collective{false};  // every rank takes part in every call
+  std::atomic<bool> sends_in_finish{false};  // nothing leaves before the host waits, once in each call
 
   // The caller's thread writes these without a lock or a clock, so that watching costs an exchange nothing.
-  std::atomic<std::uint64_t> begun{0};       // calls
-  std::atomic<std::uint64_t> host_waits{0};  // odd during a wait
-  std::atomic<bool> accumulates{false};      // the last call
+  std::atomic<std::uint64_t> begun{0};            // calls
+  std::atomic<std::uint64_t> host_waits{0};       // odd during a wait
+  std::atomic<bool> accumulates{false};           // the last call
+  std::atomic<std::uintptr_t> stream{0};          // on which the last call was completed
+  std::atomic<bool> precedes_later_calls{false};  // on that stream: no other plan began in the middle of it
 
   std::mutex mutex;                  // guards the rest
   std::string what;                  // "plan 'halo 1' (nccl)"
@@ -107,7 +123,7 @@ struct Watch {
       if (auto stall = source->poll()) return stall;
     }
     const std::uint64_t waits = host_waits.load(std::memory_order_relaxed);
-    if (waits % 2 == 1) return Stall{.token = ~waits, .peers = awaited};
+    if (waits % 2 == 1) return Stall{.token = ~waits, .peers = awaited, .on_host = true};
     awaited.clear();
     return std::nullopt;
   }

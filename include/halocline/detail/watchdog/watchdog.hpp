@@ -1,4 +1,6 @@
-// The thread that turns a hang into a report, and then into an exception or an abort.
+// The thread that turns a hang into a report, and then into an exception or an abort. A long wait may be
+// healthy, so unless the user has set a timeout, it gets only warnings until there is proof that it cannot
+// end.
 #pragma once
 
 #include <halocline/detail/watchdog/failure.hpp>
@@ -53,7 +55,8 @@ class Watchdog {
     const std::lock_guard lock(mutex_);
     if (std::erase(watches_, watch) == 0) return;
     timers_.erase(watch.get());
-    if (watch->group->node.is_open()) publish_count(*watch);
+    if (watch->number == 0) return;
+    if (watch->group->node.is_open()) publish_count(*watch, false);
     if (ended_counts_.size() == counts_kept) ended_counts_.erase(ended_counts_.begin());
     ended_counts_.push_back(count_of(*watch));
   }
@@ -68,10 +71,13 @@ class Watchdog {
   }
 
   static constexpr std::size_t counts_kept = 128;  // of each of the two kinds
+  static constexpr double first_warning = 20;      // seconds, where there is no timeout
 
  private:
   static constexpr double tick = 0.1;
   static constexpr double time_before_looking_for_leavers = 1;
+  static constexpr double long_wait = 3;  // from which a wait is followed to other processes
+  static constexpr double time_to_confirm_cycle = 1;
   static constexpr double time_for_other_reports = 1;
   static constexpr double time_to_throw = 2;
 
@@ -82,7 +88,8 @@ class Watchdog {
   struct Timer {
     std::uint64_t token = 0;
     double since = 0;
-    bool warned = false;
+    double next_warning = 0;
+    bool has_warned_of_cycle = false;
   };
 
   static CallCount count_of(const Watch& watch) {
@@ -127,10 +134,13 @@ class Watchdog {
     while (!sentinel_wake_.wait_for(lock, std::chrono::seconds(1), [this] { return ended_; })) {
       waited = polling_ != nullptr && polls_ == seen ? waited + 1 : 0;
       seen = polls_;
-      if (waited == 0 || waited < polling_->group->timeout) continue;
-      log_line(cat("timeout: ", polling_->group->name(), " has been inside a CUDA call for ", waited,
-                   " s, with ", polling_->what, " unfinished"));
-      abort_job();
+      if (waited == 0) continue;
+      const double timeout = polling_->group->timeout;
+      const bool over = waited >= timeout || waits_for_lost_rank(*polling_, {}, seconds_now());
+      if (!over && (timeout != no_timeout || waited != first_warning)) continue;
+      log_line(cat(over ? "timeout: " : "warning: ", polling_->group->name(),
+                   " has been inside a CUDA call for ", waited, " s, with ", polling_->what, " unfinished"));
+      if (over) abort_job();
     }
   }
 
@@ -146,52 +156,95 @@ class Watchdog {
     return stall;
   }
 
-  static void publish_count(const Watch& watch) {
+  static void publish_count(const Watch& watch, bool is_stalled) {
     ProcessStatus::Count& count = watch.group->node.mine().counts[watch.number % ProcessStatus::slots];
     count.watch = watch.number;
     count.begun = watch.begun.load();
+    count.host_waits = watch.host_waits.load();
+    count.stream = watch.stream.load();
+    count.accumulates = watch.accumulates.load();
+    count.is_stalled = is_stalled;
   }
 
   void publish(const Watch& watch, double now) {
-    if (!watch.group->node.is_open()) return;
-    ProcessStatus& mine = watch.group->node.mine();
+    watch.group->wants_poll = true;
+    if (!watch.group->node.is_open() || watch.number == 0) return;
     watch.group->node.beat(now);
-    publish_count(watch);
     const auto timer = timers_.find(&watch);
-    if (timer != timers_.end() && now - timer->second.since > 2 * tick) {
-      mine.stalled_in = watch.number;
-    } else if (mine.stalled_in == watch.number) {
-      mine.stalled_in = 0;
-    }
+    publish_count(watch, timer != timers_.end() && now - timer->second.since > 2 * tick);
   }
 
-  // Returns the report of a wait that has run out of time or cannot end, if there is one.
-  std::string inspect(double now) {
+  // The waits of this round, with their timers brought up to date.
+  std::vector<LongWait> find_waits(double now) {
+    std::vector<LongWait> waits;
     for (const auto& watch : watches_) {
       const std::optional<Stall> stall = poll(*watch);
       if (!stall) {
         timers_.erase(watch.get());
         continue;
       }
-      const auto [entry, is_new] = timers_.try_emplace(watch.get());
-      Timer& timer = entry->second;
-      if (is_new || timer.token != stall->token) timer = {.token = stall->token, .since = now};
-      const double waited = now - timer.since;
       const double timeout = watch->group->timeout;
-      const bool is_long = waited >= time_before_looking_for_leavers;
-      const bool left_node = is_long && waits_for_rank_that_left(*watch, *stall);
-      const std::string finalizing = is_long && !left_node ? find_finalizing_rank(*watch, *stall) : "";
-      // An error waits for two rounds, in which the other watchdogs bring their counts up to date.
-      const bool has_error = !stall->error.empty() && waited >= 2 * tick;
-      const bool over = waited >= timeout || has_error || left_node || !finalizing.empty();
-      if (!over && (timer.warned || waited < timeout / 2)) continue;
-      timer.warned = true;
-      const std::string text = describe_stall(*watch, *stall, waited) +
-                               (finalizing.empty() ? describe_suspects(*watch, watches_, now) : finalizing);
-      log_line(over ? cat("timeout: ", text)
-                    : cat("warning: ", text, "\n  giving up at ", timeout, " s (HALOCLINE_TIMEOUT)"));
-      if (over) return text;
+      const auto [entry, is_new] = timers_.try_emplace(watch.get());
+      if (is_new || entry->second.token != stall->token)
+        entry->second = {stall->token, now, timeout == no_timeout ? first_warning : timeout / 2};
+      waits.push_back({watch.get(), *stall});
     }
+    return waits;
+  }
+
+  // Returns the report of a wait that has run out of time or cannot end, if there is one.
+  std::string inspect(double now) {
+    using Finding = WaitCycle::Finding;
+    const std::vector<LongWait> waits = find_waits(now);
+    std::vector<LongWait> long_waits = waits;
+    std::erase_if(long_waits,
+                  [&](const LongWait& wait) { return now - timers_[wait.watch].since < long_wait; });
+    std::set<WatchGroup*> groups;
+    for (const auto& watch : watches_) groups.insert(watch->group.get());
+    WaitCycle cycle(std::move(groups), long_waits);
+    // The tables are a round old, so a finding must last.
+    const Finding finding = cycle.publish_and_search();
+    if (finding != std::exchange(last_finding_, finding)) finding_since_ = now;
+    const Finding lasting = now - finding_since_ >= time_to_confirm_cycle ? finding : Finding::none;
+    for (const auto& [watch, stall] : waits) {
+      std::string verdict = judge(*watch, stall, cycle.includes(*watch) ? lasting : Finding::none, now);
+      if (!verdict.empty()) return verdict;
+    }
+    return {};
+  }
+
+  // Warns of a wait if that is due. Returns its report if it is to be given up.
+  std::string judge(Watch& watch, const Stall& stall, WaitCycle::Finding cycle, double now) {
+    constexpr double warnings_apart = 6;  // a factor
+    Timer& timer = timers_[&watch];
+    const double waited = now - timer.since;
+    const double timeout = watch.group->timeout;
+    const bool is_long = waited >= time_before_looking_for_leavers;
+    const bool is_gone =
+        is_long && (waits_for_rank_that_left(watch, stall) || waits_for_lost_rank(watch, stall, now));
+    const std::string finalizing = is_long && !is_gone ? find_finalizing_rank(watch, stall) : "";
+    const std::string mismatch = waited >= long_wait + time_to_confirm_cycle ? find_mismatch(watch) : "";
+    // An error waits for two rounds, in which the other watchdogs bring their counts up to date.
+    const bool has_error = !stall.error.empty() && waited >= 2 * tick;
+    const bool over = waited >= timeout || has_error || is_gone || !finalizing.empty() || !mismatch.empty() ||
+                      cycle == WaitCycle::Finding::certain;
+    const bool is_new_cycle =
+        cycle != WaitCycle::Finding::none && !std::exchange(timer.has_warned_of_cycle, true);
+    if (!over && !is_new_cycle && waited < timer.next_warning) return {};
+    if (waited >= timer.next_warning) timer.next_warning *= warnings_apart;
+    std::string text = describe_stall(watch, stall, waited) +
+                       (finalizing.empty() ? describe_suspects(watch, watches_, now) : finalizing) + mismatch;
+    if (cycle != WaitCycle::Finding::none) {
+      text += cat("\n  ranks of this node ", cycle == WaitCycle::Finding::certain ? "wait" : "seem to wait",
+                  " for each other in different calls: all must run their plans in one order");
+    }
+    if (over) {
+      log_line(cat("timeout: ", text));
+      return text;
+    }
+    log_line(cat("warning: ", text,
+                 timeout == no_timeout ? "\n  it goes on waiting; HALOCLINE_TIMEOUT would set a limit"
+                                       : cat("\n  giving up at ", timeout, " s (HALOCLINE_TIMEOUT)")));
     return {};
   }
 
@@ -201,6 +254,8 @@ class Watchdog {
   std::vector<std::shared_ptr<Watch>> watches_;
   std::map<const Watch*, Timer> timers_;
   std::vector<CallCount> ended_counts_;
+  WaitCycle::Finding last_finding_ = WaitCycle::Finding::none;
+  double finding_since_ = 0;
   std::thread thread_;
 
   std::mutex sentinel_mutex_;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
-#include <halocline/detail/group/finalize_barrier.hpp>
 #include <halocline/detail/transport/backends.hpp>
 #include <halocline/detail/transport/nccl/collective.hpp>
 #include <halocline/detail/transport/nccl/messages.hpp>
@@ -85,6 +84,8 @@ class NcclBackend final : public Backend {
     // Each end of a link picks its protocol by its own value, and NCCL does not compare them.
     group.require_same("NCCL_ALLOC_P2P_NET_LL_BUFFERS",
                        context_.one_node || env("NCCL_ALLOC_P2P_NET_LL_BUFFERS") == "1" ? "1" : "0");
+    group.require_same("NCCL_NET_SHARED_BUFFERS",
+                       context_.one_node || env("NCCL_NET_SHARED_BUFFERS") != "0" ? "1" : "0");
     const std::string duplicates = find_duplicates();
     group.agree(duplicates.empty() || nccl_allows_shared_gpus()
                     ? ""
@@ -101,19 +102,8 @@ class NcclBackend final : public Backend {
     const auto [some_do, some_do_not] = context_.group.max(std::array<std::int64_t, 2>{
         takes_part && nccl_registers_in_graphs(), takes_part && !nccl_registers_in_graphs()});
     state_.graphs_register = some_do == 0 ? Answer::no : some_do_not == 0 ? Answer::yes : Answer::unknown;
-    check_order_from_now_on();
+    context_.group.join_at_finalize();
     state_.obstacle = "";
-  }
-
-  // Collective. A program without a Runtime may reach no other check before it ends.
-  void check_order_from_now_on() {
-    ProcessGroup& group = context_.group;
-    group.order.in_use = true;
-    if (FinalizeBarrier::covers(group.mpi())) return;
-    const auto lasting =
-        std::make_shared<ProcessGroup>(group.mpi(), group.watch().group->timeout, "the start of NCCL");
-    lasting->share_status(lasting->host());
-    FinalizeBarrier::install(lasting, lasting->mpi(), lasting->watch().group);
   }
 
   Context& context_;
@@ -127,6 +117,7 @@ inline TransportEntry nccl_entry() {
       .reach = Reach::gpus,
       .blocks_host = false,
       .capturable = true,
+      .matches_by_order = true,
       // Where processes take turns on a GPU, each of NCCL's waits costs a time slice.
       .cost =
           [](const TrafficSummary& traffic) {

@@ -14,8 +14,6 @@ struct NcclState {
   Answer graphs_register = Answer::no;
   // Why NCCL cannot be used, or empty; known once a start has been tried.
   std::optional<std::string> obstacle;
-  // The calls so far in each sequence that NCCL matches by order, for the OrderCheck.
-  std::map<std::uint64_t, std::uint64_t> calls;
 };
 
 // What messages and collectives have in common.
@@ -32,10 +30,6 @@ class NcclChannel : public Channel {
     if (call.capturing && state_.graphs_register == Answer::unknown) {
       misuse("nccl cannot be captured, because NCCL_GRAPH_REGISTER is 0 on some ranks only");
     }
-    OrderSums sums;
-    for (const auto& [sequence, calls] : sequences_)
-      sums.count(sequence + ++*calls, static_cast<std::uint64_t>(plan().tag));
-    context().group.order.add(sums);
     run(call);
   }
 
@@ -59,7 +53,6 @@ class NcclChannel : public Channel {
     for (const auto& [local, progress] : progress_) plan().watch.remove(progress);
     for (auto& buffer : mirrors_) buffer.reset();
     progress_.clear();
-    sequences_.clear();
   }
 
   // A local rank that takes part. `peers` is empty for a collective.
@@ -67,13 +60,6 @@ class NcclChannel : public Channel {
     progress_.emplace_back(local, std::make_shared<NcclProgress>(context().device(local),
                                                                  state_.communicators, std::move(peers)));
     plan().watch.add(progress_.back().second);
-  }
-
-  // This rank is one end of what each call sends from `from` to `to`.
-  void add_sequence(int from, int to, bool is_send, bool collective) {
-    const std::uint64_t sequence =
-        hash_text(cat(from, collective ? " with " : " to ", to), plan().watch.group->communicator);
-    sequences_.emplace_back(sequence, &state_.calls[sequence + (is_send ? 1 : 0)]);
   }
 
   // Makes the calls of `post` as one group, which the watchdog follows.
@@ -117,7 +103,6 @@ class NcclChannel : public Channel {
   NcclState& state_;
   std::vector<std::unique_ptr<NcclBuffer>> mirrors_;
   std::vector<std::pair<int, std::shared_ptr<NcclProgress>>> progress_;  // by the local ranks that take part
-  std::vector<std::pair<std::uint64_t, std::uint64_t*>> sequences_;  // a hash, and its count in state_.calls
 };
 
 }  // namespace halocline::detail

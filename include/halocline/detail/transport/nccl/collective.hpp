@@ -15,16 +15,11 @@ class NcclCollective final : public NcclChannel {
     forget_ranks();
     std::vector<Scratch> scratch(work.size());
     context().group.collectively([&] {
-      const int ranks = context().group.ranks();
       for (int local = 0; local < context().local_size(); ++local) {
         const DeviceGuard guard(context().device(local));
         load_kernel(sort_key_kernel_slot);
         scratch[static_cast<std::size_t>(local)].reserve(context().device(local), bytes());
         add_rank(local, {});
-        // If each rank is in step with the next, all are.
-        const int rank = context().rank(local);
-        add_sequence(rank, (rank + 1) % ranks, true, true);
-        add_sequence((rank + ranks - 1) % ranks, rank, false, true);
       }
     });
     warm_up(scratch, [&](const Call& call) { run(call); });

@@ -46,12 +46,9 @@ class NcclMessages final : public NcclChannel {
     std::vector<Scratch> scratch(work.size());
     context().group.collectively([&] {
       for (int local = 0; local < context().local_size(); ++local) {
-        const int rank = context().rank(local);
         std::vector<int> peers;
         for (const ChannelMessage& message : work[static_cast<std::size_t>(local)].messages) {
           if (peers.empty() || peers.back() != message.peer.rank) peers.push_back(message.peer.rank);
-          add_sequence(message.is_send ? rank : message.peer.rank, message.is_send ? message.peer.rank : rank,
-                       message.is_send, false);
         }
         if (peers.empty()) continue;
         scratch[static_cast<std::size_t>(local)].reserve(context().device(local), messages_.size());

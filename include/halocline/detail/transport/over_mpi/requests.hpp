@@ -89,10 +89,11 @@ class MpiRequests {
   // Returns when every chunk has completed. `poll()` may post more, and `arrived(i)` hears of each receive.
   template <class Poll, class Arrived>
   void complete(Poll poll, Arrived arrived) {
-    constexpr unsigned polls_between_notes = 4096;
+    constexpr std::uint64_t polls_before_note = 512;
+    constexpr std::uint64_t polls_between_notes = 4096;
     const HostWait wait(plan_.watch);
     std::size_t left = chunks_.size() - completed_early_;
-    unsigned polls = 0;
+    std::uint64_t polls = 0;
     plan_.context.group.wait_until([&] {
       poll();
       int count = 0;
@@ -103,7 +104,9 @@ class MpiRequests {
         states_[i].pending = false;
         if (!chunks_[i].is_send) arrived(i);
       }
-      if (++polls % polls_between_notes == polls_between_notes / 8) note_awaited();
+      // The watchdog would take a rank that has done its part, and is still listed, for part of a deadlock.
+      if (++polls % polls_between_notes == polls_before_note || (polls > polls_before_note && count > 0))
+        note_awaited();
       return left == 0;
     });
   }

@@ -30,8 +30,9 @@ class ProxyThread {
  private:
   // The thread must have left MPI before that ends, and the mailboxes before CUDA does.
   void hook_into_endings() {
+    process_wide<BeforeFinalize>().stop_thread = [] { process_wide<ProxyThread>().finish_and_stop(); };
     at_finalize([](MPI_Comm, int, void*, void*) -> int {
-      process_wide<ProxyThread>().finish_and_stop();
+      BeforeFinalize::run();
       return MPI_SUCCESS;
     });
     std::atexit([] { process_wide<ProxyThread>().stop(); });
