@@ -55,7 +55,9 @@ CASES = [
     ),
     Case(
         "the solver",
-        without_own_kernels("halocline-jacobi", "--nx=32", "--ny=32", "--iters=2", "--depth=1", "--json"),
+        without_own_kernels(
+            "halocline-jacobi", "--nx=32", "--ny=32", "--iters=2", "--tol=0", "--depth=1", "--json"
+        ),
         NODES,
         (f"transport {MIXED}: ", KEYS),
     ),

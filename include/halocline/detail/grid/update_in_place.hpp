@@ -8,6 +8,9 @@
 #include <halocline/detail/grid/field_description.hpp>
 #include <halocline/detail/grid/update_launch.hpp>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 namespace halocline::detail {
 
 // Of one rank.
@@ -16,25 +19,24 @@ class InPlaceUpdates {
   // Throws if the function was made for the memory that the fields had before a swap.
   bool may_read(const Engine& halo, int local, FieldList fields, const UpdateWork& work) {
     const Span<const std::byte> function = work.function(local);
-    std::uint64_t addresses = 0;
     bool reaches_fields = false;
-    for_each_address(function, [&](const std::byte* address) {
-      addresses = (addresses ^ reinterpret_cast<std::uintptr_t>(address)) * 0x9e3779b97f4a7c15;
+    for_each_address(function, [&](const void* address) {
       for (std::size_t i = 0; i < fields.size(); ++i) {
         const Array& array = array_of(*fields[i], local);
         const std::int64_t distance = Region::at(address).offset - Region::at(array.data).offset;
         reaches_fields = reaches_fields || (distance >= 0 && distance < array.bytes);
       }
     });
-    const LastCall call{work.kind(), fields[0], array_of(*fields[0], local).data, addresses};
-    LastCall& last = last_like(call);
-    if (reaches_fields && last.addresses == call.addresses && last.memory != call.memory) {
+    const std::byte* const memory = array_of(*fields[0], local).data;
+    LastCall& last = last_like(work.kind(), fields[0]);
+    if (reaches_fields && last.memory != memory && has_same_arrays(halo, local, function, last.function)) {
       misuse(
           "the function of update on plan '", halo.info().name,
           "' was made before its fields were swapped, and would read the field that it writes: a View does ",
           "not follow std::swap, so make the function anew in each step");
     }
-    last = call;
+    last.memory = memory;
+    last.function.assign(function.data(), function.data() + function.size());
     return reaches_fields ||
            (!halo.context()->device(local).is_gpu() && may_hide_views(halo, local, function));
   }
@@ -54,11 +56,35 @@ class InPlaceUpdates {
     const void* kind = nullptr;
     const FieldDescription* variable = nullptr;  // the first field
     const std::byte* memory = nullptr;           // what that held
-    std::uint64_t addresses = 0;                 // a hash of those in the function
+    std::vector<std::byte> function{};
   };
 
   static const Array& array_of(const FieldDescription& field, int local) {
     return field.arrays[static_cast<std::size_t>(local)][0];
+  }
+
+  static bool is_array(const Engine& halo, int local, const void* address) {
+    return halo.has_seen(local, address) || Allocation::containing(address) != nullptr;
+  }
+
+  // Its other words may be numbers that change from step to step, or padding.
+  static bool has_same_arrays(const Engine& halo, int local, Span<const std::byte> function,
+                              const std::vector<std::byte>& earlier) {
+    bool same = function.size() == earlier.size();
+    for (std::size_t at = 0; same && at < function.size(); at += sizeof(void*)) {
+      for_each_address(function.subspan(at, sizeof(void*)), [&](const void* address) {
+        same =
+            std::memcmp(&function[at], &earlier[at], sizeof address) == 0 || !is_array(halo, local, address);
+      });
+    }
+    return same;
+  }
+
+  static bool is_mapped(const void* address) {
+    static const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+    const char* const start =
+        static_cast<const char*>(address) - reinterpret_cast<std::uintptr_t>(address) % page;
+    return msync(const_cast<char*>(start), 1, MS_ASYNC) == 0;
   }
 
   // On the CPU a function can also come by a view through a reference or a global variable. So it must show
@@ -67,18 +93,23 @@ class InPlaceUpdates {
     bool has_array = false;
     bool has_other = false;
     for_each_address(function, [&](const void* address) {
-      const bool is_array = halo.has_seen(local, address) || Allocation::containing(address) != nullptr;
-      (is_array ? has_array : has_other) = true;
+      const bool known = is_array(halo, local, address);
+      has_array = has_array || known;
+      has_other = has_other || (!known && is_mapped(address));
     });
     return has_other || !has_array;
   }
 
-  // The last call with such a function on the same variable; `call` itself if none is remembered.
-  LastCall& last_like(const LastCall& call) {
+  // The last call with such a function on this variable. It has no function if none is remembered.
+  LastCall& last_like(const void* kind, const FieldDescription* variable) {
     for (LastCall& last : recent_) {
-      if (last.kind == call.kind && last.variable == call.variable) return last;
+      if (last.kind == kind && last.variable == variable) return last;
     }
-    return recent_[calls_++ % recent_.size()] = call;
+    LastCall& oldest = recent_[calls_++ % recent_.size()];
+    oldest.kind = kind;
+    oldest.variable = variable;
+    oldest.function.clear();
+    return oldest;
   }
 
   std::array<LastCall, 16> recent_{};
