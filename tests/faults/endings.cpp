@@ -199,6 +199,30 @@ void ops_at_end() {
   line.halo.accumulate(line.stream, line.odd ? hc::Op::max : hc::Op::sum, line.u);
 }
 
+// The ranks that keep to the usual Op make no further call into the library.
+void ops_unheard() {
+  Line line;
+  say_ready();
+  for (int step = 0; step < 6; ++step)
+    line.halo.accumulate(line.stream, line.odd && step == 5 ? hc::Op::max : hc::Op::sum, line.u);
+  if (line.odd) line.comm.synchronize(line.stream);
+  MPI_Barrier(MPI_COMM_WORLD);
+  say("finished");
+}
+
+// A surprising call is still under way, for a neighbour that is late, while another stream is synchronised.
+void late_to_new_call() {
+  Line line;
+  const hc::OwnedStream other(line.comm.device());
+  line.step();
+  if (line.odd) sleep(3);
+  line.halo.start_accumulate(line.stream, hc::Op::max, line.u);
+  line.comm.synchronize(line.stream);
+  line.halo.finish(line.stream);
+  line.comm.synchronize(other);
+  line.step();
+}
+
 // A loop that never synchronises through the library.
 void ops_in_loop() {
   Line line;
@@ -362,6 +386,8 @@ int main(int argc, char** argv) try {
                            {"selections-crossed", selections_crossed},
                            {"circle", circle},
                            {"ops-at-end", ops_at_end},
+                           {"ops-unheard", ops_unheard},
+                           {"late-to-new-call", late_to_new_call},
                            {"ops-in-loop", ops_in_loop},
                            {"slow-output", slow_output},
                            {"stop-in-loop", stop_in_loop},

@@ -34,6 +34,7 @@ deadlock_checks() {
   local -x HALOCLINE_TIMEOUT=
   check "$1: two plans in different orders" ending 2 two-plans-crossed fails-soon "$cycle" "plan 'line'" "plan 'other'" &
   check "$1: the same in a wait of the application's" ending 2 crossed-in-own-wait fails-soon "$cycle" &
+  check "$1: a rank is only late to a new kind of call" ending 2 late-to-new-call well &
   check "$1: different Selections" ending 2 selections-crossed fails-soon "$cycle" 'fields 0' 'fields 1' &
   check "$1: exchange meets accumulate" ending 2 direction fails-soon "called accumulate with Op::sum on plan 'line'" &
   wait

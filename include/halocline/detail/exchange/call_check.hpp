@@ -53,13 +53,13 @@ class CallCheck {
     number_in_group_ = in_graph;
   }
 
-  // Once the calls that have begun are wholly queued on `streams`.
-  void end(const PreparedPlan& plan, const Streams& streams) {
+  // Once the calls that have begun are wholly queued on `stream`, which is the first rank's or a Graph's.
+  void end(const PreparedPlan& plan, Stream stream, gpu::StreamId id) {
     Watch& watch = *plan.watch;
-    watch.stream.store(number_of(streams[0]), std::memory_order_relaxed);
+    watch.stream.store(number_of(stream), std::memory_order_relaxed);
     watch.precedes_later_calls.store(number_in_group_ == in_graph || number_in_group_ == watch.group->calls,
                                      std::memory_order_relaxed);
-    if (has_departed_) note_dues(plan.info.blocks_host ? std::nullopt : std::optional(streams[0]));
+    if (has_departed_) note_dues(plan, id);
   }
 
  private:
@@ -101,7 +101,8 @@ class CallCheck {
     ledger_->throw_on_old_mismatch();
   }
 
-  [[gnu::noinline]] void note_dues(const std::optional<Stream>& stream) {
+  [[gnu::noinline]] void note_dues(const PreparedPlan& plan, gpu::StreamId id) {
+    const bool is_over = plan.route.first_with(&TransportEntry::blocks_host, false) == nullptr;
     has_departed_ = false;
     for (std::vector<Entry>& list : lists_) {
       for (Entry& entry : list) {
@@ -109,7 +110,7 @@ class CallCheck {
         for (CallPartner* source : entry.sources) {
           if (position <= source->due) continue;
           source->due = position;
-          source->stream = stream;
+          source->stream = is_over ? std::nullopt : std::optional(id);
         }
       }
     }

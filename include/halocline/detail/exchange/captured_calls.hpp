@@ -40,7 +40,7 @@ class CapturedCalls final : public CapturedPlan {
 
   void leave(gpu::StreamHandle stream, gpu::StreamId id) const override {
     for_each_rank([&](int local) { engine_.ordering(local).set_last(stream, id); });
-    engine_.end_launch(stream);
+    engine_.end_launch(stream, id);
   }
 
  private:

@@ -179,7 +179,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   gpu::StreamId& stream_id(int local) { return stream_ids_[static_cast<std::size_t>(local)]; }
   [[nodiscard]] std::uint64_t set_ups() const { return set_ups_; }
   void count_launch(const Request& request) { calls_.launch(plan_, request); }
-  void end_launch(Stream stream) { calls_.end(plan_, stream); }
+  void end_launch(Stream stream, gpu::StreamId id) { calls_.end(plan_, stream, id); }
 
   void expect_launchable(std::uint64_t captured_set_up) const {
     throw_if_failed();
@@ -295,7 +295,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
       if (forked) ordering(local).join(streams[local]);
       if (!call_.capturing) ordering(local).set_last(streams[local], stream_id(local));
     }
-    if (!call_.capturing) calls_.end(plan_, streams);
+    if (!call_.capturing) calls_.end(plan_, streams[0], stream_id(0));
   }
 
   PreparedPlan plan_;

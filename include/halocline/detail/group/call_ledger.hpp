@@ -4,7 +4,8 @@
 // process sends a notice, ahead of the call's data, only when its call *departs* from the guess. While the
 // calls are the same, both ends depart at the same positions, and a loop that repeats itself sends nothing.
 // At the first difference at least one end departs, and the other finds a notice that has no twin of its own.
-// It tells the first, which waits in synchronize() for either the twin or that news.
+// It tells the first, which waits in synchronize() for either the twin or that news. Inside a node, it can
+// also tell from a long silence that there is no twin.
 #pragma once
 
 #include <halocline/core/per_rank.hpp>
@@ -36,7 +37,7 @@ struct CallPartner {
   std::vector<Notice> theirs{};  // and the partner's, which this process has yet to reach
   // The partner has made the call at this position once `stream` is empty, or anyway if there is none.
   std::uint64_t due = 0;
-  std::optional<Stream> stream{};
+  std::optional<gpu::StreamId> stream{};
   bool has_differed = false;
 };
 
@@ -116,18 +117,35 @@ class CallLedger {
     }
   }
 
+  [[nodiscard]] bool may_have_debtors() const {
+    return is_open_ended_ && !has_mismatch() && post_->is_open();
+  }
+
   // A partner that has certainly made a call, now that `streams` are empty, and has not yet said which.
-  [[nodiscard]] const CallPartner* find_debtor(const Streams& streams) const {
-    if (!is_open_ended_ || has_mismatch() || !post_->is_open()) return nullptr;
+  [[nodiscard]] CallPartner* find_debtor(const PerRank<gpu::StreamId>& streams) {
+    if (!may_have_debtors()) return nullptr;
     for (const auto& [key, sequence] : sequences_) {
-      for (const auto& entry : sequence->partners) {
-        const CallPartner& partner = entry.second;
+      for (auto& entry : sequence->partners) {
+        CallPartner& partner = entry.second;
         if (partner.mine.empty() || partner.mine.front().position > partner.due) continue;
-        const auto is_it = [&](Stream each) { return each.get() == partner.stream->get(); };
-        if (!partner.stream || std::any_of(streams.begin(), streams.end(), is_it)) return &partner;
+        if (!partner.stream || std::count(streams.begin(), streams.end(), *partner.stream) > 0)
+          return &partner;
       }
     }
     return nullptr;
+  }
+
+  // For a debtor whose twin is long overdue. If it is on this node and has sent all its notices, there is
+  // none.
+  void take_silence_as_answer(CallPartner& debtor) {
+    const Notice& own = debtor.mine.front();
+    const std::shared_ptr<WatchGroup> group = group_.lock();
+    const NodeStatus& node = group->node;
+    const auto has_sent_all = [&](const ProcessStatus& process) {
+      return process.rank == debtor.rank && process.end_rank > debtor.rank && !process.holds_notices;
+    };
+    if (own.other != 0 && std::any_of(node.begin(), node.end(), has_sent_all))
+      differ(debtor, own.made, own.other);
   }
 
   // "accumulate with Op::max on plan 'forces'"
@@ -165,7 +183,8 @@ class CallLedger {
   [[nodiscard]] std::int64_t balance() const { return balance_; }
 
   // When no notice is on its way.
-  void forget_old_plans() {
+  void tidy_up() {
+    say_if_notices_are_held(false);
     std::erase_if(titles_, [](const auto& entry) { return entry.second.use_count() == 1; });
     std::erase_if(sequences_, [](const auto& entry) {
       return entry.second.use_count() == 1 && !entry.second->is_lasting;
@@ -191,8 +210,13 @@ class CallLedger {
 
  private:
   void send(const Notice& notice, int address) {
-    post_->send(notice, address);
     ++balance_;
+    if (!post_->send(notice, address)) say_if_notices_are_held(true);
+  }
+
+  void say_if_notices_are_held(bool are_held) const {
+    const std::shared_ptr<WatchGroup> group = group_.lock();
+    if (group && group->node.is_open()) group->node.mine().holds_notices = are_held;
   }
 
   void take(const Notice& notice) {
@@ -218,12 +242,18 @@ class CallLedger {
     // Up to here the guesses were the same, so an end that has not departed made the call that both expected.
     const std::uint64_t first =
         std::min(theirs.front().position, mine.empty() ? UINT64_MAX : mine.front().position);
+    differ(partner,
+           !mine.empty() && mine.front().position == first ? mine.front().made : theirs.front().other,
+           theirs.front().position == first ? theirs.front().made : mine.front().other);
+  }
+
+  void differ(CallPartner& partner, std::uint32_t own_call, std::uint32_t their_call) {
     Notice news = own_;
-    news.made = !mine.empty() && mine.front().position == first ? mine.front().made : theirs.front().other;
-    news.other = theirs.front().position == first ? theirs.front().made : mine.front().other;
+    news.made = own_call;
+    news.other = their_call;
     send(news, partner.address);
-    note_mismatch(news.made, partner.rank, news.other);
-    mine.clear();
+    note_mismatch(own_call, partner.rank, their_call);
+    partner.mine.clear();
     partner.has_differed = true;
   }
 

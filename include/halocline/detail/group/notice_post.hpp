@@ -31,12 +31,13 @@ class NoticePost {
   [[nodiscard]] MPI_Comm mpi() const { return comm_; }
   [[nodiscard]] bool is_open() const { return is_open_; }
 
-  // Never blocks.
-  void send(const Notice& notice, int process) {
+  // Never blocks. Returns false if MPI may hold the notice back until a later call.
+  bool send(const Notice& notice, int process) {
     const std::lock_guard lock(mutex_);
     Outgoing& place = free_place();
     place.notice = notice;
     HALOCLINE_MPI(MPI_Isend(&place.notice, sizeof notice, MPI_BYTE, process, tag_, comm_, &place.request));
+    return is_free(place);
   }
 
   // Moves what has arrived for `communicator` to the end of `notices`.
@@ -66,10 +67,14 @@ class NoticePost {
 
   // The places are used in turn, so the next one is the likeliest to be free.
   Outgoing& free_place() {
-    int done = 0;
     next_ = (next_ + 1) % outgoing_.size();
-    HALOCLINE_MPI(MPI_Test(&outgoing_[next_].request, &done, MPI_STATUS_IGNORE));
-    return done != 0 ? outgoing_[next_] : outgoing_.emplace_back();
+    return is_free(outgoing_[next_]) ? outgoing_[next_] : outgoing_.emplace_back();
+  }
+
+  static bool is_free(Outgoing& place) {
+    int done = 0;
+    HALOCLINE_MPI(MPI_Test(&place.request, &done, MPI_STATUS_IGNORE));
+    return done != 0;
   }
 
   bool receive() {

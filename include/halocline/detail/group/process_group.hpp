@@ -68,7 +68,7 @@ class ProcessGroup {
   void open_ledger();
   [[nodiscard]] CallLedger* ledger() const { return ledger_.get(); }
   // For when `streams` are empty. Throws UsageError if a neighbour has sent the data of another call.
-  void confirm_calls(const Streams& streams) const;
+  void confirm_calls(const std::vector<Device>& devices, const Streams& streams) const;
 
   // --- Collectives for use after a step.
 

@@ -167,7 +167,7 @@ HALOCLINE_DEFINE void ProcessGroup::compare_calls() const {
     all_reduce(sums.data(), 2, MPI_INT64_T, MPI_SUM);
   } while (notices_on_their_way != 0);
   const std::string unreported = ledger_->unreported();
-  ledger_->forget_old_plans();
+  ledger_->tidy_up();
   if (mismatches == 0) return;
   ledger_->restart();
   // It also keeps any process from going on before all have restarted.
@@ -184,19 +184,37 @@ HALOCLINE_DEFINE void ProcessGroup::join_at_finalize() const {
 HALOCLINE_DEFINE void ProcessGroup::open_ledger() {
   if (ledger_) return;
   join_at_finalize();
+  // Collectives are compared round a ring. A first message on a link may need later MPI calls of its sender.
+  std::vector<SetupMessage> greetings;
+  for (const int step : {1, processes_ - 1})
+    greetings.push_back({.from = first_rank(), .to = first_rank_of((process_ + step) % processes_)});
+  static_cast<void>(exchange(std::move(greetings)));
   ledger_ = FinalizeBarrier::open_ledger(mpi(), watch().group, first_rank());
 }
 
-HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const Streams& streams) const {
+HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const std::vector<Device>& devices,
+                                                  const Streams& streams) const {
   constexpr double time_before_watching = 0.5;
+  constexpr double longest_delivery = 2;
   if (!ledger_) return;
-  const double start = seconds_now();
+  ledger_->poll();
+  if (!ledger_->may_have_debtors()) return ledger_->throw_on_mismatch();
+  // Handles come back when streams are destroyed, and ids do not.
+  PerRank<gpu::StreamId> ids;
+  for (int local = 0; local < streams.size(); ++local) {
+    const Device device = devices[static_cast<std::size_t>(local)];
+    const DeviceGuard guard(device);
+    ids.push_back(device.is_gpu() ? gpu::id_of(streams[local]) : 0);
+  }
+  RunningClock clock;
   std::optional<Watched> watched;
   std::optional<HostWait> wait;
   wait_until([&] {
     ledger_->poll();
-    const CallPartner* const debtor = ledger_->find_debtor(streams);
-    if (debtor != nullptr && !watched && seconds_now() - start > time_before_watching) {
+    CallPartner* const debtor = ledger_->find_debtor(ids);
+    if (debtor == nullptr) return true;
+    const double waited = clock.seconds();
+    if (!watched && waited > time_before_watching) {
       watched.emplace(watch().group, 0,
                       cat("synchronize after ", ledger_->describe(debtor->mine.front().made),
                           ", which a neighbour seems to have met with another call"));
@@ -204,7 +222,8 @@ HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const Streams& streams) const 
       const std::lock_guard lock((*watched)->mutex);
       (*watched)->awaited = {debtor->rank};
     }
-    return debtor == nullptr;
+    if (waited > longest_delivery) ledger_->take_silence_as_answer(*debtor);
+    return false;
   });
   ledger_->throw_on_mismatch();
 }

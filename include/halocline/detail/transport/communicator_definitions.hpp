@@ -112,7 +112,7 @@ HALOCLINE_DEFINE void Communicator::synchronize(const Streams& streams) const {
   detail::expect_per_rank("a stream", streams.size(), local_size());
   for (int local = 0; local < local_size(); ++local) context().group.await(device(local), streams[local]);
   detail::throw_if_failed();
-  context().group.confirm_calls(streams);
+  context().group.confirm_calls(context().settings.devices, streams);
 }
 
 HALOCLINE_DEFINE void Communicator::agree(const std::string& error) const {
