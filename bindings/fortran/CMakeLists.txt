@@ -12,9 +12,10 @@ find_file(HALOCLINE_FORTRAN_BINDING ISO_Fortran_binding.h REQUIRED
 configure_file("${HALOCLINE_FORTRAN_BINDING}" from-compiler/ISO_Fortran_binding.h COPYONLY)
 
 set(modules "${CMAKE_CURRENT_BINARY_DIR}/modules")
-add_library(halocline-fortran SHARED src/describe.c src/halocline.f90 src/halocline_comms.f90 src/halocline_errors.f90
-            src/halocline_fields.f90 src/halocline_grids.f90 src/halocline_meshes.f90 src/halocline_messages.f90
-            src/halocline_plans.f90)
+add_library(halocline-fortran SHARED src/copies.c src/describe.c src/halocline.f90 src/halocline_comms.f90
+            src/halocline_errors.f90 src/halocline_fields.f90 src/halocline_grids.f90 src/halocline_meshes.f90
+            src/halocline_messages.f90 src/halocline_plans.f90)
+set_property(SOURCE src/copies.c PROPERTY COMPILE_DEFINITIONS HALOCLINE_GFORTRAN=$<Fortran_COMPILER_ID:GNU>)
 add_library(halocline::fortran ALIAS halocline-fortran)
 halocline_set_warnings(halocline-fortran)
 target_link_libraries(halocline-fortran PRIVATE halocline-c PUBLIC MPI::MPI_Fortran)

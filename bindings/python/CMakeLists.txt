@@ -19,7 +19,7 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VA
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(halocline-python NB_SUPPRESS_WARNINGS src/array.cpp src/module.cpp)
+nanobind_add_module(halocline-python NB_SUPPRESS_WARNINGS src/array.cpp src/copies.cpp src/module.cpp)
 halocline_configure(halocline-python)
 target_link_libraries(halocline-python PRIVATE halocline-c-objects)
 halocline_limit_exports(halocline-python)

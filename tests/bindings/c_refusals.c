@@ -101,6 +101,11 @@ static void test_arrays(void) {
   REFUSED(hc_exchange(halo, NULL, 1, NULL), HC_USAGE_ERROR, "null pointer");
   REFUSED(hc_accumulate(halo, NULL, HC_SUM, 1, &good), HC_USAGE_ERROR, "cannot accumulate");
   REFUSED(hc_finish(halo, NULL), HC_USAGE_ERROR, "has not been started");
+  hc_field_options field = {.size = sizeof field};
+  OK(hc_plan_check_field(halo, 0, &field));
+  REFUSED(hc_plan_check_field(halo, -1, &field), HC_USAGE_ERROR, "options for array -1");
+  field.upper_walls[0] = (hc_wall){HC_CONSTANT, 1};
+  REFUSED(hc_plan_check_field(halo, 0, &field), HC_USAGE_ERROR, "another value of `walls`");
   OK(hc_exchange(halo, NULL, 1, &good));
   OK(hc_plan_free(&halo));
   OK(hc_grid_free(&grid));

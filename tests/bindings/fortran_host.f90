@@ -20,6 +20,8 @@ program fortran_host
   call test_meshes()
   call test_messages()
   call test_refusals()
+  call test_options_of_a_call()
+  call test_copies()
   call hc_finalize()
   call MPI_Finalize(stat)
   if (comm%rank == 0) print "(a)", "the Fortran module is right"
@@ -201,5 +203,69 @@ contains
     call expect_error(stat, hc_usage_error, "has been freed")
     call hc_free(grid)
   end subroutine test_refusals
+
+  subroutine test_options_of_a_call()
+    type(hc_grid) :: grid
+    type(hc_plan) :: halo
+    type(hc_field) :: even, odd
+    real(real32), target :: p(-1:6), u(-1:6)
+    integer :: i
+    call hc_grid_create(grid, comm, [4 * comm%size], halo=2, walls=.true.)
+    p = [(10 * comm%rank + i, i=-1, 6)]
+    u = p
+    call hc_halo_create(halo, grid, fields=[hc_field(u, lower_walls=[hc_wall(hc_constant, 1e40_real64)])], stat=stat)
+    call expect_error(stat, hc_setup_error, "is no value of float")
+    even = hc_field(p, lower_walls=[hc_wall(hc_mirror)])
+    odd = hc_field(u, lower_walls=[hc_wall(hc_mirror, -1)])
+    call hc_halo_create(halo, grid, fields=[even, odd])
+    call hc_exchange(halo, fields=[odd, even], stat=stat)
+    call expect_error(stat, hc_usage_error, "another value of `walls` for array 0")
+    call hc_start(halo, p, fields=[hc_field(u, layers=1, lower_walls=[hc_wall(hc_mirror, -1)])], stat=stat)
+    call expect_error(stat, hc_usage_error, "another value of `layers` for array 1")
+    call hc_exchange(halo, p, fields=[odd])
+    call hc_exchange(halo, fields=[even, hc_field(u)])
+    if (comm%rank == 0) call expect(all(nint([p(-1:0), u(-1:0)]) == [2, 1, -2, -1]), "each array has its wall")
+    call hc_free(halo)
+    call hc_free(grid)
+  end subroutine test_options_of_a_call
+
+  !> A compiler may copy a component for a call. Then a use that outlasts the call is refused, and else it is right.
+  subroutine test_copies()
+    type :: cell
+      real(real64) :: u, v
+    end type cell
+    type(hc_grid) :: grid
+    type(hc_plan) :: halo, transfer
+    type(cell), allocatable, target :: cells(:)
+    real(real64), target :: plain(0:5)
+    real(real64), pointer :: part(:)
+    integer :: i, way
+    call hc_grid_create(grid, comm, [4 * comm%size], periodic=[.true.])
+    allocate (cells(0:5))
+    part => cells%v
+    call hc_halo_create(halo, grid, fields=[hc_field(cells%v)], options=hc_plan_options(tune=.true.))
+    do way = 1, 5
+      plain = [(100 * comm%rank + 10 * way + i, i=0, 5)]
+      cells%u = -1
+      cells%v = plain
+      if (way == 1) call hc_exchange(halo, cells%v, stat=stat)
+      if (way == 2) call hc_exchange(halo, fields=[hc_field(cells%v)], stat=stat)
+      if (way == 3) call hc_start(halo, cells%v, stat=stat)
+      if (way == 4) call hc_start(halo, part, stat=stat)
+      if (way == 5) call hc_transfer_create(transfer, comm, [hc_send(plain(1:1), before), &
+                                                             hc_receive(cells(5:5)%v, next)], stat=stat)
+      if (way > 1 .and. stat /= hc_success) then
+        call expect_error(stat, merge(hc_setup_error, hc_usage_error, way == 5), "a temporary copy")
+        cycle
+      end if
+      if (way == 3 .or. way == 4) call hc_finish(halo)
+      if (way == 5) call hc_exchange(transfer)
+      call expect(nint(cells(5)%v) == 100 * next + 10 * way + 1 .and. all(nint(cells%u) == -1), "a component")
+    end do
+    call hc_transfer_create(transfer, comm, [hc_send(2 * plain, before), hc_receive(plain, next)], stat=stat)
+    call expect_error(stat, hc_setup_error, "message 0: it is a temporary copy")
+    call hc_free(halo)
+    call hc_free(grid)
+  end subroutine test_copies
 
 end program fortran_host

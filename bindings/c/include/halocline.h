@@ -142,7 +142,8 @@ typedef enum hc_type {
 typedef enum hc_layout {
   HC_ROW_MAJOR,     ///< Without padding, and the last index is contiguous.
   HC_COLUMN_MAJOR,  ///< Without padding, and the first index is contiguous.
-  HC_STRIDED        ///< As `byte_strides` says.
+  HC_STRIDED,       ///< As `byte_strides` says.
+  HC_TEMPORARY      ///< For the Fortran module: the compiler's copy of an array, which every call refuses.
 } hc_layout;
 
 /// Describes memory of yours.
@@ -168,7 +169,7 @@ typedef enum hc_wall_kind {
   HC_NO_WALL,
   HC_MIRROR,             ///< The cells next to the wall in reverse, times `value`, which is 1 or -1.
   HC_MIRROR_ABOUT_CELL,  ///< The same about the outermost cell.
-  HC_CONSTANT,           ///< `value`.
+  HC_CONSTANT,           ///< `value`, which must lie in the range of the array's type.
   HC_OWN                 ///< Your own values, which the exchange carries sideways into the corners.
 } hc_wall_kind;
 
@@ -215,6 +216,9 @@ hc_status hc_start(hc_plan plan, hc_stream stream, int count, const hc_array* ar
 hc_status hc_accumulate(hc_plan plan, hc_stream stream, hc_op op, int count, const hc_array* arrays);
 /// Begins hc_accumulate and returns at once.
 hc_status hc_start_accumulate(hc_plan plan, hc_stream stream, hc_op op, int count, const hc_array* arrays);
+/// Checks that the plan was made with `field` for its array `number`. A run takes no options, so this is for
+/// code that passes arrays around together with theirs, and might swap two or change one.
+hc_status hc_plan_check_field(hc_plan plan, int number, const hc_field_options* field);
 /// Ends what was begun: work queued on `stream` afterwards sees the result.
 hc_status hc_finish(hc_plan plan, hc_stream stream);
 /// Also completes an exchange that has been begun.

@@ -9,12 +9,21 @@ namespace {
 
 template <class T>
 Wall constant_of(double value) {
-  if constexpr (std::is_integral_v<T>) {
-    const double limit = std::ldexp(1.0, std::numeric_limits<T>::digits);
-    if (value != std::floor(value) || value >= limit || value < (std::is_signed_v<T> ? -limit : 0))
-      misuse("a wall's constant ", value, " is no value of ", detail::element_type<T>().name);
+  using Number = typename ScalarOf<T>::type;
+  bool fits = true;
+  if constexpr (std::is_integral_v<Number>) {
+    const double limit = std::ldexp(1.0, std::numeric_limits<Number>::digits);
+    fits = value == std::floor(value) && value < limit && value >= (std::is_signed_v<Number> ? -limit : 0);
+  } else if (std::isfinite(value) && value != 0) {
+    // It may be rounded, but neither to infinity nor to zero.
+    const auto rounded = static_cast<Number>(value);
+    fits = std::isfinite(rounded) && rounded != 0;
   }
-  return Wall::constant(T(static_cast<typename ScalarOf<T>::type>(value)));
+  if (!fits) {
+    misuse("a wall's constant ", value, " is no value of ", detail::element_type<T>().name,
+           ": give one in its range, or an array of a wider type");
+  }
+  return Wall::constant(T(static_cast<Number>(value)));
 }
 
 template <class T>
@@ -81,6 +90,13 @@ void choose_reading(const std::array<Reading, 2>& of_all, std::size_t number, Gi
   field.components = (chosen.is_planar != 0 ? planar : interleaved)(static_cast<int>(count));
 }
 
+bool is_same_wall(const hc_wall& one, const hc_wall& other) {
+  const int kind = checked(one.kind, HC_NO_WALL, HC_OWN, "hc_wall_kind");
+  if (kind != static_cast<int>(other.kind)) return false;
+  return kind == HC_NO_WALL || kind == HC_OWN || one.value == other.value ||
+         (std::isnan(one.value) && std::isnan(other.value));
+}
+
 }  // namespace
 
 const TypeEntry& entry_of(const hc_type& type) {
@@ -127,7 +143,12 @@ Layout layout_of(const hc_array& array, const ArrayName& name, bool is_written) 
   if (array.axes < 0 || array.axes > HC_MAX_AXES + 1)
     misuse("it has ", array.axes, " axes, but can have 0 to ", HC_MAX_AXES + 1);
   if (is_written && array.read_only != 0) misuse("it is read-only, but the plan writes to it");
-  const int order = checked(array.layout, HC_ROW_MAJOR, HC_STRIDED, "hc_layout");
+  const int order = checked(array.layout, HC_ROW_MAJOR, HC_TEMPORARY, "hc_layout");
+  if (order == HC_TEMPORARY) {
+    misuse("it is a temporary copy that the compiler made of an expression or of a component such as "
+           "cells%u, and is gone before the plan uses it: give an array variable or a section of one, or "
+           "pass the component itself to hc_exchange or hc_accumulate");
+  }
   const std::int64_t size = layout.type->element.size;
   for (int step = 0; step < array.axes; ++step) {
     const auto axis = static_cast<std::size_t>(order == HC_COLUMN_MAJOR ? step : array.axes - 1 - step);
@@ -191,6 +212,24 @@ void find_components(const Communicator& comm, std::vector<GivenField>& fields) 
   comm.collectively([&] {
     for (std::size_t i = 0; i < fields.size(); ++i) choose_reading(readings[i], i, fields[i]);
   });
+}
+
+const char* differing_option(const GivenField& field, const hc_field_options& options) {
+  const hc_field_options& planned = field.options;
+  for (int axis = 0; axis < HC_MAX_AXES; ++axis) {
+    if ((options.stagger[axis] != 0) != (planned.stagger[axis] != 0)) return "stagger";
+    if (!is_same_wall(options.lower_walls[axis], planned.lower_walls[axis]) ||
+        !is_same_wall(options.upper_walls[axis], planned.upper_walls[axis]))
+      return "walls";
+  }
+  if (options.layers != planned.layers) return "layers";
+  if ((options.shifted != 0) != (planned.shifted != 0)) return "shifted";
+  // The plan may have found the axis of the components by itself. With one component, both ends are the same.
+  const int asked = checked(options.components, HC_FIND_COMPONENTS, HC_COMPONENTS_LAST, "hc_component_axis");
+  const int found = field.first_cell_axis == 1 ? HC_COMPONENTS_FIRST : HC_COMPONENTS_LAST;
+  if (asked != HC_FIND_COMPONENTS && asked != found && field.components.count() > 1 && !field.needs_nothing())
+    return "components";
+  return nullptr;
 }
 
 void refuse_halo_options(const hc_field_options& options, std::size_t number) {

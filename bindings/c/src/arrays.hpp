@@ -82,6 +82,9 @@ std::vector<GivenField> read_fields(int count, const hc_array* arrays, const hc_
 // strides may leave open which axis that is and whether it is interleaved, so the ranks decide together.
 void find_components(const Communicator& comm, std::vector<GivenField>& fields);
 
+// The name of an option in which `options` differs from what `field` was planned with, or null.
+const char* differing_option(const GivenField& field, const hc_field_options& options);
+
 // Throws if `options` has what only a grid's halo takes.
 void refuse_halo_options(const hc_field_options& options, std::size_t number);
 

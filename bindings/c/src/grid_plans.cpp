@@ -101,6 +101,7 @@ class HaloPlan : public PlanObject, detail::AnyHalo {
         fields_(std::move(fields)) {}
 
   Plan& plan() override { return *this; }
+  [[nodiscard]] Span<const GivenField> fields() const override { return fields_.given; }
   void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) override {
     fields_.move_to(info(), arrays);
     run_list(stream, fields_.written, request, {});
@@ -129,6 +130,7 @@ class RedistributionPlan : public PlanObject, detail::AnyRedistribution {
         fields_(std::move(fields)) {}
 
   Plan& plan() override { return *this; }
+  [[nodiscard]] Span<const GivenField> fields() const override { return fields_.given; }
   void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) override {
     expect_forward(info(), request);
     fields_.move_to(info(), arrays);

@@ -54,11 +54,11 @@ class MeshFields {
   MeshFields(const Communicator& comm, std::size_t size, int count, const hc_array* arrays,
              const hc_field_options* options) {
     detail::collectively(comm, "reading the arrays of a plan",
-                         [&] { given_ = read_fields(count, arrays, options); });
-    for (GivenField& field : given_) field.extents[0] = static_cast<std::int64_t>(size);
-    find_components(comm, given_);
+                         [&] { given = read_fields(count, arrays, options); });
+    for (GivenField& field : given) field.extents[0] = static_cast<std::int64_t>(size);
+    find_components(comm, given);
     comm.collectively([&] {
-      for (const GivenField& field : given_) {
+      for (const GivenField& field : given) {
         check(field, spans.size());
         spans.push_back(span_of(field, field.data));
       }
@@ -66,13 +66,14 @@ class MeshFields {
   }
 
   void move_to(const PlanInfo& plan, Span<const hc_array> arrays) {
-    expect_count(plan, given_.size(), arrays.size());
-    for (std::size_t i = 0; i < given_.size(); ++i) {
-      expect_layout(plan, given_[i].layout, arrays[i], i, true);
-      spans[i] = span_of(given_[i], arrays[i].data);
+    expect_count(plan, given.size(), arrays.size());
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      expect_layout(plan, given[i].layout, arrays[i], i, true);
+      spans[i] = span_of(given[i], arrays[i].data);
     }
   }
 
+  std::vector<GivenField> given;
   std::vector<AnySpan> spans;
 
  private:
@@ -89,8 +90,6 @@ class MeshFields {
   static AnySpan span_of(const GivenField& field, void* data) {
     return {field.layout.at(data), {field.components, field.options.shifted != 0}};
   }
-
-  std::vector<GivenField> given_;
 };
 
 template <class Pattern>
@@ -101,6 +100,7 @@ class MeshPlan : public PlanObject, Pattern {
       : Pattern(mesh..., fields.spans, options), fields_(std::move(fields)) {}
 
   Plan& plan() override { return *this; }
+  [[nodiscard]] Span<const GivenField> fields() const override { return fields_.given; }
   void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) override {
     detail::Request of_pattern = request;
     if constexpr (std::same_as<Pattern, SharedNodes>) {

@@ -1,6 +1,7 @@
 // What the handles stand for.
 #pragma once
 
+#include "arrays.hpp"
 #include "handles.hpp"
 
 #include <halocline/detail/grid/decomposition.hpp>
@@ -36,6 +37,8 @@ class PlanObject {
 
   virtual ~PlanObject() = default;
   virtual Plan& plan() = 0;
+  // None for a plan whose arrays have no options.
+  [[nodiscard]] virtual Span<const GivenField> fields() const { return {}; }
   virtual void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) = 0;
 };
 

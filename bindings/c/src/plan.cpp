@@ -57,6 +57,22 @@ hc_status hc_start_accumulate(hc_plan plan, hc_stream stream, hc_op op, int coun
   return run(plan, stream, &op, true, count, arrays);
 }
 
+hc_status hc_plan_check_field(hc_plan plan, int number, const hc_field_options* field) {
+  return guarded([&] {
+    const auto object = find<PlanObject>(plan);
+    const std::string& name = object->plan().info().name;
+    const Span<const GivenField> planned = object->fields();
+    if (static_cast<std::size_t>(number) >= planned.size())
+      misuse("plan '", name, "' was given options for array ", number, ", but has ", planned.size(), " that take any");
+    const char* option =
+        differing_option(planned[static_cast<std::size_t>(number)], read_sized(field, "hc_field_options"));
+    if (option == nullptr) return;
+    misuse("plan '", name, "' was made with another value of `", option, "` for array ", number,
+           ": keep the order of its set-up, and give each array all its options of then or none; for other "
+           "options, make another plan");
+  });
+}
+
 hc_status hc_finish(hc_plan plan, hc_stream stream) {
   return guarded([&] { find<PlanObject>(plan)->plan().finish(stream_of(stream)); });
 }

@@ -1,14 +1,16 @@
 !> Descriptions of the caller's arrays.
 module halocline_fields
   use, intrinsic :: iso_c_binding
-  use halocline_errors, only: flag
+  use halocline_errors, only: hc_success, flag
   implicit none (type, external)
   private
   public :: hc_field, hc_components_first, hc_components_last
   public :: hc_wall, hc_no_wall, hc_mirror, hc_mirror_about_cell, hc_constant, hc_own
-  public :: max_axes, c_array, c_field_options, described, list_arrays, options_of, wrong_lengths
+  public :: max_axes, c_array, c_field_options, described, lasting, list_arrays, list_models, options_of
+  public :: checked_options, wrong_lengths
 
   integer, parameter :: max_axes = 6
+  integer(c_int), parameter :: strided = 2, temporary = 3  ! values of hc_layout
 
   enum, bind(c)
     enumerator :: find_components, hc_components_first, hc_components_last
@@ -39,12 +41,13 @@ module halocline_fields
   end type c_field_options
 
   !> An array with what it holds, for a list. Like a pointer, it stands for the memory that the array had when
-  !> this was made, which needs the `target` attribute.
+  !> this was made, which needs the `target` attribute. When a plan runs, it has all the options of the set-up or none.
   type :: hc_field
     private
     type(c_array) :: array = c_array(c_null_ptr, 0, 0, 0, 0, 0, 0)
     type(c_field_options) :: options
     integer :: lengths(3) = -1  ! of the lists that have an entry for each axis
+    logical :: has_options = .false.
   end type hc_field
 
   interface hc_field
@@ -58,6 +61,20 @@ module halocline_fields
       type(*), intent(in), target :: given(..)
       type(c_array), intent(out) :: array
     end subroutine describe
+
+    integer(c_int) function halocline_begins_at_zero(array)
+      import
+      implicit none (type, external)
+      type(*), intent(in), target, asynchronous :: array(..)
+    end function halocline_begins_at_zero
+
+    integer(c_int) function c_check_field(plan, number, field) bind(c, name="hc_plan_check_field")
+      import
+      implicit none (type, external)
+      type(c_ptr), value :: plan
+      integer(c_int), value :: number
+      type(c_field_options), intent(in) :: field
+    end function c_check_field
   end interface
 
 contains
@@ -71,7 +88,10 @@ contains
     type(hc_wall), intent(in), optional :: lower_walls(:), upper_walls(:)
     logical, intent(in), optional :: shifted  !< Positions, which get the periodic shift of each ghost.
     integer :: n
-    field%array = described(array)
+    field%array = lasting(array)
+    field%has_options = any([present(stagger), present(components), present(layers), present(lower_walls), &
+                             present(upper_walls), present(shifted)])
+    field%options%size = c_sizeof(field%options)
     field%options%shifted = flag(shifted)
     if (present(components)) field%options%components = components
     if (present(layers)) field%options%layers = layers
@@ -97,9 +117,29 @@ contains
     call describe(array, described)
   end function described
 
-  !> The arrays that are present, and then those of `fields`.
-  subroutine list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+  !> Describes an array that is used after the call that it was passed to. The C library refuses a copy.
+  type(c_array) function lasting(array)
+    type(*), intent(in), target, asynchronous :: array(..)
+    call describe(array, lasting)
+    if (lasting%axes == 0) return
+    if (is_copy(array)) lasting%layout = temporary
+  end function lasting
+
+  !> Whether the compiler has passed a temporary. copies.c explains the sign.
+  logical function is_copy(array)
+    type(*), intent(in), target, asynchronous :: array(..)
+    integer, target :: variable(0:0)
+    is_copy = halocline_begins_at_zero(array) /= 0
+    if (.not. is_copy) return
+    ! A release of gfortran that passes on the bounds of a variable gives no such sign.
+    variable = 0
+    is_copy = halocline_begins_at_zero(variable) == 0
+  end function is_copy
+
+  !> The arrays that are present, and then those of `fields`. With `are_kept`, they are used after the call.
+  subroutine list_arrays(list, are_kept, a1, a2, a3, a4, a5, a6, fields)
     type(c_array), allocatable, intent(out) :: list(:)
+    logical, intent(in) :: are_kept
     type(*), dimension(..), intent(in), target, asynchronous, optional :: a1, a2, a3, a4, a5, a6
     type(hc_field), intent(in), optional :: fields(:)
     type(c_array) :: bare(6)
@@ -122,11 +162,51 @@ contains
     subroutine add(array)
       type(*), intent(in), target, asynchronous :: array(..)
       n = n + 1
-      call describe(array, bare(n))
+      if (are_kept) then
+        bare(n) = lasting(array)
+      else
+        call describe(array, bare(n))
+      end if
     end subroutine add
   end subroutine list_arrays
 
-  !> The options of a list that list_arrays has made.
+  !> The same for the set-up of a plan. There an hc_field of a copy that is gone still says what the plan will run
+  !> on, but tuning writes to the arrays, so it gets memory in `spare`.
+  subroutine list_models(list, spare, a1, a2, a3, a4, a5, a6, fields)
+    type(c_array), allocatable, intent(out) :: list(:)
+    complex(c_double), allocatable, target, intent(out) :: spare(:)
+    type(*), dimension(..), intent(in), target, asynchronous, optional :: a1, a2, a3, a4, a5, a6
+    type(hc_field), intent(in), optional :: fields(:)
+    integer(c_int64_t), allocatable :: lengths(:)
+    integer :: i
+    call list_arrays(list, .false., a1, a2, a3, a4, a5, a6, fields)
+    allocate (lengths(size(list)), source=0_c_int64_t)
+    do i = 1, size(list)
+      if (list(i)%layout == temporary) lengths(i) = 1 + maxval(list(i)%shape * list(i)%byte_strides) / 16
+    end do
+    allocate (spare(sum(lengths)), source=(0.0_c_double, 0.0_c_double))
+    do i = 1, size(list)
+      if (lengths(i) == 0) cycle
+      list(i)%data = c_loc(spare(sum(lengths(:i - 1)) + 1))
+      list(i)%layout = strided
+    end do
+  end subroutine list_models
+
+  !> A plan cannot change its options when it runs, so those in `fields` are compared with the set-up's.
+  integer(c_int) function checked_options(plan, list, fields) result(status)
+    type(c_ptr), intent(in) :: plan
+    type(c_array), intent(in) :: list(:)
+    type(hc_field), intent(in), optional :: fields(:)
+    integer :: i
+    status = hc_success
+    if (.not. present(fields)) return
+    do i = 1, size(fields)
+      if (fields(i)%has_options) status = c_check_field(plan, size(list) - size(fields) + i - 1, fields(i)%options)
+      if (status /= hc_success) return
+    end do
+  end function checked_options
+
+  !> The options of a list that list_models has made.
   function options_of(list, fields) result(options)
     type(c_array), intent(in) :: list(:)
     type(hc_field), intent(in), optional :: fields(:)

@@ -3,7 +3,7 @@ module halocline_grids
   use, intrinsic :: iso_c_binding
   use halocline_errors, only: hc_success, report, flag
   use halocline_comms, only: hc_comm, free_comm => hc_free, agreed
-  use halocline_fields, only: hc_field, max_axes, c_array, c_field_options, list_arrays, options_of, wrong_lengths
+  use halocline_fields, only: hc_field, max_axes, c_array, c_field_options, list_models, options_of, wrong_lengths
   use halocline_plans, only: hc_plan, hc_plan_options, c_plan_options, kept_options, convert
   implicit none (type, external)
   private
@@ -225,9 +225,10 @@ contains
     type(hc_plan_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
+    complex(c_double), allocatable, target :: spare(:)
     type(kept_options), target :: kept
     integer(c_int) :: status
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call list_models(list, spare, a1, a2, a3, a4, a5, a6, fields)
     call convert(options, kept)
     status = agreed_on(grid, wrong_lengths(grid%axes, fields))
     if (status == hc_success) then
@@ -247,10 +248,11 @@ contains
     type(hc_plan_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
+    complex(c_double), allocatable, target :: spare(:)
     type(kept_options), target :: kept
     character(:), allocatable :: error
     integer(c_int) :: order(max_axes), status, k
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call list_models(list, spare, a1, a2, a3, a4, a5, a6, fields)
     call convert(options, kept)
     error = wrong_lengths(from%axes, fields)
     order = [(k, k=0, max_axes - 1)]

@@ -3,7 +3,7 @@ module halocline_meshes
   use, intrinsic :: iso_c_binding
   use halocline_errors, only: hc_success, report
   use halocline_comms, only: hc_comm, agreed
-  use halocline_fields, only: hc_field, c_array, c_field_options, described, list_arrays, options_of
+  use halocline_fields, only: hc_field, c_array, c_field_options, described, list_models, options_of
   use halocline_plans, only: hc_plan, hc_plan_options, c_plan_options, kept_options, convert
   implicit none (type, external)
   private
@@ -216,8 +216,9 @@ contains
     type(hc_plan_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
+    complex(c_double), allocatable, target :: spare(:)
     type(kept_options), target :: kept
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call list_models(list, spare, a1, a2, a3, a4, a5, a6, fields)
     call convert(options, kept)
     call report(c_halo(map%handle, size(list), list, options_of(list, fields), kept%c, plan%handle), stat)
   end subroutine hc_index_halo_create
@@ -233,8 +234,9 @@ contains
     type(hc_plan_options), intent(in), optional :: options
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
+    complex(c_double), allocatable, target :: spare(:)
     type(kept_options), target :: kept
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
+    call list_models(list, spare, a1, a2, a3, a4, a5, a6, fields)
     call convert(options, kept)
     call report(c_shared_nodes(comm%handle, described(ids), size(list), list, options_of(list, fields), kept%c, &
                                plan%handle), stat)

@@ -3,7 +3,7 @@ module halocline_messages
   use, intrinsic :: iso_c_binding
   use halocline_errors, only: report
   use halocline_comms, only: hc_comm
-  use halocline_fields, only: max_axes, c_array, described
+  use halocline_fields, only: max_axes, c_array, described, lasting
   use halocline_plans, only: hc_plan, hc_plan_options, c_plan_options, kept_options, convert
   implicit none (type, external)
   private
@@ -48,7 +48,7 @@ contains
     type(*), intent(in), target, asynchronous :: array(..)
     integer, intent(in) :: to
     integer, intent(in), optional :: key
-    hc_send = message_of(sends, to, described(array), key)
+    hc_send = message_of(sends, to, lasting(array), key)
   end function hc_send
 
   !> Receives into an array or a section.
@@ -56,7 +56,7 @@ contains
     type(*), intent(inout), target, asynchronous :: array(..)
     integer, intent(in) :: from
     integer, intent(in), optional :: key
-    hc_receive = message_of(receives, from, described(array), key)
+    hc_receive = message_of(receives, from, lasting(array), key)
   end function hc_receive
 
   type(hc_message) function message_of(direction, rank, array, key) result(message)

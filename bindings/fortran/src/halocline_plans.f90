@@ -3,7 +3,7 @@ module halocline_plans
   use, intrinsic :: iso_c_binding
   use halocline_errors, only: hc_success, report, from_c, to_c, flag
   use halocline_comms, only: stream_of
-  use halocline_fields, only: hc_field, c_array, list_arrays
+  use halocline_fields, only: hc_field, c_array, list_arrays, checked_options
   implicit none (type, external)
   private
   public :: hc_plan, hc_plan_options, hc_plan_info, hc_plan_get_info, hc_free, hc_sum, hc_min, hc_max
@@ -111,8 +111,11 @@ contains
     integer(c_intptr_t), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
-    call report(c_exchange(plan%handle, stream_of(stream), size(list), list), stat)
+    integer(c_int) :: status
+    call list_arrays(list, .false., a1, a2, a3, a4, a5, a6, fields)
+    status = checked_options(plan%handle, list, fields)
+    if (status == hc_success) status = c_exchange(plan%handle, stream_of(stream), size(list), list)
+    call report(status, stat)
   end subroutine hc_exchange
 
   !> Begins hc_exchange and returns at once. The arrays need the `target` attribute.
@@ -123,8 +126,11 @@ contains
     integer(c_intptr_t), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
-    call report(c_start(plan%handle, stream_of(stream), size(list), list), stat)
+    integer(c_int) :: status
+    call list_arrays(list, .true., a1, a2, a3, a4, a5, a6, fields)
+    status = checked_options(plan%handle, list, fields)
+    if (status == hc_success) status = c_start(plan%handle, stream_of(stream), size(list), list)
+    call report(status, stat)
   end subroutine hc_start
 
   !> Combines each ghost into the element that it mirrors, or each shared node with its other holders.
@@ -136,8 +142,11 @@ contains
     integer(c_intptr_t), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
-    call report(c_accumulate(plan%handle, stream_of(stream), op, size(list), list), stat)
+    integer(c_int) :: status
+    call list_arrays(list, .false., a1, a2, a3, a4, a5, a6, fields)
+    status = checked_options(plan%handle, list, fields)
+    if (status == hc_success) status = c_accumulate(plan%handle, stream_of(stream), op, size(list), list)
+    call report(status, stat)
   end subroutine hc_accumulate
 
   !> Begins hc_accumulate and returns at once. The arrays need the `target` attribute.
@@ -149,8 +158,11 @@ contains
     integer(c_intptr_t), intent(in), optional :: stream
     integer, intent(out), optional :: stat
     type(c_array), allocatable :: list(:)
-    call list_arrays(list, a1, a2, a3, a4, a5, a6, fields)
-    call report(c_start_accumulate(plan%handle, stream_of(stream), op, size(list), list), stat)
+    integer(c_int) :: status
+    call list_arrays(list, .true., a1, a2, a3, a4, a5, a6, fields)
+    status = checked_options(plan%handle, list, fields)
+    if (status == hc_success) status = c_start_accumulate(plan%handle, stream_of(stream), op, size(list), list)
+    call report(status, stat)
   end subroutine hc_start_accumulate
 
   !> Ends what was begun.

@@ -24,8 +24,18 @@ def per_axis(name: str, value: object, axes: int) -> list[Any]:
     return values
 
 
+def frozen(value: Any) -> Any:  # noqa: ANN401
+    """The same value, with tuples for its lists."""
+    return tuple(map(frozen, value)) if is_list(value) else value
+
+
+def flag(name: str, value: object) -> bool:
+    """bool() would take "no" or (False, False) for true."""
+    return choice(name, value, (False, True, None)) == 1
+
+
 def flags_per_axis(name: str, value: object, axes: int) -> list[int]:
-    return [int(choice(name, each, (False, True, None)) == 1) for each in per_axis(name, value, axes)]
+    return [int(flag(name, each)) for each in per_axis(name, value, axes)]
 
 
 def per_side(name: str, value: object, axes: int) -> tuple[list[Any], list[Any]]:

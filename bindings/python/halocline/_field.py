@@ -1,11 +1,11 @@
 """What an array holds, where its shape does not tell."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal
 
 from . import _core
-from ._arguments import choice, expect_type, flags_per_axis, integer, per_side
+from ._arguments import choice, expect_type, flag, flags_per_axis, frozen, integer, per_side
 from ._errors import UsageError
 
 Array = Any
@@ -32,6 +32,7 @@ class Wall:
 
     @staticmethod
     def constant(value: float) -> "Wall":
+        """`value`, which must lie in the range of the array's type."""
         if value == value and float(value) != value:
             raise UsageError(f"a wall's constant must be exact as a float, which {value!r} is not")
         return Wall(3, float(value))
@@ -44,12 +45,12 @@ class Wall:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """An array with options, which can stand wherever the array can. The options count when a plan is
-    made.
+    """An array with options, which can stand wherever the array can. A plan takes the options when it is
+    made. When it runs, a Field has all those options again, or none.
 
     stagger: The axes on which n cells have the n + 1 points around them.
     components: Which axis counts the components, if the shapes of all ranks would allow both.
-    layers: How many layers of ghosts a Halo fills. 0 means all.
+    layers: How many layers of ghosts a Halo fills. By default, or with 0, all.
     walls: One for all sides, or for each axis one or a pair.
     shifted: Positions, which get the periodic shift of each ghost of an IndexHalo.
     """
@@ -60,9 +61,37 @@ class Field:
     _: KW_ONLY
     stagger: Sequence[bool] | None = None
     components: Literal["first", "last"] | None = None
-    layers: int = 0
+    layers: int | None = None
     walls: Wall | Sequence[Wall | None | tuple[Wall | None, Wall | None]] | None = None
-    shifted: bool = False
+    shifted: bool | None = None
+    _read: dict[int, _core.FieldOptions] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        # The options are read only once, so they must not change with the caller's lists.
+        for name in ("stagger", "walls"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, frozen(getattr(self, name)))
+
+    def __getstate__(self) -> dict[str, object]:
+        return self.__dict__ | {"_read": {}}
+
+    def _has_options(self) -> bool:
+        options = self.stagger, self.components, self.layers, self.walls, self.shifted
+        return any(each is not None for each in options)
+
+    def _options_for(self, axes: int) -> _core.FieldOptions | None:
+        """None if it has none. The extension asks this whenever a plan runs."""
+        if axes not in self._read and self._has_options():
+            lower, upper = per_side("walls", self.walls, axes)
+            self._read[axes] = _core.field_options(
+                choice("components", self.components, (None, "first", "last")),
+                flag("shifted", self.shifted),
+                flags_per_axis("stagger", self.stagger, axes),
+                integer("layers", 0 if self.layers is None else self.layers),
+                _rules(lower),
+                _rules(upper),
+            )
+        return self._read.get(axes)
 
 
 def _rules(walls: list[Wall | None]) -> list[tuple[int, float]]:
@@ -73,16 +102,9 @@ def _rules(walls: list[Wall | None]) -> list[tuple[int, float]]:
 
 
 def add_field(setup: _core.Setup, given: Array | Field, axes: int) -> None:
-    field = given if isinstance(given, Field) else Field(given)
-    if isinstance(field.array, Field):
-        raise UsageError("a Field is no array for another Field")
-    lower, upper = per_side("walls", field.walls, axes)
-    setup.add(
-        field.array,
-        choice("components", field.components, (None, "first", "last")),
-        bool(field.shifted),
-        flags_per_axis("stagger", field.stagger, axes),
-        integer("layers", field.layers),
-        _rules(lower),
-        _rules(upper),
-    )
+    setup.add(given, given._options_for(axes) if isinstance(given, Field) else None)
+
+
+def refuse_options(given: Array | Field, taker: str) -> None:
+    if isinstance(given, Field) and given._has_options():
+        raise UsageError(f"{taker} takes no options for its array: give the array itself, not a Field")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from . import _core
-from ._arguments import choice, expect_type, flags_per_axis, integer, integers, is_list, per_axis, per_side
+from ._arguments import choice, expect_type, flag, flags_per_axis, integer, integers, is_list, per_axis, per_side
 from ._errors import UsageError
 from ._field import Array, Field
 from ._plan import Filling, Plan, PlanOptions, begin_setup
@@ -71,7 +71,13 @@ class Grid:
             periods = flags_per_axis("periodic", periodic, axes)
             blocks = integers("ranks", per_axis("ranks", ranks, axes), 32)
             box = None if owned is None else _box_of(owned, whole)
-            flags = map(bool, (choice("order", order, ("C", "F")), corners, tile_by_node, gaps, walls))
+            flags = (
+                choice("order", order, ("C", "F")) == 1,
+                flag("corners", corners),
+                flag("tile_by_node", tile_by_node),
+                flag("gaps", gaps),
+                flag("walls", walls),
+            )
         self._core = _core.grid(comm._core, whole, (lower, upper), periods, blocks, box, *flags)
         self.comm, self.cells = comm, tuple(whole)
         self.owned = self.owned_by(comm.rank)
@@ -138,11 +144,15 @@ class Redistribution(Plan):
     def exchange(
         self, sources: Array | Sequence[Array], targets: Array | Sequence[Array], *, stream: object = None
     ) -> None:
-        self._core.run(_paired(sources, targets), stream, False, None)
+        arrays = _paired(sources, targets)
+        del sources, targets  # A temporary copy shows by having no other reference than that in `arrays`.
+        self._core.run(arrays, stream, False, None)
 
     def start(
         self, sources: Array | Sequence[Array], targets: Array | Sequence[Array], *, stream: object = None
     ) -> None:
         """Begins exchange() and returns at once. Until finish(), neither write the sources nor touch the
         targets."""
-        self._core.run(_paired(sources, targets), stream, True, None)
+        arrays = _paired(sources, targets)
+        del sources, targets  # A temporary copy shows by having no other reference than that in `arrays`.
+        self._core.run(arrays, stream, True, None)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypedDict
 
 from . import _core
-from ._arguments import choice
+from ._arguments import choice, flag
 from ._field import Array, Field, add_field
 from ._runtime import Communicator
 
@@ -58,11 +58,12 @@ def begin_setup(
             choice("a plan's keyword", keyword, list(PlanOptions.__annotations__))
         setup = _core.Setup(
             comm._gpu,
+            axes,
             options.get("name", ""),
             options.get("transport", "auto"),
-            bool(options.get("reverse")),
-            bool(options.get("capturable")),
-            0 if options.get("tune") is None else 1 if options["tune"] else -1,
+            flag("reverse", options.get("reverse")),
+            flag("capturable", options.get("capturable")),
+            0 if options.get("tune") is None else 1 if flag("tune", options["tune"]) else -1,
         )
         for array in arrays:
             add_field(setup, array, axes)

@@ -38,6 +38,11 @@ constexpr std::array<TypeEntry, HC_BOOL> types{{{HC_DOUBLE, 'f', 8, "torch.float
          "', but must be bool, a number of up to 64 bits or a complex one, in this machine's byte order");
 }
 
+[[noreturn]] void refuse_mask() {
+  refuse("an array cannot have a mask, which would stay behind: give its values and its whole mask as two "
+         "arrays, such as a.data and a.mask after a.mask = numpy.ma.getmaskarray(a)");
+}
+
 // `text` is what the array calls the type, and begins with its byte order.
 hc_type type_of(char kind, std::int64_t size, std::string_view text) {
   for (const TypeEntry& entry : types) {
@@ -56,9 +61,6 @@ char kind_of(std::string_view format) {
   return '?';
 }
 
-// Making a string would cost more than the look-up for which it is made.
-nb::handle interned(const char* text) { return PyUnicode_InternFromString(text); }
-
 // Remembers `work(key)`, and keeps the key alive so that its address stays its own.
 template <class Work>
 auto remembered(nb::handle key, const Work& work) {
@@ -70,17 +72,11 @@ auto remembered(nb::handle key, const Work& work) {
   return answer;
 }
 
-enum class Protocol { field, tensor, cuda_interface, buffer };
-
-// CuPy's arrays have a buffer too, which they refuse to give.
-Protocol protocol_of(nb::handle object) {
-  return remembered(object.type(), [&] {
-    if (nb::hasattr(object.type(), "_is_halocline_field")) return Protocol::field;
-    if (nb::hasattr(object.type(), "__torch_function__")) return Protocol::tensor;
-    const bool is_buffer =
-        PyObject_CheckBuffer(object.ptr()) != 0 && !nb::hasattr(object.type(), "__cuda_array_interface__");
-    return is_buffer ? Protocol::buffer : Protocol::cuda_interface;
-  });
+// Whether forward-mode autograd follows it. Outside a dual_level nothing has a tangent, which is quick to see.
+bool has_tangent(nb::handle tensor) {
+  static const nb::handle forward = nb::module_::import_("torch.autograd.forward_ad").release();
+  static const nb::handle level = interned("_current_level");
+  return nb::cast<int>(forward.attr(level)) >= 0 && !forward.attr("unpack_dual")(tensor).attr("tangent").is_none();
 }
 
 void expect_axes(std::size_t axes) {
@@ -90,6 +86,18 @@ void expect_axes(std::size_t axes) {
 
 }  // namespace
 
+// CuPy's arrays have a buffer too, which they refuse to give.
+Protocol protocol_of(nb::handle object) {
+  return remembered(object.type(), [&] {
+    const auto has = [&](const char* attribute) { return nb::hasattr(object.type(), attribute); };
+    if (has("_is_halocline_field")) return Protocol::field;
+    if (has("__torch_function__")) return has("get_mask") ? Protocol::masked : Protocol::tensor;
+    if (PyObject_CheckBuffer(object.ptr()) == 0 || has("__cuda_array_interface__"))
+      return Protocol::cuda_interface;
+    return has("mask") ? Protocol::masked : Protocol::buffer;
+  });
+}
+
 Array::Array(nb::handle object) : owner_(nb::borrow(object)) {
   if (protocol_of(owner_) == Protocol::field) owner_ = owner_.attr("array");
   const auto unreadable = [&](const std::string& why) {
@@ -97,6 +105,7 @@ Array::Array(nb::handle object) : owner_(nb::borrow(object)) {
   };
   try {
     const Protocol protocol = protocol_of(owner_);
+    if (protocol == Protocol::masked) refuse_mask();
     if (protocol == Protocol::buffer) read_buffer();
     if (protocol == Protocol::tensor) read_tensor();
     if (protocol == Protocol::cuda_interface || protocol == Protocol::field) read_cuda_interface();
@@ -116,6 +125,24 @@ void Array::expect_place(int gpu) const {
     refuse("an array is in host memory, but the rank runs on GPU " + std::to_string(gpu) +
            ": for host memory, plan on Communicator(device=\"cpu\")");
   }
+}
+
+// PyTorch alone can replace an array's memory while the array is held, in `set_`, `resize_` or `t.data = ...`.
+void Array::expect_unchanged() const {
+  if (!is_tensor_) return;
+  const hc_array now = Array(owner_).described_;
+  if (now.data == described_.data && now.type == described_.type && std::ranges::equal(now.shape, described_.shape) &&
+      std::ranges::equal(now.byte_strides, described_.byte_strides))
+    return;
+  refuse("a tensor has got other memory or another shape while a plan held it: change it in place, as "
+         "copy_() does, or make the plan again");
+}
+
+void Array::mark_written() const {
+  if (!is_tensor_) return;
+  static const nb::handle increment =
+      nb::getattr(nb::module_::import_("torch.autograd.graph"), "increment_version").release();
+  increment(owner_);
 }
 
 void Array::Release::operator()(Py_buffer* view) const {
@@ -154,7 +181,7 @@ void Array::read_cuda_interface() {
     return nb::handle(PyDict_GetItem(interface.ptr(), key.ptr()));
   };
   const auto is_given = [&](nb::handle key) { return optional(key).is_valid() && !optional(key).is_none(); };
-  if (is_given(mask)) refuse("an array cannot have a mask");
+  if (is_given(mask)) refuse_mask();
   const nb::object address = interface[data];
   const nb::object type = interface[typestr];
   const std::string_view text = nb::cast<const char*>(type);
@@ -189,8 +216,15 @@ void Array::read_tensor() {
   is_on_gpu_ = nb::cast<bool>(owner_.attr(is_cuda));
   if (!is_on_gpu_ && !nb::cast<bool>(owner_.attr(is_cpu)))
     refuse("a tensor must be on the CPU or on a CUDA device");
-  if (nb::cast<bool>(owner_.attr(requires_grad)))
-    refuse("a tensor requires a gradient, which would miss the exchange: give its detach()");
+  if (nb::cast<bool>(owner_.attr(requires_grad))) {
+    refuse("a tensor requires a gradient, but autograd cannot follow a plan: run it on a new tensor inside a "
+           "torch.autograd.Function whose backward() sends the gradient back, as docs/python.md shows");
+  }
+  if (has_tangent(owner_)) {
+    refuse("a tensor has a tangent, which would stay behind: give the two parts of its unpack_dual() as two "
+           "arrays");
+  }
+  is_tensor_ = true;
   // Only a complex tensor has the first mark, and only its imaginary part the second.
   if (nb::cast<bool>(owner_.attr(entry->kind == 'c' ? is_conj : is_neg)()))
     refuse("a tensor's memory does not hold its values: give its resolve_conj() or resolve_neg()");

@@ -10,6 +10,13 @@
 
 namespace halocline::python {
 
+// How an object describes its memory. A Field has its array do that.
+enum class Protocol { field, tensor, cuda_interface, buffer, masked };
+Protocol protocol_of(nb::handle object);
+
+// For the name of an attribute. Making a string would cost more than the look-up for which it is made.
+inline nb::handle interned(const char* text) { return PyUnicode_InternFromString(text); }
+
 class Array {
  public:
   // Throws UsageError if `object` is no array that the library can take.
@@ -17,6 +24,10 @@ class Array {
 
   // Throws unless it lies where a rank on `gpu` works. -1 is the CPU.
   void expect_place(int gpu) const;
+  // Throws if a tensor has got other memory since this was made, or has become one that is refused.
+  void expect_unchanged() const;
+  // Tells autograd that a tensor is written in place, so that it refuses a value that it saved before.
+  void mark_written() const;
 
   [[nodiscard]] const hc_array& described() const { return described_; }
   [[nodiscard]] const nb::object& owner() const { return owner_; }
@@ -38,6 +49,7 @@ class Array {
   hc_array described_{};
   nb::object owner_;
   std::unique_ptr<Py_buffer, Release> view_;  // keeps the owner from moving its memory
+  bool is_tensor_ = false;
   bool is_on_gpu_ = false;
   std::optional<std::uintptr_t> stream_;
 };

@@ -36,60 +36,68 @@ std::unique_ptr<Object> make(Function function, const Arguments&... arguments) {
   return object;
 }
 
-// The arrays and the options of a plan that is about to be made.
+hc_field_options field_options(int components, bool shifted, const std::vector<int>& stagger, std::int64_t layers,
+                               const Walls& lower, const Walls& upper) {
+  const auto walls_of = [](const Walls& given) {
+    std::vector<hc_wall> walls;
+    for (const auto& [kind, value] : given) walls.push_back({static_cast<hc_wall_kind>(kind), value});
+    return walls;
+  };
+  hc_field_options field{};
+  field.size = sizeof field;
+  field.components = static_cast<hc_component_axis>(components);
+  field.shifted = shifted ? 1 : 0;
+  field.layers = layers;
+  fill(field.stagger, stagger);
+  fill(field.lower_walls, walls_of(lower));
+  fill(field.upper_walls, walls_of(upper));
+  return field;
+}
+
+// The arrays and the options of one plan that is about to be made.
 struct Setup {
-  Setup(int on_gpu, std::string plan_name, std::string plan_transport, bool reverse, bool capturable,
+  Setup(int gpu, int axes, std::string plan_name, std::string plan_transport, bool reverse, bool capturable,
         int tune)
-      : gpu(on_gpu), name(std::move(plan_name)), transport(std::move(plan_transport)) {
+      : usage{gpu, axes}, name(std::move(plan_name)), transport(std::move(plan_transport)) {
     options = {sizeof options, reverse ? 1 : 0, capturable ? 1 : 0, tune, name.c_str(), transport.c_str()};
   }
   Setup(const Setup&) = delete;
   Setup& operator=(const Setup&) = delete;
 
-  void add(nb::handle object, int components, bool shifted, const std::vector<int>& stagger,
-           std::int64_t layers, const Walls& lower, const Walls& upper) {
-    hc_field_options field{};
-    field.size = sizeof field;
-    field.components = static_cast<hc_component_axis>(components);
-    field.shifted = shifted ? 1 : 0;
-    field.layers = layers;
-    fill(field.stagger, stagger);
-    fill(field.lower_walls, walls_of(lower));
-    fill(field.upper_walls, walls_of(upper));
+  void add(nb::handle object, const hc_field_options* field) {
     Array array(object);
-    array.expect_place(gpu);
+    array.expect_place(usage.gpu);
     arrays.push_back(array.described());
-    fields.push_back(field);
-    owners.push_back(nb::cast(std::move(array)));
+    fields.push_back(field != nullptr ? *field : field_options(HC_FIND_COMPONENTS, false, {}, 0, {}, {}));
+    owners.push_back(std::move(array));
   }
 
   // `function` takes the options and the handle's address last.
   template <class Function, class... Arguments>
-  std::unique_ptr<Plan> plan(bool keeps_arrays, Function function, const Arguments&... arguments) const {
-    auto made = std::make_unique<Plan>(gpu, keeps_arrays ? owners : std::vector<nb::object>());
+  std::unique_ptr<Plan> plan(Function function, const Arguments&... arguments) {
+    // Tuning runs the plan on these arrays.
+    if (options.tune > 0 || (options.tune == 0 && std::getenv("HALOCLINE_TUNE") != nullptr)) {
+      for (std::size_t i = usage.first_written(owners.size()); i < owners.size(); ++i) owners[i].mark_written();
+      for (const Array& array : usage.received) array.mark_written();
+    }
+    auto made = std::make_unique<Plan>(std::move(usage));
     call(function, arguments..., &options, made->result());
     return made;
   }
 
   // The same for a function that takes the arrays and their options before that.
   template <class Function, class... Arguments>
-  std::unique_ptr<Plan> plan_of_fields(Function function, const Arguments&... arguments) const {
-    return plan(false, function, arguments..., static_cast<int>(arrays.size()), arrays.data(), fields.data());
+  std::unique_ptr<Plan> plan_of_fields(Function function, const Arguments&... arguments) {
+    return plan(function, arguments..., static_cast<int>(arrays.size()), arrays.data(), fields.data());
   }
 
-  static std::vector<hc_wall> walls_of(const Walls& given) {
-    std::vector<hc_wall> walls;
-    for (const auto& [kind, value] : given) walls.push_back({static_cast<hc_wall_kind>(kind), value});
-    return walls;
-  }
-
-  int gpu;
+  Usage usage;
   std::string name;
   std::string transport;
   hc_plan_options options{};
   std::vector<hc_array> arrays;
   std::vector<hc_field_options> fields;
-  std::vector<nb::object> owners;  // each an Array
+  std::vector<Array> owners;
 };
 
 std::vector<hc_index_list> lists_of(const IndexLists& given) {
@@ -218,37 +226,45 @@ void define_plans(nb::module_& module) {
         return nb::make_tuple(info.route, info.reason, info.blocks_host != 0, info.capturable != 0,
                               info.exchanges, info.messages_sent, info.bytes_sent, info.bytes_received);
       });
+  const nb::class_<hc_field_options> opaque(module, "FieldOptions");
+  module.def("field_options", field_options);
+  module.def("holds_lost_copy", holds_lost_copy);
   nb::class_<Setup>(module, "Setup")
-      .def(nb::init<int, std::string, std::string, bool, bool, int>())
-      .def("add", &Setup::add, "array"_a.none(), "components"_a, "shifted"_a, "stagger"_a, "layers"_a,
-           "lower"_a, "upper"_a)
-      .def("halo", [](const Setup& setup,
+      .def(nb::init<int, int, std::string, std::string, bool, bool, int>())
+      .def("add", &Setup::add, "array"_a.none(), "options"_a.none())
+      .def("halo", [](Setup& setup,
                       const Grid& grid) { return setup.plan_of_fields(hc_halo_create, grid.handle); })
       .def("redistribution",
-           [](const Setup& setup, const Grid& from, const Grid& to, const std::vector<int>& axes) {
+           [](Setup& setup, const Grid& from, const Grid& to, const std::vector<int>& axes) {
              int order[HC_MAX_AXES]{};
              fill(order, axes);
+             setup.usage.has_sources = true;
              return setup.plan_of_fields(hc_redistribution_create, from.handle, to.handle, order);
            })
       .def("index_halo",
-           [](const Setup& setup, const IndexMap& map) {
+           [](Setup& setup, const IndexMap& map) {
              return setup.plan_of_fields(hc_index_halo_create, map.handle);
            })
       .def("shared_nodes",
-           [](const Setup& setup, const Comm& comm, const Array& ids) {
+           [](Setup& setup, const Comm& comm, const Array& ids) {
              return setup.plan_of_fields(hc_shared_nodes_create, comm.handle, &ids.described());
            })
       .def("all_reduce",
-           [](const Setup& setup, const Comm& comm, int op) {
-             return setup.plan(false, hc_all_reduce_create, comm.handle, &setup.arrays.at(0),
+           [](Setup& setup, const Comm& comm, int op) {
+             setup.usage.has_sources = true;
+             return setup.plan(hc_all_reduce_create, comm.handle, &setup.arrays.at(0),
                                static_cast<hc_op>(op));
            })
-      .def("transfer", [](const Setup& setup, const Comm& comm,
+      .def("transfer", [](Setup& setup, const Comm& comm,
                           const std::vector<std::tuple<bool, int, std::uint64_t>>& ends) {
         std::vector<hc_message> messages;
-        for (const auto& [is_send, rank, key] : ends)
-          messages.push_back({is_send ? HC_SEND : HC_RECEIVE, rank, setup.arrays.at(messages.size()), key});
-        return setup.plan(true, hc_transfer_create, comm.handle, static_cast<int>(messages.size()),
+        for (const auto& [is_send, rank, key] : ends) {
+          const std::size_t number = messages.size();
+          messages.push_back({is_send ? HC_SEND : HC_RECEIVE, rank, setup.arrays.at(number), key});
+          (is_send ? setup.usage.sent : setup.usage.received).push_back(std::move(setup.owners.at(number)));
+        }
+        setup.owners.clear();
+        return setup.plan(hc_transfer_create, comm.handle, static_cast<int>(messages.size()),
                           messages.data());
       });
 }

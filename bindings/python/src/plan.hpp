@@ -1,28 +1,45 @@
 // Runs a plan on Python's arrays.
 #pragma once
 
+#include "copies.hpp"
 #include "kept_arrays.hpp"
 
 namespace halocline::python {
 
+// What a plan does with its arrays.
+struct Usage {
+  int gpu = -1;              // -1 is the CPU
+  int axes = 1;              // of its grid
+  bool has_sources = false;  // the first half of a call's arrays, rounded down, is only read
+  // Those of a plan that takes none when it runs.
+  std::vector<Array> sent{};
+  std::vector<Array> received{};
+
+  [[nodiscard]] std::size_t first_written(std::size_t count) const { return has_sources ? count / 2 : 0; }
+};
+
 class Plan {
  public:
-  // -1 is the CPU. `fixed` has the arrays of a plan that takes none when it runs.
-  explicit Plan(int gpu, std::vector<nb::object> fixed = {}) : gpu_(gpu), fixed_(std::move(fixed)) {}
+  explicit Plan(Usage usage) : usage_(std::move(usage)) {}
 
   hc_plan* result() { return &plan_.handle; }
   [[nodiscard]] hc_plan handle() const { return plan_.handle; }
 
-  // With `op` it accumulates.
+  // With `op` it accumulates. The caller keeps no other reference to the arrays, so that copies show.
   void run(const nb::tuple& given, nb::handle stream, bool split, std::optional<int> op) {
     const Turn turn(is_busy_);
     std::vector<Array> arrays;
     arrays.reserve(given.size());
     described_.clear();
     for (const nb::handle each : given) {
-      arrays.emplace_back(each).expect_place(gpu_);
+      const std::size_t number = arrays.size();
+      const bool is_lost = number >= usage_.first_written(given.size()) && is_lost_copy(each);
+      arrays.emplace_back(each).expect_place(usage_.gpu);
+      if (is_lost) refuse_lost_copy(number);
+      if (!each.is(arrays.back().owner())) check_options(each, number);
       described_.push_back(arrays.back().described());
     }
+    expect_messages_unchanged();
     hc_stream on = choose_stream(stream, arrays);
     const int count = static_cast<int>(arrays.size());
     if (op) {
@@ -31,16 +48,22 @@ class Plan {
     } else {
       call(split ? hc_start : hc_exchange, handle(), on, count, described_.data());
     }
-    if (gpu_ >= 0 && count > 0)
-      kept_.keep(arrays, Device::gpu(gpu_), static_cast<detail::gpu::StreamHandle>(on));
+    mark_written(arrays);
+    if (usage_.gpu >= 0 && count > 0)
+      kept_.keep(arrays, Device::gpu(usage_.gpu), static_cast<detail::gpu::StreamHandle>(on));
     if (split) started_ = std::move(arrays);
   }
 
   void finish(nb::handle stream) {
     const Turn turn(is_busy_);
     std::vector<Array> now;
-    for (const Array& array : started_) add_if_new_kind(array.owner(), stream, now);
+    for (const Array& array : started_) {
+      array.expect_unchanged();
+      add_if_new_kind(array.owner(), stream, now);
+    }
+    expect_messages_unchanged();
     call(hc_finish, handle(), choose_stream(stream, now));
+    mark_written(started_);
     started_.clear();
   }
 
@@ -48,7 +71,8 @@ class Plan {
     const Turn turn(is_busy_);
     call(hc_plan_free, result());
     started_.clear();
-    fixed_.clear();
+    usage_.sent.clear();
+    usage_.received.clear();
     kept_ = {};
   }
 
@@ -68,19 +92,42 @@ class Plan {
     bool& is_busy_;
   };
 
+  [[noreturn]] static void refuse_lost_copy(std::size_t number) {
+    fail(HC_USAGE_ERROR, "array " + std::to_string(number) +
+                             " is a temporary copy, such as x[[0, 2]] makes, so the result would be lost: give "
+                             "a view, such as a slice, or keep the copy in a variable and read it from there");
+  }
+
+  void check_options(nb::handle field, std::size_t number) const {
+    static const nb::handle read = interned("_options_for");
+    const nb::object options = field.attr(read)(usage_.axes);
+    if (!options.is_none())
+      call(hc_plan_check_field, handle(), static_cast<int>(number), nb::cast<const hc_field_options*>(options));
+  }
+
+  void expect_messages_unchanged() const {
+    for (const Array& array : usage_.sent) array.expect_unchanged();
+    for (const Array& array : usage_.received) array.expect_unchanged();
+  }
+
+  void mark_written(const std::vector<Array>& arrays) const {
+    for (std::size_t i = usage_.first_written(arrays.size()); i < arrays.size(); ++i) arrays[i].mark_written();
+    for (const Array& array : usage_.received) array.mark_written();
+  }
+
   // One array of each type is enough to learn the current streams.
   void add_if_new_kind(nb::handle object, nb::handle stream, std::vector<Array>& arrays) const {
     const auto is_alike = [&](const Array& each) { return each.owner().type().is(object.type()); };
-    if (gpu_ >= 0 && stream.is_none() && std::none_of(arrays.begin(), arrays.end(), is_alike))
+    if (usage_.gpu >= 0 && stream.is_none() && std::none_of(arrays.begin(), arrays.end(), is_alike))
       arrays.emplace_back(object);
   }
 
   [[nodiscard]] hc_stream choose_stream(nb::handle stream, const std::vector<Array>& arrays) const {
     if (!stream.is_none()) return as_pointer<hc_stream>(read_stream(stream));
-    if (gpu_ < 0) return nullptr;
+    if (usage_.gpu < 0) return nullptr;
     std::vector<Array> of_messages;
-    for (const nb::object& each : fixed_)
-      add_if_new_kind(nb::cast<const Array&>(each).owner(), stream, of_messages);
+    for (const Array& array : usage_.sent) add_if_new_kind(array.owner(), stream, of_messages);
+    for (const Array& array : usage_.received) add_if_new_kind(array.owner(), stream, of_messages);
     const std::vector<Array>& asked = arrays.empty() ? of_messages : arrays;
     for (const Array& array : asked) {
       if (!array.stream())
@@ -91,9 +138,8 @@ class Plan {
     return as_pointer<hc_stream>(asked.empty() ? 0 : *asked.front().stream());
   }
 
-  int gpu_;
+  Usage usage_;
   bool is_busy_ = false;
-  std::vector<nb::object> fixed_;  // each an Array
   std::vector<Array> started_;
   std::vector<hc_array> described_;
   KeptArrays kept_;

@@ -8,11 +8,11 @@ import threading
 import time
 import unittest
 import weakref
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from support import LIBRARY, NEXT, RANK, RANKS, Case, CudaArray, Mirror, comm, cuda, hc, xp, zeros
+from support import BEFORE, LIBRARY, NEXT, RANK, RANKS, Case, CudaArray, Mirror, comm, cuda, hc, xp, zeros
 
 
 class Lifetimes(Case):
@@ -97,6 +97,18 @@ class Lifetimes(Case):
                 self.halo.exchange(u)
         self.assertFalse(gate.exists())
 
+    @unittest.skipIf(comm.gpu is None or LIBRARY == "torch", "it needs a GPU, and streams that get destroyed")
+    def test_a_new_stream_for_each_exchange(self):
+        """The next stream may get the handle of one that has been destroyed with its exchange still queued."""
+        fields = [Mirror(np.full(6, 100.0 * step + RANK)) for step in range(12)]
+        fields[-1].read()
+        for step, u in enumerate(fields):
+            with new_stream():
+                self.halo.exchange(u.array) if step % 3 else (self.halo.start(u.array), self.halo.finish())
+        self.halo.close()
+        for step, u in enumerate(fields):
+            self.assert_equal(u.read()[[0, 5]], [100 * step + BEFORE, 100 * step + NEXT])
+
     @unittest.skipIf(comm.gpu is None, "it needs a GPU")
     def test_the_current_stream_is_used(self):
         """Only work on the current stream gets into a capture of it."""
@@ -112,8 +124,23 @@ class Lifetimes(Case):
         self.assertEqual(u.read()[5], NEXT + 0.5)
         u.array = None
         for _ in range(10):
-            halo.exchange(zeros(6))
+            other = zeros(6)
+            halo.exchange(other)
         self.assertIsNotNone(alive())
+
+
+@contextmanager
+def new_stream():
+    if LIBRARY == "cupy":
+        with xp.cuda.Stream(non_blocking=True):
+            yield
+        return
+    stream = ctypes.c_void_p()
+    cuda("cudaStreamCreateWithFlags", ctypes.byref(stream), 1)
+    CudaArray.stream = stream.value
+    yield
+    CudaArray.stream = None
+    cuda("cudaStreamDestroy", stream)
 
 
 def captured(work):

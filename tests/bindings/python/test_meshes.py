@@ -78,8 +78,9 @@ class Meshes(Case):
         one = Mirror(np.array(RANK + 0.5))
         hc.AllReduce(comm, one.array, "max").run(one.array)
         self.assertEqual(one.read(), RANKS - 0.5)
+        turned = Mirror(np.asfortranarray(values))
         with self.refused(hc.UsageError, "with the strides (1, 2)"):
-            add.run(Mirror(np.asfortranarray(values)).array)
+            add.run(turned.array)
         with self.refused(hc.SetupError, "contiguous numbers of 32 or 64 bits"):
             hc.AllReduce(comm, zeros(3, np.int8))
         if RANKS > 1:

@@ -41,10 +41,11 @@ class Refusals(Case):
         self.expect_wrong(
             zeros((40, 3)), "has the shape (40, 3), but needs", "but was given (40, 3) x double"
         )
+        narrow, turned = zeros(self.grid.shape, np.float32), Mirror(np.zeros(self.grid.shape, order="F"))
         with self.refused(hc.UsageError, "x float with"):
-            self.halo.exchange(zeros(self.grid.shape, np.float32))
+            self.halo.exchange(narrow)
         with self.refused(hc.UsageError, "with the strides (1, "):
-            self.halo.exchange(Mirror(np.zeros(self.grid.shape, order="F")).array)
+            self.halo.exchange(turned.array)
         with self.refused(hc.UsageError, "made for 1 arrays, but was given 2"):
             self.halo.exchange(self.good, self.good)
 
@@ -61,6 +62,7 @@ class Refusals(Case):
         frozen = np.zeros(self.grid.shape)
         frozen.flags.writeable = False
         self.expect_wrong(frozen, "read-only")
+        self.expect_wrong(np.ma.zeros(self.grid.shape), "cannot have a mask")
         self.expect_wrong(np.zeros(self.grid.shape)[::-1], "must be positive", "with the strides (-")
         self.expect_wrong(np.zeros(self.grid.shape, "f8,f4")["f0"], "is no multiple of")
         self.expect_wrong(
@@ -74,6 +76,17 @@ class Refusals(Case):
         self.expect_wrong(self.good.to_sparse(), "Tensor as an array")
         self.expect_wrong(self.good.to(xp.complex128).conj(), "does not hold its values")
         self.expect_wrong(self.good.to(xp.complex128).conj().imag, "does not hold its values")
+
+    @unittest.skipUnless(LIBRARY == "numpy", "it is about NumPy")
+    def test_a_masked_array_travels_as_its_error_says(self):
+        whole = np.ma.masked_where(np.arange(72).reshape(12, 6) % 5 == 0, np.arange(72.0).reshape(12, 6))
+        grid = hc.Grid(comm, whole.shape, periodic=True, corners=True)
+        a = np.ma.zeros(grid.shape)
+        a[grid.local] = whole[grid.owned]
+        a.mask = np.ma.getmaskarray(a)
+        hc.Halo(grid, a.data, a.mask).exchange(a.data, a.mask)
+        rows, columns = (np.arange(each.start - 1, each.stop + 1) for each in grid.owned)
+        self.assert_equal(a.filled(-1), whole.filled(-1)[np.ix_(rows % 12, columns % 6)])
 
     @unittest.skipUnless(LIBRARY == "cuda", "it is about the bare CUDA array interface")
     def test_cuda_interface(self):
@@ -94,6 +107,8 @@ class Refusals(Case):
     def test_what_only_looks_like_a_flag_or_an_index(self):
         with self.refused(hc.SetupError, "periodic is 'no'"):
             hc.Grid(comm, (12, 6), periodic="no")
+        with self.refused(hc.SetupError, "corners is (False, False)"):
+            hc.Grid(comm, (12, 6), corners=(False, False))
         with self.refused(hc.SetupError, "not a mask"):
             hc.IndexMap.from_sends(comm, 2, [hc.IndexList(comm.rank, [True, False])])
 
