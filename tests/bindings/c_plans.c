@@ -88,6 +88,11 @@ static void test_accumulate_on_own_boxes(void) {
   hc_box box;
   OK(hc_grid_interior(grid, &box));
   EXPECT(box.begin[0] == begin + 2 && box.end[0] == begin + (rank > 2 ? rank : 2));
+  hc_field_boxes points = {.size = sizeof points};
+  OK(hc_grid_field_boxes(grid, (int[]){1}, &points));
+  EXPECT(points.owned.begin[0] == begin && points.owned.end[0] == own.end[0] + 1);
+  EXPECT(points.ghosted.begin[0] == begin - 1 && points.ghosted.end[0] == own.end[0] + 3);
+  EXPECT(points.interior.begin[0] == begin + 3);
   OK(hc_grid_owned_by(grid, ranks - 1, &box));
   EXPECT(box.end[0] == cells && box.begin[0] == cells - 1 - ranks);
   OK(hc_plan_free(&halo));
@@ -161,6 +166,30 @@ static void test_index_halos(void) {
   }
 }
 
+// The same ring, with x and y in arrays of their own.
+static void test_positions_apart(void) {
+  int64_t first = 0;
+  const hc_index_list send = {(int)wrapped(rank - 1, ranks), list_of(&first, HC_INT64, 1), {10, 20, 30}};
+  double xy[2][2] = {{rank}, {-rank}};
+  double* data = to_rank(xy, sizeof xy);
+  const hc_array arrays[] = {list_of(data, HC_DOUBLE, 2), list_of(data + 2, HC_DOUBLE, 2)};
+  const hc_field_options fields[] = {{.size = sizeof fields[0], .shifted = 1, .axis = HC_X},
+                                     {.size = sizeof fields[0], .shifted = 1, .axis = HC_Y}};
+  // As a program has it that was compiled before there was an axis.
+  hc_field_options earlier = fields[0];
+  earlier.size = offsetof(hc_field_options, axis);
+  hc_index_map map = NULL;
+  hc_plan halo = NULL;
+  OK(hc_index_map_from_sends(comm, 1, 1, &send, &map));
+  REFUSED(hc_index_halo_create(map, 1, arrays, &earlier, NULL, &halo), HC_SETUP_ERROR, "axis");
+  OK(hc_index_halo_create(map, 2, arrays, fields, NULL, &halo));
+  OK(hc_exchange(halo, NULL, 2, arrays));
+  from_rank(xy, data, sizeof xy);
+  EXPECT(xy[0][1] == 10 + (rank + 1) % ranks && xy[1][1] == 20 - (rank + 1) % ranks);
+  OK(hc_plan_free(&halo));
+  OK(hc_index_map_free(&map));
+}
+
 static void test_shared_nodes(void) {
   int64_t nodes[] = {100 + rank, -1, 5};
   double values[] = {rank, 3, rank + 1};
@@ -206,6 +235,7 @@ void test_plans(void) {
   test_accumulate_on_own_boxes();
   test_transpose();
   test_index_halos();
+  test_positions_apart();
   test_shared_nodes();
   test_messages();
 }

@@ -22,6 +22,8 @@ program fortran_host
   call test_refusals()
   call test_options_of_a_call()
   call test_copies()
+  call test_staggered_bounds()
+  call test_positions_apart()
   call hc_finalize()
   call MPI_Finalize(stat)
   if (comm%rank == 0) print "(a)", "the Fortran module is right"
@@ -267,5 +269,51 @@ contains
     call hc_free(halo)
     call hc_free(grid)
   end subroutine test_copies
+
+  !> The bounds hold every point, and no exchange reads their interior.
+  subroutine test_staggered_bounds()
+    type(hc_grid) :: grid
+    type(hc_bounds) :: faces
+    type(hc_plan) :: halo
+    integer, allocatable, target :: u(:, :), right(:, :)
+    integer :: i, j
+    call hc_grid_create(grid, comm, [13, 9], periodic=[.true., .true.], corners=.true.)
+    call hc_grid_bounds(grid, [.true.], faces, stat)
+    call expect_error(stat, hc_usage_error, "one entry for each axis")
+    call hc_grid_bounds(grid, [.true., .false.], faces)
+    associate (lo => faces%lower, up => faces%upper, f => faces%first, l => faces%last, &
+               a => faces%interior_first, b => faces%interior_last)
+      call expect(all(a == f + [2, 1]) .and. all(l == grid%last + [1, 0]), "the bounds of faces")
+      allocate (u(lo(1):up(1), lo(2):up(2)), right(lo(1):up(1), lo(2):up(2)), source=0)
+      right(:, :) = reshape([((value_at(i, j), i=lo(1), up(1)), j=lo(2), up(2))], shape(right))
+      right(a(1):b(1), a(2):b(2)) = -1
+      u(f(1):l(1), f(2):l(2)) = right(f(1):l(1), f(2):l(2))
+    end associate
+    call hc_halo_create(halo, grid, fields=[hc_field(u, stagger=[.true., .false.])])
+    call hc_start(halo, u)
+    call hc_finish(halo)
+    call expect(all(u == right), "the ghosts of faces")
+    call hc_free(halo)
+    call hc_free(grid)
+  end subroutine test_staggered_bounds
+
+  subroutine test_positions_apart()
+    type(hc_index_map) :: map
+    type(hc_plan) :: plan
+    real(real64), target :: x(2), z(2)
+    x = comm%rank
+    z = -comm%rank
+    call hc_index_map_from_sends(map, comm, 1, [hc_index_list(before, [1], real([10, 20, 30], real64))])
+    call hc_index_halo_create(plan, map, fields=[hc_field(x, shifted=.true.)], stat=stat)
+    call expect_error(stat, hc_setup_error, "axis")
+    call hc_index_halo_create(plan, map, fields=[hc_field(x, shifted=.true., axis=0)], stat=stat)
+    call expect_error(stat, hc_setup_error, "in Fortran 1 to 3")
+    call hc_index_halo_create(plan, map, fields=[hc_field(x, shifted=.true., axis=1), &
+                                                 hc_field(z, shifted=.true., axis=3)])
+    call hc_exchange(plan, x, z)
+    call expect(all(nint([x(2), z(2)]) == [10 + next, 30 - next]), "each array gets the shift of its axis")
+    call hc_free(plan)
+    call hc_free(map)
+  end subroutine test_positions_apart
 
 end program fortran_host

@@ -9,6 +9,7 @@ import re
 import sys
 import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,10 @@ def checksum():
             (np.roll(u, 1, 0) + np.roll(u, -1, 0)) + (np.roll(u, 1, 1) + np.roll(u, -1, 1))
         )
     return f"checksum {(u.view(np.int64) % 1000000007 * (row * 47 + column)).sum()}"
+
+
+def manual_snippets():
+    return re.findall(r"(?s)```python\n(.*?)```", (HERE.parents[1] / "docs/python.md").read_text())
 
 
 class Jobs(unittest.TestCase):
@@ -105,7 +110,7 @@ class Python(Jobs):
         self.expect_heat(PYTHON, PYTHON_EXAMPLE)
 
     def test_manual(self):
-        snippets = re.findall(r"(?s)```python\n(.*?)```", (HERE.parents[1] / "docs/python.md").read_text())
+        snippets = [each for each in manual_snippets() if "import torch" not in each]
         self.expect("total 6.0", 3, PYTHON, "-c", "\n".join([*snippets, "print(f'total {total}')"]))
 
     def test_package(self):
@@ -125,6 +130,18 @@ class Python(Jobs):
         self.needs("torch")
         self.expect_heat(PYTHON, PYTHON_EXAMPLE, "--library", "torch")
         self.expect("is right with torch", 3, PYTHON, HERE / "python", HALOCLINE_TEST_ARRAYS="torch")
+        serial = """
+import torch.nn.functional as F
+torch.manual_seed(0)
+whole, weights = torch.randn(64, 48, requires_grad=True), torch.randn(1, 1, 5, 5)
+(F.conv2d(F.pad(F.pad(whole[None], (0, 0, 2, 2), "circular"), (2, 2)), weights) ** 2).sum().backward()
+own = whole[grid.owned].detach().requires_grad_()
+(F.conv2d(Pad.apply(own)[None], weights) ** 2).sum().backward()
+torch.testing.assert_close(own.grad, whole.grad[grid.owned], atol=1e-3, rtol=1e-4)
+comm.barrier()
+print("the serial gradient")
+"""
+        self.expect("the serial gradient", 3, PYTHON, "-c", "\n".join([*manual_snippets(), serial]))
 
     def test_mpi4py_first_or_last(self):
         self.needs("mpi4py")
@@ -165,6 +182,43 @@ if MPI.COMM_WORLD.rank == 1:
 hc.Communicator()
 """
         self.expect_lost_key(2, script)
+
+    def test_an_exit_with_an_error_ends_the_job(self):
+        self.needs("mpi4py")
+        by_mpi4py = """
+from mpi4py import MPI
+import sys, halocline as hc
+if hc.Communicator().rank == 1:
+    sys.exit("the input is bad")
+MPI.COMM_WORLD.allreduce(1)
+"""
+        with_a_started_plan = """
+import array, time, halocline as hc
+def main(comm):
+    u = array.array("d", [0] * 6)
+    halo = hc.Halo(hc.Grid(comm, 8, periodic=True), u)
+    if comm.rank == 1:
+        halo.start(u)
+        raise SystemExit(3)
+    time.sleep(100)
+main(hc.Communicator())
+"""
+        without_an_error = """
+import sys, time, halocline as hc
+rank = hc.Communicator().rank
+try:
+    sys.exit(4)
+except SystemExit as caught:
+    time.sleep(0 if rank == 1 else 2 + caught.code)
+sys.exit()
+"""
+        started = time.monotonic()
+        with ThreadPoolExecutor() as pool:
+            scripts = by_mpi4py, with_a_started_plan, without_an_error
+            jobs = list(pool.map(lambda script: self.launch(2, PYTHON, "-c", script), scripts))
+        self.assertEqual([job.returncode for job in jobs], [1, 3, 0], jobs)
+        self.assertRegex(jobs[0].stderr, "(?s)the input is bad.* 1 .*exiting with status 1")
+        self.assertLess(time.monotonic() - started, 30)
 
     def expect_lost_key(self, ranks, script):
         started = time.monotonic()

@@ -36,6 +36,9 @@ const char* hc_last_error(void);
 /// Prints `text`, unless it is null, and ends all processes of the job with status 1.
 void hc_abort(const char* text);
 
+/// For code that wraps this library: makes `text` the thread's last error, and returns HC_USAGE_ERROR.
+hc_status hc_misuse(const char* text);
+
 /// The version of the library as one number: 10203 is 1.2.3.
 int hc_version(void);
 
@@ -70,7 +73,8 @@ hc_status hc_init(const hc_runtime_options* options);
 hc_status hc_init_on(MPI_Comm comm, const hc_runtime_options* options);
 /// The same for the Fortran handle of a communicator.
 hc_status hc_init_on_f(MPI_Fint comm, const hc_runtime_options* options);
-/// Collective. Ends what hc_init began, and MPI too if hc_init started it.
+/// Collective. Ends what hc_init began, and MPI too if hc_init started it. A rank that fails alone calls
+/// hc_abort instead.
 hc_status hc_finalize(void);
 
 /// Where a rank runs.
@@ -86,7 +90,9 @@ typedef struct hc_comm_options {
   hc_place place;
   int gpu;                ///< A CUDA ordinal, for HC_ON_GPU.
   const char* transport;  ///< That of plans which name none, such as "nccl". By default HALOCLINE_TRANSPORT.
-  double timeout;         ///< The watchdog's, in seconds; negative for none. By default HALOCLINE_TIMEOUT.
+  /// The seconds after which the watchdog ends a wait; negative to turn it off. By default HALOCLINE_TIMEOUT,
+  /// and without that the watchdog warns, and ends the job only on proof that the wait cannot end.
+  double timeout;
 } hc_comm_options;
 
 /// Collective. Works on a duplicate of `mpi`.
@@ -104,7 +110,8 @@ hc_status hc_comm_gpu(hc_comm comm, int* gpu);
 hc_status hc_barrier(hc_comm comm);
 /// Collective. If any rank passes a text that is not empty, all get HC_SETUP_ERROR with the first such text.
 hc_status hc_agree(hc_comm comm, const char* error);
-/// Waits until `stream` is empty, or until the watchdog gives up on a rank.
+/// Waits until `stream` is empty, or until the watchdog gives up on a rank. It reports ranks that have made
+/// different calls.
 hc_status hc_synchronize(hc_comm comm, hc_stream stream);
 
 /// Zeroed memory where the rank runs. Plans take any other memory of that place too.
@@ -179,6 +186,9 @@ typedef struct hc_wall {
   double value;
 } hc_wall;
 
+/// An axis of a periodic shift.
+enum { HC_NO_AXIS, HC_X, HC_Y, HC_Z };
+
 /// What an array holds. Where a function takes these, it takes one for each array, or null.
 typedef struct hc_field_options {
   size_t size;
@@ -188,11 +198,14 @@ typedef struct hc_field_options {
   int64_t layers;            ///< For a halo: how many layers of ghosts to fill. By default all.
   hc_wall lower_walls[HC_MAX_AXES];  ///< For a halo on a grid with `walls`.
   hc_wall upper_walls[HC_MAX_AXES];  ///< For a halo on a grid with `walls`.
+  /// For positions that are kept apart by axis: that of the array's first number, HC_X, HC_Y or HC_Z. A
+  /// shifted array with one number for each element needs it.
+  int64_t axis;
 } hc_field_options;
 
 // ---- Plans ----
 
-/// Choices for a plan. All ranks must make the same ones.
+/// Choices for a plan. Ranks that make different ones get HC_SETUP_ERROR.
 typedef struct hc_plan_options {
   size_t size;
   int reverse;       ///< Also prepares hc_accumulate, for a halo or an index halo.
@@ -206,8 +219,9 @@ typedef struct hc_plan_options {
 /// How values are combined.
 typedef enum hc_op { HC_SUM, HC_MIN, HC_MAX } hc_op;
 
-/// Runs a plan, after the work queued on `stream` and before the work queued next. Ranks must run their plans
-/// in one order. The arrays are those of the set-up, or others of the same types, shapes and strides.
+/// Runs a plan, after the work queued on `stream` and before the work queued next. Ranks that run their plans
+/// in different orders get an error or the watchdog's report. The arrays are those of the set-up, or others
+/// of the same types, shapes and strides.
 hc_status hc_exchange(hc_plan plan, hc_stream stream, int count, const hc_array* arrays);
 /// Begins hc_exchange and returns at once. Until hc_finish, keep the memory, do not write to what is sent,
 /// and do not touch what is received.
@@ -278,10 +292,25 @@ hc_status hc_grid_comm(hc_grid grid, hc_comm* comm);
 hc_status hc_grid_owned(hc_grid grid, hc_box* box);
 /// The cells of any rank.
 hc_status hc_grid_owned_by(hc_grid grid, int rank, hc_box* box);
-/// The cells of this rank that a stencil as wide as the halo can update between hc_start and hc_finish.
+/// The cells of this rank that a stencil as wide as the halo can update between hc_start and hc_finish. It
+/// allows for the stagger and the walls of the halos that were made before it was first asked for, and then
+/// stays the same. hc_start refuses a later halo that would reach into it.
 hc_status hc_grid_interior(hc_grid grid, hc_box* box);
 /// Describes `data` as this rank's cells and ghosts, without padding. A rank without cells has no ghosts.
 hc_status hc_grid_array(hc_grid grid, hc_type type, void* data, hc_array* array);
+
+/// What this rank holds of a field. A block of n cells has n + 1 points on a staggered axis, and shares the
+/// outer ones with its neighbours. All boxes are global, and empty on a rank without cells.
+typedef struct hc_field_boxes {
+  size_t size;
+  hc_box owned;     ///< Its cells or points.
+  hc_box ghosted;   ///< The same with their ghosts: the shape of an array, which begins at `ghosted.begin`.
+  hc_box interior;  ///< Those that a stencil as wide as the halo can update between hc_start and hc_finish.
+} hc_field_boxes;
+
+/// Fills in `boxes`, whose `size` you have set. `stagger` has an entry for each axis of the grid, and the
+/// interior allows for any wall. Null stands for a field that has neither stagger nor HC_MIRROR_ABOUT_CELL.
+hc_status hc_grid_field_boxes(hc_grid grid, const int* stagger, hc_field_boxes* boxes);
 
 /// Collective. A plan that fills the ghosts of `count` arrays. With more than 32, it keeps their memory.
 hc_status hc_halo_create(hc_grid grid, int count, const hc_array* arrays, const hc_field_options* fields,

@@ -145,9 +145,10 @@ Layout layout_of(const hc_array& array, const ArrayName& name, bool is_written) 
   if (is_written && array.read_only != 0) misuse("it is read-only, but the plan writes to it");
   const int order = checked(array.layout, HC_ROW_MAJOR, HC_TEMPORARY, "hc_layout");
   if (order == HC_TEMPORARY) {
-    misuse("it is a temporary copy that the compiler made of an expression or of a component such as "
-           "cells%u, and is gone before the plan uses it: give an array variable or a section of one, or "
-           "pass the component itself to hc_exchange or hc_accumulate");
+    misuse(
+        "it is a temporary copy that the compiler made of an expression or of a component such as "
+        "cells%u, and is gone before the plan uses it: give an array variable or a section of one, or "
+        "pass the component itself to hc_exchange or hc_accumulate");
   }
   const std::int64_t size = layout.type->element.size;
   for (int step = 0; step < array.axes; ++step) {
@@ -224,6 +225,7 @@ const char* differing_option(const GivenField& field, const hc_field_options& op
   }
   if (options.layers != planned.layers) return "layers";
   if ((options.shifted != 0) != (planned.shifted != 0)) return "shifted";
+  if (options.axis != planned.axis) return "axis";
   // The plan may have found the axis of the components by itself. With one component, both ends are the same.
   const int asked = checked(options.components, HC_FIND_COMPONENTS, HC_COMPONENTS_LAST, "hc_component_axis");
   const int found = field.first_cell_axis == 1 ? HC_COMPONENTS_FIRST : HC_COMPONENTS_LAST;

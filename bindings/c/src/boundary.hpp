@@ -5,6 +5,7 @@
 #include <halocline/core/span.hpp>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <vector>
 
@@ -53,6 +54,8 @@ int checked(const Enum& value, Enum first, Enum last, const char* name) {
 // padding at its end.
 template <class Sized>
 inline constexpr std::size_t first_size = sizeof(Sized);
+template <>
+inline constexpr std::size_t first_size<hc_field_options> = offsetof(hc_field_options, axis);
 
 template <class Sized>
 std::size_t checked_size(const Sized& given, const char* name) {
@@ -84,6 +87,13 @@ std::vector<Sized> read_sized_list(const Sized* first, std::size_t count, const 
     list[i] = read_sized(reinterpret_cast<const Sized*>(each), name);
   }
   return list;
+}
+
+// `known.size` is that of the caller's structure, which gets zeros for the members of a later release.
+template <class Sized>
+void write_sized(const Sized& known, Sized* given) {
+  std::memset(given, 0, known.size);
+  std::memcpy(given, &known, std::min(known.size, sizeof known));
 }
 
 inline const char* text_or(const char* text, const char* otherwise) {

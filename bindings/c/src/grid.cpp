@@ -3,6 +3,7 @@
 #include "objects.hpp"
 
 #include <halocline/detail/grid/any_grid.hpp>
+#include <halocline/detail/grid/block_boxes.hpp>
 
 namespace halocline::c {
 namespace {
@@ -105,7 +106,29 @@ hc_status hc_grid_interior(hc_grid grid, hc_box* box) {
   return guarded([&] {
     const auto object = find<GridObject>(grid);
     const int block = object->comm.rank();
-    write_box(*object, object->blocks->interior(block).shifted(object->blocks->box(block).begin), box);
+    write_box(*object,
+              detail::grid_interior(*object->blocks, block).shifted(object->blocks->box(block).begin), box);
+  });
+}
+
+hc_status hc_grid_field_boxes(hc_grid grid, const int* stagger, hc_field_boxes* boxes) {
+  return guarded([&] {
+    const auto object = find<GridObject>(grid);
+    const detail::Decomposition& blocks = *object->blocks;
+    const int block = object->comm.rank();
+    detail::AnyIndex points;
+    for (int axis = 0; stagger != nullptr && axis < blocks.options().axes; ++axis)
+      points[axis] = stagger[axis] != 0 ? 1 : 0;
+    const detail::AnyIndex origin = blocks.box(block).begin;
+    const detail::AnyBox interior =
+        stagger != nullptr ? detail::field_interior(blocks, block, points) : blocks.interior(block);
+    hc_field_boxes known{};
+    known.size = checked_size(required(boxes, "boxes"), "hc_field_boxes");
+    write_box(*object, blocks.local_box(block, points).shifted(origin), &known.owned);
+    write_box(*object, blocks.local_box(block, points, blocks.options().halo).shifted(origin),
+              &known.ghosted);
+    write_box(*object, interior.shifted(origin), &known.interior);
+    write_sized(known, boxes);
   });
 }
 

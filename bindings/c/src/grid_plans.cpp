@@ -37,7 +37,8 @@ GhostOptions ghost_options_of(const GivenField& field) {
 }
 
 void set_extents(const GridObject& grid, GivenField& field) {
-  if (field.options.shifted != 0) misuse("only the arrays of an index halo can be shifted");
+  if (field.options.shifted != 0 || field.options.axis != HC_NO_AXIS)
+    misuse("only the arrays of an index halo can be shifted, or have an axis");
   detail::AnyIndex stagger;
   field.axes = grid.blocks->options().axes;
   for (int axis = 0; axis < field.axes; ++axis) stagger[axis] = field.options.stagger[axis] != 0 ? 1 : 0;

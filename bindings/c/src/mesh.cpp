@@ -81,6 +81,8 @@ class MeshFields {
     refuse_halo_options(field.options, number);
     if (std::count(field.options.stagger, field.options.stagger + max_axes, 0) != max_axes)
       misuse("array ", number, " is staggered, which only one on a grid can be");
+    if (field.options.axis < HC_NO_AXIS || field.options.axis > HC_Z)
+      misuse("the axis of array ", number, " is none of x, y and z: give HC_X to HC_Z, or in Fortran 1 to 3");
     if (!field.layout.is_contiguous())
       misuse("array ", number, " must be contiguous, but is ", field.layout.text());
     if (!field.components.is_interleaved() && field.component_stride != field.extents[0])
@@ -88,7 +90,9 @@ class MeshFields {
   }
 
   static AnySpan span_of(const GivenField& field, void* data) {
-    return {field.layout.at(data), {field.components, field.options.shifted != 0}};
+    SpanOptions options{field.components, field.options.shifted != 0};
+    if (field.options.axis != HC_NO_AXIS) options.axis = static_cast<int>(field.options.axis - HC_X);
+    return {field.layout.at(data), options};
   }
 };
 

@@ -63,7 +63,8 @@ hc_status hc_plan_check_field(hc_plan plan, int number, const hc_field_options* 
     const std::string& name = object->plan().info().name;
     const Span<const GivenField> planned = object->fields();
     if (static_cast<std::size_t>(number) >= planned.size())
-      misuse("plan '", name, "' was given options for array ", number, ", but has ", planned.size(), " that take any");
+      misuse("plan '", name, "' was given options for array ", number, ", but has ", planned.size(),
+             " that take any");
     const char* option =
         differing_option(planned[static_cast<std::size_t>(number)], read_sized(field, "hc_field_options"));
     if (option == nullptr) return;
@@ -93,7 +94,6 @@ hc_status hc_plan_get_info(hc_plan plan, hc_plan_info* info) {
                              done.messages_sent,
                              done.bytes_sent,
                              done.bytes_received};
-    std::memset(info, 0, known.size);
-    std::memcpy(info, &known, std::min(known.size, sizeof known));
+    write_sized(known, info);
   });
 }

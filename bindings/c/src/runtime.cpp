@@ -75,6 +75,10 @@ void hc_abort(const char* text) {
   detail::abort_job(1);
 }
 
+hc_status hc_misuse(const char* text) {
+  return guarded([&] { misuse(text_or(text, "")); });
+}
+
 int hc_version() { return HALOCLINE_VERSION; }
 
 hc_status hc_init(const hc_runtime_options* options) {

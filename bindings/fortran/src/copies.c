@@ -1,6 +1,6 @@
 // Tells a temporary of gfortran from a variable. gfortran copies an expression, and a component such as
-// cells%u, for the length of a call. For an argument of type(*) it gives such a copy the lower bound 0, and any
-// variable the lower bound 1. Neither lbound nor a CFI_cdesc_t shows that, so this reads gfortran's own
+// cells%u, for the length of a call. For an argument of type(*) it gives such a copy the lower bound 0, and
+// any variable the lower bound 1. Neither lbound nor a CFI_cdesc_t shows that, so this reads gfortran's own
 // descriptor.
 //
 // Getting the component's own address instead is not safe. For a pointer argument gfortran 12 leaves out the

@@ -8,8 +8,8 @@ module halocline
                               hc_mirror_about_cell, hc_constant, hc_own
   use halocline_plans, only: hc_plan, hc_plan_options, hc_plan_info, hc_plan_get_info, hc_free, hc_sum, hc_min, &
                              hc_max, hc_exchange, hc_start, hc_accumulate, hc_start_accumulate, hc_finish
-  use halocline_grids, only: hc_grid, hc_grid_create, hc_grid_owned_by, hc_free, hc_halo_create, &
-                             hc_redistribution_create
+  use halocline_grids, only: hc_grid, hc_grid_create, hc_grid_owned_by, hc_bounds, hc_grid_bounds, hc_free, &
+                             hc_halo_create, hc_redistribution_create
   use halocline_meshes, only: hc_index_map, hc_index_list, hc_index_map_from_ids, hc_index_map_from_sends, &
                               hc_index_map_from_lists, hc_free, hc_index_halo_create, hc_shared_nodes_create
   use halocline_messages, only: hc_message, hc_send, hc_receive, hc_transfer_create, hc_all_reduce_create

@@ -142,7 +142,7 @@ contains
     logical, intent(in), optional :: on_host
     integer, intent(in), optional :: gpu
     character(*), intent(in), optional :: transport
-    integer, intent(in), optional :: timeout  !< The watchdog's, in seconds. 0 turns it off.
+    integer, intent(in), optional :: timeout  !< The seconds after which the watchdog ends a wait. 0 turns it off.
     integer, intent(out), optional :: stat
     integer(c_int), parameter :: host_place = 1, gpu_place = 2
     character(:, c_char), allocatable, target :: kept

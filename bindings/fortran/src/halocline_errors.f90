@@ -6,7 +6,7 @@ module halocline_errors
   private
   public :: hc_success, hc_usage_error, hc_setup_error, hc_memory_error, hc_cuda_error, hc_mpi_error
   public :: hc_nccl_error, hc_timeout_error, hc_other_error, hc_last_error, hc_abort
-  public :: report, from_c, to_c, flag
+  public :: report, misuse, from_c, to_c, flag
 
   enum, bind(c)
     enumerator :: hc_success, hc_usage_error, hc_setup_error, hc_memory_error, hc_cuda_error, hc_mpi_error
@@ -24,6 +24,12 @@ module halocline_errors
       implicit none (type, external)
       character(kind=c_char), intent(in) :: text(*)
     end subroutine c_abort
+
+    integer(c_int) function c_misuse(text) bind(c, name="hc_misuse")
+      import
+      implicit none (type, external)
+      character(kind=c_char), intent(in) :: text(*)
+    end function c_misuse
 
     integer(c_size_t) function c_length(text) bind(c, name="strlen")
       import
@@ -58,6 +64,12 @@ contains
       call hc_abort(hc_last_error())
     end if
   end subroutine report
+
+  !> The status of a wrong call that only this module can see, with `text` as the last error.
+  integer(c_int) function misuse(text)
+    character(*), intent(in) :: text
+    misuse = c_misuse(text // c_null_char)
+  end function misuse
 
   function from_c(address) result(text)
     type(c_ptr), intent(in) :: address

@@ -38,6 +38,7 @@ module halocline_fields
     integer(c_int) :: components = find_components, shifted = 0, stagger(max_axes) = 0
     integer(c_int64_t) :: layers = 0
     type(hc_wall) :: lower_walls(max_axes), upper_walls(max_axes)
+    integer(c_int64_t) :: axis = 0
   end type c_field_options
 
   !> An array with what it holds, for a list. Like a pointer, it stands for the memory that the array had when
@@ -79,7 +80,7 @@ module halocline_fields
 
 contains
 
-  type(hc_field) function field_of(array, stagger, components, layers, lower_walls, upper_walls, shifted) &
+  type(hc_field) function field_of(array, stagger, components, layers, lower_walls, upper_walls, shifted, axis) &
     result(field)
     type(*), intent(in), target, asynchronous :: array(..)
     logical, intent(in), optional :: stagger(:)  !< The axes on which n cells have n + 1 points.
@@ -87,13 +88,16 @@ contains
     integer, intent(in), optional :: layers  !< How many layers of ghosts a halo fills. 0 means all.
     type(hc_wall), intent(in), optional :: lower_walls(:), upper_walls(:)
     logical, intent(in), optional :: shifted  !< Positions, which get the periodic shift of each ghost.
+    integer, intent(in), optional :: axis  !< That of a shifted array's first number, from 1 to 3.
     integer :: n
     field%array = lasting(array)
     field%has_options = any([present(stagger), present(components), present(layers), present(lower_walls), &
-                             present(upper_walls), present(shifted)])
+                             present(upper_walls), present(shifted), present(axis)])
     field%options%size = c_sizeof(field%options)
     field%options%shifted = flag(shifted)
     if (present(components)) field%options%components = components
+    ! To C, 0 says that there is none.
+    if (present(axis)) field%options%axis = merge(axis, -1, axis /= 0)
     if (present(layers)) field%options%layers = layers
     if (present(stagger)) then
       field%lengths(1) = size(stagger)

@@ -1,21 +1,27 @@
 !> Grids, their halos, and redistributions.
 module halocline_grids
   use, intrinsic :: iso_c_binding
-  use halocline_errors, only: hc_success, report, flag
+  use halocline_errors, only: hc_success, report, misuse, flag
   use halocline_comms, only: hc_comm, free_comm => hc_free, agreed
   use halocline_fields, only: hc_field, max_axes, c_array, c_field_options, list_models, options_of, wrong_lengths
   use halocline_plans, only: hc_plan, hc_plan_options, c_plan_options, kept_options, convert
   implicit none (type, external)
   private
-  public :: hc_grid, hc_grid_create, hc_grid_owned_by, hc_free, hc_halo_create, hc_redistribution_create
+  public :: hc_grid, hc_grid_create, hc_grid_owned_by, hc_bounds, hc_grid_bounds, hc_free
+  public :: hc_halo_create, hc_redistribution_create
 
-  !> A structured grid. The bounds are global, count from 1 and include both ends, with an entry for each axis.
-  type :: hc_grid
+  !> What this rank holds of a field. The bounds are global, count from 1 and include both ends, with an entry for
+  !> each axis.
+  type :: hc_bounds
+    integer, allocatable :: first(:), last(:)  !< Its cells or points.
+    integer, allocatable :: lower(:), upper(:)  !< The same with their ghosts: the bounds of an array.
+    integer, allocatable :: interior_first(:), interior_last(:)  !< Those that hc_start and hc_finish leave to you.
+  end type hc_bounds
+
+  !> A structured grid, with the bounds of a field that has neither stagger nor hc_mirror_about_cell.
+  type, extends(hc_bounds) :: hc_grid
     type(c_ptr) :: handle = c_null_ptr
     integer :: axes = 0
-    integer, allocatable :: first(:), last(:)  !< The cells of this rank.
-    integer, allocatable :: lower(:), upper(:)  !< The same with their ghosts: the bounds of an array.
-    integer, allocatable :: interior_first(:), interior_last(:)  !< Those that need no ghost.
   end type hc_grid
 
   type, bind(c) :: c_grid_options
@@ -30,22 +36,24 @@ module halocline_grids
     integer(c_int64_t) :: begin(max_axes) = 0, end(max_axes) = 0
   end type c_box
 
+  type, bind(c) :: c_field_boxes
+    integer(c_size_t) :: size = 0
+    type(c_box) :: owned, ghosted, interior
+  end type c_field_boxes
+
   interface hc_free
     module procedure free_grid
   end interface hc_free
 
-  abstract interface
-    integer(c_int) function c_query(grid, box) bind(c)
+  interface
+    integer(c_int) function c_boxes(grid, stagger, boxes) bind(c, name="hc_grid_field_boxes")
       import
       implicit none (type, external)
       type(c_ptr), value :: grid
-      type(c_box), intent(inout) :: box
-    end function c_query
-  end interface
-  procedure(c_query), bind(c, name="hc_grid_owned") :: c_owned
-  procedure(c_query), bind(c, name="hc_grid_interior") :: c_interior
+      integer(c_int), intent(in), optional :: stagger(*)
+      type(c_field_boxes), intent(inout) :: boxes
+    end function c_boxes
 
-  interface
     integer(c_int) function c_create(comm, options, grid) bind(c, name="hc_grid_create")
       import
       implicit none (type, external)
@@ -157,7 +165,10 @@ contains
         status = c_create(comm%handle, options, grid%handle)
       end if
     end if
-    if (status == hc_success) status = read_bounds(grid, options)
+    if (status == hc_success) then
+      grid%axes = n
+      status = read_bounds(grid%handle, n, grid%hc_bounds)
+    end if
     call report(status, stat)
   end subroutine hc_grid_create
 
@@ -168,18 +179,33 @@ contains
     if (length /= axes) error = name // " needs one entry for each axis of the grid"
   end subroutine expect_length
 
-  integer(c_int) function read_bounds(grid, options) result(status)
-    type(hc_grid), intent(inout) :: grid
-    type(c_grid_options), intent(in) :: options
-    type(c_box) :: box
-    grid%axes = options%axes
-    status = c_owned(grid%handle, box)
-    call take_bounds(box, grid%axes, grid%first, grid%last)
-    if (all(grid%last >= grid%first)) box = c_box(box%begin - options%lower_halo, box%end + options%upper_halo)
-    call take_bounds(box, grid%axes, grid%lower, grid%upper)
-    if (status == hc_success) status = c_interior(grid%handle, box)
-    call take_bounds(box, grid%axes, grid%interior_first, grid%interior_last)
+  integer(c_int) function read_bounds(grid, axes, bounds, stagger) result(status)
+    type(c_ptr), intent(in) :: grid
+    integer, intent(in) :: axes
+    type(hc_bounds), intent(out) :: bounds
+    integer(c_int), intent(in), optional :: stagger(axes)
+    type(c_field_boxes) :: boxes
+    boxes%size = c_sizeof(boxes)
+    status = c_boxes(grid, stagger, boxes)
+    call take_bounds(boxes%owned, axes, bounds%first, bounds%last)
+    call take_bounds(boxes%ghosted, axes, bounds%lower, bounds%upper)
+    call take_bounds(boxes%interior, axes, bounds%interior_first, bounds%interior_last)
   end function read_bounds
+
+  !> The bounds of a field with that stagger, and with any walls. Point i lies before cell i.
+  subroutine hc_grid_bounds(grid, stagger, bounds, stat)
+    type(hc_grid), intent(in) :: grid
+    logical, intent(in) :: stagger(:)
+    type(hc_bounds), intent(out) :: bounds
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    if (size(stagger) == grid%axes) then
+      status = read_bounds(grid%handle, grid%axes, bounds, flag(stagger))
+    else
+      status = misuse("stagger needs one entry for each axis of the grid")
+    end if
+    call report(status, stat)
+  end subroutine hc_grid_bounds
 
   subroutine take_bounds(box, axes, first, last)
     type(c_box), intent(in) :: box

@@ -19,7 +19,7 @@ module halocline_plans
     type(c_ptr) :: handle = c_null_ptr
   end type hc_plan
 
-  !> Choices for a plan. All ranks must make the same ones.
+  !> Choices for a plan. Ranks that make different ones get hc_setup_error.
   type :: hc_plan_options
     character(128) :: name = ""  !< For errors and profiles.
     character(32) :: transport = ""  !< One that is named runs or is an error.

@@ -6,7 +6,7 @@ from ._errors import CudaError, Error, MpiError, NcclError, SetupError, UsageErr
 from ._errors import MemoryError as MemoryError
 from ._errors import TimeoutError as TimeoutError
 from ._field import Field, Wall
-from ._grid import Grid, Halo, Redistribution
+from ._grid import FieldSlices, Grid, Halo, Redistribution
 from ._mesh import IndexHalo, IndexList, IndexMap, SharedNodes
 from ._messages import AllReduce, Message, Transfer, receive, send
 from ._plan import Plan, PlanInfo, PlanOptions
@@ -14,7 +14,7 @@ from ._runtime import Communicator, init
 
 __version__ = ".".join(str(_core.version() // place % 100) for place in (10000, 100, 1))
 
-_runtime.end_job_on_exception()
+_runtime.end_job_on_failure()
 
 # Without the two exceptions that would hide Python's own.
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "CudaError",
     "Error",
     "Field",
+    "FieldSlices",
     "Grid",
     "Halo",
     "IndexHalo",

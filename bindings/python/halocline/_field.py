@@ -48,11 +48,13 @@ class Field:
     """An array with options, which can stand wherever the array can. A plan takes the options when it is
     made. When it runs, a Field has all those options again, or none.
 
-    stagger: The axes on which n cells have the n + 1 points around them.
+    stagger: The axes on which n cells have the n + 1 points around them. Grid.staggered has the slices.
     components: Which axis counts the components, if the shapes of all ranks would allow both.
     layers: How many layers of ghosts a Halo fills. By default, or with 0, all.
     walls: One for all sides, or for each axis one or a pair.
     shifted: Positions, which get the periodic shift of each ghost of an IndexHalo.
+    axis: For positions that are kept apart by axis: that of the array's first number, from 0 to 2. A shifted
+        array with one number for each element needs it.
     """
 
     _is_halocline_field: ClassVar[bool] = True
@@ -64,6 +66,7 @@ class Field:
     layers: int | None = None
     walls: Wall | Sequence[Wall | None | tuple[Wall | None, Wall | None]] | None = None
     shifted: bool | None = None
+    axis: int | None = None
     _read: dict[int, _core.FieldOptions] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -76,7 +79,7 @@ class Field:
         return self.__dict__ | {"_read": {}}
 
     def _has_options(self) -> bool:
-        options = self.stagger, self.components, self.layers, self.walls, self.shifted
+        options = self.stagger, self.components, self.layers, self.walls, self.shifted, self.axis
         return any(each is not None for each in options)
 
     def _options_for(self, axes: int) -> _core.FieldOptions | None:
@@ -86,6 +89,7 @@ class Field:
             self._read[axes] = _core.field_options(
                 choice("components", self.components, (None, "first", "last")),
                 flag("shifted", self.shifted),
+                choice("axis", self.axis, (None, 0, 1, 2)),
                 flags_per_axis("stagger", self.stagger, axes),
                 integer("layers", 0 if self.layers is None else self.layers),
                 _rules(lower),

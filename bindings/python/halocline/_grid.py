@@ -1,10 +1,21 @@
 """Grids, their halos, and redistributions."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from . import _core
-from ._arguments import choice, expect_type, flag, flags_per_axis, integer, integers, is_list, per_axis, per_side
+from ._arguments import (
+    choice,
+    expect_type,
+    flag,
+    flags_per_axis,
+    integer,
+    integers,
+    is_list,
+    per_axis,
+    per_side,
+)
 from ._errors import UsageError
 from ._field import Array, Field
 from ._plan import Filling, Plan, PlanOptions, begin_setup
@@ -14,6 +25,23 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Slices = tuple[slice, ...]
+
+
+class FieldSlices(NamedTuple):
+    """What a rank holds of a field. A block of n cells has n + 1 points on a staggered axis, and shares the
+    outer ones with its neighbours.
+
+    shape: Of an array of this rank's points and ghosts.
+    owned: This rank's points in the whole field, which also has one more point than the grid has cells.
+    local: The same points in an array of `shape`: u[faces.local] = whole[faces.owned].
+    interior: Those of `local` that a stencil as wide as the halo can update between start() and finish(),
+        with any walls.
+    """
+
+    shape: tuple[int, ...]
+    owned: Slices
+    local: Slices
+    interior: Slices
 
 
 def _box_of(owned: Sequence[slice], cells: list[int]) -> tuple[list[int], list[int]]:
@@ -33,11 +61,10 @@ class Grid:
     corners, `gaps` allows cells without an owner, `walls` allows a Wall at the edges that are not `periodic`,
     and `tile_by_node` gives the ranks of a node a compact tile of blocks.
 
-    It has these attributes:
+    It has these attributes, for arrays without stagger; staggered() gives those of the others:
     shape: Of an array of this rank's cells and ghosts. A rank without cells has no ghosts.
     owned: This rank's cells in the whole grid.
     local: The same cells in an array of `shape`: u[grid.local] = whole[grid.owned].
-    interior: Those of `local` that a stencil as wide as the halo can update between start() and finish().
     """
 
     comm: Communicator
@@ -45,7 +72,6 @@ class Grid:
     shape: tuple[int, ...]
     owned: Slices
     local: Slices
-    interior: Slices
 
     def __init__(
         self,
@@ -80,26 +106,38 @@ class Grid:
             )
         self._core = _core.grid(comm._core, whole, (lower, upper), periods, blocks, box, *flags)
         self.comm, self.cells = comm, tuple(whole)
-        self.owned = self.owned_by(comm.rank)
-        if any(each.start == each.stop for each in self.owned):
-            lower = upper = [0] * axes
-        origin = [each.start - before for each, before in zip(self.owned, lower, strict=True)]
-        self.local = _slices([each.start for each in self.owned], [each.stop for each in self.owned], origin)
-        self.interior = _slices(*self._core.interior(), origin)
-        self.shape = tuple(each.stop + after for each, after in zip(self.local, upper, strict=True))
+        self.shape, self.owned, self.local, _ = self.staggered(False)
+
+    @cached_property
+    def interior(self) -> Slices:
+        """Those of `local` that a stencil as wide as the halo can update between start() and finish(). It
+        allows for the stagger and the walls of the Halos that were made before it was first asked for, and
+        then stays the same. start() refuses a later Halo that would reach into it."""
+        origin = [whole.start - own.start for whole, own in zip(self.owned, self.local, strict=True)]
+        return _slices(*self._core.interior(), origin)
+
+    def staggered(self, stagger: bool | Sequence[bool]) -> FieldSlices:
+        """The shape and the slices of a Field with that stagger."""
+        axes = len(self.cells)
+        owned, (origin, end), interior = self._core.field_boxes(flags_per_axis("stagger", stagger, axes))
+        origin = origin[:axes]
+        shape = tuple(end[axis] - origin[axis] for axis in range(axes))
+        return FieldSlices(
+            shape, _slices(*owned, [0] * axes), _slices(*owned, origin), _slices(*interior, origin)
+        )
 
     def owned_by(self, rank: int) -> Slices:
         """The cells of any rank in the whole grid."""
         return _slices(*self._core.owned_by(integer("rank", rank, 32)), [0] * len(self.cells))
 
 
-def _slices(begin: Sequence[int], end: Sequence[int], origin: list[int]) -> Slices:
+def _slices(begin: Sequence[int], end: Sequence[int], origin: Sequence[int]) -> Slices:
     return tuple(slice(begin[axis] - zero, end[axis] - zero) for axis, zero in enumerate(origin))
 
 
 class Halo(Filling):
     """Fills the ghosts of one or more arrays on a grid, with one message for each neighbour. Each has the
-    grid's `shape`, and may have one more axis of components at either end."""
+    `shape` of the grid or of Grid.staggered, and may have one more axis of components at either end."""
 
     def __init__(self, grid: Grid, *arrays: Array | Field, **options: "Unpack[PlanOptions]") -> None:
         expect_type("grid", grid, Grid)

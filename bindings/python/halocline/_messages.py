@@ -56,7 +56,9 @@ class Transfer(Plan):
             copies = [number for number, each in enumerate(listed) if _core.holds_lost_copy(each, "_array")]
             for number in copies:
                 if not listed[number]._is_send:
-                    raise UsageError(f"message {number} receives into {_COPY}, so the data would be lost: {_REMEDY}")
+                    raise UsageError(
+                        f"message {number} receives into {_COPY}, so the data would be lost: {_REMEDY}"
+                    )
             ends = [
                 (each._is_send, integer("rank", each._rank, 32), integer("key", each._key) % 2**64)
                 for each in listed

@@ -20,7 +20,7 @@ def op_number(op: Op) -> int:
 
 
 class PlanOptions(TypedDict, total=False):
-    """The keywords that every plan takes. All ranks must give the same.
+    """The keywords that every plan takes. Ranks that give different ones get a SetupError.
 
     name: For errors and profiles.
     transport: One that is named runs or is an error. By default the communicator's.
@@ -71,8 +71,9 @@ def begin_setup(
 
 
 class Plan:
-    """Communication that is set up once and run often. Making one is collective, and ranks must run their
-    plans in one order. On a GPU, `stream` is by default the current stream of the arrays' library."""
+    """Communication that is set up once and run often. Making one is collective, and ranks that run their
+    plans in different orders get an error or the watchdog's report. On a GPU, `stream` is by default the
+    current stream of the arrays' library."""
 
     _core: _core.Plan
 
@@ -85,7 +86,8 @@ class Plan:
         self._core.finish(stream)
 
     def close(self) -> None:
-        """Waits for the plan's work, frees it and lets go of its arrays. It is not collective.
+        """Waits for the plan's work, frees it and lets go of its arrays. It is not collective. A plan that
+        has been captured lives until this is called, since its graph may outlive the Python object.
 
         While an exception is being handled it does nothing: the other ranks may never do their part of what
         has been started.

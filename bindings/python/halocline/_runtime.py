@@ -33,8 +33,9 @@ def _handle_of(mpi: MpiComm | None) -> int | None:
     return mpi.py2f()
 
 
-def end_job_on_exception() -> None:
-    """The other ranks would wait for this one until the watchdog gives up."""
+def end_job_on_failure() -> None:
+    """After an uncaught exception or an exit with an error, the other ranks might wait for ever."""
+    _core.listen_for_exit()
     earlier = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
@@ -65,8 +66,9 @@ class Communicator:
 
     `mpi` is a communicator of mpi4py, by default all processes. `device` is "cpu" for plans over host memory,
     or the ordinal of a GPU that you have chosen; by default the rank runs where init() put it. `transport` is
-    that of plans which name none, and `timeout` the watchdog's, in seconds or 0 for none. A wrong
-    argument is a UsageError on its own rank, since there are no ranks to agree with yet.
+    that of plans which name none, and `timeout` has the seconds after which the watchdog ends a wait, or 0 to
+    turn it off. Without one the watchdog warns, and ends the job only on proof that a wait cannot end. A
+    wrong argument is a UsageError on its own rank, since there are no ranks to agree with yet.
 
     It has `rank`, `size`, and `gpu`: the CUDA ordinal of this rank's GPU, or None on the CPU.
     """

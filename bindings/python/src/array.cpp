@@ -39,8 +39,9 @@ constexpr std::array<TypeEntry, HC_BOOL> types{{{HC_DOUBLE, 'f', 8, "torch.float
 }
 
 [[noreturn]] void refuse_mask() {
-  refuse("an array cannot have a mask, which would stay behind: give its values and its whole mask as two "
-         "arrays, such as a.data and a.mask after a.mask = numpy.ma.getmaskarray(a)");
+  refuse(
+      "an array cannot have a mask, which would stay behind: give its values and its whole mask as two "
+      "arrays, such as a.data and a.mask after a.mask = numpy.ma.getmaskarray(a)");
 }
 
 // `text` is what the array calls the type, and begins with its byte order.
@@ -72,11 +73,13 @@ auto remembered(nb::handle key, const Work& work) {
   return answer;
 }
 
-// Whether forward-mode autograd follows it. Outside a dual_level nothing has a tangent, which is quick to see.
+// Whether forward-mode autograd follows it. Outside a dual_level nothing has a tangent, which is quick to
+// see.
 bool has_tangent(nb::handle tensor) {
   static const nb::handle forward = nb::module_::import_("torch.autograd.forward_ad").release();
   static const nb::handle level = interned("_current_level");
-  return nb::cast<int>(forward.attr(level)) >= 0 && !forward.attr("unpack_dual")(tensor).attr("tangent").is_none();
+  return nb::cast<int>(forward.attr(level)) >= 0 &&
+         !forward.attr("unpack_dual")(tensor).attr("tangent").is_none();
 }
 
 void expect_axes(std::size_t axes) {
@@ -127,15 +130,18 @@ void Array::expect_place(int gpu) const {
   }
 }
 
-// PyTorch alone can replace an array's memory while the array is held, in `set_`, `resize_` or `t.data = ...`.
+// PyTorch alone can replace an array's memory while the array is held, in `set_`, `resize_` or `t.data =
+// ...`.
 void Array::expect_unchanged() const {
   if (!is_tensor_) return;
   const hc_array now = Array(owner_).described_;
-  if (now.data == described_.data && now.type == described_.type && std::ranges::equal(now.shape, described_.shape) &&
+  if (now.data == described_.data && now.type == described_.type &&
+      std::ranges::equal(now.shape, described_.shape) &&
       std::ranges::equal(now.byte_strides, described_.byte_strides))
     return;
-  refuse("a tensor has got other memory or another shape while a plan held it: change it in place, as "
-         "copy_() does, or make the plan again");
+  refuse(
+      "a tensor has got other memory or another shape while a plan held it: change it in place, as "
+      "copy_() does, or make the plan again");
 }
 
 void Array::mark_written() const {
@@ -217,12 +223,14 @@ void Array::read_tensor() {
   if (!is_on_gpu_ && !nb::cast<bool>(owner_.attr(is_cpu)))
     refuse("a tensor must be on the CPU or on a CUDA device");
   if (nb::cast<bool>(owner_.attr(requires_grad))) {
-    refuse("a tensor requires a gradient, but autograd cannot follow a plan: run it on a new tensor inside a "
-           "torch.autograd.Function whose backward() sends the gradient back, as docs/python.md shows");
+    refuse(
+        "a tensor requires a gradient, but autograd cannot follow a plan: run it on a new tensor inside a "
+        "torch.autograd.Function whose backward() sends the gradient back, as docs/python.md shows");
   }
   if (has_tangent(owner_)) {
-    refuse("a tensor has a tangent, which would stay behind: give the two parts of its unpack_dual() as two "
-           "arrays");
+    refuse(
+        "a tensor has a tangent, which would stay behind: give the two parts of its unpack_dual() as two "
+        "arrays");
   }
   is_tensor_ = true;
   // Only a complex tensor has the first mark, and only its imaginary part the second.

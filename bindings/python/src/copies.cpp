@@ -17,7 +17,8 @@ bool tensor_is_sole_owner(nb::handle tensor) {
   static const nb::handle base = interned("_base");
   if (!tensor.attr(base).is_none() || nb::cast<int>(tensor.attr("_use_count")()) != 1) return false;
   const nb::object storage = tensor.attr("untyped_storage")();
-  static const nb::handle users = nb::getattr(nb::module_::import_("torch._C"), "_storage_Use_Count").release();
+  static const nb::handle users =
+      nb::getattr(nb::module_::import_("torch._C"), "_storage_Use_Count").release();
   // `storage` is the second user.
   return nb::cast<int>(users(storage.attr("_cdata"))) == 2 && nb::cast<bool>(storage.attr("resizable")()) &&
          nb::cast<std::int64_t>(tensor.attr("numel")()) > 0;

@@ -1,6 +1,6 @@
 // Finds the copies that Python makes in passing, as for `x[[0, 2]]` or `t.contiguous()`. A plan would write
-// to one in vain. The sign of such a copy is that nothing else refers to its memory, so that nobody could read
-// the result. Where that is not certain, an array counts as no copy.
+// to one in vain. The sign of such a copy is that nothing else refers to its memory, so that nobody could
+// read the result. Where that is not certain, an array counts as no copy.
 #pragma once
 
 #include "calls.hpp"

@@ -1,4 +1,5 @@
 // halocline._core: the C library for the classes in halocline/, which check and complete the arguments.
+#include "exit.hpp"
 #include "plan.hpp"
 
 #include <nanobind/stl/array.h>
@@ -36,8 +37,8 @@ std::unique_ptr<Object> make(Function function, const Arguments&... arguments) {
   return object;
 }
 
-hc_field_options field_options(int components, bool shifted, const std::vector<int>& stagger, std::int64_t layers,
-                               const Walls& lower, const Walls& upper) {
+hc_field_options field_options(int components, bool shifted, int axis, const std::vector<int>& stagger,
+                               std::int64_t layers, const Walls& lower, const Walls& upper) {
   const auto walls_of = [](const Walls& given) {
     std::vector<hc_wall> walls;
     for (const auto& [kind, value] : given) walls.push_back({static_cast<hc_wall_kind>(kind), value});
@@ -47,6 +48,7 @@ hc_field_options field_options(int components, bool shifted, const std::vector<i
   field.size = sizeof field;
   field.components = static_cast<hc_component_axis>(components);
   field.shifted = shifted ? 1 : 0;
+  field.axis = axis;
   field.layers = layers;
   fill(field.stagger, stagger);
   fill(field.lower_walls, walls_of(lower));
@@ -68,7 +70,8 @@ struct Setup {
     Array array(object);
     array.expect_place(usage.gpu);
     arrays.push_back(array.described());
-    fields.push_back(field != nullptr ? *field : field_options(HC_FIND_COMPONENTS, false, {}, 0, {}, {}));
+    fields.push_back(field != nullptr ? *field
+                                      : field_options(HC_FIND_COMPONENTS, false, HC_NO_AXIS, {}, 0, {}, {}));
     owners.push_back(std::move(array));
   }
 
@@ -77,7 +80,8 @@ struct Setup {
   std::unique_ptr<Plan> plan(Function function, const Arguments&... arguments) {
     // Tuning runs the plan on these arrays.
     if (options.tune > 0 || (options.tune == 0 && std::getenv("HALOCLINE_TUNE") != nullptr)) {
-      for (std::size_t i = usage.first_written(owners.size()); i < owners.size(); ++i) owners[i].mark_written();
+      for (std::size_t i = usage.first_written(owners.size()); i < owners.size(); ++i)
+        owners[i].mark_written();
       for (const Array& array : usage.received) array.mark_written();
     }
     auto made = std::make_unique<Plan>(std::move(usage));
@@ -110,6 +114,7 @@ std::vector<hc_index_list> lists_of(const IndexLists& given) {
 void define_runtime(nb::module_& module) {
   module.def("version", hc_version);
   module.def("abort", [] { hc_abort(nullptr); });
+  module.def("listen_for_exit", listen_for_exit);
   module.def("finalize", [] { call(hc_finalize); });
   module.def("mpi_is_running", [] {
     int started = 0;
@@ -155,6 +160,15 @@ void define_runtime(nb::module_& module) {
 void define_grids(nb::module_& module) {
   nb::class_<Grid>(module, "Grid")
       .def("interior", [](const Grid& grid) { return box_of(grid.ask(hc_grid_interior)); })
+      .def("field_boxes",
+           [](const Grid& grid, const std::vector<int>& stagger) {
+             int flags[HC_MAX_AXES]{};
+             fill(flags, stagger);
+             hc_field_boxes boxes{};
+             boxes.size = sizeof boxes;
+             call(hc_grid_field_boxes, grid.handle, flags, &boxes);
+             return std::tuple(box_of(boxes.owned), box_of(boxes.ghosted), box_of(boxes.interior));
+           })
       .def("owned_by", [](const Grid& grid, int rank) {
         hc_box box{};
         call(hc_grid_owned_by, grid.handle, rank, &box);
@@ -232,8 +246,8 @@ void define_plans(nb::module_& module) {
   nb::class_<Setup>(module, "Setup")
       .def(nb::init<int, int, std::string, std::string, bool, bool, int>())
       .def("add", &Setup::add, "array"_a.none(), "options"_a.none())
-      .def("halo", [](Setup& setup,
-                      const Grid& grid) { return setup.plan_of_fields(hc_halo_create, grid.handle); })
+      .def("halo",
+           [](Setup& setup, const Grid& grid) { return setup.plan_of_fields(hc_halo_create, grid.handle); })
       .def("redistribution",
            [](Setup& setup, const Grid& from, const Grid& to, const std::vector<int>& axes) {
              int order[HC_MAX_AXES]{};

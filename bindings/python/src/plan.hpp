@@ -4,6 +4,10 @@
 #include "copies.hpp"
 #include "kept_arrays.hpp"
 
+#include <halocline/detail/watchdog/exit_status.hpp>
+
+#include <tuple>
+
 namespace halocline::python {
 
 // What a plan does with its arrays.
@@ -21,6 +25,17 @@ struct Usage {
 class Plan {
  public:
   explicit Plan(Usage usage) : usage_(std::move(usage)) {}
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+
+  // Only close() frees a plan that a graph may still run. Nor is one freed in a process that is exiting with
+  // an error, since that would wait for the other ranks to do their part of what has been started.
+  ~Plan() {
+    if (!kept_.has_seen_capture() && detail::ExitStatus::get() == 0) return;
+    plan_.handle = nullptr;
+    static auto* const abandoned = new std::deque<std::tuple<Usage, std::vector<Array>, KeptArrays>>;
+    abandoned->emplace_back(std::move(usage_), std::move(started_), std::move(kept_));
+  }
 
   hc_plan* result() { return &plan_.handle; }
   [[nodiscard]] hc_plan handle() const { return plan_.handle; }
@@ -49,7 +64,7 @@ class Plan {
       call(split ? hc_start : hc_exchange, handle(), on, count, described_.data());
     }
     mark_written(arrays);
-    if (usage_.gpu >= 0 && count > 0)
+    if (usage_.gpu >= 0)
       kept_.keep(arrays, Device::gpu(usage_.gpu), static_cast<detail::gpu::StreamHandle>(on));
     if (split) started_ = std::move(arrays);
   }
@@ -93,16 +108,18 @@ class Plan {
   };
 
   [[noreturn]] static void refuse_lost_copy(std::size_t number) {
-    fail(HC_USAGE_ERROR, "array " + std::to_string(number) +
-                             " is a temporary copy, such as x[[0, 2]] makes, so the result would be lost: give "
-                             "a view, such as a slice, or keep the copy in a variable and read it from there");
+    fail(HC_USAGE_ERROR,
+         "array " + std::to_string(number) +
+             " is a temporary copy, such as x[[0, 2]] makes, so the result would be lost: give "
+             "a view, such as a slice, or keep the copy in a variable and read it from there");
   }
 
   void check_options(nb::handle field, std::size_t number) const {
     static const nb::handle read = interned("_options_for");
     const nb::object options = field.attr(read)(usage_.axes);
     if (!options.is_none())
-      call(hc_plan_check_field, handle(), static_cast<int>(number), nb::cast<const hc_field_options*>(options));
+      call(hc_plan_check_field, handle(), static_cast<int>(number),
+           nb::cast<const hc_field_options*>(options));
   }
 
   void expect_messages_unchanged() const {
@@ -111,7 +128,8 @@ class Plan {
   }
 
   void mark_written(const std::vector<Array>& arrays) const {
-    for (std::size_t i = usage_.first_written(arrays.size()); i < arrays.size(); ++i) arrays[i].mark_written();
+    for (std::size_t i = usage_.first_written(arrays.size()); i < arrays.size(); ++i)
+      arrays[i].mark_written();
     for (const Array& array : usage_.received) array.mark_written();
   }
 

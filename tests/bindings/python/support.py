@@ -1,5 +1,6 @@
 """The communicator of the tests, and their arrays in the library that HALOCLINE_TEST_ARRAYS names."""
 
+import copy
 import ctypes
 import importlib
 import os
@@ -61,6 +62,15 @@ class Mirror:
             self.flat = xp.asarray(self.base, device=comm.gpu)
             steps = [stride // view.itemsize for stride in view.strides]
             self.array = self.flat.as_strided(view.shape, steps, offset // view.itemsize)
+
+    def part(self, index):
+        """A view of `array`."""
+        if LIBRARY != "cuda":
+            return self.array[index]
+        part, view = copy.copy(self.array), self.view[index]
+        data = (self.array.address.value + view.ctypes.data - self.base.ctypes.data, False)
+        part.interface = view.__array_interface__ | {"data": data}
+        return part
 
     def read(self):
         """Brings `view`, and the memory around it, up to date."""

@@ -112,6 +112,57 @@ class Grids(Case):
         self.assert_equal(u.read(), np.pad(wanted[rows.start : rows.stop + 3], 1, constant_values=-1))
         self.assertEqual(grid.interior[1], slice(4, 5))
 
+    def test_slices_of_a_staggered_field(self):
+        """They scatter every point, and writing to their interior does not disturb an exchange."""
+        for seed in range(CASES // 2):
+            random = np.random.default_rng(seed)
+            cells = tuple(random.integers(1, 14, random.integers(1, 4)))
+            widths, stagger = random.integers(0, 3, (len(cells), 2)), random.random(len(cells)) < 0.6
+            grid = random_grid(random, cells, halo=widths, periodic=True, corners=True)
+            points = grid.staggered(stagger)
+            period = random.random(cells)
+            whole = np.pad(period, [(0, int(more)) for more in stagger], "wrap")
+            wanted = period[indices_of(grid, points.owned, widths)]
+            start = np.zeros(points.shape)
+            start[points.local] = whole[points.owned]
+            start[points.interior] = wanted[points.interior] = -1
+            u = Mirror(start)
+            hc.Halo(grid, hc.Field(u.array, stagger=stagger)).exchange(u.array)
+            self.assert_equal(u.read(), wanted)
+
+    def test_the_interior_of_a_grid_allows_for_its_halos(self):
+        early, late = (hc.Grid(comm, 6 * RANKS, periodic=True) for _ in range(2))
+        u = hc.Field(zeros(9), stagger=[True])
+        self.assertEqual(early.interior, (slice(2, 6),))
+        with self.refused(hc.UsageError, "interior"):
+            hc.Halo(early, u).start(u)
+        halo = hc.Halo(late, u)
+        self.assertEqual(late.interior[0].start, 3)
+        halo.start(u)
+        halo.finish()
+
+    def test_a_deposit_on_nodes(self):
+        """Each cell gives a quarter to each of its corners."""
+        grid = hc.Grid(comm, (7, 5), periodic=True, corners=True)
+        nodes, charges = grid.staggered(True), np.arange(35.0).reshape(7, 5)
+        start, wanted = np.zeros(nodes.shape), np.zeros((7, 5))
+        for corner in np.ndindex(2, 2):
+            start[tuple(slice(s.start + d, s.stop + d) for s, d in zip(grid.local, corner, strict=True))] += (
+                charges[grid.owned] / 4
+            )
+            wanted += np.roll(charges, corner, (0, 1)) / 4
+        u = Mirror(start)
+        hc.Halo(grid, hc.Field(u.array, stagger=True), reverse=True).accumulate(u.array)
+        self.assert_equal(u.read()[nodes.local], np.pad(wanted, (0, 1), "wrap")[nodes.owned])
+
+    def test_arrays_that_overlap_are_not_accumulated(self):
+        grid, table = hc.Grid(comm, 4 * RANKS, periodic=True), Mirror(np.ones((6, 3)))
+        columns = [table.part(np.s_[:, column]) for column in range(3)]
+        with self.assertRaisesRegex((hc.SetupError, hc.UsageError), "overlap|twice"):
+            hc.Halo(grid, table.array, columns[1], reverse=True).accumulate(table.array, columns[1])
+        hc.Halo(grid, *columns, reverse=True).accumulate(*columns)
+        self.assert_equal(table.read()[1:5].T, [[2, 1, 1, 2]] * 3)
+
     def test_components_are_found_unless_both_ends_fit(self):
         grid = hc.Grid(comm, (2 * RANKS, 2), halo=1, periodic=True, ranks=(RANKS, 1))
         for shape, cell, ghost in (((3, 4, 4), (2, 1, 1), (2, 3, 1)), ((4, 4, 3), (1, 1, 2), (3, 1, 2))):

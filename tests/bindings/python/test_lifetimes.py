@@ -99,7 +99,7 @@ class Lifetimes(Case):
 
     @unittest.skipIf(comm.gpu is None or LIBRARY == "torch", "it needs a GPU, and streams that get destroyed")
     def test_a_new_stream_for_each_exchange(self):
-        """The next stream may get the handle of one that has been destroyed with its exchange still queued."""
+        """A stream may get the handle of one that was destroyed with its exchange still queued."""
         fields = [Mirror(np.full(6, 100.0 * step + RANK)) for step in range(12)]
         fields[-1].read()
         for step, u in enumerate(fields):
@@ -127,6 +127,18 @@ class Lifetimes(Case):
             other = zeros(6)
             halo.exchange(other)
         self.assertIsNotNone(alive())
+
+    @unittest.skipIf(comm.gpu is None, "it needs a GPU")
+    def test_a_graph_outlives_the_object_of_its_plan(self):
+        u = Mirror(np.full(6, RANK + 0.5))
+        try:
+            halos = [hc.Halo(self.grid, u.array, capturable=True)]
+        except hc.SetupError:
+            self.skipTest("this transport cannot be captured")
+        launch = captured(lambda: halos[0].exchange(u.array))
+        halos.clear()
+        launch()
+        self.assertEqual(u.read()[5], NEXT + 0.5)
 
 
 @contextmanager

@@ -49,6 +49,18 @@ class Meshes(Case):
         with self.refused(hc.SetupError, "list of int32 or int64"):
             hc.IndexMap.from_ids(comm, np.array([RANK + 0.5]), [])
 
+    def test_positions_kept_apart_by_axis(self):
+        mesh = hc.IndexMap.from_sends(comm, 1, [hc.IndexList(BEFORE, [0], (10, 20, 30))])
+        xyz = [Mirror(np.array([RANK + axis / 4, 0])) for axis in range(3)]
+        with self.refused(hc.SetupError, "axis"):
+            hc.IndexHalo(mesh, hc.Field(xyz[0].array, shifted=True))
+        fields = [hc.Field(each.array, shifted=True, axis=axis) for axis, each in enumerate(xyz)]
+        halo = hc.IndexHalo(mesh, *fields)
+        with self.refused(hc.UsageError, "another value of `axis`"):
+            halo.exchange(*fields[::-1])
+        halo.exchange(*fields)
+        self.assert_equal([each.read()[1] for each in xyz], NEXT + np.array([10, 20.25, 30.5]))
+
     def test_shared_nodes(self):
         u = Mirror(np.array([[RANK, 1.0], [7, 7], [RANK + 1, -RANK]]))
         hc.SharedNodes(comm, [100 + RANK, -1, 5], u.array).accumulate(u.array, op="min")
