@@ -73,6 +73,8 @@ class GridFields {
     from.comm.collectively([&] {
       for (std::size_t i = 0; i < given.size(); ++i) {
         descriptions.push_back(std::make_shared<detail::FieldDescription>(describe(grid_of(i), given[i])));
+        // Unless the plan keeps the memory of its set-up, each call brings its own, and that may be freed.
+        if (given.size() - sources_ <= detail::max_arrays) descriptions.back()->viewed = {};
         (i < sources_ ? read : written).emplace_back(descriptions.back(), nullptr);
       }
     });

@@ -31,7 +31,7 @@ class TransferPlan : public PlanObject, Transfer {
     expect_forward(info(), request);
     if (arrays.size() > 0)
       misuse("plan '", info().name, "' keeps the arrays of its messages, and takes none");
-    execute(stream, request);
+    request.split ? start(stream) : exchange(stream);
   }
 };
 

@@ -4,8 +4,9 @@ import atexit
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import wraps
 from types import TracebackType
-from typing import Literal, Protocol
+from typing import Literal, NoReturn, Protocol
 
 from . import _core
 from ._arguments import choice, integer
@@ -33,9 +34,26 @@ def _handle_of(mpi: MpiComm | None) -> int | None:
     return mpi.py2f()
 
 
+def _make_exit_audible() -> None:
+    """Before Python 3.12, sys.exit makes its exception only if something catches it. Else the status goes
+    to the interpreter alone."""
+    earlier = sys.exit
+
+    @wraps(earlier)
+    def audible(status: str | int | None = None, /) -> NoReturn:
+        try:
+            earlier(status)
+        except SystemExit:
+            raise
+
+    sys.exit = audible
+
+
 def end_job_on_failure() -> None:
     """After an uncaught exception or an exit with an error, the other ranks might wait for ever."""
     _core.listen_for_exit()
+    if sys.version_info < (3, 12):
+        _make_exit_audible()
     earlier = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

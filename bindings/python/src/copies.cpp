@@ -24,12 +24,20 @@ bool tensor_is_sole_owner(nb::handle tensor) {
          nb::cast<std::int64_t>(tensor.attr("numel")()) > 0;
 }
 
-// Arrays of CuPy can share a pointer, and pointers a block of memory, without having a base.
-bool cupy_is_sole_owner(nb::handle array) {
+// Arrays of CuPy can share a pointer, and pointers a block of memory, also without having a base. `base` is
+// None, or an array that only `array` keeps.
+bool cupy_is_sole_owner(nb::handle array, nb::handle base) {
   const nb::object pointer = array.attr("data");
-  if (!is_only_in_attribute(pointer)) return false;
   const nb::object memory = pointer.attr("mem");
-  return is_only_in_attribute(memory) && has_type(memory, "cupy.cuda.memory.PooledMemory");
+  Py_ssize_t arrays = 1;
+  Py_ssize_t pointers = 1;
+  if (!base.is_none()) {
+    const nb::object of_base = base.attr("data");
+    if (!of_base.is(pointer) && !is_only_in_attribute(of_base)) return false;
+    ++(of_base.is(pointer) ? arrays : pointers);
+  }
+  return Py_REFCNT(pointer.ptr()) == arrays + 1 && Py_REFCNT(memory.ptr()) == pointers + 1 &&
+         has_type(memory, "cupy.cuda.memory.PooledMemory");
 }
 
 // Whether nothing but `object` keeps its memory, of which it has some.
@@ -45,9 +53,8 @@ bool is_sole_owner(nb::handle object) {  // NOLINT(misc-no-recursion): along a v
   const nb::object base = nb::getattr(object, base_name, nb::handle());
   if (!base.is_valid() || (!base.is_none() && !is_only_in_attribute(base))) return false;
   if (nb::cast<std::int64_t>(object.attr("size")) == 0) return false;
-  if (!base.is_none()) return is_sole_owner(base);
-  return protocol == Protocol::buffer ? nb::cast<bool>(object.attr("flags").attr("owndata"))
-                                      : cupy_is_sole_owner(object);
+  if (protocol == Protocol::cuda_interface) return cupy_is_sole_owner(object, base);
+  return base.is_none() ? nb::cast<bool>(object.attr("flags").attr("owndata")) : is_sole_owner(base);
 }
 
 // An object of another library need not have the attributes that are asked for.
