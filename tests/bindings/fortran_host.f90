@@ -243,7 +243,7 @@ contains
     real(real64), pointer :: part(:)
     integer :: i, way
     call hc_grid_create(grid, comm, [4 * comm%size], periodic=[.true.])
-    allocate (cells(0:5))
+    allocate (cells(0:5), source=cell(0, 0))
     part => cells%v
     call hc_halo_create(halo, grid, fields=[hc_field(cells%v)], options=hc_plan_options(tune=.true.))
     do way = 1, 5

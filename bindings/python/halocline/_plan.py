@@ -86,8 +86,7 @@ class Plan:
         self._core.finish(stream)
 
     def close(self) -> None:
-        """Waits for the plan's work, frees it and lets go of its arrays. It is not collective. A plan that
-        has been captured lives until this is called, since its graph may outlive the Python object.
+        """Waits for the plan's work, frees it and lets go of its arrays. It is not collective.
 
         While an exception is being handled it does nothing: the other ranks may never do their part of what
         has been started.

@@ -16,10 +16,7 @@ class KeptArrays {
  public:
   // After each call that was queued on `stream`. A plan's calls run in order, whatever their streams.
   void keep(const std::vector<Array>& arrays, Device device, Stream stream) {
-    if (is_capturing(device, stream)) {
-      has_seen_capture_ = true;
-      return add(arrays, in_graphs_);
-    }
+    if (is_capturing(device, stream)) return add(arrays, in_graphs_);
     while (!retired_.empty() && retired_.front().unused.ready()) retired_.pop_front();
     add(arrays, recent_);
     // A program that takes turns with three sets of arrays needs no event.
@@ -29,8 +26,6 @@ class KeptArrays {
     recent_.clear();
     add(arrays, recent_);
   }
-
-  [[nodiscard]] bool has_seen_capture() const { return has_seen_capture_; }
 
  private:
   struct Retired {
@@ -50,7 +45,6 @@ class KeptArrays {
     }
   }
 
-  bool has_seen_capture_ = false;
   std::vector<nb::object> in_graphs_;
   std::vector<nb::object> recent_;
   std::deque<Retired> retired_;

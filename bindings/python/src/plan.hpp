@@ -28,10 +28,10 @@ class Plan {
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  // Only close() frees a plan that a graph may still run. Nor is one freed in a process that is exiting with
-  // an error, since that would wait for the other ranks to do their part of what has been started.
+  // A process that is exiting with an error keeps the plan and its arrays. Freeing it would wait for the
+  // other ranks to do their part of what has been started.
   ~Plan() {
-    if (!kept_.has_seen_capture() && detail::ExitStatus::get() == 0) return;
+    if (detail::ExitStatus::get() == 0) return;
     plan_.handle = nullptr;
     static auto* const abandoned = new std::deque<std::tuple<Usage, std::vector<Array>, KeptArrays>>;
     abandoned->emplace_back(std::move(usage_), std::move(started_), std::move(kept_));
@@ -64,7 +64,7 @@ class Plan {
       call(split ? hc_start : hc_exchange, handle(), on, count, described_.data());
     }
     mark_written(arrays);
-    if (usage_.gpu >= 0)
+    if (usage_.gpu >= 0 && count > 0)
       kept_.keep(arrays, Device::gpu(usage_.gpu), static_cast<detail::gpu::StreamHandle>(on));
     if (split) started_ = std::move(arrays);
   }
