@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the tests of the library, of the particles, of the grids and of slips on the stand-in, with three GPUs."""
+"""Runs the suites of the library, the particles, the grids and the slips on the stand-in's three GPUs."""
 
 from jobs import Case, check_cases
 
