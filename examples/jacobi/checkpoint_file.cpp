@@ -17,7 +17,7 @@ using examples::File;
 
 using Words = std::array<std::uint64_t, sizeof(CheckpointHeader) / 8>;
 
-// Version 1 lacks the two words from here on: the ceiling of the norm, and the level.
+// Version 1 lacks the three words from here on: the ceiling of the norm, the level and the number of outputs.
 constexpr int first_new_word = offsetof(CheckpointHeader, level) / 8 - 1;
 
 std::int64_t header_bytes(const CheckpointHeader& header) {
@@ -32,15 +32,32 @@ std::uint64_t checksum_of_header(const Words& words, std::int64_t bytes) {
 }
 
 CheckpointHeader from_version_1(Words words) {
-  std::shift_right(words.begin() + first_new_word, words.end(), 2);
+  std::shift_right(words.begin() + first_new_word, words.end(), 3);
   auto header = std::bit_cast<CheckpointHeader>(words);
   header.state.norm_ceiling = RunState{}.norm_ceiling;
   header.level = 0;
+  header.outputs = 0;
   return header;
 }
 
-std::uint64_t checksum_of_norms(const std::vector<double>& norms) {
-  return checksum_of(norms, {{}, {1, std::ssize(norms)}}, 0);
+std::uint64_t checksum_of_lists(const CheckpointLists& lists) {
+  std::int64_t position = std::ssize(lists.norms);
+  std::uint64_t sum = checksum_of(lists.norms, {{}, {1, position}}, 0);
+  for (const std::uint64_t output : lists.outputs) sum += checksum_term(position++, output);
+  return sum;
+}
+
+// As Inputs reads a first guess from the file of --output: its rim counts as zero.
+template <class T>
+std::uint64_t checksum_as_output(std::vector<T> values, const Box<2>& slab, const Problem& problem,
+                                 const Scale& scale) {
+  const Box<2> interior = problem.interior();
+  auto value = values.begin();
+  for (std::int64_t y = slab.begin[0]; y < slab.end[0]; ++y) {
+    for (std::int64_t x = slab.begin[1]; x < slab.end[1]; ++x, ++value)
+      *value = interior.contains({y, x}) ? static_cast<T>(scale.from_array(*value)) : 0;
+  }
+  return checksum_of(values, slab, problem.nx);
 }
 
 std::int64_t start_of_norms(const CheckpointHeader& header) {
@@ -49,7 +66,15 @@ std::int64_t start_of_norms(const CheckpointHeader& header) {
          (identity.points[0] - 2 * identity.periodic) * identity.points[1] * identity.item_bytes;
 }
 
-// Empty if there is none.
+// What the saved run had for an input that differs.
+std::string difference_in(Input input, const Identity& saved, const Identity& own) {
+  return cat(saved.inputs[input] == 0 ? "no "
+             : own.inputs[input] == 0 ? ""
+                                      : "other values in ",
+             input_flags[input]);
+}
+
+// Apart from the first guess. Empty if there is none.
 std::string difference(const Identity& saved, const Identity& own) {
   if (saved.periodic != own.periodic)
     return saved.periodic != 0 ? "--problem laplace-strip" : "--problem poisson";
@@ -59,14 +84,21 @@ std::string difference(const Identity& saved, const Identity& own) {
     return saved.item_bytes == 4 ? "--precision float" : "--precision double";
   if (saved.points != own.points) return cat("--nx ", saved.points[1], " --ny ", saved.points[0]);
   if (saved.sides != own.sides) return cat("--size ", saved.sides[1], " ", saved.sides[0]);
-  for (std::size_t input = 0; input < input_count; ++input) {
-    if (saved.inputs[input] != own.inputs[input])
-      return cat(saved.inputs[input] == 0 ? "no "
-                 : own.inputs[input] == 0 ? ""
-                                          : "other values in ",
-                 input_flags[input]);
+  for (const Input input : {rhs_input, boundary_input}) {
+    if (saved.inputs[input] != own.inputs[input]) return difference_in(input, saved, own);
   }
   return "";
+}
+
+// A resumed run does not use the guess, so a new one would be dropped in silence.
+void check_guess(const std::string& subject, const Identity& saved, const Identity& own,
+                 const std::vector<std::uint64_t>& outputs) {
+  const std::uint64_t guess = own.inputs[initial_input];
+  if (guess == saved.inputs[initial_input] || std::ranges::count(outputs, guess) > 0) return;
+  throw Error(cat(subject, " is from a run with ", difference_in(initial_input, saved, own),
+                  ". To start afresh, remove the checkpoint or name another file. To go on from it, ",
+                  saved.inputs[initial_input] == 0 ? "leave --initial out" : "give that run's first guess",
+                  outputs.empty() ? "" : ", or pass an --output of that run as --initial"));
 }
 
 // Calls `move(offset, values, bytes)` for each piece of `slab` that is contiguous in the file, where the
@@ -88,7 +120,7 @@ std::string damage_to(const std::string& path, const char* part) {
   return cat("the checkpoint ", path, " is damaged: the checksum of its ", part, " is wrong");
 }
 
-CheckpointHeader read_summary(const File& file, const Identity& identity, std::vector<double>& norms) {
+CheckpointHeader read_summary(const File& file, const Identity& identity, CheckpointLists& lists) {
   const CheckpointHeader known;
   Words words{};
   file.read(0, words.data(), std::min<std::size_t>(file.size(), sizeof words));
@@ -110,21 +142,27 @@ CheckpointHeader read_summary(const File& file, const Identity& identity, std::v
                     "and pass it as --initial"));
 
   const std::int64_t rest = file.size() - start_of_norms(header);
-  if (rest < 0 || rest % 8 != 0 || rest / 8 != header.norms)
-    throw Error(subject +
-                (rest < 0 || rest / 8 < header.norms ? " is truncated" : " is damaged: it is too long"));
-  norms.resize(header.norms);
-  file.read(start_of_norms(header), norms.data(), rest);
-  if (header.norms_checksum != checksum_of_norms(norms)) throw Error(damage_to(file.name(), "norms"));
+  const std::int64_t entries = header.norms + header.outputs;
+  if (rest < 0 || rest % 8 != 0 || rest / 8 != entries)
+    throw Error(subject + (rest < 0 || rest / 8 < entries ? " is truncated" : " is damaged: it is too long"));
+  lists.norms.resize(header.norms);
+  lists.outputs.resize(header.outputs);
+  file.read(start_of_norms(header), lists.norms.data(), 8 * header.norms);
+  file.read(start_of_norms(header) + 8 * header.norms, lists.outputs.data(), 8 * header.outputs);
+  if (header.lists_checksum != checksum_of_lists(lists))
+    throw Error(damage_to(file.name(), "norms and outputs"));
+  check_guess(subject, header.identity, identity, lists.outputs);
   return header;
 }
 
-void write_summary(const File& file, CheckpointHeader header, const std::vector<double>& norms) {
-  header.norms = std::ssize(norms);
-  header.norms_checksum = checksum_of_norms(norms);
+void write_summary(const File& file, CheckpointHeader header, const CheckpointLists& lists) {
+  header.norms = std::ssize(lists.norms);
+  header.outputs = std::ssize(lists.outputs);
+  header.lists_checksum = checksum_of_lists(lists);
   header.header_checksum = checksum_of_header(std::bit_cast<Words>(header), sizeof header);
   file.write(0, &header, sizeof header);
-  file.write(start_of_norms(header), norms.data(), norms.size() * sizeof(double));
+  file.write(start_of_norms(header), lists.norms.data(), 8 * header.norms);
+  file.write(start_of_norms(header) + 8 * header.norms, lists.outputs.data(), 8 * header.outputs);
 }
 
 template <class T>
@@ -144,13 +182,15 @@ std::uint64_t read_values(const File& file, const CheckpointHeader& header, cons
 
 template <class T>
 std::uint64_t write_values(const File& file, const Problem& problem, Block<T>& block, Stream stream,
-                           int array) {
+                           int array, std::uint64_t* as_output) {
   std::uint64_t checksum = 0;
   for (const Box<2>& slab : slabs_of(block.owned())) {
     std::vector<T> values = block.download(stream, array, slab);
     for_each_piece(sizeof(CheckpointHeader), problem, slab, values,
                    [&](auto... piece) { file.write(piece...); });
     checksum += checksum_of(values, slab, problem.nx);
+    if (as_output != nullptr)
+      *as_output += checksum_as_output(std::move(values), slab, problem, block.scale());
   }
   return checksum;
 }
@@ -159,7 +199,7 @@ template std::uint64_t read_values(const File&, const CheckpointHeader&, const P
                                    Stream);
 template std::uint64_t read_values(const File&, const CheckpointHeader&, const Problem&, Block<double>&,
                                    Stream);
-template std::uint64_t write_values(const File&, const Problem&, Block<float>&, Stream, int);
-template std::uint64_t write_values(const File&, const Problem&, Block<double>&, Stream, int);
+template std::uint64_t write_values(const File&, const Problem&, Block<float>&, Stream, int, std::uint64_t*);
+template std::uint64_t write_values(const File&, const Problem&, Block<double>&, Stream, int, std::uint64_t*);
 
 }  // namespace halocline::jacobi

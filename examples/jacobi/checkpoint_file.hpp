@@ -1,4 +1,4 @@
-// The format of a checkpoint, which docs/jacobi.md describes: a header, the grid's values and the norms.
+// The format of a checkpoint, which docs/jacobi.md describes: a header, the grid's values and two lists.
 #pragma once
 
 #include <array>
@@ -12,7 +12,8 @@
 
 namespace halocline::jacobi {
 
-/// What is solved, and how. A checkpoint serves only a run that has the same.
+/// What is solved, and how. A checkpoint serves only a run that has the same, except that an output of
+/// the saved run may stand for its first guess.
 struct Identity {
   std::int64_t periodic = 0;
   std::int64_t multigrid = 0;
@@ -29,28 +30,36 @@ struct CheckpointHeader {
   double unit = 1;
   RunState state;
   double level = 0;
+  std::int64_t outputs = 0;
   std::int64_t norms = 0;
   std::uint64_t values_checksum = 0;
-  std::uint64_t norms_checksum = 0;
+  std::uint64_t lists_checksum = 0;
   std::uint64_t header_checksum = 0;  ///< of the words before it
 };
-static_assert(sizeof(CheckpointHeader) == 240 && std::endian::native == std::endian::little,
+static_assert(sizeof(CheckpointHeader) == 248 && std::endian::native == std::endian::little,
               "this is version 2");
 
-/// Returns the header, and the norms in `norms`. Throws if the file is damaged, or is not for `identity`.
-CheckpointHeader read_summary(const examples::File& file, const Identity& identity,
-                              std::vector<double>& norms);
-/// Completes `header`, and writes it and the norms.
-void write_summary(const examples::File& file, CheckpointHeader header, const std::vector<double>& norms);
+/// What follows the values.
+struct CheckpointLists {
+  std::vector<double> norms;
+  /// For each output that the run has written or is about to, the checksum that it has as --initial.
+  std::vector<std::uint64_t> outputs;
+};
+
+/// Returns the header, and fills `lists`. Throws if the file is damaged, or is not for `identity`.
+CheckpointHeader read_summary(const examples::File& file, const Identity& identity, CheckpointLists& lists);
+/// Completes `header`, and writes it and the lists.
+void write_summary(const examples::File& file, CheckpointHeader header, const CheckpointLists& lists);
 
 /// Reads the block's values into array 0, in the block's scale, and returns their checksum.
 template <class T>
 std::uint64_t read_values(const examples::File& file, const CheckpointHeader& header, const Problem& problem,
                           Block<T>& block, Stream stream);
-/// Writes the block's values of `array`, and returns their checksum.
+/// Writes the block's values of `array`, and returns their checksum. Adds to `as_output`, unless it is null,
+/// the block's part of an entry of CheckpointLists::outputs.
 template <class T>
 std::uint64_t write_values(const examples::File& file, const Problem& problem, Block<T>& block, Stream stream,
-                           int array);
+                           int array, std::uint64_t* as_output);
 
 /// The message for a file whose `part` has the wrong checksum.
 std::string damage_to(const std::string& path, const char* part);

@@ -1,6 +1,7 @@
 // What a run keeps of its course: the norms, and the checkpoint that it can go on from.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <limits>
 #include <vector>
@@ -12,7 +13,7 @@
 
 namespace halocline::jacobi {
 
-/// Process 0 holds the norms. restore() and the functions that save are collective.
+/// Process 0 holds the lists. restore() and the functions that save are collective.
 template <class T>
 class History {
  public:
@@ -25,20 +26,18 @@ class History {
                  .points = {problem.ny, problem.nx},
                  .sides = problem.sides,
                  .inputs = system.survey().checksum};
-    // The output of each leg replaces the guess, so its values cannot tell the run.
-    if (options.continues_in_place()) identity_.inputs[initial_input] = 1;
   }
 
   /// Sets array 0 to the checkpoint if there is one, and otherwise to the first guess.
   RunState restore() {
-    norms_.clear();
+    lists_ = {};
     CheckpointHeader header;
     int exists = 0;
     on_first_process([&] {
       if (options_.checkpoint.empty() || !std::filesystem::exists(options_.checkpoint)) return;
       exists = 1;
       header =
-          read_summary(examples::File(options_.checkpoint, examples::File::Mode::read), identity_, norms_);
+          read_summary(examples::File(options_.checkpoint, examples::File::Mode::read), identity_, lists_);
     });
     CHECK_MPI(MPI_Bcast(&exists, 1, MPI_INT, 0, comm_.mpi()));
     if (exists == 0) {
@@ -47,6 +46,7 @@ class History {
       return header.state;
     }
     CHECK_MPI(MPI_Bcast(&header, sizeof header, MPI_BYTE, 0, comm_.mpi()));
+    identity_ = header.identity;  // with the first guess, for which --initial may now be an output
     saved_at_ = header.state.latest.iteration;
     if (saved_at_ > options_.iterations) {
       examples::misuse("the checkpoint ", options_.checkpoint, " is at iteration ", saved_at_,
@@ -61,12 +61,12 @@ class History {
     system_.set_known_values();
     if (header.level != system_.scale().level)
       header.state.reference_norm = system_.reference() * system_.unit();
-    if (keeps_norms()) norms_.resize(saved_at_, std::numeric_limits<double>::quiet_NaN());
+    if (keeps_norms()) lists_.norms.resize(saved_at_, std::numeric_limits<double>::quiet_NaN());
     return header.state;
   }
 
   void add_norm(double norm) {
-    if (keeps_norms()) norms_.push_back(norm);
+    if (keeps_norms()) lists_.norms.push_back(norm);
   }
 
   /// The iteration after which the next checkpoint is due.
@@ -79,19 +79,25 @@ class History {
     return !options_.checkpoint.empty() && MPI_Wtime() - saved_when_ >= options_.checkpoint_seconds;
   }
 
-  /// The field of `state` is in `array`, and no iteration is running.
-  void save_checkpoint(int array, const RunState& state) {
+  /// The field of `state` is in `array`, and no iteration is running. An output that is to follow is
+  /// recorded beforehand, so that the checkpoint knows the file of --output wherever a kill comes.
+  void save_checkpoint(int array, const RunState& state, bool output_follows = false) {
     if (options_.checkpoint.empty()) return;
     const double start = MPI_Wtime();
     CheckpointHeader header{
         .identity = identity_, .unit = system_.unit(), .state = state, .level = system_.scale().level};
     const auto values = [&](const examples::File& file) {
+      std::uint64_t output = 0;
       header.values_checksum = sum_over_blocks([&](Block<T>& block, Stream stream) {
-        return write_values(file, system_.problem(), block, stream, array);
+        return write_values(file, system_.problem(), block, stream, array,
+                            output_follows ? &output : nullptr);
       });
+      if (!output_follows) return;
+      CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &output, 1, MPI_UINT64_T, MPI_SUM, comm_.mpi()));
+      if (std::ranges::count(lists_.outputs, output) == 0) lists_.outputs.push_back(output);
     };
     write_together(comm_, options_.checkpoint, values,
-                   [&](const examples::File& file) { write_summary(file, header, norms_); });
+                   [&](const examples::File& file) { write_summary(file, header, lists_); });
     saved_at_ = state.latest.iteration;
     saved_when_ = MPI_Wtime();
     seconds_saving_ += saved_when_ - start;
@@ -99,7 +105,8 @@ class History {
 
   void save_norms() {
     on_first_process([&] {
-      if (!options_.norms.empty()) examples::write_npy(options_.norms, {std::ssize(norms_)}, norms_);
+      if (!options_.norms.empty())
+        examples::write_npy(options_.norms, {std::ssize(lists_.norms)}, lists_.norms);
     });
   }
 
@@ -108,7 +115,7 @@ class History {
  private:
   // Those of a checkpoint are carried on, also by a run without --norms.
   [[nodiscard]] bool keeps_norms() const {
-    return comm_.process() == 0 && (!options_.norms.empty() || !norms_.empty());
+    return comm_.process() == 0 && (!options_.norms.empty() || !lists_.norms.empty());
   }
 
   template <class Work>
@@ -130,7 +137,7 @@ class History {
   const Communicator& comm_;
   const Options& options_;
   Identity identity_;
-  std::vector<double> norms_;
+  CheckpointLists lists_;
   std::int64_t saved_at_ = 0;
   double saved_when_ = MPI_Wtime();
   double seconds_saving_ = 0;

@@ -75,7 +75,9 @@ class Solver {
 
   // The checkpoint first: after a signal there may be no time for the rest.
   void save(const Ending& ending) {
-    const auto checkpoint = [&] { history_.save_checkpoint(ending.array, ending.state); };
+    const auto checkpoint = [&] {
+      history_.save_checkpoint(ending.array, ending.state, !options_.output.empty());
+    };
     const auto output = [&] {
       if (!options_.output.empty()) save_solution(system_, ending.array, options_.output);
     };

@@ -14,7 +14,8 @@ import reference
 from harness import Case, launch, random_problem, report_of, solve, start_of
 
 # Written for this size after 25 iterations with --norms; those of version 1 by release 1.1.0.
-# checkpoint-1-offset and checkpoint-2 are for RAISED_PROBLEM. Never write them again.
+# checkpoint-1-offset and checkpoint-2 are for RAISED_PROBLEM, and the second had --output.
+# Never write them again.
 FIXTURE = Path(__file__).parent / "checkpoint-1"
 FIXTURE_FLAGS = "--size 2 0.5 --rtol 1e-3"
 FIXTURE_PROBLEM = dict(
@@ -100,6 +101,39 @@ class Resuming(WithCheckpoint):
             np.load(state),
             solve(0, "--tol 0 --iters 50", *self.files("b", **problem | {"initial": expected}))[1],
         )
+
+    def test_the_guess_is_the_first_or_an_output_of_the_run(self):
+        def check(name, problem, more):
+            state, checkpoint = self.folder / f"{name}initial.npy", self.folder / name
+            flags = ["--tol", 0, *more.split(), *self.files(name, **problem)]
+            expected = solve(0, "--iters 50", *flags)[1]
+            flags += ["--checkpoint", checkpoint]
+
+            def leg(processes, iterations, *output):
+                report = report_of(processes, "halocline-jacobi", *flags, "--iters", iterations, *output)
+                self.assertEqual(report["resumed_at"], iterations - 10)
+
+            leg(2, 10, "--output", state)
+            first = np.load(state)
+            changed = first.copy()
+            changed[5, 7] += 1
+            np.save(state, changed)
+            before = state.read_bytes(), checkpoint.read_bytes()
+            self.refused(0, [*flags, "--output", state], "or pass an --output of that run as --initial")
+            self.assertEqual((state.read_bytes(), checkpoint.read_bytes()), before)
+            # As if a kill had come before the output, and then after a timed save.
+            np.save(state, problem["initial"])
+            leg(0, 20, "--output", state)
+            np.save(state, first)
+            leg(0, 30)
+            leg(0, 40, "--output", state)
+            leg(3, 50, "--output", self.folder / f"{name}.npy")
+            self.assert_same_bits(np.load(self.folder / f"{name}.npy"), expected)
+
+        problem = random_problem(21, 15)
+        raised = problem | {key: problem[key] + 300 for key in ("boundary", "initial")}
+        strip = {"initial": problem["initial"]}
+        self.each([("a", raised, "--precision float"), ("b", strip, "--problem laplace-strip")], check)
 
     def test_multigrid(self):
         flags = f"--method multigrid --nx 140 --ny 133 --rtol 1e-10 --checkpoint {self.checkpoint}"
@@ -261,6 +295,14 @@ class Format(WithCheckpoint):
 
         self.each([("checkpoint-1-offset",), ("checkpoint-2",)], check)
 
+    def test_version_2_knows_its_output(self):
+        shutil.copy(FIXTURE.with_name("checkpoint-2"), self.checkpoint)
+        _, output, _ = solve(0, f"{FIXTURE_FLAGS} --iters 25", *self.files(**RAISED_PROBLEM))
+        files = self.files(**RAISED_PROBLEM | {"initial": output})
+        self.assertEqual(
+            solve(0, FIXTURE_FLAGS, *files, "--checkpoint", self.checkpoint)[0]["resumed_at"], 25
+        )
+
     def test_a_file_that_cannot_serve_is_refused_and_kept(self):
         whole, files = FIXTURE.read_bytes(), self.files(**FIXTURE_PROBLEM)
 
@@ -291,6 +333,7 @@ class Format(WithCheckpoint):
             (whole, [*same, "--method", "multigrid"], "with --method jacobi"),
             (whole, [*same[:3], *other, *files[2:]], "with other values in --rhs"),
             (whole, same[:-2], "with --initial"),
+            (whole, [*same[:-2], *self.files("new", initial=FIXTURE_PROBLEM["rhs"])], "run's first guess"),
             (whole, [*same, "--iters", 24], "past --iters 24; give at least --iters 25"),
         ]
         self.each(cases, check)
