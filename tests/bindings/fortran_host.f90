@@ -22,6 +22,7 @@ program fortran_host
   call test_refusals()
   call test_options_of_a_call()
   call test_copies()
+  call test_scalars()
   call test_staggered_bounds()
   call test_positions_apart()
   call hc_finalize()
@@ -269,6 +270,29 @@ contains
     call hc_free(halo)
     call hc_free(grid)
   end subroutine test_copies
+
+  !> A scalar is taken wherever the compiler insists on a variable.
+  subroutine test_scalars()
+    type(hc_plan) :: plan
+    integer, target :: a(3), total(1), got
+    a = 10 * comm%rank + [1, 2, 3]
+    call hc_transfer_create(plan, comm, [hc_send(sum(a), before), hc_receive(got, next)], stat=stat)
+    call expect_error(stat, hc_setup_error, "message 0: it is a scalar")
+    call hc_transfer_create(plan, comm, [hc_send([sum(a)], before), hc_receive(got, next)], stat=stat)
+    call expect_error(stat, hc_setup_error, "message 0: it is a temporary copy")
+    call hc_transfer_create(plan, comm, [hc_send(total, before), hc_receive(got, next)])
+    total = sum(a)
+    call hc_exchange(plan)
+    call expect(got == 30 * next + 6, "an array of one element arrives in a scalar")
+    call hc_free(plan)
+    call hc_all_reduce_create(plan, comm, got, hc_max)
+    call hc_start(plan, fields=[hc_field(sum(a))], stat=stat)
+    call expect_error(stat, hc_usage_error, "array 0: it is a scalar")
+    call hc_start(plan, got)
+    call hc_finish(plan)
+    call expect(got == 30 * (comm%size - 1) + 6, "the maximum of a scalar")
+    call hc_free(plan)
+  end subroutine test_scalars
 
   !> The bounds hold every point, and no exchange reads their interior.
   subroutine test_staggered_bounds()

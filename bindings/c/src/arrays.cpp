@@ -20,7 +20,8 @@ Wall constant_of(double value) {
     fits = std::isfinite(rounded) && rounded != 0;
   }
   if (!fits) {
-    misuse("a wall's constant ", value, " is no value of ", detail::element_type<T>().name,
+    misuse("a wall's constant ", value, " is no value of ",
+           std::is_same_v<T, bool> ? "bool" : detail::element_type<T>().name,
            ": give one in its range, or an array of a wider type");
   }
   return Wall::constant(T(static_cast<Number>(value)));
@@ -115,7 +116,7 @@ const TypeEntry& entry_of(const hc_type& type) {
       entry_for<std::uint16_t>(),
       TypeEntry{{2, detail::Scalar::none, "float16"}, 2, nullptr},
       TypeEntry{{2, detail::Scalar::none, "bfloat16"}, 2, nullptr},
-      entry_for<bool>()};
+      TypeEntry{{sizeof(bool), detail::Scalar::none, "bool"}, alignof(bool), constant_of<bool>}};
   const int number = checked(type, HC_NO_TYPE, HC_BOOL, "hc_type");
   if (number == HC_NO_TYPE)
     misuse("its type is missing, or is no number of up to 64 bits nor a complex one nor a bool of C");
@@ -134,8 +135,13 @@ bool Layout::is_contiguous() const {
 
 std::string Layout::text() const {
   if (axes == 0) return cat("one ", type->element.name);
-  return cat(detail::text_of(shape, axes), " x ", type->element.name, " with the strides ",
-             detail::text_of(strides, axes));
+  std::string what = cat(detail::text_of(shape, axes), " x ", type->element.name);
+  if (elements <= 1) return what;
+  // The stride of an axis with one element is not kept, since it makes no difference.
+  std::vector<std::string> steps;
+  for (std::size_t axis = 0; axis < static_cast<std::size_t>(axes); ++axis)
+    steps.push_back(shape[axis] == 1 ? "any" : cat(strides[axis]));
+  return cat(what, " with the strides ", detail::text_of(steps, axes));
 }
 
 Layout layout_of(const hc_array& array, const ArrayName& name, bool is_written) try {
@@ -144,6 +150,12 @@ Layout layout_of(const hc_array& array, const ArrayName& name, bool is_written) 
     misuse("it has ", array.axes, " axes, but can have 0 to ", HC_MAX_AXES + 1);
   if (is_written && array.read_only != 0) misuse("it is read-only, but the plan writes to it");
   const int order = checked(array.layout, HC_ROW_MAJOR, HC_TEMPORARY, "hc_layout");
+  if (order == HC_TEMPORARY && array.axes == 0) {
+    misuse(
+        "it is a scalar, which hc_send and hc_field cannot tell from the temporary copy of an expression "
+        "such as "
+        "sum(a): give an array variable of one element, or a section such as a(i:i)");
+  }
   if (order == HC_TEMPORARY) {
     misuse(
         "it is a temporary copy that the compiler made of an expression or of a component such as "

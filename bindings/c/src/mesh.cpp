@@ -20,6 +20,8 @@ std::vector<std::int64_t> read_integers(const Communicator& comm, const hc_array
                                         const ArrayName& name) {
   const Layout layout = layout_of(required(array, name.noun), name, false);
   if (layout.elements == 0) return {};
+  if (array->type == HC_BOOL)
+    misuse(name.text(), " must be integers, not a mask of booleans: give the indices at which it is true");
   if (layout.axes != 1 || !layout.is_contiguous() || (array->type != HC_INT32 && array->type != HC_INT64))
     misuse(name.text(), " must be a contiguous list of int32 or int64, not ", layout.text());
   // They may still be being written, on any stream.

@@ -6,7 +6,7 @@ module halocline_fields
   private
   public :: hc_field, hc_components_first, hc_components_last
   public :: hc_wall, hc_no_wall, hc_mirror, hc_mirror_about_cell, hc_constant, hc_own
-  public :: max_axes, c_array, c_field_options, described, lasting, list_arrays, list_models, options_of
+  public :: max_axes, c_array, c_field_options, described, lasting, lasting_input, list_arrays, list_models, options_of
   public :: checked_options, wrong_lengths
 
   integer, parameter :: max_axes = 6
@@ -90,7 +90,7 @@ contains
     logical, intent(in), optional :: shifted  !< Positions, which get the periodic shift of each ghost.
     integer, intent(in), optional :: axis  !< That of a shifted array's first number, from 1 to 3.
     integer :: n
-    field%array = lasting(array)
+    field%array = lasting_input(array)
     field%has_options = any([present(stagger), present(components), present(layers), present(lower_walls), &
                              present(upper_walls), present(shifted), present(axis)])
     field%options%size = c_sizeof(field%options)
@@ -128,6 +128,14 @@ contains
     if (lasting%axes == 0) return
     if (is_copy(array)) lasting%layout = temporary
   end function lasting
+
+  !> The same for an argument that is intent(in), and so may be an expression. A scalar has no bounds that would
+  !> show that, so each counts as a copy.
+  type(c_array) function lasting_input(array)
+    type(*), intent(in), target, asynchronous :: array(..)
+    lasting_input = lasting(array)
+    if (rank(array) == 0) lasting_input%layout = temporary
+  end function lasting_input
 
   !> Whether the compiler has passed a temporary. copies.c explains the sign.
   logical function is_copy(array)

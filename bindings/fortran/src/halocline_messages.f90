@@ -3,7 +3,7 @@ module halocline_messages
   use, intrinsic :: iso_c_binding
   use halocline_errors, only: report
   use halocline_comms, only: hc_comm
-  use halocline_fields, only: max_axes, c_array, described, lasting
+  use halocline_fields, only: max_axes, c_array, described, lasting, lasting_input
   use halocline_plans, only: hc_plan, hc_plan_options, c_plan_options, kept_options, convert
   implicit none (type, external)
   private
@@ -43,12 +43,12 @@ module halocline_messages
 
 contains
 
-  !> Sends an array or a section, in the order of its elements. Messages between two ranks meet by key.
+  !> Sends an array or a section, but no scalar, in the order of its elements. Messages between two ranks meet by key.
   type(hc_message) function hc_send(array, to, key)
     type(*), intent(in), target, asynchronous :: array(..)
     integer, intent(in) :: to
     integer, intent(in), optional :: key
-    hc_send = message_of(sends, to, lasting(array), key)
+    hc_send = message_of(sends, to, lasting_input(array), key)
   end function hc_send
 
   !> Receives into an array or a section.
