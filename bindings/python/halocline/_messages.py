@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-_COPY = "a temporary copy, such as x[[0, 2]] makes"
-_REMEDY = "give a view, such as a slice, or keep the copy in a variable"
-
-
 @dataclass(frozen=True, eq=False)
 class Message:
     """One send or receive of a Transfer. Made by send() and receive()."""
@@ -42,7 +38,8 @@ def receive(array: Array, rank: int, key: int = 0) -> Message:
 
 class Transfer(Plan):
     """Sends and receives that run together. It keeps their arrays. A rank with nothing to do gives no
-    messages. A temporary copy, such as x[[0, 2]], can be sent once, and cannot be received into."""
+    messages. An array that nothing else refers to, such as the copy x[[0, 2]] or the old x after
+    x = x + 1, is sent only in the first run, and cannot be received into."""
 
     def __init__(
         self, comm: Communicator, messages: Iterable[Message], **options: "Unpack[PlanOptions]"
@@ -53,34 +50,26 @@ class Transfer(Plan):
             for each in listed:
                 expect_type("a message", each, Message)
                 refuse_options(each._array, "a message")
-            copies = [number for number, each in enumerate(listed) if _core.holds_lost_copy(each, "_array")]
-            for number in copies:
+            for number in _core.lost_messages(listed):
                 if not listed[number]._is_send:
                     raise UsageError(
-                        f"message {number} receives into {_COPY}, so the data would be lost: {_REMEDY}"
+                        f"message {number} receives into a temporary copy, such as x[[0, 2]] makes, so the "
+                        "data would be lost: give a view, such as a slice, or keep the copy in a variable"
                     )
             ends = [
                 (each._is_send, integer("rank", each._rank, 32), integer("key", each._key) % 2**64)
                 for each in listed
             ]
-        self._core = begin_setup(comm, [each._array for each in listed], options).transfer(comm._core, ends)
-        self._sent_copies = copies
-
-    def _run(self, stream: object, split: bool) -> None:
-        if self._sent_copies and self.info.exchanges > 0:
-            raise UsageError(
-                f"message {self._sent_copies[0]} sends {_COPY}, and would send the same old values again: "
-                f"{_REMEDY}"
-            )
-        self._core.run((), stream, split, None)
+        setup = begin_setup(comm, [each._array for each in listed], options)
+        self._core = setup.transfer(comm._core, listed, ends)
 
     def exchange(self, *, stream: object = None) -> None:
-        self._run(stream, False)
+        self._core.run((), stream, False, None)
 
     def start(self, *, stream: object = None) -> None:
         """Begins exchange() and returns at once. Until finish(), neither write what is sent nor touch what is
         received."""
-        self._run(stream, True)
+        self._core.run((), stream, True, None)
 
 
 class AllReduce(Plan):

@@ -29,6 +29,13 @@ class Array {
   // Tells autograd that a tensor is written in place, so that it refuses a value that it saved before.
   void mark_written() const;
 
+  // Calls `visit(object)` for each reference that this has.
+  template <class Visit>
+  void for_each_reference(const Visit& visit) const {
+    visit(owner_);
+    if (view_ && view_->obj != nullptr) visit(view_->obj);
+  }
+
   [[nodiscard]] const hc_array& described() const { return described_; }
   [[nodiscard]] const nb::object& owner() const { return owner_; }
   [[nodiscard]] bool is_on_gpu() const { return is_on_gpu_; }

@@ -27,6 +27,14 @@ class KeptArrays {
     add(arrays, recent_);
   }
 
+  // Calls `visit(object)` for each reference that this has.
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    std::ranges::for_each(in_graphs_, visit);
+    std::ranges::for_each(recent_, visit);
+    for (const Retired& retired : retired_) std::ranges::for_each(retired.arrays, visit);
+  }
+
  private:
   struct Retired {
     Event unused;

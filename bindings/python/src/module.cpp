@@ -10,6 +10,8 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <unordered_set>
+
 namespace halocline::python {
 namespace {
 
@@ -109,6 +111,19 @@ std::vector<hc_index_list> lists_of(const IndexLists& given) {
   for (const auto& [rank, indices, shift] : given)
     lists.push_back({rank, indices->described(), {shift[0], shift[1], shift[2]}});
   return lists;
+}
+
+// Without a reference of its own. The Message has one.
+nb::handle array_of(nb::handle message) { return nb::getattr(message, "_array").ptr(); }
+
+// The references of the Messages, of which one may be in the list twice.
+Holdings holdings_of(const nb::list& messages) {
+  Holdings holdings;
+  std::unordered_set<PyObject*> seen;
+  for (const nb::handle message : messages) {
+    if (seen.insert(message.ptr()).second) holdings.add(array_of(message));
+  }
+  return holdings;
 }
 
 void define_runtime(nb::module_& module) {
@@ -242,7 +257,14 @@ void define_plans(nb::module_& module) {
       });
   const nb::class_<hc_field_options> opaque(module, "FieldOptions");
   module.def("field_options", field_options);
-  module.def("holds_lost_copy", holds_lost_copy);
+  module.def("lost_messages", [](const nb::list& messages) {
+    const Holdings holdings = holdings_of(messages);
+    std::vector<std::size_t> lost;
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+      if (holdings.is_lost(array_of(messages[i]))) lost.push_back(i);
+    }
+    return lost;
+  });
   nb::class_<Setup>(module, "Setup")
       .def(nb::init<int, int, std::string, std::string, bool, bool, int>())
       .def("add", &Setup::add, "array"_a.none(), "options"_a.none())
@@ -269,8 +291,12 @@ void define_plans(nb::module_& module) {
              return setup.plan(hc_all_reduce_create, comm.handle, &setup.arrays.at(0),
                                static_cast<hc_op>(op));
            })
-      .def("transfer", [](Setup& setup, const Comm& comm,
+      .def("transfer", [](Setup& setup, const Comm& comm, const nb::list& given,
                           const std::vector<std::tuple<bool, int, std::uint64_t>>& ends) {
+        setup.usage.messages = given;
+        setup.usage.holdings = holdings_of(given);
+        for (const Array& array : setup.owners)
+          array.for_each_reference([&](nb::handle each) { setup.usage.holdings.add(each); });
         std::vector<hc_message> messages;
         for (const auto& [is_send, rank, key] : ends) {
           const std::size_t number = messages.size();

@@ -18,6 +18,9 @@ struct Usage {
   // Those of a plan that takes none when it runs.
   std::vector<Array> sent{};
   std::vector<Array> received{};
+  // The references to them. Those of the messages count as the plan's, since the caller cannot use them.
+  nb::object messages{};
+  Holdings holdings{};
 
   [[nodiscard]] std::size_t first_written(std::size_t count) const { return has_sources ? count / 2 : 0; }
 };
@@ -55,6 +58,9 @@ class Plan {
       described_.push_back(arrays.back().described());
     }
     expect_messages_unchanged();
+    expect_reachable(usage_.received, "receives into an array", "the data would be lost");
+    // Until it has been sent, an array that nobody else holds may well have the values that are meant.
+    if (has_run_) expect_reachable(usage_.sent, "sends an array", "it would send the same old values again");
     hc_stream on = choose_stream(stream, arrays);
     const int count = static_cast<int>(arrays.size());
     if (op) {
@@ -63,6 +69,7 @@ class Plan {
     } else {
       call(split ? hc_start : hc_exchange, handle(), on, count, described_.data());
     }
+    has_run_ = true;
     mark_written(arrays);
     if (usage_.gpu >= 0 && count > 0)
       kept_.keep(arrays, Device::gpu(usage_.gpu), static_cast<detail::gpu::StreamHandle>(on));
@@ -79,7 +86,14 @@ class Plan {
     expect_messages_unchanged();
     call(hc_finish, handle(), choose_stream(stream, now));
     mark_written(started_);
+    now.clear();  // its references would count as the caller's
+    // Last, so that the other ranks get their data and the plan can run again.
+    const std::optional<std::size_t> lost = lost_since_start();
     started_.clear();
+    if (lost)
+      refuse_unreachable("has written to an array (number " + std::to_string(*lost) + ")",
+                         "the result is lost");
+    expect_reachable(usage_.received, "has received into an array", "the data is lost");
   }
 
   void close() {
@@ -88,6 +102,8 @@ class Plan {
     started_.clear();
     usage_.sent.clear();
     usage_.received.clear();
+    usage_.messages.reset();
+    usage_.holdings = {};
     kept_ = {};
   }
 
@@ -112,6 +128,48 @@ class Plan {
          "array " + std::to_string(number) +
              " is a temporary copy, such as x[[0, 2]] makes, so the result would be lost: give "
              "a view, such as a slice, or keep the copy in a variable and read it from there");
+  }
+
+  [[noreturn]] static void refuse_unreachable(const std::string& use, const char* harm) {
+    fail(HC_USAGE_ERROR,
+         "the plan " + use + " that nothing else refers to, so " + harm +
+             ". It is a temporary copy, such as x[[0, 2]] makes, or its name has got another array, as by "
+             "x = x + 1: keep the array in a variable, and change it in place, as x += 1 and x[...] = y do");
+  }
+
+  void expect_reachable(const std::vector<Array>& messages, const char* use, const char* harm) const {
+    for (const Array& array : messages) {
+      if (usage_.holdings.is_lost(array.owner())) refuse_unreachable(use, harm);
+    }
+  }
+
+  // The first array that was started, is written, and has since been left to the plan.
+  [[nodiscard]] std::optional<std::size_t> lost_since_start() const {
+    std::optional<Holdings> holdings;
+    for (std::size_t i = usage_.first_written(started_.size()); i < started_.size(); ++i) {
+      const nb::handle object = started_[i].owner();
+      if (!holdings) {
+        if (has_other_reference(object)) continue;
+        holdings.emplace();
+        for_each_reference([&](nb::handle each) { holdings->add(each); });
+      }
+      if (holdings->is_lost(object)) return i;
+    }
+    return std::nullopt;
+  }
+
+  // An array that has a name shows that at once, without the cost of Holdings.
+  [[nodiscard]] bool has_other_reference(nb::handle object) const {
+    Py_ssize_t own = 0;
+    for_each_reference([&](nb::handle each) { own += each.is(object) ? 1 : 0; });
+    return Py_REFCNT(object.ptr()) > own;
+  }
+
+  // Those that the plan has to the arrays of its calls.
+  template <class Visit>
+  void for_each_reference(const Visit& visit) const {
+    for (const Array& array : started_) array.for_each_reference(visit);
+    kept_.for_each(visit);
   }
 
   void check_options(nb::handle field, std::size_t number) const {
@@ -158,6 +216,7 @@ class Plan {
 
   Usage usage_;
   bool is_busy_ = false;
+  bool has_run_ = false;
   std::vector<Array> started_;
   std::vector<hc_array> described_;
   KeptArrays kept_;

@@ -1,4 +1,4 @@
-"""Temporary copies, whose results nobody could read, and temporary views, whose results count."""
+"""Arrays that only a plan holds, whose results are lost, and temporary views, whose results count."""
 
 import array
 import sys
@@ -29,7 +29,7 @@ class Copies(Case):
         transfer = hc.Transfer(comm, [hc.send(x[[5, 7]], NEXT), hc.receive(x[:2], BEFORE)])
         transfer.exchange()
         self.assert_equal(self.mirror.read()[:2], [100 * BEFORE + 5, 100 * BEFORE + 7])
-        with self.refused(hc.UsageError, f"message 0 sends {COPY}"):
+        with self.refused(hc.UsageError, "the same old values again"):
             transfer.start()
 
     @needs_calls
@@ -85,3 +85,72 @@ class Copies(Case):
         self.halo.exchange(weights.grad)
         self.halo.exchange(own.data)
         self.assert_equal([u[5], weights.grad[5], own[5]], NEXT + 0.5)
+
+
+@unittest.skipIf(LIBRARY == "cuda", "the bare CUDA array interface does not say who owns the memory")
+class Rebinding(Case):
+    def new(self):
+        return Mirror(100.0 * RANK + np.arange(6)).array + 0
+
+    def test_a_send(self):
+        for part in (lambda a: a, lambda a: a[:], hc.Field):
+            a, b, c = self.new(), self.new(), self.new()
+            # The list outlives the set-up, and has one message twice.
+            messages = [*2 * [hc.send(part(a), NEXT)], hc.receive(b, BEFORE), hc.receive(c, BEFORE)]
+            transfer = hc.Transfer(comm, messages)
+            for step in (1, 2):
+                a += 1
+                transfer.exchange()
+                self.assertEqual(float(c[5]), 100 * BEFORE + 5 + step)
+            a = a + 1
+            with self.refused(hc.UsageError, "sends an array that nothing else refers to"):
+                transfer.exchange()
+
+    def test_views_of_one_array_while_any_has_a_name(self):
+        u = self.new()
+        transfer = hc.Transfer(comm, [hc.send(u[4:5], NEXT), hc.receive(u[:1], BEFORE)])
+        other = u[:2]
+        u = u + 1
+        transfer.exchange()
+        transfer.exchange()
+        self.assertEqual(float(other[0]), 100 * BEFORE + 4)
+        del other
+        with self.refused(hc.UsageError, "receives into an array that nothing else refers to"):
+            transfer.exchange()
+
+    def test_finish(self):
+        u = self.new()
+        halo = hc.Halo(hc.Grid(comm, 4 * RANKS, periodic=True), u)
+        for part in (lambda a: a, lambda a: a[:]):
+            halo.start(part(u))
+            u = u * 1
+            with self.refused(hc.UsageError, "the result is lost"):
+                halo.finish()
+        u = self.new()
+        halo.start(u[:])
+        halo.finish()
+        self.assertEqual(float(u[5]), 100 * NEXT + 1)
+        transfer = hc.Transfer(comm, [hc.send(self.new(), NEXT), hc.receive(u, BEFORE)])
+        transfer.start()
+        u = u * 1
+        with self.refused(hc.UsageError, "the data is lost"):
+            transfer.finish()
+
+    def test_a_source_may_go_once_it_is_started(self):
+        a, total = self.new(), self.new()
+        add = hc.AllReduce(comm, a)
+        add.start(a, total)
+        a = a + 1
+        add.finish()
+        self.assertEqual(float(total[1]), 50 * RANKS * (RANKS - 1) + RANKS)
+
+    def test_one_plan_may_hand_an_array_to_another(self):
+        a, between, c = self.new(), self.new(), self.new()
+        first = hc.Transfer(comm, [hc.send(a, NEXT), hc.receive(between, BEFORE)])
+        second = hc.Transfer(comm, [hc.send(between, BEFORE), hc.receive(c, NEXT)])
+        del between
+        for step in (1, 2):
+            a += 1
+            first.exchange()
+            second.exchange()
+            self.assertEqual(float(c[0]), 100 * RANK + step)

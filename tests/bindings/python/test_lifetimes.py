@@ -26,7 +26,9 @@ class Lifetimes(Case):
         self.halo.start(u)
         del u
         self.assertIsNotNone(alive())
+        u = alive()
         self.halo.finish()
+        del u
         # On a GPU it may still be running.
         self.assertEqual(alive() is None, comm.gpu is None)
         self.halo.close()
