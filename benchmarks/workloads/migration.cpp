@@ -25,7 +25,8 @@ class Particles final : public Workload {
   std::unique_ptr<Exchange> connect() override {
     const auto run = [this](Migration<Particle>& plan, Stream stream) {
       plan.replan(destinations_);
-      plan.exchange(stream, Span(reinterpret_cast<Particle*>(from_.data()), destinations_.size()), to_);
+      plan.exchange(stream, Span(reinterpret_cast<Particle*>(from_.data()), destinations_.size()),
+                    to_.subspan(0, plan.size()));
     };
     return plan_exchange(Migration<Particle>(rig_.comm(), destinations_, rig_.options()), run, run);
   }
