@@ -101,7 +101,7 @@ TEST_CASE("A deep halo is refused where its loop would read stale ghosts", "[box
   for (const std::vector<hc::AnyField>& fields : cannot_be_computed) {
     hc::Halo halo(grid, fields, {.reverse = true});
     CHECK_THROWS_WITH(grid.valid(1), ContainsSubstring("{.walls_only = true}"));
-    halo.exchange(stream, fields, {.walls_only = true});
+    halo.exchange(stream, fields, {.by_axis = true, .walls_only = true});
     CHECK(grid.valid(1).begin[0] == (world().rank() == 0 ? 0 : -1));
     CHECK_THROWS_WITH(halo.accumulate(stream, hc::Op::sum, fields, {.walls_only = true}),
                       ContainsSubstring("cannot accumulate with walls_only"));

@@ -41,6 +41,19 @@ TEST_CASE("A Transfer refuses a field that has been swapped, unless it is swappe
   }
 }
 
+TEST_CASE("A Transfer that is swapped in must name the arrays that are swapped in", "[moved]") {
+  const hc::OwnedStream stream(world().device());
+  std::vector<hc::Buffer<double>> out;
+  std::vector<hc::Buffer<double>> in;
+  for (auto* list : {&out, &out, &in, &in}) list->emplace_back(world().device(), 3);
+  hc::Transfer ring = ring_of(out[0], in[0]);
+  hc::Transfer forgets_the_target = ring_of(out[1], in[0]);
+  std::swap(out[0], out[1]);
+  std::swap(in[0], in[1]);
+  std::swap(ring, forgets_the_target);
+  CHECK_THROWS_WITH(ring.exchange(stream), ContainsSubstring("message 1"));
+}
+
 TEST_CASE("Arrays and their plans may be moved together", "[moved]") {
   struct Level {
     hc::Buffer<double> out{world().device(), 5};
@@ -186,22 +199,46 @@ TEST_CASE("Swaps in a Graph give the same on the CPU and the GPU, or an error on
   CHECK_THROWS_WITH(capture(1).launch(stream), ContainsSubstring("put two steps into the graph"));
 }
 
-TEST_CASE("Two graphs may be swapped along with their fields", "[moved][graph]") {
+TEST_CASE("Fields that take turns have a Graph for each arrangement, on the CPU as on the GPU",
+          "[moved][graph]") {
   const hc::OwnedStream stream(world().device());
   const hc::Grid<1> grid = line();
   hc::Field<double, 1> u(grid);
   hc::Field<double, 1> next(grid);
   hc::Halo halo(grid, u, {.transport = each_transport()});
-  needs_graphs(halo.info());
-  hc::Graph graph = hc::Graph::capture(world().device(), stream, [&] { halo.exchange(stream, u); });
-  hc::Graph next_graph = hc::Graph::capture(world().device(), stream, [&] { halo.exchange(stream, next); });
-  for (int step = 0; step < 3; ++step) {
+  if (!halo.info().capturable) SKIP("the transport blocks the host, so it cannot be captured");
+  std::vector<hc::Graph> graphs;
+  for (int turn = 0; turn < 2; ++turn) {
+    graphs.push_back(hc::Graph::capture(world().device(), stream, [&] { halo.exchange(stream, u); }));
+    std::swap(u, next);
+  }
+  const hc::Graph of_next =
+      hc::Graph::capture(world().device(), stream, [&] { halo.exchange(stream, next); });
+  for (int step = 0; step < 4; ++step) {
     stamp(stream, u.span(), step);
-    graph.launch(stream);
+    graphs[0].launch(stream);
     CHECK(get(stream, u.span()) == after_line_halo(step));
     std::swap(u, next);
-    std::swap(graph, next_graph);
+    CHECK_THROWS_WITH(graphs[0].launch(stream), ContainsSubstring("swapped"));
+    if (step == 0) CHECK_THROWS_WITH(of_next.launch(stream), ContainsSubstring("swapped"));
+    std::swap(graphs[0], graphs[1]);
   }
+}
+
+TEST_CASE("A Graph refuses an exchange that it would not capture", "[moved][graph]") {
+  needs_gpu();
+  const hc::OwnedStream stream(world().device());
+  const hc::OwnedStream other(world().device());
+  hc::Buffer<double> x(world().device(), 1);
+  Doubles on_host(1);
+  hc::AllReduce<double> sum(world(), 1);
+  hc::AllReduce<double> host_sum(world().on_host(), 1);
+  const auto not_repeated = ContainsSubstring("the Graph would not repeat it");
+  CHECK_THROWS_WITH(hc::Graph::capture(world().device(), stream, [&] { sum.run(other, x, x); }),
+                    not_repeated);
+  CHECK_THROWS_WITH(
+      hc::Graph::capture(world().device(), stream, [&] { host_sum.run(stream, on_host, on_host); }),
+      not_repeated);
 }
 
 }  // namespace testing

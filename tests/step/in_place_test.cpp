@@ -112,6 +112,16 @@ TEST_CASE("An update refuses a function from before a swap", "[update]") {
   u.expect(stream);
 }
 
+TEST_CASE("An update refuses a function from before a swap of pointers to fields", "[update]") {
+  const hc::Grid<2> grid = blended_grid();
+  const hc::OwnedStream stream(world().device());
+  Counts u(grid);
+  Counts next(grid);
+  hc::Halo halo(grid, u);
+  blend_from_view(halo, stream, next, u.view());
+  CHECK_THROWS_WITH(blend_from_view(halo, stream, u, u.view()), ContainsSubstring("make the function anew"));
+}
+
 TEST_CASE("A kernel that can write only another field than its launch names is refused", "[own-kernel]") {
   needs_gpu();
   const hc::Grid<2> grid = blended_grid();

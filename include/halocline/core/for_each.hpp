@@ -93,6 +93,7 @@ void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N
   bool has_cells = false;
   for (std::size_t i = 0; i < boxes.size(); ++i) has_cells = has_cells || !boxes[i].empty();
   if (!has_cells) return;
+  Recording::note(function);
   if (!device.is_gpu()) {
     if (is_device_lambda<Function>) refuse_device_lambda();
     // Its address goes nowhere else, so the compiler can keep what it holds in registers.
@@ -102,7 +103,7 @@ void for_each_in(Device device, [[maybe_unused]] Stream stream, Span<const Box<N
   }
 #ifdef __CUDACC__
   const DeviceGuard guard(device);
-  Recording::note(function);
+  if (Recording::current() != nullptr && !gpu::capturing(stream)) Recording::expect_no_capture("a for_each");
   if constexpr (N == 1 && boxes_in_launch == 1) {
     for_each_on_gpu(stream, boxes[0], function);
   } else {

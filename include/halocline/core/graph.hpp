@@ -9,9 +9,9 @@ namespace halocline {
 
 /// A CUDA graph. On the CPU it keeps the function, and launch() calls it.
 ///
-/// A CUDA graph works on the memory that it was captured with. So launch() throws UsageError once a plan in
-/// it has been made again, or a Buffer or Field in it has been destroyed, has grown or lies in another
-/// variable. Two graphs may be swapped along with their fields.
+/// A CUDA graph works on the memory and the numbers that it was captured with. So launch() throws UsageError
+/// while a Buffer or Field in it lies in another variable than at the capture, on the CPU too. On a GPU it
+/// also throws once one has been destroyed or has grown, or a plan in it has been made again.
 class Graph {
  public:
   /// Records what `work` queues on `stream`, without running it. The default stream cannot be captured.
@@ -22,11 +22,12 @@ class Graph {
     graph.device_ = device;
     if (!device.is_gpu()) {
       graph.work_ = std::move(work);
+      graph.memory_.add_all();
       return graph;
     }
     const DeviceGuard guard(device);
 #if HALOCLINE_HAS_CUDA
-    detail::Recording recording(stream);
+    detail::Recording recording(stream, detail::Recording::Mode::capture);
     cudaGraph_t recorded = nullptr;
     HALOCLINE_CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     try {
@@ -38,7 +39,6 @@ class Graph {
     HALOCLINE_CUDA(cudaStreamEndCapture(stream, &recorded));
     const std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> owner(recorded, cudaGraphDestroy);
     refuse_swaps(recording);
-    graph.holder_.hold();
     graph.memory_ = std::move(recording.used);
     graph.memory_.renew();
     graph.plans_ = std::move(recording.plans);
@@ -54,13 +54,8 @@ class Graph {
   /// Queues the recorded work on `stream`.
   void launch([[maybe_unused]] Stream stream) const {
     if (!work_ && !executable_) detail::misuse("this Graph has been moved from");
-    if (!device_.is_gpu()) {
-      const detail::Recording recording(stream);
-      work_();
-      return refuse_swaps(recording);
-    }
-    if (const char* problem = memory_.broken(holder_.is_swapped()))
-      detail::misuse("a Buffer or Field of this Graph ", problem, " since the capture: capture it again");
+    if (!device_.is_gpu()) return run_on_cpu();
+    if (const char* problem = memory_.broken()) refuse_memory(problem);
     for (const auto& plan : plans_) plan->check();
     for (const detail::CapturedCall& call : calls_) call.plan->count_call(call.number);
     const DeviceGuard guard(device_);
@@ -73,18 +68,35 @@ class Graph {
  private:
   Graph() = default;
 
+  // Only running the function shows which memory it uses, so the first launch checks that afterwards.
+  void run_on_cpu() const {
+    using Mode = detail::Recording::Mode;
+    if (knows_memory_ && memory_.has_swaps()) refuse_memory(detail::swapped_away);
+    const detail::Recording recording({}, knows_memory_ ? Mode::later_launch : Mode::first_launch);
+    work_();
+    refuse_swaps(recording);
+    if (std::exchange(knows_memory_, true)) return;
+    memory_.keep_those_of(recording.used);
+    if (memory_.has_swaps()) refuse_memory(detail::swapped_away);
+  }
+
+  [[noreturn]] static void refuse_memory(const char* problem) {
+    detail::misuse("a Buffer or Field of this Graph ", problem,
+                   " since the capture: capture it again, or one Graph ",
+                   "for each arrangement of arrays that take turns");
+  }
+
   static void refuse_swaps(const detail::Recording& recording) {
     if (!recording.swapped.has_swaps()) return;
     detail::misuse(
-        "the function of a Graph has swapped or migrated a Buffer or Field, which a launch on a GPU would "
-        "not "
-        "repeat: put two steps into the graph, so that each array ends in the variable where it began");
+        "the function of a Graph has swapped or migrated a Buffer or Field, which a launch on a GPU ",
+        "would not repeat: put two steps into the graph, so that each array ends where it began");
   }
 
   Device device_;
   std::function<void()> work_;
-  detail::Holder holder_;
-  detail::Claims memory_;
+  mutable detail::Claims memory_;
+  mutable bool knows_memory_ = false;  // on the CPU
   std::vector<std::unique_ptr<detail::CapturedPlan>> plans_;
   std::vector<detail::CapturedCall> calls_;
   std::unique_ptr<CUgraphExec_st, detail::gpu::DestroyOn<CUgraphExec_st, detail::gpu::destroy_graph>>

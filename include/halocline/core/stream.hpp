@@ -152,7 +152,7 @@ void copy(Device device, Stream stream, const From& from, To&& to) {
     detail::misuse("cannot copy ", count, " elements to ", to.size());
   const void* source = detail::dense_data(from);
   void* target = detail::dense_data(to);
-  if (device.is_gpu()) detail::Recording::note(source, target);
+  detail::Recording::note(source, target);
   detail::copy_bytes(device, stream, source, target, count * sizeof(detail::ElementOf<To>));
 }
 

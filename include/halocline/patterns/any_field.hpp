@@ -41,7 +41,10 @@ class AnyField {
 
   [[nodiscard]] const detail::FieldDescription& description(bool to_write) const {
     const auto field = field_.lock();
-    if (!field) detail::misuse("an AnyField has outlived its Field, or has been moved from");
+    if (!field)
+      detail::misuse(
+          "an AnyField has outlived its Field, as when a vector of Fields grows, or has been moved from: ",
+          "make the list anew");
     if (to_write && is_const_)
       detail::misuse("an AnyField that was made from a const Field cannot be written");
     return *field;

@@ -37,7 +37,15 @@ struct CapturedCall {
 // While it exists, it is the current() one of its thread.
 class Recording {
  public:
-  explicit Recording(gpu::StreamHandle captured) : stream(captured) { pthread_setspecific(key(), this); }
+  enum class Mode {
+    capture,       // on a GPU
+    first_launch,  // on the CPU, where each launch runs the function
+    later_launch,  // which need not find the memory again
+  };
+
+  Recording(gpu::StreamHandle captured, Mode of_graph) : stream(captured), mode(of_graph) {
+    pthread_setspecific(key(), this);
+  }
   ~Recording() { pthread_setspecific(key(), outer_); }
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
@@ -48,10 +56,23 @@ class Recording {
   // For work that is queued with these arguments, and so would be captured with their addresses.
   template <class... Arguments>
   static void note(const Arguments&... arguments) {
-    if (Recording* recording = current()) (recording->note_addresses(bytes_of_object(arguments)), ...);
+    Recording* const recording = current();
+    if (recording == nullptr || recording->mode == Mode::later_launch) return;
+    (recording->note_addresses(bytes_of_object(arguments)), ...);
+  }
+
+  // For work that is not being captured. In the function of a Graph on a GPU it would run once, and in no
+  // launch.
+  static void expect_no_capture(const std::string& what) {
+    const Recording* const recording = current();
+    if (recording == nullptr || recording->mode != Mode::capture) return;
+    misuse(what,
+           " runs on the CPU or on a stream outside the capture, so the Graph would not repeat it: give it ",
+           "the Graph's stream, or call it beside launch()");
   }
 
   gpu::StreamHandle stream;
+  Mode mode;
   Claims used;
   Claims swapped;  // with the holders that they had before
   std::vector<std::unique_ptr<CapturedPlan>> plans;

@@ -19,6 +19,8 @@ struct AddressRange {
   std::uintptr_t end = 0;
 };
 
+using HolderNames = std::shared_ptr<const std::vector<std::uint64_t>>;
+
 struct Tenure {
   std::atomic<std::uint64_t> holder{0};  // a name for the variable, which no other has
   std::atomic<std::uint64_t> size{0};    // of a Buffer
@@ -26,6 +28,8 @@ struct Tenure {
   std::uint64_t first_holder = 0;
   bool owns = false;  // the memory goes when the tenure ends
   std::vector<AddressRange> ranges{};
+  // The variables that the holder's own claims were on when it was made. They go with its name.
+  HolderNames claimed{};
 };
 
 // The member that makes a variable the holder of a tenure.
@@ -42,12 +46,13 @@ class Holder {
   ~Holder() { end(); }
 
   // Ends the tenure, and begins one of `ranges`.
-  void hold(std::vector<AddressRange> ranges = {}, bool owns = false);
+  void hold(std::vector<AddressRange> ranges = {}, bool owns = false, HolderNames claimed = nullptr);
   void set_size(std::uint64_t size);
 
   [[nodiscard]] const std::shared_ptr<Tenure>& tenure() const { return held_; }
-  // Whether this variable's contents were made in another.
-  [[nodiscard]] bool is_swapped() const { return held_ && held_->holder != held_->first_holder; }
+  // Whether this variable has been given the contents of another, and was made with a claim on the variable
+  // `holder`. Memory that those contents name may then lie there: both were swapped.
+  [[nodiscard]] bool takes_turns_with(std::uint64_t holder) const;
 
  private:
   void take(std::shared_ptr<Tenure> tenure, Holder* from) noexcept;
@@ -56,7 +61,10 @@ class Holder {
   std::shared_ptr<Tenure> held_;
   std::shared_ptr<Tenure> left_;  // what was moved out of this variable,
   std::uint64_t left_as_ = 0;     // and the name that it had then
+  HolderNames left_claimed_;
 };
+
+inline constexpr const char* swapped_away = "has been swapped or has migrated";
 
 class Claims {
  public:
@@ -64,16 +72,22 @@ class Claims {
   void add(const std::shared_ptr<const Tenure>& tenure, bool whole = false);
   // Claims the memory of every Buffer and Field that has `address`.
   void add_at(const void* address, bool only_owners = false);
+  // Claims every Buffer and Field of the process.
+  void add_all();
+  // Drops the claims that `others` lacks.
+  void keep_those_of(const Claims& others);
   // Takes the present holders for the right ones.
   void renew();
+  // Adds the variables that are claimed to a sorted list.
+  void list_holders(std::vector<std::uint64_t>& holders) const;
 
   // What has become of a Buffer or Field, as in "has been destroyed or has grown"; null if all are as they
-  // were. `ignores_swaps` is for a claimant that has been swapped along with its memory.
-  [[nodiscard]] const char* broken(bool ignores_swaps = false) const {
+  // were. A `claimant` may have been swapped along with its memory.
+  [[nodiscard]] const char* broken(const Holder* claimant = nullptr) const {
     if (claims_.empty()) return nullptr;
     const std::uint64_t changes = process_state.tenure_changes.load(std::memory_order_relaxed);
     if (changes == changes_seen_) return nullptr;
-    const char* problem = first_problem(ignores_swaps);
+    const char* problem = first_problem(claimant);
     if (problem == nullptr) changes_seen_ = changes;
     return problem;
   }
@@ -89,7 +103,10 @@ class Claims {
     bool whole;
   };
 
-  [[nodiscard]] const char* first_problem(bool ignores_swaps) const;
+  static bool is_before(const Claim& claim, const Tenure* other) {
+    return std::less<>()(claim.tenure.get(), other);
+  }
+  [[nodiscard]] const char* first_problem(const Holder* claimant) const;
 
   std::vector<Claim> claims_;
   mutable std::uint64_t changes_seen_ = 0;

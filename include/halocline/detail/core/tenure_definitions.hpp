@@ -53,23 +53,32 @@ HALOCLINE_DEFINE void Holder::take(std::shared_ptr<Tenure> tenure, Holder* from)
   if (from != nullptr) {
     from->left_ = tenure;
     from->left_as_ = tenure->holder;
+    from->left_claimed_ = tenure->claimed;
   }
   held_ = std::move(tenure);
   if (left_as_ == 0) return;
   pass_on(held_, std::exchange(left_as_, 0));
+  held_->claimed = std::move(left_claimed_);
   count_tenure_change();
 }
 
-HALOCLINE_DEFINE void Holder::hold(std::vector<AddressRange> ranges, bool owns) {
+HALOCLINE_DEFINE void Holder::hold(std::vector<AddressRange> ranges, bool owns, HolderNames claimed) {
   const auto tenure = std::make_shared<Tenure>();
-  tenure->holder = tenure->first_holder = count_tenure_change();
+  tenure->holder = count_tenure_change();
   tenure->owns = owns;
   tenure->ranges = std::move(ranges);
   take(tenure, nullptr);
+  tenure->first_holder = tenure->holder;
+  tenure->claimed = std::move(claimed);
   auto& list = process_wide<TenureList>();
   const std::lock_guard lock(list.mutex);
   for (const AddressRange& range : tenure->ranges)
     list.entries.emplace(TenureList::key_of(range), TenureList::Entry{range.end, tenure});
+}
+
+HALOCLINE_DEFINE bool Holder::takes_turns_with(std::uint64_t holder) const {
+  return held_ && held_->holder != held_->first_holder && held_->claimed &&
+         std::binary_search(held_->claimed->begin(), held_->claimed->end(), holder);
 }
 
 HALOCLINE_DEFINE void Holder::set_size(std::uint64_t size) {
@@ -108,9 +117,6 @@ HALOCLINE_DEFINE std::vector<std::shared_ptr<const Tenure>> tenures_at(const voi
 
 HALOCLINE_DEFINE void Claims::add(const std::shared_ptr<const Tenure>& tenure, bool whole) {
   if (!tenure) return;
-  const auto is_before = [](const Claim& claim, const Tenure* other) {
-    return std::less<>()(claim.tenure.get(), other);
-  };
   const auto place = std::lower_bound(claims_.begin(), claims_.end(), tenure.get(), is_before);
   if (place == claims_.end() || place->tenure != tenure)
     claims_.insert(place, {tenure, tenure->holder, tenure->size, whole});
@@ -119,6 +125,27 @@ HALOCLINE_DEFINE void Claims::add(const std::shared_ptr<const Tenure>& tenure, b
 HALOCLINE_DEFINE void Claims::add_at(const void* address, bool only_owners) {
   for (const std::shared_ptr<const Tenure>& tenure : tenures_at(address)) {
     if (tenure->owns || !only_owners) add(tenure);
+  }
+}
+
+HALOCLINE_DEFINE void Claims::add_all() {
+  auto& list = process_wide<TenureList>();
+  const std::lock_guard lock(list.mutex);
+  for (const auto& [key, entry] : list.entries) add(entry.tenure);
+}
+
+HALOCLINE_DEFINE void Claims::keep_those_of(const Claims& others) {
+  std::erase_if(claims_, [&](const Claim& claim) {
+    const auto place =
+        std::lower_bound(others.claims_.begin(), others.claims_.end(), claim.tenure.get(), is_before);
+    return place == others.claims_.end() || place->tenure != claim.tenure;
+  });
+}
+
+HALOCLINE_DEFINE void Claims::list_holders(std::vector<std::uint64_t>& holders) const {
+  for (const Claim& claim : claims_) {
+    const auto place = std::lower_bound(holders.begin(), holders.end(), claim.holder);
+    if (place == holders.end() || *place != claim.holder) holders.insert(place, claim.holder);
   }
 }
 
@@ -132,10 +159,11 @@ HALOCLINE_DEFINE bool Claims::has_swaps() const {
   });
 }
 
-HALOCLINE_DEFINE const char* Claims::first_problem(bool ignores_swaps) const {
+HALOCLINE_DEFINE const char* Claims::first_problem(const Holder* claimant) const {
   for (const auto& [tenure, holder, size, whole] : claims_) {
     if (tenure->owns && tenure->ended) return "has been destroyed or has grown";
-    if (!ignores_swaps && tenure->holder != holder) return "has been swapped or has migrated";
+    if (tenure->holder != holder && (claimant == nullptr || !claimant->takes_turns_with(tenure->holder)))
+      return swapped_away;
     if (whole && tenure->size != size) return "has been resized";
   }
   return nullptr;

@@ -191,11 +191,15 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   // A Graph tells of the call at each launch.
   void count_call(const Streams& streams, const Request& request, bool capturing) {
-    Recording* const recording = capturing ? Recording::current() : nullptr;
+    Recording* const recording = Recording::current();
     if (recording == nullptr) return calls_.begin(plan_, request, capturing);
-    CapturedCalls<Engine>::in(*recording, *this).add(request, streams, *recording);
-    MemoryInUse::for_each_array(spec(), bases_.data(),
-                                [&](const void* data) { recording->used.add_at(data); });
+    if (capturing) {
+      CapturedCalls<Engine>::in(*recording, *this).add(request, streams, *recording);
+    } else {
+      Recording::expect_no_capture(plan_.title);
+      calls_.begin(plan_, request, false);
+    }
+    MemoryInUse::for_each_array(spec(), bases_.data(), [](const void* data) { Recording::note(data); });
   }
 
   void abandon_own(bool during_exception) {

@@ -112,17 +112,18 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
 }
 
 HALOCLINE_DEFINE void Transfer::claim(const std::vector<Message>& messages) {
-  holder_.hold();
+  const auto holders = std::make_shared<std::vector<std::uint64_t>>();
   claims_.clear();
-  for (const Message& message : messages) claims_.push_back(message.claims_);
+  for (const Message& message : messages) claims_.emplace_back(message.claims_).list_holders(*holders);
+  holder_.hold({}, false, holders);
 }
 
 HALOCLINE_DEFINE void Transfer::run(const Streams& streams, const detail::Request& request) {
-  const bool is_swapped = holder_.is_swapped();
   for (std::size_t number = 0; number < claims_.size(); ++number) {
-    if (const char* problem = claims_[number].broken(is_swapped)) {
-      detail::misuse("the Buffer or Field of message ", number, " of plan '", info().name, "' ", problem,
-                     ": call replan(), or make a Transfer for each array and swap those too");
+    if (const char* problem = claims_[number].broken(&holder_)) {
+      detail::misuse(
+          "the Buffer or Field of message ", number, " of plan '", info().name, "' ", problem,
+          ": give replan() its messages anew, or make a Transfer for each array and swap those too");
     }
   }
   execute(streams, request);

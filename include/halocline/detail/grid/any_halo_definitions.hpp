@@ -91,7 +91,6 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
     widest = std::max({widest, grid.halo.lower[axis], grid.halo.upper[axis]});
   if (selection.layers && (*selection.layers < 0 || *selection.layers > widest))
     misuse("it asks for ", *selection.layers, " layers, but the grid has ", widest);
-  if (selection.walls_only && selection.by_axis) misuse("it cannot have both walls_only and by_axis");
   if (selection.walls_only && fields.grid->has_gaps())
     misuse("walls_only is for deep halos, which a grid with gaps does not allow: exchange in every step");
   std::vector<std::size_t> numbers;

@@ -40,7 +40,7 @@ struct FieldDescription {
   }
   void expect_memory() const {
     expect_not_moved();
-    if (const char* problem = viewed.broken(holder.is_swapped()))
+    if (const char* problem = viewed.broken(&holder))
       misuse("the Buffer or Field that this Field views ", problem, ": make the Field anew");
   }
   [[nodiscard]] const FieldBlock& block(int local) const {

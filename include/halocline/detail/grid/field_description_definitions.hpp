@@ -65,7 +65,9 @@ inline void hold_arrays(FieldDescription& field, bool owns) {
       if (array.bytes > 0) ranges.push_back({begin, begin + static_cast<std::uintptr_t>(array.bytes)});
     }
   }
-  field.holder.hold(std::move(ranges), owns);
+  const auto viewed = std::make_shared<std::vector<std::uint64_t>>();
+  field.viewed.list_holders(*viewed);
+  field.holder.hold(std::move(ranges), owns, viewed->empty() ? nullptr : viewed);
 }
 
 HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const Decomposition& grid,

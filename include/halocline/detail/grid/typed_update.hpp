@@ -99,7 +99,6 @@ class TypedUpdate final : public UpdateWork {
               [[maybe_unused]] std::uint32_t blocks) const override {
 #ifdef __CUDACC__
     const Function& function = functions_[static_cast<std::size_t>(target.local)];
-    Recording::note(function);
     launch_fused(launch.halo.links, kernel(target.order), {blocks, tile_threads}, stream, launch,
                  targets(target), function, Running<Real>::start(op_));
 #else
@@ -193,6 +192,7 @@ void update_fields(Engine& halo, int ranks, const Streams& streams, Span<const F
                    const Span<Real>* results, Field<T, N>&... fields) {
   expect_per_rank("a function", static_cast<int>(functions.size()), ranks);
   static_assert(N <= 3, "update takes fields of up to three axes: call for_each, and then exchange");
+  for (std::size_t local = 0; local < functions.size(); ++local) Recording::note(functions[local]);
   run_update(halo, streams, std::array{&description_of(fields)...},
              TypedUpdate<N, Function, Real, T...>(functions, op, results, fields...));
 }

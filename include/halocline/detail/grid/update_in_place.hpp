@@ -28,13 +28,22 @@ class InPlaceUpdates {
       }
     });
     const std::byte* const memory = array_of(*fields[0], local).data;
-    LastCall& last = last_like(work.kind(), fields[0]);
-    if (reaches_fields && last.memory != memory && has_same_arrays(halo, local, function, last.function)) {
+    const auto was_for_other_memory = [&](const LastCall& last) {
+      if (last.kind != work.kind() || last.memory == memory || last.function.size() != function.size())
+        return false;
+      // Where pointers to fields are swapped, the variable changes too. Then only the very same function
+      // counts.
+      return last.variable == fields[0]
+                 ? has_same_arrays(halo, local, function, last.function)
+                 : std::equal(last.function.begin(), last.function.end(), function.data());
+    };
+    if (reaches_fields && std::any_of(recent_.begin(), recent_.end(), was_for_other_memory)) {
       misuse(
-          "the function of update on plan '", halo.info().name,
-          "' was made before its fields were swapped, and would read the field that it writes: a View does ",
-          "not follow std::swap, so make the function anew in each step");
+          "the function of update on plan '", halo.info().name, "' has computed another field before, and ",
+          "would now read the one that it writes: a View does not follow a swap, so make the function anew ",
+          "in each step. For a step in place, take the old value as a parameter");
     }
+    LastCall& last = last_like(work.kind(), fields[0]);
     last.memory = memory;
     last.function.assign(function.data(), function.data() + function.size());
     return reaches_fields ||
@@ -70,7 +79,7 @@ class InPlaceUpdates {
   // Its other words may be numbers that change from step to step, or padding.
   static bool has_same_arrays(const Engine& halo, int local, Span<const std::byte> function,
                               const std::vector<std::byte>& earlier) {
-    bool same = function.size() == earlier.size();
+    bool same = true;
     for (std::size_t at = 0; same && at < function.size(); at += sizeof(void*)) {
       for_each_address(function.subspan(at, sizeof(void*)), [&](const void* address) {
         same =
