@@ -28,6 +28,7 @@ class Footprint {
   [[nodiscard]] std::int64_t begin() const { return begin_; }
   [[nodiscard]] std::int64_t end() const { return begin_ + span(axes_.size()); }
 
+  // NOLINTBEGIN(misc-no-recursion): each level halves an axis
   [[nodiscard]] bool overlaps(const Footprint& other) const {
     if (begin() >= other.end() || other.begin() >= end() || is_interleaved_with(other)) return false;
     if (axes_.empty() && other.axes_.empty()) return true;
@@ -40,6 +41,7 @@ class Footprint {
     // The second half is a shifted copy of the first, or of less.
     return half(false).overlaps(half(true)) || half(false).overlaps_itself();
   }
+  // NOLINTEND(misc-no-recursion)
 
  private:
   // From the first byte to the last, over the `axes` fastest axes.

@@ -159,16 +159,15 @@ HALOCLINE_DEFINE void ProcessGroup::require_same(std::string_view what, const st
 
 HALOCLINE_DEFINE void ProcessGroup::compare_calls() const {
   if (!ledger_) return;
-  std::array<std::int64_t, 2> sums{};
-  const auto& [notices_on_their_way, mismatches] = sums;
+  std::array<std::int64_t, 2> sums{};  // of the notices on their way, and of the mismatches
   do {
     ledger_->poll();
     sums = {ledger_->balance(), ledger_->has_mismatch() ? 1 : 0};
     all_reduce(sums.data(), 2, MPI_INT64_T, MPI_SUM);
-  } while (notices_on_their_way != 0);
+  } while (sums[0] != 0);
   const std::string unreported = ledger_->unreported();
   ledger_->tidy_up();
-  if (mismatches == 0) return;
+  if (sums[1] == 0) return;
   ledger_->restart();
   // It also keeps any process from going on before all have restarted.
   if (const std::string text = first(unreported); !text.empty()) throw SetupError(text);

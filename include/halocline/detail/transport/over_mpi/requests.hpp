@@ -104,8 +104,9 @@ class MpiRequests {
         states_[i].pending = false;
         if (!chunks_[i].is_send) arrived(i);
       }
+      ++polls;
       // The watchdog would take a rank that has done its part, and is still listed, for part of a deadlock.
-      if (++polls % polls_between_notes == polls_before_note || (polls > polls_before_note && count > 0))
+      if (polls % polls_between_notes == polls_before_note || (polls > polls_before_note && count > 0))
         note_awaited();
       return left == 0;
     });
