@@ -27,6 +27,7 @@ class TransferPlan : public PlanObject, Transfer {
   using Transfer::Transfer;
 
   Plan& plan() override { return *this; }
+  [[nodiscard]] Span<const GivenField> fields() const override { return {}; }
   void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) override {
     expect_forward(info(), request);
     if (arrays.size() > 0)
@@ -49,6 +50,7 @@ class AllReducePlan : public PlanObject, Plan {
         op_(op) {}
 
   Plan& plan() override { return *this; }
+  [[nodiscard]] Span<const GivenField> fields() const override { return {}; }
   void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) override {
     expect_forward(info(), request);
     if (arrays.size() != 1 && arrays.size() != 2)

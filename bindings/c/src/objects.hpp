@@ -38,7 +38,7 @@ class PlanObject {
   virtual ~PlanObject() = default;
   virtual Plan& plan() = 0;
   // None for a plan whose arrays have no options.
-  [[nodiscard]] virtual Span<const GivenField> fields() const { return {}; }
+  [[nodiscard]] virtual Span<const GivenField> fields() const = 0;
   virtual void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) = 0;
 };
 

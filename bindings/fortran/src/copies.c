@@ -8,7 +8,7 @@
 #include <stddef.h>
 
 // As it has been since gfortran 8.
-struct gfortran_array {
+struct GfortranArray {
   void* data;
   ptrdiff_t offset;
   size_t element_bytes;
@@ -23,6 +23,7 @@ struct gfortran_array {
 };
 
 // An external function of Fortran, for an array with at least one axis.
-int halocline_begins_at_zero_(const struct gfortran_array* array) {
+// NOLINTNEXTLINE(readability-identifier-naming): the compiler appends the underscore
+int halocline_begins_at_zero_(const struct GfortranArray* array) {
   return HALOCLINE_GFORTRAN && array->axes[0].lower_bound == 0;
 }

@@ -36,6 +36,7 @@ class Plan {
   ~Plan() {
     if (detail::ExitStatus::get() == 0) return;
     plan_.handle = nullptr;
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): the process is ending with an error anyway
     static auto* const abandoned = new std::deque<std::tuple<Usage, std::vector<Array>, KeptArrays>>;
     abandoned->emplace_back(std::move(usage_), std::move(started_), std::move(kept_));
   }
