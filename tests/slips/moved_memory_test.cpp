@@ -107,6 +107,7 @@ TEST_CASE("Each way in which a Buffer moves is noticed by what names it", "[move
   CHECK_THROWS_WITH(of_part.start(stream), names_it);
   CHECK_THROWS_WITH(mesh.exchange(stream, list), names_it && ContainsSubstring("make its AnySpan anew"));
   CHECK_THROWS_WITH(halo.exchange(stream, field), names_it && ContainsSubstring("make the Field anew"));
+  CHECK_THROWS_WITH(field.view(), names_it);
   CHECK_THAT(setup_error([&] { ring.replan(messages); }), names_it);
 }
 

@@ -44,7 +44,7 @@ struct FieldDescription {
       misuse("the Buffer or Field that this Field views ", problem, ": make the Field anew");
   }
   [[nodiscard]] const FieldBlock& block(int local) const {
-    expect_not_moved();
+    expect_memory();
     return blocks[own.index(local)];
   }
   // For a field of one block: other memory with the same layout.
