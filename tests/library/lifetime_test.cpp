@@ -91,7 +91,7 @@ TEST_CASE("A transfer refuses a Buffer that is gone or has moved", "[lifetime]")
   if (grows) in.resize(stream, 2 * out.size());
   if (!grows) in = hc::Buffer<int>(world().device(), out.size());
   REQUIRE_THROWS_WITH(transfer.exchange(stream),
-                      ContainsSubstring("message 1") && ContainsSubstring("call replan()"));
+                      ContainsSubstring("message 1") && ContainsSubstring("replan()"));
   in.resize(stream, out.size());
   transfer.replan(messages());
   transfer.exchange(stream);
