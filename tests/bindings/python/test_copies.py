@@ -130,6 +130,7 @@ class Rebinding(Case):
         halo.start(u[:])
         halo.finish()
         self.assertEqual(float(u[5]), 100 * NEXT + 1)
+        halo.close()  # on a GPU it holds the arrays of its last calls
         transfer = hc.Transfer(comm, [hc.send(self.new(), NEXT), hc.receive(u, BEFORE)])
         transfer.start()
         u = u * 1
