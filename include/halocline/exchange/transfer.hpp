@@ -153,7 +153,8 @@ class Transfer : public Plan {
   void run(const Streams& streams, const detail::Request& request);
 
   detail::Holder holder_;
-  std::vector<detail::Claims> claims_;  // by message
+  std::vector<detail::Claims> claims_;         // by message
+  std::optional<std::uint64_t> changes_seen_;  // when all claims last held
 };
 
 }  // namespace halocline

@@ -11,11 +11,6 @@ namespace {
 
 thread_local cudaStreamCaptureMode thread_mode = cudaStreamCaptureModeGlobal;
 
-cudaStreamCaptureStatus capture_status(const Stream& stream) {
-  if (!stream.capture) return cudaStreamCaptureStatusNone;
-  return stream.capture->spoilt ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
-}
-
 // Takes all streams out of the capture. Returns whether the first had waited for all the others.
 bool disband(Stream& origin) {
   std::set<cudaGraphNode_t> awaited;
@@ -37,6 +32,11 @@ bool disband(Stream& origin) {
 }
 
 }  // namespace
+
+cudaStreamCaptureStatus capture_status(const Stream& stream) {
+  if (!stream.capture) return cudaStreamCaptureStatusNone;
+  return stream.capture->spoilt ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
+}
 
 void forbid_capture_of(const Stream& stream) {
   if (!stream.capture) return;

@@ -2,6 +2,7 @@
 #include "calls.hpp"
 #include "devices.hpp"
 #include "memory.hpp"
+#include "streams.hpp"
 
 #include <cuda.h>
 
@@ -86,6 +87,20 @@ CUresult context_state(CUdevice device, unsigned* flags, int* active) {
   });
 }
 
+CUresult is_capturing(CUstream handle, cudaStreamCaptureStatus* status) {
+  return driver_call("cuStreamIsCapturing", [&] {
+    require(bound_gpu >= 0, cudaErrorDeviceUninitialized);
+    *status = capture_status(stream_of(handle));
+  });
+}
+
+CUresult stream_id(CUstream handle, unsigned long long* id) {
+  return driver_call("cuStreamGetId", [&] {
+    forbid_capture_of(stream_of(handle));
+    *id = stream_of(handle).id;
+  });
+}
+
 }  // namespace
 
 extern "C" cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function,
@@ -96,6 +111,8 @@ extern "C" cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void**
         {"cuPointerGetAttribute", reinterpret_cast<void*>(pointer_attribute)},
         {"cuCtxGetCurrent", reinterpret_cast<void*>(get_context)},
         {"cuCtxSetCurrent", reinterpret_cast<void*>(set_context)},
+        {"cuStreamIsCapturing", reinterpret_cast<void*>(is_capturing)},
+        {"cuStreamGetId", reinterpret_cast<void*>(stream_id)},
         {"cuDeviceGet", reinterpret_cast<void*>(get_device)},
         {"cuDevicePrimaryCtxRetain", reinterpret_cast<void*>(retain_context)},
         {"cuDevicePrimaryCtxGetState", reinterpret_cast<void*>(context_state)}};

@@ -58,5 +58,6 @@ void enqueue(Stream& stream, Step step, Mark* lane = nullptr);
 void forbid_during_capture();
 // Refuses in any mode if `stream` is capturing.
 void forbid_capture_of(const Stream& stream);
+cudaStreamCaptureStatus capture_status(const Stream& stream);
 
 }  // namespace stand_in

@@ -4,10 +4,10 @@
 #include <halocline/core/error.hpp>
 
 #include <array>
-
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <optional>
 
 #if HALOCLINE_HAS_CUDA
 #include <cuda_runtime_api.h>
@@ -143,6 +143,9 @@ inline StreamId id_of([[maybe_unused]] StreamHandle stream) {
   HALOCLINE_CUDA(cudaStreamGetId(stream, &id));
   return id;
 }
+
+// The id of a stream of this GPU, or nothing while it is being captured.
+std::optional<StreamId> identify(int ordinal, StreamHandle stream);
 
 inline int multiprocessors([[maybe_unused]] int ordinal) {
   int value = 0;

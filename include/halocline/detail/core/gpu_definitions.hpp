@@ -63,6 +63,27 @@ HALOCLINE_DEFINE PointerInfo inspect(const void* pointer) {
   return info;
 }
 
+// Every exchange asks this, and the driver answers sooner than the runtime. But only the runtime knows which
+// default stream is meant, and gives a thread its context.
+HALOCLINE_DEFINE std::optional<StreamId> identify(int ordinal, StreamHandle stream) {
+  static const auto get_capture =
+      driver_function<StreamHandle, cudaStreamCaptureStatus*>("cuStreamIsCapturing");
+  static const auto get_id = driver_function<StreamHandle, StreamId*>("cuStreamGetId");
+  if (stream != nullptr && stream != cudaStreamLegacy && stream != cudaStreamPerThread) {
+    cudaStreamCaptureStatus capture{};
+    StreamId id = 0;
+    int status = get_capture(stream, &capture);
+    if (status == 0 && capture != cudaStreamCaptureStatusNone) return std::nullopt;
+    if (status == 0) status = get_id(stream, &id);
+    if (status != cudaErrorDeviceUninitialized) {
+      check(static_cast<cudaError_t>(status), "Looking at the stream", __FILE__, __LINE__);
+      return id;
+    }
+  }
+  const ScopedDevice scope(ordinal);
+  return capturing(stream) ? std::nullopt : std::optional(id_of(stream));
+}
+
 inline bool thread_has_no_context() {
   static const auto get = driver_function<void**>("cuCtxGetCurrent");
   void* context = nullptr;
@@ -113,6 +134,7 @@ HALOCLINE_DEFINE void ScopedDevice::leave() const noexcept {
 #else
 
 HALOCLINE_DEFINE PointerInfo inspect(const void* /*pointer*/) { return {}; }
+HALOCLINE_DEFINE std::optional<StreamId> identify(int /*ordinal*/, StreamHandle /*stream*/) { absent(); }
 HALOCLINE_DEFINE void ScopedDevice::enter(int /*ordinal*/) { absent(); }
 HALOCLINE_DEFINE void ScopedDevice::leave() const noexcept {}
 

@@ -36,9 +36,7 @@ class Ordering : public SideStream {
 
   // Nothing for a stream that is being captured.
   [[nodiscard]] std::optional<gpu::StreamId> identify(Stream stream) const {
-    if (!device_.is_gpu()) return 0;
-    const DeviceGuard guard(device_);
-    return gpu::capturing(stream) ? std::nullopt : std::optional(gpu::id_of(stream));
+    return device_.is_gpu() ? gpu::identify(device_.ordinal(), stream) : 0;
   }
 
   // An exchange shares its buffers with the last one, which another stream may not have finished. Marking

@@ -114,18 +114,21 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
 HALOCLINE_DEFINE void Transfer::claim(const std::vector<Message>& messages) {
   const auto holders = std::make_shared<std::vector<std::uint64_t>>();
   claims_.clear();
+  changes_seen_.reset();
   for (const Message& message : messages) claims_.emplace_back(message.claims_).list_holders(*holders);
   holder_.hold({}, false, holders);
 }
 
 HALOCLINE_DEFINE void Transfer::run(const Streams& streams, const detail::Request& request) {
-  for (std::size_t number = 0; number < claims_.size(); ++number) {
+  const std::uint64_t changes = detail::process_state.tenure_changes.load(std::memory_order_relaxed);
+  for (std::size_t number = 0; changes != changes_seen_ && number < claims_.size(); ++number) {
     if (const char* problem = claims_[number].broken(&holder_)) {
       detail::misuse(
           "the Buffer or Field of message ", number, " of plan '", info().name, "' ", problem,
           ": give replan() its messages anew, or make a Transfer for each array and swap those too");
     }
   }
+  changes_seen_ = changes;
   execute(streams, request);
 }
 
