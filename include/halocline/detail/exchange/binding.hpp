@@ -14,7 +14,6 @@ class ArraySlots {
   }
 
   [[nodiscard]] std::size_t size() const { return slots_.size(); }
-  [[nodiscard]] std::int64_t bytes(std::size_t number) const { return slots_[number].bytes; }
 
   // Returns whether the array is plain memory, in the sense of Array::plain.
   bool check(const Context& context, int local, std::size_t number, const Array& array,
@@ -61,6 +60,8 @@ class ArraySlots {
   }
 
  private:
+  [[nodiscard]] std::int64_t bytes(std::size_t number) const { return slots_[number].bytes; }
+
   struct Slot {
     ElementType type;
     std::int64_t bytes;

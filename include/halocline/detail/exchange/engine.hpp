@@ -2,6 +2,7 @@
 // time.
 #pragma once
 
+#include <halocline/detail/exchange/binding.hpp>
 #include <halocline/detail/exchange/call_check.hpp>
 #include <halocline/detail/exchange/captured_calls.hpp>
 #include <halocline/detail/exchange/memory_in_use.hpp>

@@ -1,7 +1,6 @@
 // Times a plan, or a model of it on scratch memory, on the route that it has been built on.
 #pragma once
 
-#include <halocline/detail/exchange/binding.hpp>
 #include <halocline/detail/exchange/prepared_plan.hpp>
 
 HALOCLINE_BEGIN_UNOPTIMISED
@@ -45,12 +44,12 @@ inline double time_exchange(PreparedPlan& plan) {
   context.group.collectively([&] {
     plan.drain_devices();
     for (std::size_t local = 0; local < bases.size() && !spec.fixed; ++local) {
-      const ArraySlots slots(spec.ranks[local]);
-      for (std::size_t i = 0; i < slots.size(); ++i) {
+      const std::vector<Array>& arrays = spec.ranks[local].arrays;
+      for (std::size_t i = 0; i < arrays.size(); ++i) {
         std::byte*& base = bases[local].of[i];
         if (base == nullptr)
           base = scratch.emplace_back().reserve(context.device(static_cast<int>(local)),
-                                                static_cast<std::size_t>(slots.bytes(i)));
+                                                static_cast<std::size_t>(arrays[i].bytes));
       }
     }
   });
