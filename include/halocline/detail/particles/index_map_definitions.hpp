@@ -109,7 +109,7 @@ HALOCLINE_DEFINE PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankS
                elements > routes.size ? ": give a subspan, or give IndexMap::from_lists the size" : "");
       }
       if (shifted) check_shifted_axis(number, axis, given.type.size / size_of(given.type.scalar));
-      routes.add_parts(ranks[local], array, array, shifted ? axis.value_or(0) : unshifted);
+      routes.add_parts(ranks[local], array, array, shifted, axis);
       ++array;
     }
   }

@@ -36,8 +36,6 @@ struct IncomingRun {
   std::int64_t count = 0;
 };
 
-inline constexpr int unshifted = -1;
-
 // For a shifted array whose elements have so many `numbers`. One number could be x, y or z.
 inline void check_shifted_axis(std::size_t array, std::optional<int> axis, std::int64_t numbers) {
   if (axis && (*axis < 0 || *axis > 2))
@@ -55,13 +53,13 @@ struct IndexRoutes {
   std::int64_t size = 0;  // what an array that receives must hold
   std::int64_t received = 0;
 
-  // The first number of each element gets the shift along `first_axis`, and the others those that follow.
-  void add_parts(RankSpec& spec, int from_array, int to_array, int first_axis = unshifted) const {
+  // If `shifted`, an element's first number gets the shift along `axis`, and the others those that follow.
+  void add_parts(RankSpec& spec, int from_array, int to_array, bool shifted = false,
+                 std::optional<int> axis = {}) const {
     const std::int64_t bytes = spec.arrays[static_cast<std::size_t>(from_array)].type.size;
     for (const SharedList& list : sends) {
       Part& part = spec.sends.emplace_back(list.part(from_array, bytes));
-      if (first_axis != unshifted)
-        std::copy(list.shift.begin() + first_axis, list.shift.end(), part.shift.begin());
+      if (shifted) std::copy(list.shift.begin() + axis.value_or(0), list.shift.end(), part.shift.begin());
     }
     for (const SharedList& list : receives) spec.receives.push_back(list.part(to_array, bytes));
     for (const auto& [rank, first, count] : arrivals)

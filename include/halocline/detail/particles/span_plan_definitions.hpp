@@ -14,17 +14,13 @@ inline Array plan_array(const AnySpan& span, int local) {
   return array;
 }
 
-inline int first_shifted_axis(const SpanOptions& options) {
-  return options.shifted ? options.axis.value_or(0) : unshifted;
-}
-
 // Each planar component has parts of its own.
 inline void add_span(const AnySpan& span, int local, const IndexRoutes& routes, RankSpec& spec) {
   const Components& components = span.options().components;
   const int number = static_cast<int>(spec.arrays.size());
   const std::int64_t size = spec.arrays.emplace_back(plan_array(span, local)).type.size;
   RankSpec one{.arrays = spec.arrays};
-  routes.add_parts(one, number, number, first_shifted_axis(span.options()));
+  routes.add_parts(one, number, number, span.options().shifted, span.options().axis);
   for (int plane = 0; plane < components.count() / components.in_a_row(); ++plane) {
     for (const bool is_send : {true, false}) {
       for (Part part : is_send ? one.sends : one.receives) {
