@@ -1,6 +1,4 @@
 // How the set-up of a halo grows with the number of boxes.
-#include <sys/resource.h>
-
 #include <ctime>
 
 #include "random_layout.hpp"
@@ -53,16 +51,11 @@ TEST_CASE("Ten times the boxes take far less than a hundred times as long to set
 }
 
 TEST_CASE("Too many boxes are refused before they are copied", "[growth]") {
-  const auto most_kib_so_far = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;  // NOLINT(cppcoreguidelines-pro-type-union-access): glibc declares it so
-  };
   const hc::PerRank<std::vector<hc::Box<1>>> boxes(std::vector<hc::Box<1>>((1 << 24) + 1));
-  const auto before = most_kib_so_far();
+  const auto before = peak_kibibytes();
   CHECK_THAT(setup_error([&] { hc::Grid<1>::from_boxes(world(), {.cells = 1}, boxes); }),
              ContainsSubstring("at most 16777216 boxes"));
-  CHECK(most_kib_so_far() - before < 100'000);
+  CHECK(peak_kibibytes() - before < 100'000);
 }
 
 }  // namespace testing

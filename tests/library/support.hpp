@@ -7,6 +7,7 @@
 #include <halocline/detail/transport/table.hpp>
 #include <halocline/halocline.hpp>
 
+#include <sys/resource.h>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/generators/catch_generators_range.hpp>
@@ -132,6 +133,13 @@ inline std::shared_ptr<std::byte> allocate_foreign(hc::Device device, std::size_
   if (kind == Foreign::vmm) SKIP("the tests get VMM memory from NCCL, and were built without it");
   return {static_cast<std::byte*>(memory),
           []([[maybe_unused]] std::byte* data) { HALOCLINE_CUDA_OK(cudaFree(data)); }};
+}
+
+// The most memory that this process has had so far.
+inline long peak_kibibytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;  // NOLINT(cppcoreguidelines-pro-type-union-access): glibc declares it so
 }
 
 }  // namespace testing

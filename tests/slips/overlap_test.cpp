@@ -1,8 +1,6 @@
 // Arrays of one call that share memory.
 #include <halocline/detail/exchange/overlap.hpp>
 
-#include <sys/resource.h>
-
 #include <set>
 
 #include "ring.hpp"
@@ -35,12 +33,6 @@ struct RandomLattice {
     return all;
   }
 };
-
-long peak_kibibytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
-}
 
 }  // namespace
 
