@@ -58,13 +58,11 @@ void Options::add_to(examples::CommandLine& line) {
   line.option("--iters", iterations, "The most iterations", counts);
   line.option("--rtol", relative_tolerance,
               "Stop when the residual is at most this, and the error small; 0 never does. For poisson "
-              "without --tol the default "
-              "is 1e-6, or 1e-4 in float",
+              "without --tol the default is 1e-6, or 1e-4 in float",
               {.min = 0, .max = 1});
   line.option("--tol", tolerance,
               "Stop when the norm of the change is at most this, and the error small; 0 never does. For "
-              "laplace-strip without "
-              "--rtol the default is 1e-8",
+              "laplace-strip without --rtol the default is 1e-8",
               {.min = 0});
   line.option("--check-every", check_every, "Stop only at a multiple of this many iterations", counts);
   line.text("--ranks", ranks, "PXxPY", "Blocks along x and y; chosen by default");

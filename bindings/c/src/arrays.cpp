@@ -153,8 +153,7 @@ Layout layout_of(const hc_array& array, const ArrayName& name, bool is_written) 
   if (order == HC_TEMPORARY && array.axes == 0) {
     misuse(
         "it is a scalar, which hc_send and hc_field cannot tell from the temporary copy of an expression "
-        "such as "
-        "sum(a): give an array variable of one element, or a section such as a(i:i)");
+        "such as sum(a): give an array variable of one element, or a section such as a(i:i)");
   }
   if (order == HC_TEMPORARY) {
     misuse(

@@ -13,8 +13,8 @@ namespace halocline::detail {
 // Where an exchange reaches one layer further into a block than the halo is wide.
 struct ExtraLayers {
   unsigned staggered = 0;  // a bit for each axis
-  unsigned about_cell =
-      0;  // a bit for each side with such a mirror: 2 * axis, and the next for the upper one
+  // A bit for each side with such a mirror: 2 * axis, and the next for the upper one.
+  unsigned about_cell = 0;
 
   friend bool operator==(const ExtraLayers&, const ExtraLayers&) = default;
   friend ExtraLayers operator|(const ExtraLayers& a, const ExtraLayers& b) {

@@ -175,8 +175,8 @@ class FinalizeBarrier {
 
   // A process may rightly work on for long, so only one that has failed, died or stopped ends the job.
   void watch_the_others() {
-    constexpr double patience_of_failed =
-        5;  // for a failure that all share, and some report before they exit
+    // For a failure that all share, and some report before they exit.
+    constexpr double patience_of_failed = 5;
     if (!clock_) clock_.emplace();
     const double timeout = group_->timeout;
     const double waited = clock_->seconds();
