@@ -3,7 +3,7 @@ if(TARGET halocline::fortran)
 endif()
 
 find_package(benchmark 1.7 QUIET)
-if(NOT benchmark_FOUND OR NOT TARGET halocline-example-common)
+if(NOT benchmark_FOUND OR NOT TARGET halocline-app-common)
   message(WARNING "halocline-bench is not built: it needs Google Benchmark 1.7 or later, CLI11 and nlohmann/json.")
   return()
 endif()
@@ -16,7 +16,7 @@ set(with_library cases.cpp context.cpp driver.cpp main.cpp trial.cpp workloads/b
 set(kernels by_hand/box_copies.cu by_hand/nccl_device_ring.cu by_hand/nvshmem_ring.cu by_hand/step.cu test_data.cu
             workloads/step_kernels.cu)
 halocline_add_program(halocline-bench SOURCES ${without_library} ${with_library} ${kernels}
-                      LIBRARIES halocline-example-common benchmark::benchmark)
+                      LIBRARIES halocline-app-common benchmark::benchmark)
 target_include_directories(halocline-bench PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(halocline-bench
                            PRIVATE HALOCLINE_BENCHMARK_TAKES_SUFFIXES=$<VERSION_GREATER_EQUAL:${benchmark_VERSION},1.8>)

@@ -55,8 +55,8 @@ void BenchmarkFlags::apply(bool json, const std::string& replay) {
     const std::string value = flag.substr(flag.find('=') + 1);
     if (flag.starts_with("--benchmark_min_time=")) flag = min_time_flag(value);
     if (flag.starts_with("--benchmark_out=")) {
-      examples::check_distinct({{"--replay", replay}}, {{"--benchmark_out", value}});
-      examples::check_writable(value);
+      common::check_distinct({{"--replay", replay}}, {{"--benchmark_out", value}});
+      common::check_writable(value);
     }
     if (flag.starts_with("--benchmark_repetitions=") && std::strtol(value.c_str(), nullptr, 10) < 1) {
       detail::misuse("--benchmark_repetitions takes a positive number, not '", value, "'");

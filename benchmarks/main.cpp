@@ -26,7 +26,7 @@ void start_plain_mpi(int& argc, char**& argv, const RuntimeOptions& asked) {
   HALOCLINE_MPI(MPI_Init(&argc, &argv));
 }
 
-int run(const examples::CommandLine& line, const Settings& settings, BenchmarkFlags& flags) {
+int run(const common::CommandLine& line, const Settings& settings, BenchmarkFlags& flags) {
   Session session(settings);
   session.comm().collectively([&] {
     if (session.job().rank == 0) flags.apply(line.json(), settings.replay);
@@ -47,10 +47,10 @@ int run(const examples::CommandLine& line, const Settings& settings, BenchmarkFl
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): guarded_main holds all the work
   using namespace halocline;
   bench::BenchmarkFlags flags(argc, argv);
-  examples::CommandLine line("halocline-bench", bench::description);
+  common::CommandLine line("halocline-bench", bench::description);
   const bench::SettingsFlags own_flags(line);
   bench::Settings settings;
-  const int status = examples::guarded_main(
+  const int status = common::guarded_main(
       line, static_cast<int>(flags.others().size()), flags.others().data(),
       [&] {
         settings = own_flags.read();

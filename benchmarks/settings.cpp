@@ -53,7 +53,7 @@ std::vector<std::int64_t> parse_list(const char* flag, std::string_view text, Nu
 
 }  // namespace
 
-SettingsFlags::SettingsFlags(examples::CommandLine& line) {
+SettingsFlags::SettingsFlags(common::CommandLine& line) {
   line.text("--bytes", bytes_, "LIST", "Message sizes, multiples of 8 up to 512MiB");
   line.text("--cells-2d", cells_2d_, "LIST", "Cells along each side of a rank's 2D block, up to 32768");
   line.text("--cells-3d", cells_3d_, "LIST", "Cells along each side of a rank's 3D block, up to 512");

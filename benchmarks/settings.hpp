@@ -28,7 +28,7 @@ struct Settings {
 /// Adds the flags to a command line, and reads them once it is parsed.
 class SettingsFlags {
  public:
-  explicit SettingsFlags(examples::CommandLine& line);
+  explicit SettingsFlags(common::CommandLine& line);
   /// Throws UsageError.
   [[nodiscard]] Settings read() const;
 

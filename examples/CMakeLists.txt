@@ -1,1 +1,10 @@
-halocline_add_subdirectories()
+foreach(folder IN ITEMS minimal two_by_two porting)
+  add_subdirectory(${folder})
+endforeach()
+
+foreach(language IN ITEMS c fortran)
+  if(TARGET halocline::${language})
+    add_subdirectory(${language})
+    halocline_set_warnings(halocline-heat-${language})
+  endif()
+endforeach()

@@ -155,7 +155,7 @@ SavedPlans read_everywhere(const Session& session) {
   std::string text;
   session.comm().collectively([&] {
     if (session.job().rank != 0) return;
-    const examples::File file(path, examples::File::Mode::read);
+    const common::File file(path, common::File::Mode::read);
     if (file.size() > std::int64_t{1} << 30)
       detail::misuse("cannot replay ", path, ": it is larger than 1 GiB");
     text.resize(static_cast<std::size_t>(file.size()));

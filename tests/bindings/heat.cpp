@@ -1,4 +1,4 @@
-// The problem of bindings/examples, in C++.
+// The problem of the C, Fortran and Python examples, in C++.
 #include <halocline/halocline.hpp>
 
 #include <bit>

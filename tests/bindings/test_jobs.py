@@ -17,7 +17,7 @@ from programs import launch, program
 
 HERE = Path(__file__).resolve().parent
 PYTHON = os.environ.get("HALOCLINE_BINDING_PYTHON", sys.executable)
-PYTHON_EXAMPLE = HERE.parents[1] / "bindings/examples/python/heat.py"
+PYTHON_EXAMPLE = HERE.parents[1] / "examples/python/heat.py"
 TRANSPORTS = ("nccl", "mpi", "staged", "peer", "proxy")
 
 

@@ -22,7 +22,7 @@ quietly() { "$@" >log 2>&1 || { cat log && return 1; }; }
 snapshot() {
   command -v git >/dev/null || skip "git is not installed"
   mkdir "$1"
-  cp -r "$root"/{CMakeLists.txt,LICENSE,pyproject.toml,bindings,cmake,docs,include,examples,tools,benchmarks,tests} "$1"
+  cp -r "$root"/{CMakeLists.txt,LICENSE,pyproject.toml,bindings,cmake,docs,include,examples,apps,benchmarks,tests} "$1"
   git -C "$1" init -q
   git -C "$1" checkout -q -b main
   git -C "$1" add .

@@ -6,15 +6,15 @@
 #include "doctor/host.hpp"
 #include "doctor/report.hpp"
 
-namespace halocline::doctor {
+namespace doctor {
 namespace {
 
 // Two nodes with two GPUs each, and nothing wrong.
 Survey healthy() {
-  Survey survey{.mpi = {Answer::yes, Answer::yes},
-                .trials = {{Transport::nccl}, {Transport::peer, Outcome::unavailable}}};
+  Survey survey{.mpi = {hc::Answer::yes, hc::Answer::yes},
+                .trials = {{hc::Transport::nccl}, {hc::Transport::peer, Outcome::unavailable}}};
   for (int rank = 0; rank < 4; ++rank) {
-    const std::string host = detail::cat("node", rank / 2);
+    const std::string host = hc::detail::cat("node", rank / 2);
     const std::vector<std::string> gpus{host + "-a", host + "-b"};
     survey.ranks.push_back({.rank = rank,
                             .process = rank,
@@ -37,9 +37,9 @@ std::string findings_after(const std::function<void(Survey&)>& change) {
   std::vector<std::string> found;
   for (const Finding& finding : diagnose(survey)) {
     CHECK_FALSE(finding.fix.empty());
-    found.push_back(detail::cat(name_of(finding.severity), " ", finding.id));
+    found.push_back(hc::detail::cat(name_of(finding.severity), " ", finding.id));
   }
-  return detail::join(found);
+  return hc::detail::join(found);
 }
 
 void share(Survey& survey) { survey.ranks[1].uuid = survey.ranks[0].uuid; }
@@ -49,10 +49,10 @@ void share(Survey& survey) { survey.ranks[1].uuid = survey.ranks[0].uuid; }
 TEST_CASE("each defect gives its finding, and no other") {
   const std::pair<std::function<void(Survey&)>, const char*> rows[] = {
       {[](Survey&) {}, ""},
-      {[](Survey& s) { s.mpi = {Answer::no, Answer::yes}; }, "fault mpi-false-claim"},
-      {[](Survey& s) { s.mpi = {Answer::no, Answer::no}; }, "note mpi-not-gpu-aware"},
-      {[](Survey& s) { s.mpi = {Answer::unknown, Answer::yes}; }, "note mpi-unknown"},
-      {[](Survey& s) { s.mpi = {Answer::yes, Answer::no}; }, ""},
+      {[](Survey& s) { s.mpi = {hc::Answer::no, hc::Answer::yes}; }, "fault mpi-false-claim"},
+      {[](Survey& s) { s.mpi = {hc::Answer::no, hc::Answer::no}; }, "note mpi-not-gpu-aware"},
+      {[](Survey& s) { s.mpi = {hc::Answer::unknown, hc::Answer::yes}; }, "note mpi-unknown"},
+      {[](Survey& s) { s.mpi = {hc::Answer::yes, hc::Answer::no}; }, ""},
       {[](Survey& s) { s.ranks[2].ucx_tls = "rc,sm"; }, "fault ucx-tls-without-cuda"},
       {[](Survey& s) { s.ranks[2].ucx_lacks_threads = true; }, "note ucx-without-threads"},
       {[](Survey& s) { s.ranks[2].ucx_lacks_threads = s.ranks[2].thread_multiple = true; },
@@ -70,7 +70,7 @@ TEST_CASE("each defect gives its finding, and no other") {
       {[](Survey& s) { s.ranks[1].numa_nodes = {0}; }, "warning far-from-gpu"},
       {[](Survey& s) { s.ranks[1].warnings = {"odd"}; }, "warning placement"},
       {[](Survey& s) { s.trials[0].outcome = Outcome::fails; }, "fault nccl-fails"},
-      {[](Survey& s) { s.demanded = Transport::peer; }, "fault peer-unavailable"},
+      {[](Survey& s) { s.demanded = hc::Transport::peer; }, "fault peer-unavailable"},
       {[](Survey& s) { s.launcher_mismatch = "4 jobs"; }, "fault launcher-mismatch"},
       {[](Survey& s) { s.ranks = {{}}; }, "warning no-gpu"},
       {[](Survey& s) { s.ranks = {{}}, s.cpu_demanded = true; }, ""},
@@ -94,4 +94,4 @@ TEST_CASE("NCCL's routes are read from its log") {
         std::vector<std::string>{"P2P", "NET/IB"});
 }
 
-}  // namespace halocline::doctor
+}  // namespace doctor

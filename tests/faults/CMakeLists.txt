@@ -1,5 +1,5 @@
 halocline_add_program(halocline-test-victim SOURCES victim.cpp)
-target_include_directories(halocline-test-victim PRIVATE "${PROJECT_SOURCE_DIR}/tools")
+target_include_directories(halocline-test-victim PRIVATE "${PROJECT_SOURCE_DIR}/apps")
 target_compile_options(halocline-test-victim PRIVATE -O0)
 
 halocline_add_program(halocline-test-endings SOURCES endings.cpp)

@@ -25,7 +25,7 @@ void announce(const char* event) {
   std::fflush(stdout);
 }
 
-void keep_exchanging(const hc::Communicator& comm, hc::doctor::Ring& ring) {
+void keep_exchanging(const hc::Communicator& comm, doctor::Ring& ring) {
   constexpr int pause_us = 10000;
   constexpr int exchanges = 6000;
   for (int i = 0; i < exchanges; ++i) {
@@ -37,7 +37,7 @@ void keep_exchanging(const hc::Communicator& comm, hc::doctor::Ring& ring) {
 
 void run(const std::string& fault, const std::string& place, const std::string& wait) {
   const hc::Communicator comm(MPI_COMM_WORLD);
-  hc::doctor::Ring ring(comm, hc::Transport::automatic, bytes);
+  doctor::Ring ring(comm, hc::Transport::automatic, bytes);
   hc::Buffer<double> in(comm.device(), 1);
   hc::Buffer<double> out(comm.device(), 1);
   hc::AllReduce<double> sum(comm, 1, hc::Op::sum, {.name = "sum"});
@@ -57,7 +57,7 @@ void run(const std::string& fault, const std::string& place, const std::string& 
   if (!misbehaves) {
     if (place == "exchange") ring.transfer().exchange(ring.streams());
     if (place == "reduce") sum.run(ring.streams(), in.span(), out.span());
-    if (place == "setup") hc::doctor::Ring(comm, hc::Transport::automatic, bytes).check(0);
+    if (place == "setup") doctor::Ring(comm, hc::Transport::automatic, bytes).check(0);
     if (wait == "own") hc::synchronize(comm.device(), ring.streams()[0]);
     if (wait == "library") comm.synchronize(ring.streams());
   }
@@ -69,7 +69,7 @@ void run(const std::string& fault, const std::string& place, const std::string& 
 // Everything goes in the wrong order: MPI, the communicator, the plan, and last the graph that captured it.
 void outlive(int argc, char** argv) {
   std::optional<hc::Graph> graph;
-  std::optional<hc::doctor::Ring> ring;
+  std::optional<doctor::Ring> ring;
   {
     const hc::Runtime runtime(argc, argv);
     const hc::Communicator comm(MPI_COMM_WORLD);

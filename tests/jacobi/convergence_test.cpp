@@ -7,7 +7,7 @@
 
 #include "jacobi/convergence.hpp"
 
-namespace halocline::jacobi {
+namespace jacobi {
 namespace {
 
 using Sequence = std::function<double(double)>;
@@ -165,4 +165,4 @@ TEST_CASE("a norm that is not finite is an error") {
 }
 
 }  // namespace
-}  // namespace halocline::jacobi
+}  // namespace jacobi

@@ -10,15 +10,15 @@
 
 #include "jacobi/block.hpp"
 
-namespace halocline::jacobi {
+namespace jacobi {
 namespace {
 
 struct Geometry {
-  Box<2> owned;
-  Index<2> ghosts;
-  Box<2> moving;
-  Box<2> written;
-  std::vector<Box<2>> regions;
+  hc::Box<2> owned;
+  hc::Index<2> ghosts;
+  hc::Box<2> moving;
+  hc::Box<2> written;
+  std::vector<hc::Box<2>> regions;
 };
 
 // Each side is either a physical boundary, or has a neighbour and is written some way into its ghost cells.
@@ -29,7 +29,7 @@ Geometry random_geometry(std::mt19937& random, int iterations) {
   Geometry geometry;
   const bool large = between(0, 1) == 0;
   geometry.owned.end = {between(1, large ? 290 : 12), between(1, large ? 420 : 12)};
-  Index<2> cut;
+  hc::Index<2> cut;
   for (int axis = 0; axis < 2; ++axis) {
     const std::int64_t spare = between(0, 9);
     const bool wall_before = between(0, 1) == 0;
@@ -55,8 +55,8 @@ template <class T>
 std::vector<double> iterate_plainly(const Geometry& geometry, const Layout& layout, const Pass<T>& pass,
                                     const std::vector<T>& source, std::vector<T>& u) {
   std::vector<double> sums(max_pass_depth);
-  const Box<2> cells =
-      intersect(geometry.moving, {layout.stored.begin + Index<2>{1, 1}, layout.stored.end - Index<2>{1, 1}});
+  const hc::Box<2> cells = hc::intersect(
+      geometry.moving, {layout.stored.begin + hc::Index<2>{1, 1}, layout.stored.end - hc::Index<2>{1, 1}});
   for (int iteration = 0; iteration < pass.iterations; ++iteration) {
     const std::vector<T> old = u;
     for (std::int64_t y = cells.begin[0]; y < cells.end[0]; ++y) {
@@ -76,17 +76,18 @@ std::vector<double> iterate_plainly(const Geometry& geometry, const Layout& layo
 }
 
 template <class T>
-void check_random_pass(Device device, std::mt19937& random, int iterations, bool poisson, bool pipelines) {
+void check_random_pass(hc::Device device, std::mt19937& random, int iterations, bool poisson,
+                       bool pipelines) {
   const Geometry geometry = random_geometry(random, iterations);
   const Layout layout(geometry.owned, geometry.ghosts, sizeof(T));
   std::vector<T> host[3];
-  std::vector<Buffer<T>> arrays;
+  std::vector<hc::Buffer<T>> arrays;
   for (std::vector<T>& values : host) {
     values.resize(layout.size);
     for (T& value : values) value = static_cast<T>(random()) / static_cast<T>(std::mt19937::max());
     arrays.emplace_back(device).assign({}, values);
   }
-  Buffer<double> sums(device, max_pass_depth);
+  hc::Buffer<double> sums(device, max_pass_depth);
   const Pass<T> pass{.from = arrays[0].data() + layout.origin,
                      .to = arrays[1].data() + layout.origin,
                      .source = poisson ? arrays[2].data() + layout.origin : nullptr,
@@ -106,7 +107,8 @@ void check_random_pass(Device device, std::mt19937& random, int iterations, bool
     const std::int64_t first = layout.origin + y * layout.pitch + geometry.written.begin[1];
     std::copy_n(host[0].begin() + first, geometry.written.extent(1), host[1].begin() + first);
   }
-  INFO("iterations " << iterations << ", poisson " << poisson << ", written " << to_string(geometry.written));
+  INFO("iterations " << iterations << ", poisson " << poisson << ", written "
+                     << hc::to_string(geometry.written));
   // The whole array, so that a write outside the regions shows too.
   const bool same_bits = arrays[1].to_host({}) == host[1];
   REQUIRE(same_bits);
@@ -117,7 +119,7 @@ void check_random_pass(Device device, std::mt19937& random, int iterations, bool
 }
 
 TEMPLATE_TEST_CASE("a pass equals that many plain iterations, bit for bit", "[pass]", float, double) {
-  const Device device = Communicator(MPI_COMM_WORLD).device(0);
+  const hc::Device device = hc::Communicator(MPI_COMM_WORLD).device(0);
   std::mt19937 random(7);
   for (int iterations = 1; iterations <= max_pass_depth; ++iterations) {
     for (int trial = 0; trial < (iterations == max_pass_depth ? 100 : 24); ++trial) {
@@ -127,4 +129,4 @@ TEMPLATE_TEST_CASE("a pass equals that many plain iterations, bit for bit", "[pa
 }
 
 }  // namespace
-}  // namespace halocline::jacobi
+}  // namespace jacobi

@@ -54,7 +54,7 @@ md::GroFrame load(const std::string& text) {
     std::string path = "gro-test-" + std::to_string(getpid()) + ".gro";
     ~Scratch() { std::remove(path.c_str()); }
   } const scratch;
-  halocline::examples::write_file(scratch.path, text);
+  common::write_file(scratch.path, text);
   md::GroFrame frame = md::read_gro(scratch.path);
   md::prepare_water(frame, scratch.path);
   return frame;

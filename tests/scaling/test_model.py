@@ -52,7 +52,7 @@ class Model(unittest.TestCase):
 
 class JobScript(unittest.TestCase):
     def test_prints_a_row_for_each_series_and_rank_count(self):
-        script = Path(__file__).resolve().parents[2] / "examples/scaling/cluster-job.sh"
+        script = Path(__file__).resolve().parents[2] / "apps/jacobi/scaling/cluster-job.sh"
         settings = {"LAUNCHER": os.environ["MPIEXEC"] + " -n", "POINTS": "64", "ITERATIONS": "20"}
         output = subprocess.check_output(
             [script, BIN, "2"], env=os.environ | settings, text=True, timeout=120

@@ -16,18 +16,18 @@ if(HALOCLINE_HAS_CUDA)
 endif()
 
 if(TARGET halocline-wave)
-  halocline_add_test(example.wave RANKS 4 COMMAND $<TARGET_FILE:halocline-wave> --cells 67)
+  halocline_add_test(step.wave RANKS 4 COMMAND $<TARGET_FILE:halocline-wave> --cells 67)
 endif()
 
 if(NOT TARGET halocline-stand-in OR NOT TARGET halocline-wave)
   halocline_add_test(step.emulated
-                     COMMAND sh -c "echo 'skipped: it needs the examples, and CUDA 13 and NCCL for the stand-in' && exit 77")
+                     COMMAND sh -c "echo 'skipped: it needs the applications, and CUDA 13 and NCCL for the stand-in' && exit 77")
   return()
 endif()
 halocline_add_program(halocline-test-step-emulated SOURCES emulated_kernels.cpp
                       LIBRARIES halocline-emulator halocline-step-cases halocline-test-main)
 halocline_add_program(halocline-test-wave-emulated SOURCES emulated_wave.cpp
-                      LIBRARIES halocline-emulator halocline-example-common)
+                      LIBRARIES halocline-emulator halocline-app-common)
 halocline_add_program(halocline-test-multigrid-emulated SOURCES emulated_multigrid.cpp
                       LIBRARIES halocline-emulator halocline-jacobi-main)
 foreach(program step wave multigrid)

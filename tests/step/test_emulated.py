@@ -39,7 +39,7 @@ CASES = [
     suite("peer + proxy", 3, "[mixed]", HALOCLINE_DISABLE="nccl,mpi,staged"),
     suite("peer + nccl", 4, "[mixed]", HALOCLINE_DISABLE="proxy"),
     Case(
-        "the wave example",
+        "the wave program",
         (4, "halocline-test-wave-emulated", "--cells", 275, "--steps", 5, "--own-kernel"),
         NODE,
         ("5 steps on peer",),

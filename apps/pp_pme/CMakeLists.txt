@@ -1,0 +1,37 @@
+if(NOT TARGET halocline-app-common)
+  return()
+endif()
+
+find_path(FFTW_INCLUDE_DIR fftw3.h HINTS ENV FFTW_ROOT PATH_SUFFIXES include)
+find_library(FFTW_FLOAT_LIBRARY fftw3f HINTS ENV FFTW_ROOT PATH_SUFFIXES lib lib64)
+set(has_fftw 0)
+if(FFTW_INCLUDE_DIR AND FFTW_FLOAT_LIBRARY)
+  set(has_fftw 1)
+endif()
+if(HALOCLINE_HAS_CUDA AND NOT TARGET CUDA::cufft)
+  message(WARNING "cuFFT was not found, so halocline-pp-pme is not built.")
+  return()
+elseif(NOT HALOCLINE_HAS_CUDA AND NOT has_fftw)
+  message(WARNING "FFTW was not found, so halocline-pp-pme is not built.")
+  return()
+endif()
+
+# Everything that does not communicate. The tests use it too.
+set(kernels integrator.cu mesh.cu pair_list.cu short_range.cu)
+add_library(halocline-water STATIC domains.cpp ewald.cpp fft.cpp gro.cpp outcome.cpp settings.cpp stopwatch.cpp
+                                   water_box.cpp ${kernels})
+halocline_configure(halocline-water)
+target_link_libraries(halocline-water PUBLIC halocline-app-common $<TARGET_NAME_IF_EXISTS:CUDA::cufft>)
+target_compile_definitions(halocline-water PRIVATE HALOCLINE_HAS_FFTW=${has_fftw})
+set_target_properties(halocline-water PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(${kernels} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(has_fftw)
+  target_include_directories(halocline-water SYSTEM PRIVATE ${FFTW_INCLUDE_DIR})
+  target_link_libraries(halocline-water PRIVATE ${FFTW_FLOAT_LIBRARY})
+endif()
+# With these the CPU's pair loop is vectorised. None of them changes a result.
+foreach(flag -fopenmp-simd -fno-math-errno -fno-trapping-math)
+  target_compile_options(halocline-water PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=${flag},${flag}>)
+endforeach()
+
+halocline_add_program(halocline-pp-pme SOURCES main.cpp LIBRARIES halocline-water)

@@ -1,0 +1,192 @@
+// A rank that holds a domain: it computes the short-range forces, moves the molecules, and leads the PME
+// ranks.
+#pragma once
+
+#include "collect.hpp"
+#include "common/termination.hpp"
+#include "common/text.hpp"
+#include "long_range.hpp"
+#include "partition.hpp"
+
+namespace md {
+
+class PpRank {
+ public:
+  // Either `channel` leads to a PME rank, or this rank has a share in `own_mesh`.
+  PpRank(const hc::Communicator& comm, Queue queue, const Problem& problem, Channel* channel,
+         LongRange* own_mesh, common::Termination& termination)
+      : comm_(comm),
+        host_(comm.on_host()),
+        queue_(queue),
+        problem_(problem),
+        channel_(channel),
+        own_mesh_(own_mesh),
+        termination_(termination),
+        steps_(problem.settings.steps),
+        molecules_(queue.device),
+        partition_(comm, queue, problem, molecules_),
+        pairs_(queue, partition_.domains().region(comm.rank()), problem.reach()),
+        short_range_(queue, problem.settings.cutoff, problem.water.molecule_radius()),
+        mesh_coordinates_(queue.device),
+        mesh_charges_(queue.device),
+        mesh_forces_(queue.device),
+        kinetic_(queue.device, 1),
+        sums_(host_, sum_count, hc::Op::sum, {.name = "energies"}),
+        stopwatch_(queue) {}
+
+  // The times and the migrations are this rank's own, and the molecules are on rank 0.
+  Outcome run() {
+    comm_.collectively([&] { load_share(queue_, problem_, comm_.rank(), comm_.size(), molecules_); });
+    repartition();
+    compute_forces({.energies = true});
+    record_energies(0);
+
+    start_timing();
+    for (std::int64_t step = 1; step <= steps_; ++step) advance(step);
+    if (steps_ > 0) stop_timing(steps_);
+    // With the lists that the dynamics left, so that the file shows what they were worth.
+    compute_forces({.starts_timing = steps_ == 0, .ends_timing = steps_ == 0}, false);
+    if (steps_ == 0) stop_timing(1);
+    partition_.check_travel();
+
+    outcome_.steps = steps_;
+    outcome_.migrations = partition_.migrations();
+    outcome_.domains = partition_.domains().shape();
+    outcome_.halo = partition_.halo_info();
+    outcome_.channel = channel_ != nullptr ? channel_->info() : outcome_.halo;
+    if (!problem_.settings.forces.empty() || !problem_.settings.output.empty())
+      collect(host_, queue_, problem_, molecules_, outcome_);
+    return std::move(outcome_);
+  }
+
+ private:
+  static constexpr std::size_t sum_count = 6;
+
+  Channel::Atoms mesh_atoms() { return {mesh_coordinates_, mesh_charges_, mesh_forces_}; }
+
+  void advance(std::int64_t step) {
+    const Settings& settings = problem_.settings;
+    const bool due = step % settings.repartition_every == 0;
+    const bool last = step == steps_;
+    kick_and_drift(queue_, molecules_, settings.time_step);
+    stopwatch_.lap(Stage::integrate);
+    if (due && !last) repartition();
+    compute_forces({.energies = due || last, .starts_timing = step == 1, .ends_timing = last});
+    kick(queue_, molecules_, settings.time_step);
+    stopwatch_.lap(Stage::integrate);
+    if (due || last) record_energies(step);
+  }
+
+  void repartition() {
+    partition_.renew();
+    comm_.collectively([&] {
+      std::vector<float> charges(molecules_.owned() * atoms_per_molecule);
+      for (std::size_t atom = 0; atom < charges.size(); ++atom) {
+        charges[atom] = static_cast<float>(charge_of(static_cast<int>(atom % atoms_per_molecule)));
+      }
+      mesh_charges_.assign(queue_.stream, charges);
+      mesh_coordinates_.resize(queue_.stream, charges.size());
+      mesh_forces_.resize(queue_.stream, charges.size());
+    });
+    if (channel_ != nullptr) channel_->replan(queue_.stream, mesh_atoms());
+    partition_.fill_ghosts();
+    stopwatch_.lap(Stage::repartition);
+    comm_.synchronize(queue_.stream);
+    comm_.collectively([&] { pairs_.build(molecules_.oxygens, molecules_.owned()); });
+    stopwatch_.lap(Stage::pair_search);
+  }
+
+  // The coordinates leave first, so that the PME rank works while this one does.
+  void compute_forces(const StepHeader& header, bool lennard_jones = true) {
+    copy_for_mesh(queue_, molecules_, mesh_coordinates_.data());
+    update_sites(queue_, molecules_);
+    stopwatch_.lap(Stage::integrate);
+    if (channel_ != nullptr) {
+      channel_->announce(header);
+      channel_->exchange_coordinates(queue_.stream);
+      stopwatch_.lap(Stage::send_coordinates);
+    }
+    partition_.fill_ghosts();
+    stopwatch_.lap(Stage::coordinate_halo);
+    short_range_.compute(pairs_, molecules_, {header.energies, lennard_jones});
+    stopwatch_.lap(Stage::short_range);
+    partition_.return_ghost_forces();
+    stopwatch_.lap(Stage::force_halo);
+    if (channel_ != nullptr) {
+      channel_->exchange_forces(queue_.stream);
+      stopwatch_.lap(Stage::receive_forces);
+    } else {
+      own_mesh_->mesh().clear_grid();
+      own_mesh_->mesh().spread(queue_.stream, mesh_coordinates_, mesh_charges_);
+      stopwatch_.lap(Stage::spread);
+      own_mesh_->finish(mesh_atoms(), header.energies, stopwatch_);
+    }
+    add_mesh_forces(queue_, molecules_, mesh_forces_.data());
+    stopwatch_.lap(Stage::integrate);
+  }
+
+  void record_energies(std::int64_t step) {
+    add_kinetic_energy(queue_, molecules_, kinetic_.restart(queue_));
+    kinetic_.download(queue_);
+    comm_.synchronize(queue_.stream);
+    const hc::PmeResult mesh = channel_ != nullptr ? channel_->exchange_result() : own_mesh_->result();
+    // One more step, because the PME ranks must be told that a step is the last before it begins.
+    if (termination_.poll().stop) steps_ = std::min(steps_, step + 1);
+    const ShortRangeSums near = short_range_.sums();
+    std::array<double, sum_count> sums{near.coulomb,
+                                       mesh.energy,
+                                       near.lennard_jones,
+                                       kinetic_.sum(0),
+                                       near.coulomb_virial + mesh.virial[0] + mesh.virial[4] + mesh.virial[8],
+                                       static_cast<double>(molecules_.owned())};
+    sums_.run(hc::Stream(), sums, sums);
+    const Energies energies{step, sums[0], sums[1], sums[2], sums[3], sums[4]};
+    // All PP ranks have the same sums, and so all throw.
+    if (!std::isfinite(energies.total())) {
+      throw hc::SetupError(
+          common::cat("the energy at step ", step, " is not finite: molecules overlap, or --dt is too long"));
+    }
+    if (sums[5] != static_cast<double>(problem_.water.molecules())) {
+      throw hc::SetupError(common::cat("the ranks hold ", std::llround(sums[5]), " of ",
+                                       problem_.water.molecules(), " molecules"));
+    }
+    outcome_.history.push_back(energies);
+    stopwatch_.lap(Stage::sum_energies);
+  }
+
+  void start_timing() {
+    comm_.barrier();
+    started_ = MPI_Wtime();
+    stopwatch_.start();
+  }
+
+  void stop_timing(std::int64_t steps) {
+    comm_.synchronize(queue_.stream);
+    outcome_.pp_times = stopwatch_.stop();
+    comm_.barrier();
+    outcome_.ms_per_step = 1000 * (MPI_Wtime() - started_) / static_cast<double>(steps);
+  }
+
+  hc::Communicator comm_;
+  hc::Communicator host_;
+  Queue queue_;
+  const Problem& problem_;
+  Channel* channel_;
+  LongRange* own_mesh_;
+  common::Termination& termination_;
+  std::int64_t steps_;
+  Molecules molecules_;
+  Partition partition_;
+  PairList pairs_;
+  ShortRange short_range_;
+  hc::Buffer<Vec3f> mesh_coordinates_;
+  hc::Buffer<float> mesh_charges_;
+  hc::Buffer<Vec3f> mesh_forces_;
+  Tally kinetic_;
+  hc::AllReduce<double> sums_;
+  Stopwatch stopwatch_;
+  double started_ = 0;
+  Outcome outcome_;
+};
+
+}  // namespace md

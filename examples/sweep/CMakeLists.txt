@@ -1,3 +1,0 @@
-if(TARGET halocline-example-common)
-  halocline_add_program(halocline-sweep SOURCES deflection.cu main.cpp results.cpp LIBRARIES halocline-example-common)
-endif()
