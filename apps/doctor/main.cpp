@@ -64,7 +64,7 @@ Survey examine(const hc::Runtime& runtime, const NcclLog& log, hc::Transport tra
                 .demanded = hc::detail::context_of(comm)->settings.transport};
   std::vector<hc::Transport> chosen{survey.demanded};
   if (survey.demanded == hc::Transport::automatic)
-    chosen.insert(chosen.begin(), hc::transports.begin(), transports.end());
+    chosen.insert(chosen.begin(), hc::transports.begin(), hc::transports.end());
   for (const hc::Transport each : chosen) {
     // If a broken transport takes the job down, this line tells which.
     if (comm.process() == 0) std::fprintf(stderr, "trying %s\n", hc::to_string(each).c_str());
