@@ -2,7 +2,7 @@ halocline_add_test_program(
   halocline-library-tests SOURCES halo_test.cpp geometry_test.cpp transfer_test.cpp collective_test.cpp
   communicator_test.cpp choice_test.cpp setup_error_test.cpp stress_test.cpp stress_kernels.cu
   tiling_test.cpp memory_test.cpp extremes_test.cpp lifetime_test.cpp nodes_test.cpp own_transport.cpp node_tiles_test.cpp
-  host_copy_test.cpp)
+  host_copy_test.cpp core_test.cpp)
 set(program $<TARGET_FILE:halocline-library-tests>)
 
 halocline_add_test(library.local RANKS 1 COMMAND ${program} "[local]")
@@ -38,6 +38,10 @@ foreach(mistake RANGE 14)
                          "constraints not satisfied|use of deleted function|no known conversion for argument 2")
   endif()
 endforeach()
+
+halocline_add_program(halocline-test-own-mpi SOURCES own_mpi_test.cpp LIBRARIES Catch2::Catch2)
+target_compile_options(halocline-test-own-mpi PRIVATE -O0)
+halocline_add_test(library.own-mpi RANKS 3 COMMAND $<TARGET_FILE:halocline-test-own-mpi>)
 
 if(HALOCLINE_HAS_CUDA)
   halocline_add_program(halocline-test-foreign-views SOURCES foreign_views.cu)

@@ -22,7 +22,12 @@ void check_all_reduce(const hc::Communicator& comm, const hc::PlanOptions& optio
     auto in = buffers<T>(comm, streams, [&](int rank) { return pattern<T>(count, rank, round); });
     auto separate = buffers<T>(comm, streams, [&](int) { return std::vector<T>(count); });
     auto& out = round == 0 ? separate : in;
-    reduce.run(streams, in, out);
+    if (round == 0) {
+      reduce.run(streams, in, out);
+    } else {
+      reduce.start(streams, in, out);
+      reduce.finish(streams);
+    }
     std::vector<T> expected = pattern<T>(count, 0, round);
     for (int rank = 1; rank < comm.size(); ++rank) {
       const std::vector<T> theirs = pattern<T>(count, rank, round);
@@ -62,13 +67,18 @@ void check_collectives(const hc::Communicator& comm, const hc::PlanOptions& opti
   hc::Gather<int> gather(comm, counts, root, options);
   const int last = comm.local_size() - 1;
   hc::Buffer<int> out(comm.device(last), gather.total());
+  hc::Buffer<int> again(comm.device(last), gather.total());
   gather.run(streams, in, out);
+  gather.start(streams, in, again);
+  gather.finish(streams);
   comm.synchronize(streams);
   std::vector<int> expected;
   for (int rank = 0; comm.rank(last) == root && rank < comm.size(); ++rank) {
+    CHECK(gather.counts().at(static_cast<std::size_t>(rank)) == share(rank).size());
     for (const int value : share(rank)) expected.push_back(value);
   }
   CHECK((out.to_host(streams[last]) == expected));
+  CHECK((again.to_host(streams[last]) == expected));
 }
 
 }  // namespace

@@ -37,6 +37,18 @@ TEST_CASE("A split communicator works on its own", "[communicator]") {
   CHECK(value.to_host({})[0] == sum);
 }
 
+TEST_CASE("The application's error on one process is thrown on all", "[communicator]") {
+  const bool fails = world().rank() == world().size() - 1;
+  CHECK_THAT(setup_error([&] { world().agree(fails ? "no input" : ""); }), ContainsSubstring("no input"));
+  const auto work = [&] {
+    if (fails) throw std::runtime_error("no output");
+  };
+  CHECK_THAT(setup_error([&] { world().collectively(work); }), ContainsSubstring("no output"));
+  int calls = 0;
+  world().collectively([&] { ++calls; });
+  CHECK(calls == 1);
+}
+
 TEST_CASE("Host memory can be planned beside GPU memory", "[communicator]") {
   needs_gpu();
   const hc::Communicator host = world().on_host();

@@ -122,6 +122,16 @@ struct Mdspan {
   [[nodiscard]] static int stride(std::size_t axis) { return axis == 0 ? 1 : 8; }
 };
 
+struct KokkosView {
+  static constexpr unsigned rank = 2;
+  float* first;
+  [[nodiscard]] float* data() const { return first; }
+  [[nodiscard]] static std::size_t size() { return 30; }
+  [[nodiscard]] static int extent(std::size_t axis) { return axis == 0 ? 5 : 6; }
+  [[nodiscard]] static int stride(std::size_t axis) { return axis == 0 ? 9 : 1; }
+  [[nodiscard]] static bool span_is_contiguous() { return false; }
+};
+
 struct PitchedPointer {
   void* ptr;
   std::size_t pitch, xsize, ysize;
@@ -131,21 +141,31 @@ struct PitchedPointer {
 
 TEST_CASE("Fields view the arrays that users have", "[local]") {
   std::vector<float> memory(1000);
-  const hc::Box<2> box{{-1, -1}, {4, 5}};
+  const hc::Communicator alone(MPI_COMM_SELF, {.devices = {hc::Device::cpu()}});
   const auto offset = [&](const hc::FieldMemory<float, 2>& array, hc::Order order = hc::Order::row_major) {
-    return &array.view(box, order)(2, 3) - memory.data();
+    const hc::Grid<2> grid(alone, {.cells = {3, 4}, .order = order});
+    return &hc::Field<float, 2>(grid, array).view()(2, 3) - memory.data();
   };
   CHECK(offset(hc::Span(memory).subspan(0, 30)) == 3 * 6 + 4);
   CHECK_THROWS_WITH(offset(memory), ContainsSubstring("1000 elements cannot be a field of (5, 6) cells"));
   CHECK(offset(memory.data(), hc::Order::column_major) == 3 + 4 * 5);
   CHECK(offset(hc::pitched(memory.data(), 64)) == 3 * 16 + 4);
   CHECK(offset(Mdspan{memory.data()}) == 3 + 4 * 8);
-  const hc::FieldMemory<float, 3> pitched(PitchedPointer{memory.data(), 32, 24, 7});
-  CHECK(pitched.view({{}, {3, 4, 6}}, hc::Order::row_major).strides() == hc::Index<3>(56, 8, 1));
+  CHECK(offset(KokkosView{memory.data()}) == 3 * 9 + 4);
+  const hc::Field<float, 3> pitched(hc::Grid<3>(alone, {.cells = {1, 2, 4}}),
+                                    PitchedPointer{memory.data(), 32, 24, 7});
+  CHECK(pitched.view().strides() == hc::Index<3>(56, 8, 1));
   CHECK_THROWS_WITH(offset(hc::Span(memory).subspan(0, 29)),
                     ContainsSubstring("29 elements cannot be a field of (5, 6)"));
   CHECK_THROWS_WITH(offset({memory.data(), {5, 1}}), ContainsSubstring("would overlap"));
   CHECK_THROWS_WITH(offset({memory.data(), {-50, 1}}), ContainsSubstring("must be positive"));
+}
+
+TEST_CASE("The first owned cell of each padded row is aligned", "[geometry]") {
+  const hc::Grid<2> grid(world(), {.cells = {2 * world().size(), 5}, .ranks = {0, 1}});
+  const hc::Field<double, 2> field(grid, {.row_alignment = 128});
+  for (int row = -1; row < 3; ++row)
+    CHECK(reinterpret_cast<std::uintptr_t>(&field.view()(row, 0)) % 128 == 0);
 }
 
 TEST_CASE("A view around a cell counts its indices from there", "[local]") {

@@ -133,6 +133,25 @@ TEST_CASE("An exchange goes on while its caller is freeing GPU memory", "[transf
   }
 }
 
+TEST_CASE("A plan counts what it exchanges with other ranks", "[transfer]") {
+  needs_ranks(2);
+  const int rank = world().rank();
+  const int previous = (rank + world().size() - 1) % world().size();
+  const hc::Buffer<int> out(world().device(), 10 + static_cast<std::size_t>(rank));
+  hc::Buffer<int> in(world().device(), 10 + static_cast<std::size_t>(previous));
+  hc::Transfer ring(world(),
+                    {hc::send(out, {.to = (rank + 1) % world().size()}), hc::receive(in, {.from = previous})},
+                    {.name = "ring", .transport = each_transport(), .tune = false});
+  ring.exchange(hc::Stream());
+  ring.exchange(hc::Stream());
+  world().synchronize(hc::Stream());
+  const hc::PlanCounters& counters = ring.counters();
+  CHECK(ring.info().name == "ring");
+  CHECK((counters.exchanges == 2 && counters.messages_sent == 2));
+  CHECK(counters.bytes_sent == 2 * sizeof(int) * out.size());
+  CHECK(counters.bytes_received == 2 * sizeof(int) * in.size());
+}
+
 TEST_CASE("Two plans can be in flight together", "[transfer]") {
   const hc::Transport transport = each_transport();
   const OwnStreams streams(world());
