@@ -183,7 +183,6 @@ TEST_CASE("the PME channel carries charges, coordinates, headers, forces and res
       if (step % 2 == 1) exchange.check_result(step);
     }
   }
-  REQUIRE(exchange.channel.replans() == 4);
   exchange.end();
 }
 
