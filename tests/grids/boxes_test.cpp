@@ -19,8 +19,13 @@ struct BoxEnd {
       all.begin[axis] = box.begin[axis] - pick(random, 0, 1);
       all.end[axis] = box.end[axis] + pick(random, 0, 1);
     }
-    const hc::Order order = one_in(random, 2) ? hc::Order::row_major : hc::Order::column_major;
-    strides = hc::FieldMemory<double, N>().view(all, order).strides();
+    const bool row_major = one_in(random, 2);
+    std::int64_t stride = 1;
+    for (int step = 0; step < N; ++step) {
+      const int axis = row_major ? N - 1 - step : step;
+      strides[axis] = stride;
+      stride *= all.extent(axis);
+    }
   }
 
   // Where the message's cell `at` lies in the array.

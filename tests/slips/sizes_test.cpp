@@ -112,10 +112,12 @@ TEST_CASE("The strides of an array class are honoured, or it is refused", "[size
   CHECK(hc::Span(KokkosLine{memory.data(), 1}).size() == 4);
   CHECK(hc::Span(EigenBlock<false>{memory.data(), {3, 4}, {1, 3}}).size() == 12);
 
-  const hc::Order order = hc::Order::row_major;
-  CHECK(&hc::FieldMemory<double, 2>(block).view({{-1, -1}, {2, 3}}, order)(1, 2) == &memory[2 + 3 * 10]);
-  CHECK(&hc::FieldMemory<double, 1>(row).view({-1, 3}, order)(2) == &memory[30]);
-  CHECK_THROWS_WITH((hc::FieldMemory<double, 2>(block).view({{0, 0}, {4, 3}}, order)),
+  const hc::Communicator alone(MPI_COMM_SELF, {.devices = {hc::Device::cpu()}});
+  const hc::Field<double, 2> plane(hc::Grid<2>(alone, {.cells = {1, 2}}), block);
+  const hc::Field<double, 1> line(hc::Grid<1>(alone, {.cells = 2}), row);
+  CHECK(&plane.view()(1, 2) == &memory[2 + 3 * 10]);
+  CHECK(&line.view()(2) == &memory[30]);
+  CHECK_THROWS_WITH((hc::Field<double, 2>(hc::Grid<2>(alone, {.cells = {2, 1}}), block)),
                     ContainsSubstring("(3, 4)"));
 }
 
