@@ -1,8 +1,10 @@
-// The heat equation on a periodic 2D grid, in host memory.
+// The heat equation on a periodic 2D grid, in host memory. Each rank checks its cells against a serial
+// solution.
 //
 //   mpicc heat.c $(pkg-config --cflags --libs halocline) -o heat && mpiexec -n 4 ./heat
 #include <halocline.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +13,26 @@ enum { rows = 61, columns = 47, steps = 100 };
 
 static void check(hc_status status) {
   if (status != HC_SUCCESS) hc_abort(hc_last_error());
+}
+
+// `row` and `column` are global, and count from 1.
+static double first_value(int64_t row, int64_t column) { return (double)((7 * row + 13 * column) % 31) / 31; }
+
+// The same steps on the whole grid, without the library.
+static void solve_serially(double u[rows][columns]) {
+  double old[rows][columns];
+  for (int i = 0; i < rows; ++i) {
+    for (int j = 0; j < columns; ++j) u[i][j] = first_value(i + 1, j + 1);
+  }
+  for (int step = 0; step < steps; ++step) {
+    memcpy(old, u, sizeof old);
+    for (int i = 0; i < rows; ++i) {
+      for (int j = 0; j < columns; ++j) {
+        u[i][j] = 0.5 * old[i][j] + 0.125 * (old[(i + rows - 1) % rows][j] + old[(i + 1) % rows][j] +
+                                             old[i][(j + columns - 1) % columns] + old[i][(j + 1) % columns]);
+      }
+    }
+  }
 }
 
 int main(void) {
@@ -31,8 +53,7 @@ int main(void) {
   double (*next)[nx + 2] = calloc(ny + 2, sizeof *next);
   if (u == NULL || next == NULL) hc_abort("out of memory");
   for (int64_t i = 1; i <= ny; ++i) {
-    for (int64_t j = 1; j <= nx; ++j)
-      u[i][j] = (double)((7 * (own.begin[0] + i) + 13 * (own.begin[1] + j)) % 31) / 31;
+    for (int64_t j = 1; j <= nx; ++j) u[i][j] = first_value(own.begin[0] + i, own.begin[1] + j);
   }
 
   hc_array field;
@@ -48,6 +69,15 @@ int main(void) {
     }
     u = next;
     next = field.data;
+  }
+
+  double serial[rows][columns];
+  solve_serially(serial);
+  for (int64_t i = 1; i <= ny; ++i) {
+    for (int64_t j = 1; j <= nx; ++j) {
+      const double error = fabs(u[i][j] - serial[own.begin[0] + i - 1][own.begin[1] + j - 1]);
+      if (isnan(error) || error > 1e-12) hc_abort("a cell differs from the serial solution");
+    }
   }
 
   // A checksum of every cell's bits and place. As a sum of integers it is the same on any number of ranks.

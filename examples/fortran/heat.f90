@@ -1,4 +1,4 @@
-! The heat equation on a periodic 2D grid, in host memory.
+! The heat equation on a periodic 2D grid, in host memory. Each rank checks its cells against a serial solution.
 !
 !   mpifort heat.f90 $(pkg-config --cflags --libs halocline-fortran) -o heat && mpiexec -n 4 ./heat
 program heat
@@ -11,6 +11,7 @@ program heat
   type(hc_grid) :: grid
   type(hc_plan) :: halo, add
   real(real64), allocatable :: u(:, :), next(:, :), spare(:, :)
+  real(real64) :: serial(columns, rows)
   integer(int64) :: total
   integer :: i, j, step
 
@@ -35,6 +36,20 @@ program heat
     call move_alloc(next, u)
     call move_alloc(spare, next)
   end do
+
+  ! The same steps on the whole grid, without the library.
+  do concurrent(j=1:rows, i=1:columns)
+    serial(i, j) = real(modulo(13 * i + 7 * j, 31), real64) / 31
+  end do
+  do step = 1, steps
+    serial = serial / 2 + (cshift(serial, -1, 1) + cshift(serial, 1, 1) &
+                           + cshift(serial, -1, 2) + cshift(serial, 1, 2)) / 8
+  end do
+  associate (a => grid%first, b => grid%last)
+    if (.not. all(abs(u(a(1):b(1), a(2):b(2)) - serial(a(1):b(1), a(2):b(2))) < 1e-12_real64)) then
+      error stop "a cell differs from the serial solution"
+    end if
+  end associate
 
   ! A checksum of every cell's bits and place. As a sum of integers it is the same on any number of ranks.
   total = 0

@@ -1,4 +1,4 @@
-"""The heat equation on a periodic 2D grid.
+"""The heat equation on a periodic 2D grid. Each rank checks its cells against a serial solution.
 
 mpiexec -n 4 python heat.py [--library numpy|cupy|torch] [--graph]
 """
@@ -61,8 +61,15 @@ elif arguments.graph:
 for _ in range(STEPS // 2 - 1):
     advance()
 
+# The same steps on the whole grid, without the library.
+serial = numpy.fromfunction(lambda i, j: (7 * (i + 1) + 13 * (j + 1)) % 31 / 31, (ROWS, COLUMNS))
+for _ in range(STEPS):
+    serial = 0.5 * serial + 0.125 * sum(numpy.roll(serial, way, axis) for way in (-1, 1) for axis in (0, 1))
+own = numpy.array(u[grid.local].tolist())
+numpy.testing.assert_allclose(own, serial[grid.owned], rtol=1e-12)
+
 # A checksum of every cell's bits and place. As a sum of integers it is the same on any number of ranks.
-bits = numpy.array(u[grid.local].tolist()).view(numpy.int64)
+bits = own.view(numpy.int64)
 total = xp.asarray(numpy.array([(bits % 1000000007 * (row * COLUMNS + column)).sum()]), **place)
 hc.AllReduce(comm, total).run(total)
 if comm.rank == 0:

@@ -2,7 +2,7 @@ if(NOT HALOCLINE_PYTHON)
   return()
 endif()
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md" "${PROJECT_SOURCE_DIR}/README.md")
-file(GLOB excerpted "${PROJECT_SOURCE_DIR}/examples/porting/*.cpp" "${PROJECT_SOURCE_DIR}/apps/wave/*.cu"
+file(GLOB excerpted "${PROJECT_SOURCE_DIR}/examples/*/*.cu" "${PROJECT_SOURCE_DIR}/apps/wave/*.cu"
                     "${PROJECT_SOURCE_DIR}/examples/*/heat.*")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} ${excerpted} extract.py)
 execute_process(COMMAND "${HALOCLINE_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" "${PROJECT_SOURCE_DIR}"

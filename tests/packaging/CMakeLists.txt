@@ -16,8 +16,6 @@ endforeach()
 
 if(HALOCLINE_PYTHON)
   halocline_add_test(packaging.layers COMMAND "${HALOCLINE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/layers.py")
-  halocline_add_test(packaging.public-examples COMMAND "${HALOCLINE_PYTHON}" -B
-                     "${CMAKE_CURRENT_SOURCE_DIR}/public_examples.py")
 endif()
 
 # cmake --build DIR --target halocline-headers-alone

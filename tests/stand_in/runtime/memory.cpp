@@ -174,6 +174,12 @@ cudaError_t cudaMalloc(void** address, std::size_t bytes) {
   return allocation_call(__func__, address, Kind::plain, bytes);
 }
 
+cudaError_t cudaMallocPitch(void** address, std::size_t* pitch, std::size_t row_bytes, std::size_t rows) {
+  constexpr std::size_t alignment = 512;
+  *pitch = (row_bytes + alignment - 1) / alignment * alignment;
+  return allocation_call(__func__, address, Kind::plain, *pitch * rows);
+}
+
 cudaError_t cudaMallocManaged(void** address, std::size_t bytes, unsigned /*flags*/) {
   return allocation_call(__func__, address, Kind::managed, bytes);
 }

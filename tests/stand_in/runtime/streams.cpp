@@ -111,6 +111,10 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   });
 }
 
+cudaError_t cudaStreamCreate(cudaStream_t* handle) {
+  return create_stream(__func__, handle, cudaStreamDefault);
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* handle, unsigned flags) {
   return create_stream(__func__, handle, flags);
 }
