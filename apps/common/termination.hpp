@@ -1,7 +1,7 @@
 // Lets a job end in good order when a scheduler, a terminal or a user sends it a signal.
 #pragma once
 
-#include <halocline/exchange/all_reduce.hpp>
+#include <halocline/plan/all_reduce.hpp>
 
 #include <string>
 

@@ -1,6 +1,6 @@
 // halocline-doctor: launched like the application, it says what the job got and what is wrong with it.
 #include <halocline/comm/runtime.hpp>
-#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/context/context.hpp>
 #include <halocline/detail/mpi/vendor.hpp>
 #include <halocline/detail/placement/launcher.hpp>
 #include <halocline/detail/runtime/binder.hpp>

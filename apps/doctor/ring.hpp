@@ -2,8 +2,8 @@
 #pragma once
 
 #include <halocline/core/buffer.hpp>
-#include <halocline/detail/comm/context.hpp>
-#include <halocline/exchange/transfer.hpp>
+#include <halocline/detail/context/context.hpp>
+#include <halocline/plan/transfer.hpp>
 
 #include <algorithm>
 #include <string>

@@ -1,7 +1,7 @@
 // What a run found, and how it is printed.
 #pragma once
 
-#include <halocline/exchange/options.hpp>
+#include <halocline/plan/options.hpp>
 
 #include <optional>
 #include <string>

@@ -1,7 +1,7 @@
 // The way of the molecules into the ranks at the start, and back into file order at the end.
 #pragma once
 
-#include <halocline/patterns/migration.hpp>
+#include <halocline/particles/migration.hpp>
 
 #include "common/text.hpp"
 #include "molecules.hpp"

@@ -1,6 +1,6 @@
 // SPC/E water with particle ranks (PP) and mesh ranks (PME), as GROMACS divides the work.
 #include <halocline/comm/runtime.hpp>
-#include <halocline/patterns/role_communicator.hpp>
+#include <halocline/comm/role_communicator.hpp>
 
 #include "common/claim.hpp"
 #include "common/guarded_main.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
-#include <halocline/placement/roles.hpp>
+#include <halocline/comm/roles.hpp>
 
 #include <sys/resource.h>
 

@@ -1,7 +1,7 @@
 // What a run found, and how it is written out.
 #pragma once
 
-#include <halocline/exchange/options.hpp>
+#include <halocline/plan/options.hpp>
 
 #include "settings.hpp"
 #include "stopwatch.hpp"

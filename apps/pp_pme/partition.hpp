@@ -1,8 +1,8 @@
 // Keeps the molecules of a PP rank in its domain, and their neighbours around it as ghosts.
 #pragma once
 
-#include <halocline/patterns/index_halo.hpp>
-#include <halocline/patterns/migration.hpp>
+#include <halocline/mesh/index_halo.hpp>
+#include <halocline/particles/migration.hpp>
 
 #include "common/text.hpp"
 #include "integrator.hpp"

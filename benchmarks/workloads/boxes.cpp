@@ -1,5 +1,5 @@
 // The halo of a grid with many boxes on each rank, or with one that has as many ghosts.
-#include <halocline/patterns/halo.hpp>
+#include <halocline/grid/halo.hpp>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 // Halos with corners. All variants work on the same fields.
 #include <halocline/core/registration.hpp>
-#include <halocline/patterns/halo.hpp>
+#include <halocline/grid/halo.hpp>
 
 #include "workloads/plan_exchange.hpp"
 #include "workloads/subdomain.hpp"

@@ -1,5 +1,5 @@
 // The patterns that are made of contiguous messages.
-#include <halocline/exchange/transfer.hpp>
+#include <halocline/plan/transfer.hpp>
 
 #include "workloads/plan_exchange.hpp"
 #include "workloads/workload.hpp"

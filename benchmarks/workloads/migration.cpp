@@ -1,5 +1,5 @@
 // One particle in a hundred goes to the next rank. Each exchange is planned anew.
-#include <halocline/patterns/migration.hpp>
+#include <halocline/particles/migration.hpp>
 
 #include "workloads/plan_exchange.hpp"
 #include "workloads/workload.hpp"

@@ -1,8 +1,8 @@
 // One of Halocline's plans, as something to time.
 #pragma once
 
-#include <halocline/detail/exchange/engine.hpp>
-#include <halocline/exchange/plan.hpp>
+#include <halocline/detail/plan/engine.hpp>
+#include <halocline/plan/plan.hpp>
 
 #include "exchange.hpp"
 

@@ -1,5 +1,5 @@
 // The coordinates of all other ranks go to the last rank, and forces come back.
-#include <halocline/patterns/pme_channel.hpp>
+#include <halocline/particles/pme_channel.hpp>
 
 #include "by_hand/pme_round_trip.hpp"
 #include "workloads/plan_exchange.hpp"

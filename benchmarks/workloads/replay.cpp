@@ -1,6 +1,6 @@
 // The plans of an application, read from a file.
 #include <halocline/detail/plan_file/reader.hpp>
-#include <halocline/exchange/broadcast.hpp>
+#include <halocline/plan/broadcast.hpp>
 
 #include <set>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/core/variables.hpp>
-#include <halocline/exchange/plan.hpp>
+#include <halocline/plan/plan.hpp>
 
 #include "by_hand/mpi.hpp"
 #include "by_hand/nccl.hpp"

@@ -1,6 +1,6 @@
 #include "workloads/step_kernels.hpp"
 
-#include <halocline/patterns/halo_kernel.hpp>
+#include <halocline/grid/halo_kernel.hpp>
 
 #ifdef __CUDACC__
 #include "by_hand/step_block.cuh"

@@ -1,7 +1,7 @@
 // The steps that are written on Halocline, for `count` fields and a stencil of `width`.
 #pragma once
 
-#include <halocline/patterns/halo.hpp>
+#include <halocline/grid/halo.hpp>
 
 #include "by_hand/stencil.hpp"
 

@@ -1,7 +1,7 @@
 // The grids of the halo and step patterns, and how the hand-written variants see them.
 #pragma once
 
-#include <halocline/patterns/field.hpp>
+#include <halocline/grid/field.hpp>
 
 #include "by_hand/halo.hpp"
 

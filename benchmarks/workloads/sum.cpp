@@ -1,5 +1,5 @@
 // The sum of doubles over all ranks.
-#include <halocline/exchange/all_reduce.hpp>
+#include <halocline/plan/all_reduce.hpp>
 
 #include "workloads/plan_exchange.hpp"
 #include "workloads/workload.hpp"

@@ -1,5 +1,5 @@
 // The transpose from x pencils to y pencils of an FFT, or a plain copy of as many bytes.
-#include <halocline/patterns/redistribution.hpp>
+#include <halocline/grid/redistribution.hpp>
 
 #include "workloads/plan_exchange.hpp"
 #include "workloads/subdomain.hpp"

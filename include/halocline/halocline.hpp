@@ -7,17 +7,26 @@
 #include <halocline/core/for_each.hpp>
 #include <halocline/core/graph.hpp>
 #include <halocline/core/registration.hpp>
-#include <halocline/exchange/all_reduce.hpp>
-#include <halocline/exchange/broadcast.hpp>
-#include <halocline/exchange/gather.hpp>
-#include <halocline/exchange/plan_file.hpp>
-#include <halocline/exchange/transfer.hpp>
-#include <halocline/patterns/any_index_halo.hpp>
-#include <halocline/patterns/halo.hpp>
-#include <halocline/patterns/halo_kernel.hpp>
-#include <halocline/patterns/index_halo.hpp>
-#include <halocline/patterns/migration.hpp>
-#include <halocline/patterns/pme_channel.hpp>
-#include <halocline/patterns/redistribution.hpp>
-#include <halocline/patterns/role_communicator.hpp>
-#include <halocline/patterns/shared_nodes.hpp>
+#include <halocline/plan/all_reduce.hpp>
+#include <halocline/plan/broadcast.hpp>
+#include <halocline/plan/gather.hpp>
+#include <halocline/plan/plan_file.hpp>
+#include <halocline/plan/transfer.hpp>
+#include <halocline/mesh/any_index_halo.hpp>
+#include <halocline/grid/halo.hpp>
+#include <halocline/grid/halo_kernel.hpp>
+#include <halocline/mesh/index_halo.hpp>
+#include <halocline/particles/migration.hpp>
+#include <halocline/particles/pme_channel.hpp>
+#include <halocline/grid/redistribution.hpp>
+#include <halocline/comm/role_communicator.hpp>
+#include <halocline/mesh/shared_nodes.hpp>
+
+// With HALOCLINE_COMPILED, library.cpp and kernels.cu have these two, and this file compiles far sooner.
+// nvcc's pass for the GPU needs no host code.
+#if !defined(HALOCLINE_COMPILED) && defined(__CUDACC__)
+#include <halocline/detail/transport/kernels.cuh>
+#endif
+#if !defined(HALOCLINE_COMPILED) && !defined(__CUDA_ARCH__)
+#include <halocline/detail/definitions.hpp>
+#endif

@@ -1,7 +1,7 @@
 // All of the library that is not a template, for programs that define HALOCLINE_COMPILED. With CUDA, compile
 // kernels.cu beside it.
 #define HALOCLINE_COMPILING
-#include <halocline/halocline.hpp>
+#include <halocline/detail/definitions.hpp>
 
 #if HALOCLINE_HAS_CUDA
 namespace halocline::detail {

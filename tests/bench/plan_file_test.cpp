@@ -1,11 +1,11 @@
 // Runs on two ranks.
-#include <halocline/detail/exchange/engine.hpp>
+#include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/plan_file/reader.hpp>
-#include <halocline/exchange/all_reduce.hpp>
-#include <halocline/exchange/broadcast.hpp>
-#include <halocline/exchange/plan_file.hpp>
-#include <halocline/exchange/transfer.hpp>
-#include <halocline/patterns/halo.hpp>
+#include <halocline/plan/all_reduce.hpp>
+#include <halocline/plan/broadcast.hpp>
+#include <halocline/plan/plan_file.hpp>
+#include <halocline/plan/transfer.hpp>
+#include <halocline/grid/halo.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>

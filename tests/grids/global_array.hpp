@@ -28,7 +28,7 @@ class GlobalArray {
     std::vector<int> mirrors{};
   };
 
-  GlobalArray(const hc::detail::AnyGridOptions& grid, const Blocks& blocks, const hc::FieldOptions& field,
+  GlobalArray(const hc::detail::WideGridOptions& grid, const Blocks& blocks, const hc::FieldOptions& field,
               GhostChoices choices)
       : grid_(grid),
         field_(field),
@@ -159,7 +159,7 @@ class GlobalArray {
     });
   }
 
-  hc::detail::AnyGridOptions grid_;
+  hc::detail::WideGridOptions grid_;
   hc::FieldOptions field_;
   GhostChoices choices_;
   Points inside_;

@@ -7,7 +7,7 @@
 namespace testing {
 namespace {
 
-using GridOptions = hc::detail::AnyGridOptions;
+using GridOptions = hc::detail::WideGridOptions;
 
 // Numbers by point, and by their place in the cell.
 class Sparse {

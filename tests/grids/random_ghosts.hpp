@@ -6,7 +6,7 @@
 namespace testing {
 
 // With `all_ghosts`, the field wants every layer, and has no velocities.
-inline GhostChoices random_choices(std::mt19937& random, const hc::detail::AnyGridOptions& grid,
+inline GhostChoices random_choices(std::mt19937& random, const hc::detail::WideGridOptions& grid,
                                    const TestField& field, bool all_ghosts = false) {
   GhostChoices choices{.layers = grid.halo};
   const bool fewer = !all_ghosts && one_in(random, 3);

@@ -5,8 +5,8 @@
 
 namespace testing {
 
-using Point = hc::detail::AnyIndex;
-using Points = hc::detail::AnyBox;
+using Point = hc::detail::WideIndex;
+using Points = hc::detail::WideBox;
 
 inline void each_point(const Points& box, const std::function<void(const Point&)>& visit) {
   for (Point at = box.begin; !box.empty();) {

@@ -7,14 +7,14 @@ namespace testing {
 namespace {
 
 // On a periodic axis the last point is the first.
-Point wrapped(Point at, const hc::detail::AnyGridOptions& grid) {
+Point wrapped(Point at, const hc::detail::WideGridOptions& grid) {
   for (int axis = 0; axis < grid.axes; ++axis)
     at[axis] %= grid.cells[axis] + (grid.periodic[static_cast<std::size_t>(axis)] ? 0 : 1);
   return at;
 }
 
 // Axis k of the target is axis `axes[k]` of the source.
-void check_target(const TestField& target, const hc::detail::AnyGridOptions& from_grid, const Blocks& from,
+void check_target(const TestField& target, const hc::detail::WideGridOptions& from_grid, const Blocks& from,
                   const Blocks& to, const hc::FieldOptions& of_source, const std::vector<int>& axes,
                   const OwnStreams& streams, int salt) {
   const GlobalArray source(from_grid, from, of_source, {});
@@ -52,7 +52,7 @@ void check_redistribution(const hc::Grid<N>& from, const hc::Grid<N>& to,
   hc::Redistribution plan(from, read, to, written, axes, {.transport = transport});
   const OwnStreams streams(from.comm());
   const Blocks blocks(from);
-  const hc::detail::AnyGridOptions from_grid = hc::detail::widen(from.options());
+  const hc::detail::WideGridOptions from_grid = hc::detail::widen(from.options());
   for (int step = 0; step < 2; ++step) {
     for (const TestField& source : sources) {
       source.fill(streams, [&](int block, const Point& at, int which) {

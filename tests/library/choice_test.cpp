@@ -1,6 +1,6 @@
 // What a plan is given: the order in which it tries the transports for each kind of traffic, and its MPI
 // tags.
-#include <halocline/detail/exchange/route.hpp>
+#include <halocline/detail/plan/route.hpp>
 
 #include <list>
 

@@ -1,4 +1,4 @@
-#include <halocline/detail/transport/waiting_blocks.hpp>
+#include <halocline/detail/link/waiting_blocks.hpp>
 
 #include "halo_case.hpp"
 

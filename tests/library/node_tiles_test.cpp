@@ -5,38 +5,38 @@
 namespace testing {
 namespace {
 
-using hc::detail::AnyBox;
-using hc::detail::AnyGridOptions;
-using hc::detail::AnyIndex;
+using hc::detail::WideBox;
+using hc::detail::WideGridOptions;
+using hc::detail::WideIndex;
 using hc::detail::Decomposition;
 
-std::vector<AnyBox> boxes_by_rank(const Decomposition& decomposition, std::size_t ranks) {
-  std::vector<AnyBox> boxes;
+std::vector<WideBox> boxes_by_rank(const Decomposition& decomposition, std::size_t ranks) {
+  std::vector<WideBox> boxes;
   for (std::size_t rank = 0; rank < ranks; ++rank) boxes.push_back(decomposition.box(static_cast<int>(rank)));
   return boxes;
 }
 
 // Paints each cell with its node, and looks up every ghost. Fails unless the boxes hold each cell once.
-std::int64_t ghosts_between_nodes(const AnyGridOptions& options, const std::vector<AnyBox>& boxes,
+std::int64_t ghosts_between_nodes(const WideGridOptions& options, const std::vector<WideBox>& boxes,
                                   const std::vector<int>& node_of_rank) {
-  const AnyBox whole{{}, options.cells};
+  const WideBox whole{{}, options.cells};
   std::vector<int> painted(static_cast<std::size_t>(whole.size()), -1);
-  const auto paint = [&](const AnyIndex& cell) -> int& {
+  const auto paint = [&](const WideIndex& cell) -> int& {
     std::int64_t number = 0;
     for (int axis = 0; axis < options.axes; ++axis)
       number = number * options.cells[axis] + (cell[axis] + options.cells[axis]) % options.cells[axis];
     return painted[static_cast<std::size_t>(number)];
   };
   for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
-    each_cell<hc::max_axes>(boxes[rank], [&](const AnyIndex& cell) {
+    each_cell<hc::max_axes>(boxes[rank], [&](const WideIndex& cell) {
       if (std::exchange(paint(cell), node_of_rank[rank]) >= 0) FAIL("rank " << rank << " shares a cell");
     });
   }
   if (std::ranges::count(painted, -1) > 0) FAIL("a cell has no owner");
   std::int64_t ghosts = 0;
   for (std::size_t rank = 0; rank < boxes.size(); ++rank) {
-    const AnyBox& box = boxes[rank];
-    each_cell<hc::max_axes>(hc::detail::with_ghosts(box, options.halo), [&](const AnyIndex& cell) {
+    const WideBox& box = boxes[rank];
+    each_cell<hc::max_axes>(hc::detail::with_ghosts(box, options.halo), [&](const WideIndex& cell) {
       int outside = 0;
       for (int axis = 0; axis < options.axes; ++axis) {
         const bool beyond = cell[axis] < 0 || cell[axis] >= options.cells[axis];
@@ -50,7 +50,7 @@ std::int64_t ghosts_between_nodes(const AnyGridOptions& options, const std::vect
 }
 
 // The least traffic of all ways to fill the lattice with equal boxes of `size` blocks.
-std::int64_t least_of_equal_boxes(const AnyGridOptions& options, const std::vector<AnyBox>& row_major,
+std::int64_t least_of_equal_boxes(const WideGridOptions& options, const std::vector<WideBox>& row_major,
                                   int size) {
   const auto [l0, l1, l2] = std::array{options.ranks[0], options.ranks[1], options.ranks[2]};
   std::int64_t least = INT64_MAX;
@@ -67,8 +67,8 @@ std::int64_t least_of_equal_boxes(const AnyGridOptions& options, const std::vect
   return least;
 }
 
-AnyGridOptions random_lattice(std::mt19937& random) {
-  AnyGridOptions options = hc::detail::widen(hc::GridOptions<1>{});
+WideGridOptions random_lattice(std::mt19937& random) {
+  WideGridOptions options = hc::detail::widen(hc::GridOptions<1>{});
   options.axes = pick(random, 1, 6) == 1 ? 1 : pick(random, 2, 3);
   options.corners = pick(random, 0, 1) == 0;
   for (int axis = 0; axis < options.axes; ++axis) {
@@ -104,10 +104,10 @@ std::vector<int> random_nodes(std::mt19937& random, int ranks, Placement placeme
 }
 
 // The neighbours must be those that a search through all the boxes finds.
-void expect_true_neighbours(const Decomposition& tiled, const std::vector<AnyBox>& boxes, int rank) {
+void expect_true_neighbours(const Decomposition& tiled, const std::vector<WideBox>& boxes, int rank) {
   const auto listed = [&](const Decomposition& decomposition) {
     std::multiset<std::string> texts;
-    const AnyBox around = hc::detail::with_ghosts(tiled.box(rank), tiled.options().halo);
+    const WideBox around = hc::detail::with_ghosts(tiled.box(rank), tiled.options().halo);
     for (const auto& [other, image] : decomposition.images_in(around))
       texts.insert(cat(other, " at ", hc::detail::text_of(image, tiled.options().axes)));
     return texts;
@@ -168,16 +168,16 @@ TEST_CASE("Tiles of random jobs hold each cell once, and no equal boxes have les
   std::map<std::string, int> reached;
   for (unsigned seed = 0; seed < 400; ++seed) {
     std::mt19937 random(seed);
-    const AnyGridOptions options = random_lattice(random);
+    const WideGridOptions options = random_lattice(random);
     const int ranks = options.ranks[0] * options.ranks[1] * options.ranks[2];
     const auto placement = static_cast<Placement>(seed % 4);
     const std::vector<int> nodes = random_nodes(random, ranks, placement);
     INFO("seed " << seed << ": " << hc::detail::describe(options));
     Decomposition decomposition(options, ranks);
-    const std::vector<AnyBox> row_major = boxes_by_rank(decomposition, nodes.size());
+    const std::vector<WideBox> row_major = boxes_by_rank(decomposition, nodes.size());
     const auto tiles = tiles_of_job(options, nodes);
     decomposition.renumber(tiles);
-    const std::vector<AnyBox> boxes = boxes_by_rank(decomposition, nodes.size());
+    const std::vector<WideBox> boxes = boxes_by_rank(decomposition, nodes.size());
     for (int i = 0; i < 4; ++i) expect_true_neighbours(decomposition, boxes, pick(random, 0, ranks - 1));
 
     const std::int64_t before = ghosts_between_nodes(options, row_major, nodes);

@@ -1,7 +1,7 @@
 // What the library's tests share. HALOCLINE_TEST_TRANSPORTS lists the transports to try, `auto` by default.
 #pragma once
 
-#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/context/context.hpp>
 #include <halocline/detail/core/variables.hpp>
 #include <halocline/detail/transport/nccl/library.hpp>
 #include <halocline/detail/transport/table.hpp>

@@ -1,5 +1,5 @@
 #include <halocline/core/graph.hpp>
-#include <halocline/patterns/index_halo.hpp>
+#include <halocline/mesh/index_halo.hpp>
 
 #include "job.hpp"
 

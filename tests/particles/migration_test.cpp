@@ -1,5 +1,5 @@
 #include <halocline/detail/particles/destination_sorter.hpp>
-#include <halocline/patterns/migration.hpp>
+#include <halocline/particles/migration.hpp>
 
 #include "job.hpp"
 

@@ -1,5 +1,5 @@
 #include <halocline/core/graph.hpp>
-#include <halocline/patterns/pme_channel.hpp>
+#include <halocline/particles/pme_channel.hpp>
 
 #include "job.hpp"
 

@@ -1,4 +1,4 @@
-#include <halocline/patterns/role_communicator.hpp>
+#include <halocline/comm/role_communicator.hpp>
 
 #include "job.hpp"
 

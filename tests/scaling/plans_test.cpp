@@ -1,9 +1,9 @@
 // Builds the halo plan of every rank of a large job in this one process, with the code that a real job runs
 // between its talks with its peers: the moves, their parts, the check against the other end, and the
 // messages.
-#include <halocline/detail/exchange/box_parts.hpp>
-#include <halocline/detail/exchange/links.hpp>
-#include <halocline/detail/grid/ghost_moves.hpp>
+#include <halocline/detail/plan/box_parts.hpp>
+#include <halocline/detail/plan/links.hpp>
+#include <halocline/detail/halo/ghost_moves.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
@@ -93,9 +93,9 @@ class Job {
   }
 
   std::map<int, Link> plan(int rank) {
-    const AnyBox stored = divide().local_box(rank, {}, options_.halo);
+    const WideBox stored = divide().local_box(rank, {}, options_.halo);
     RankSpec spec{.arrays = {{element_type<double>()}}};
-    const auto add = [&](int peer, std::uint64_t key, const AnyBox& cells, std::vector<Part>& parts) {
+    const auto add = [&](int peer, std::uint64_t key, const WideBox& cells, std::vector<Part>& parts) {
       StridedBox box;
       std::int64_t stride = 1;
       for (int axis = N - 1; axis >= 0; stride *= stored.extent(axis--)) {
@@ -129,8 +129,8 @@ class Job {
 
   // Independent of the library's own check: both ends must mean the same global cells.
   void check_cells(const Decomposition& decomposition, int rank) {
-    const AnyBox owned = decomposition.box(rank);
-    AnyBox expected = with_ghosts(owned, options_.halo);
+    const WideBox owned = decomposition.box(rank);
+    WideBox expected = with_ghosts(owned, options_.halo);
     for (int axis = 0; axis < N; ++axis) {
       if (options_.periodic[axis]) continue;
       expected.begin[axis] = std::max<std::int64_t>(expected.begin[axis], 0);
@@ -138,13 +138,13 @@ class Job {
     }
     std::int64_t filled = owned.size();
     for (const Move& move : moves_[static_cast<std::size_t>(rank)].receives) {
-      AnyIndex wraps;
+      WideIndex wraps;
       for (int axis = 0; axis < N; ++axis) {
         const std::int64_t first = move.to.begin[axis] + owned.begin[axis];
         wraps[axis] = (first + options_.cells[axis]) % options_.cells[axis] - first;
       }
-      const AnyBox holder = decomposition.box(move.from_block);
-      const AnyBox sent = move.from.shifted(holder.begin);
+      const WideBox holder = decomposition.box(move.from_block);
+      const WideBox sent = move.from.shifted(holder.begin);
       if (sent != move.to.shifted(owned.begin + wraps) || intersect(sent, holder) != sent)
         FAIL("rank " << move.from_block << " sends the wrong cells to rank " << rank);
       filled += move.to.size();
@@ -156,7 +156,7 @@ class Job {
       FAIL("the ghosts of rank " << rank << " are not filled exactly once");
   }
 
-  AnyGridOptions options_;
+  WideGridOptions options_;
   int ranks_;
   std::vector<int> nodes_;
   std::optional<NodeTiles> tiles_;

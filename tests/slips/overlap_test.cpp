@@ -1,5 +1,5 @@
 // Arrays of one call that share memory.
-#include <halocline/detail/exchange/overlap.hpp>
+#include <halocline/detail/plan/overlap.hpp>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "kernels.hpp"
 
-#include <halocline/patterns/halo_kernel.hpp>
+#include <halocline/grid/halo_kernel.hpp>
 
 namespace testing {
 namespace {

@@ -1,7 +1,7 @@
 // The calls that launch kernels. nvcc compiles them for a GPU, and the host compiler for the emulator.
 #pragma once
 
-#include <halocline/patterns/halo.hpp>
+#include <halocline/grid/halo.hpp>
 
 #include <functional>
 #include <vector>

@@ -1,7 +1,7 @@
 // Chooses the tiles of a whole job in one process. Loops stand for the collectives of a real job.
 #pragma once
 
-#include <halocline/detail/grid/decomposition.hpp>
+#include <halocline/detail/decomposition/decomposition.hpp>
 
 #include <map>
 #include <set>
@@ -26,7 +26,7 @@ inline int common_run(const std::vector<int>& node_of_rank) {
 }
 
 inline std::optional<halocline::detail::NodeTiles> tiles_of_job(
-    const halocline::detail::AnyGridOptions& options, const std::vector<int>& node_of_rank) {
+    const halocline::detail::WideGridOptions& options, const std::vector<int>& node_of_rank) {
   using halocline::detail::NodeOrder;
   const auto size = static_cast<int>(node_of_rank.size());
   const auto nodes = ranks_by_node(node_of_rank);

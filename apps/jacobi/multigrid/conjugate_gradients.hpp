@@ -1,7 +1,7 @@
 // Conjugate gradients, preconditioned by a cycle of multigrid. An iteration never waits for the host.
 #pragma once
 
-#include <halocline/patterns/field.hpp>
+#include <halocline/grid/field.hpp>
 
 #include <memory>
 

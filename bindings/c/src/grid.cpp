@@ -2,18 +2,18 @@
 #include "arrays.hpp"
 #include "objects.hpp"
 
-#include <halocline/detail/grid/any_grid.hpp>
-#include <halocline/detail/grid/block_boxes.hpp>
+#include <halocline/detail/decomposition/grid_setup.hpp>
+#include <halocline/detail/decomposition/block_boxes.hpp>
 
 namespace halocline::c {
 namespace {
 
 static_assert(HC_MAX_AXES == max_axes);
 
-detail::AnyGridOptions read_options(const hc_grid_options* given) {
+detail::WideGridOptions read_options(const hc_grid_options* given) {
   const hc_grid_options read = read_sized(&required(given, "options"), "hc_grid_options");
   if (read.axes < 1 || read.axes > max_axes) misuse("a grid has 1 to ", max_axes, " axes, not ", read.axes);
-  detail::AnyGridOptions options{{.halo = 0,
+  detail::WideGridOptions options{{.halo = 0,
                                   .corners = read.corners != 0,
                                   .order = read.column_major != 0 ? Order::column_major : Order::row_major,
                                   .tile_by_node = read.tile_by_node != 0,
@@ -51,7 +51,7 @@ hc_status create_grid(hc_comm handle, const hc_grid_options* given, hc_grid* gri
   });
 }
 
-void write_box(const GridObject& grid, const detail::AnyBox& cells, hc_box* box) {
+void write_box(const GridObject& grid, const detail::WideBox& cells, hc_box* box) {
   required(box, "box") = {};
   for (int axis = 0; axis < grid.blocks->options().axes; ++axis) {
     box->begin[axis] = cells.begin[axis];
@@ -71,9 +71,9 @@ hc_status hc_grid_create(hc_comm comm, const hc_grid_options* options, hc_grid* 
 
 hc_status hc_grid_create_with_box(hc_comm comm, const hc_grid_options* options, const hc_box* owned,
                                   hc_grid* grid) {
-  return create_grid(comm, options, grid, [&](const Communicator& ranks, const detail::AnyGridOptions& read) {
+  return create_grid(comm, options, grid, [&](const Communicator& ranks, const detail::WideGridOptions& read) {
     ranks.collectively([&] { required(owned, "owned"); });
-    detail::AnyBox box;
+    detail::WideBox box;
     for (int axis = 0; axis < max_axes; ++axis) {
       box.begin[axis] = axis < read.axes ? owned->begin[axis] : 0;
       box.end[axis] = axis < read.axes ? owned->end[axis] : 1;
@@ -116,11 +116,11 @@ hc_status hc_grid_field_boxes(hc_grid grid, const int* stagger, hc_field_boxes* 
     const auto object = find<GridObject>(grid);
     const detail::Decomposition& blocks = *object->blocks;
     const int block = object->comm.rank();
-    detail::AnyIndex points;
+    detail::WideIndex points;
     for (int axis = 0; stagger != nullptr && axis < blocks.options().axes; ++axis)
       points[axis] = stagger[axis] != 0 ? 1 : 0;
-    const detail::AnyIndex origin = blocks.box(block).begin;
-    const detail::AnyBox interior =
+    const detail::WideIndex origin = blocks.box(block).begin;
+    const detail::WideBox interior =
         stagger != nullptr ? detail::field_interior(blocks, block, points) : blocks.interior(block);
     hc_field_boxes known{};
     known.size = checked_size(required(boxes, "boxes"), "hc_field_boxes");
@@ -135,8 +135,8 @@ hc_status hc_grid_field_boxes(hc_grid grid, const int* stagger, hc_field_boxes* 
 hc_status hc_grid_array(hc_grid grid, hc_type type, void* data, hc_array* array) {
   return guarded([&] {
     const auto object = find<GridObject>(grid);
-    const detail::AnyGridOptions& options = object->blocks->options();
-    const detail::AnyBox cells = object->blocks->local_box(object->comm.rank(), {}, options.halo);
+    const detail::WideGridOptions& options = object->blocks->options();
+    const detail::WideBox cells = object->blocks->local_box(object->comm.rank(), {}, options.halo);
     entry_of(type);
     required(array, "array") = {};
     array->data = data;

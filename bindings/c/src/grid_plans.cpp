@@ -2,8 +2,8 @@
 #include "arrays.hpp"
 #include "objects.hpp"
 
-#include <halocline/detail/grid/any_halo.hpp>
-#include <halocline/patterns/redistribution.hpp>
+#include <halocline/detail/halo/halo_base.hpp>
+#include <halocline/grid/redistribution.hpp>
 
 namespace halocline::c {
 namespace {
@@ -39,10 +39,10 @@ GhostOptions ghost_options_of(const GivenField& field) {
 void set_extents(const GridObject& grid, GivenField& field) {
   if (field.options.shifted != 0 || field.options.axis != HC_NO_AXIS)
     misuse("only the arrays of an index halo can be shifted, or have an axis");
-  detail::AnyIndex stagger;
+  detail::WideIndex stagger;
   field.axes = grid.blocks->options().axes;
   for (int axis = 0; axis < field.axes; ++axis) stagger[axis] = field.options.stagger[axis] != 0 ? 1 : 0;
-  const detail::AnyBox cells = grid.blocks->local_box(grid.comm.rank(), stagger, grid.blocks->options().halo);
+  const detail::WideBox cells = grid.blocks->local_box(grid.comm.rank(), stagger, grid.blocks->options().halo);
   for (int axis = 0; axis < field.axes; ++axis)
     field.extents[static_cast<std::size_t>(axis)] = cells.extent(axis);
 }
@@ -50,7 +50,7 @@ void set_extents(const GridObject& grid, GivenField& field) {
 detail::FieldDescription describe(const GridObject& grid, const GivenField& field) {
   FieldOptions options{.components = field.components};
   std::copy_n(field.options.stagger, max_axes, options.stagger.begin());
-  detail::ArrayShape shape{.strides = detail::AnyIndex{}};
+  detail::ArrayShape shape{.strides = detail::WideIndex{}};
   std::copy_n(field.layout.strides.begin() + field.first_cell_axis, field.axes, &(*shape.strides)[0]);
   if (!field.components.is_interleaved()) shape.component_stride = field.component_stride;
   return detail::view_field(grid.comm, *grid.blocks, field.layout.type->element, options,
@@ -97,10 +97,10 @@ class GridFields {
   std::size_t sources_;
 };
 
-class HaloPlan : public PlanObject, detail::AnyHalo {
+class HaloPlan : public PlanObject, detail::HaloBase {
  public:
   HaloPlan(const GridObject& grid, GridFields fields, const PlanOptions& options)
-      : AnyHalo(grid.comm, grid.blocks, with_ghost_options(grid.comm, fields), options),
+      : HaloBase(grid.comm, grid.blocks, with_ghost_options(grid.comm, fields), options),
         fields_(std::move(fields)) {}
 
   Plan& plan() override { return *this; }
@@ -124,11 +124,11 @@ class HaloPlan : public PlanObject, detail::AnyHalo {
   GridFields fields_;
 };
 
-class RedistributionPlan : public PlanObject, detail::AnyRedistribution {
+class RedistributionPlan : public PlanObject, detail::RedistributionBase {
  public:
   RedistributionPlan(const GridObject& from, const GridObject& to, const std::vector<int>& axes,
                      GridFields fields, const PlanOptions& options)
-      : AnyRedistribution({from.comm, *from.blocks, fields.read}, {to.comm, *to.blocks, fields.written}, axes,
+      : RedistributionBase({from.comm, *from.blocks, fields.read}, {to.comm, *to.blocks, fields.written}, axes,
                           options),
         fields_(std::move(fields)) {}
 

@@ -2,8 +2,8 @@
 #include "arrays.hpp"
 #include "objects.hpp"
 
-#include <halocline/patterns/any_index_halo.hpp>
-#include <halocline/patterns/shared_nodes.hpp>
+#include <halocline/mesh/any_index_halo.hpp>
+#include <halocline/mesh/shared_nodes.hpp>
 
 namespace halocline::c {
 namespace {

@@ -2,8 +2,8 @@
 #include "arrays.hpp"
 #include "objects.hpp"
 
-#include <halocline/detail/exchange/collective.hpp>
-#include <halocline/exchange/transfer.hpp>
+#include <halocline/detail/messages/collective.hpp>
+#include <halocline/plan/transfer.hpp>
 
 namespace halocline::c {
 namespace {

@@ -4,9 +4,9 @@
 #include "arrays.hpp"
 #include "handles.hpp"
 
-#include <halocline/detail/grid/decomposition.hpp>
-#include <halocline/exchange/plan.hpp>
-#include <halocline/patterns/index_map.hpp>
+#include <halocline/detail/decomposition/decomposition.hpp>
+#include <halocline/plan/plan.hpp>
+#include <halocline/mesh/index_map.hpp>
 
 namespace halocline::c {
 

@@ -115,7 +115,3 @@ inline const std::shared_ptr<detail::Context>& detail::context_of(const Communic
 }
 
 }  // namespace halocline
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/transport/communicator_definitions.hpp>
-#endif

@@ -58,7 +58,3 @@ class Runtime {
 };
 
 }  // namespace halocline
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/runtime/runtime_definitions.hpp>
-#endif

@@ -32,37 +32,11 @@
 #define HALOCLINE_HOST_DEVICE
 #endif
 
-// Most of the library lies behind functions that X.hpp declares and X_definitions.hpp defines; a few short
-// ones are defined in place. They are inline, so nothing needs building. With HALOCLINE_COMPILED they are
-// left to library.cpp, and files compile far sooner. nvcc's pass for the GPU never needs them.
-#if defined(__CUDA_ARCH__) || (defined(HALOCLINE_COMPILED) && !defined(HALOCLINE_COMPILING))
-#define HALOCLINE_DEFINITIONS 0
-#else
-#define HALOCLINE_DEFINITIONS 1
-#endif
-
+// Marks the definition of a function that a header has declared. See detail/definitions.hpp.
 #ifdef HALOCLINE_COMPILING
 #define HALOCLINE_DEFINE
 #else
 #define HALOCLINE_DEFINE inline
-#endif
-
-// These enclose code that runs once for a process, a communicator or a plan's choice of transport. Where each
-// file compiles the library anew, optimising that code would cost far more time than it could save.
-#if HALOCLINE_DEFINITIONS && !defined(HALOCLINE_COMPILING) && defined(__OPTIMIZE__) && !defined(__clang__)
-#ifdef __CUDACC__
-// nvcc does not know the pragma, but passes it on.
-#define HALOCLINE_QUIET_PRAGMA(text) \
-  _Pragma("nv_diagnostic push") _Pragma("nv_diag_suppress 1675") _Pragma(text) _Pragma("nv_diagnostic pop")
-#else
-#define HALOCLINE_QUIET_PRAGMA(text) _Pragma(text)
-#endif
-#define HALOCLINE_BEGIN_UNOPTIMISED \
-  HALOCLINE_QUIET_PRAGMA("GCC push_options") HALOCLINE_QUIET_PRAGMA("GCC optimize(\"O0\")")
-#define HALOCLINE_END_UNOPTIMISED HALOCLINE_QUIET_PRAGMA("GCC pop_options")
-#else
-#define HALOCLINE_BEGIN_UNOPTIMISED
-#define HALOCLINE_END_UNOPTIMISED
 #endif
 
 namespace halocline::detail {

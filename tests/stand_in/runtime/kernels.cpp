@@ -7,7 +7,7 @@
 
 #include <halocline/detail/tasks/host_copy.hpp>
 #include <halocline/detail/tasks/sorting_pass.hpp>
-#include <halocline/detail/transport/protocol.hpp>
+#include <halocline/detail/link/protocol.hpp>
 
 #include <algorithm>
 #include <atomic>

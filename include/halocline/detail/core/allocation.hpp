@@ -93,7 +93,3 @@ constexpr std::int64_t divide_up(std::int64_t value, std::int64_t by) { return (
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t to) { return divide_up(value, to) * to; }
 
 }  // namespace halocline::detail
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/core/allocation_definitions.hpp>
-#endif

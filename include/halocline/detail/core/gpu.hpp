@@ -221,7 +221,3 @@ inline void destroy_graph([[maybe_unused]] CUgraphExec_st* graph) {
 }
 
 }  // namespace halocline::detail::gpu
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/core/gpu_definitions.hpp>
-#endif

@@ -38,7 +38,3 @@ T& process_wide() {
 }
 
 }  // namespace halocline::detail
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/core/process_state_definitions.hpp>
-#endif

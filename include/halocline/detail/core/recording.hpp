@@ -96,7 +96,3 @@ class Recording {
 };
 
 }  // namespace halocline::detail
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/core/tenure_definitions.hpp>
-#endif

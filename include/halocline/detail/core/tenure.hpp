@@ -3,8 +3,6 @@
 // A Buffer or a Field is a variable that holds memory, and the application may swap, grow or destroy it at
 // any time. Each holding has a Tenure, which says what has become of it. A message, a list or a graph that
 // keeps an address also keeps a claim on the tenures there, and checks its claims before each use.
-//
-// Include this through recording.hpp, which brings the definitions.
 #pragma once
 
 #include <halocline/core/error.hpp>

@@ -52,7 +52,3 @@ std::string join(const Range& items, std::string_view separator = ", ") {
 }
 
 }  // namespace halocline::detail
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/core/text_definitions.hpp>
-#endif

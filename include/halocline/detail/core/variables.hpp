@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <optional>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // An empty variable counts as unset.
@@ -63,4 +62,3 @@ inline unsigned env_transports(const char* name) {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

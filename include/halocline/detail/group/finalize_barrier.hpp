@@ -12,7 +12,6 @@
 
 #include <list>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class FinalizeBarrier {
@@ -232,4 +231,3 @@ class FinalizeBarrier {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

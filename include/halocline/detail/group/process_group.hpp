@@ -202,7 +202,3 @@ class ProcessGroup {
 };
 
 }  // namespace halocline::detail
-
-#if HALOCLINE_DEFINITIONS
-#include <halocline/detail/group/process_group_definitions.hpp>
-#endif

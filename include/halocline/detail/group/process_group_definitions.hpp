@@ -6,7 +6,6 @@
 #include <halocline/detail/group/finalize_barrier.hpp>
 #include <halocline/detail/group/process_group.hpp>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 HALOCLINE_DEFINE ProcessGroup::ProcessGroup(MPI_Comm comm, double timeout, std::string what) {
@@ -385,4 +384,3 @@ HALOCLINE_DEFINE void ProcessGroup::while_idle() const {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -11,7 +11,6 @@
 #include <string>
 #include <string_view>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Whether a value of UCX_TLS leaves cuda_copy, without which UCX takes a device pointer for a host one.
@@ -120,4 +119,3 @@ inline Answer ucx_handles_cuda() {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -9,7 +9,6 @@
 
 #include <string>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // As "Open MPI v4.1.6" or "MPICH Version: 4.0.2".
@@ -63,4 +62,3 @@ inline VendorClaim vendor_claim(const Environment& environment) {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -1,7 +1,7 @@
 // Sorts a rank's particles by destination on its device. Only counts reach the host.
 #pragma once
 
-#include <halocline/detail/particles/index_routes.hpp>
+#include <halocline/detail/mesh/index_routes.hpp>
 #include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/tasks/sorting_pass.hpp>
 

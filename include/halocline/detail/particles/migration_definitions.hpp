@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/particles/destination_sorter.hpp>
-#include <halocline/patterns/migration.hpp>
+#include <halocline/particles/migration.hpp>
 
 namespace halocline::detail {
 

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // The UUIDs that one process may use, in its own order. Empty for a process that takes no GPU.
@@ -107,4 +106,3 @@ class GpuAssignment {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

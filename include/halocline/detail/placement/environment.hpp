@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline constexpr std::string_view blanks = " \t\r\n";
@@ -96,4 +95,3 @@ class Environment {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -11,7 +11,6 @@
 #include <string_view>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct Grant {
@@ -123,4 +122,3 @@ inline UsableGpus usable_gpus(const Environment& environment, const std::vector<
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

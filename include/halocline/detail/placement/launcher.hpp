@@ -6,7 +6,6 @@
 
 #include <string>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // A number that the launcher does not give is -1.
@@ -68,4 +67,3 @@ inline std::string launcher_mismatch(const Launch& launch, int world_size, const
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

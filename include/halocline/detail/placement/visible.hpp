@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Only the UUID means the same in every process. A number that is not known is -1.
@@ -56,4 +55,3 @@ inline std::string why_no_gpu(const Environment& environment, const std::string&
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -1,9 +1,9 @@
 // The function that plan_file.hpp declares.
 #pragma once
 
-#include <halocline/detail/exchange/engine.hpp>
+#include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/plan_file/writer.hpp>
-#include <halocline/exchange/plan_file.hpp>
+#include <halocline/plan/plan_file.hpp>
 
 namespace halocline::detail {
 

@@ -10,7 +10,6 @@
 #include <climits>
 #include <cstring>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // A rename would replace a symbolic link, instead of the file that it leads to. That file need not exist.
@@ -68,4 +67,3 @@ inline std::string replace_file(const std::string& path, std::string_view text) 
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

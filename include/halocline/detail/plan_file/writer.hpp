@@ -1,11 +1,10 @@
 // Writes plans as text, for halocline-bench --replay. docs/benchmark.md describes the format.
 #pragma once
 
-#include <halocline/detail/comm/context.hpp>
-#include <halocline/detail/exchange/spec.hpp>
+#include <halocline/detail/context/context.hpp>
+#include <halocline/detail/plan/spec.hpp>
 #include <halocline/detail/plan_file/whole_file.hpp>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline constexpr int plan_file_version = 1;
@@ -163,4 +162,3 @@ inline void dump_plan(Context& context, const std::string& folder, std::string_v
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -7,7 +7,6 @@
 #include <memory>
 #include <string>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // The few calls that we need, loaded at run time: hwloc is no dependency of the headers.
@@ -84,4 +83,3 @@ inline CoreBinding pin_to_cores(const std::string& cores) {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -15,7 +15,6 @@
 #include <utility>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline RuntimeOptions with_variables(RuntimeOptions options) {
@@ -196,4 +195,3 @@ class Binder {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

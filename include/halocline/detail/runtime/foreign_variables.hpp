@@ -6,7 +6,6 @@
 
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct ForeignVariables {
@@ -25,4 +24,3 @@ inline void set_foreign_variables() {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

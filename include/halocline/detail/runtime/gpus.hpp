@@ -11,7 +11,6 @@
 #include <string>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // The start of a file in /proc or /sys; empty if there is none.
@@ -111,4 +110,3 @@ inline std::string open_gpu(int /*ordinal*/) { return "this program was built wi
 #endif
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -8,7 +8,6 @@
 #include <halocline/detail/runtime/binder.hpp>
 #include <halocline/detail/runtime/foreign_variables.hpp>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline {
 namespace detail {
 
@@ -93,4 +92,3 @@ HALOCLINE_DEFINE Runtime::~Runtime() {
 }
 
 }  // namespace halocline
-HALOCLINE_END_UNOPTIMISED

@@ -1,11 +1,11 @@
 // A channel carries the links that a route has given to one transport, for one direction of one plan.
 #pragma once
 
-#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/context/context.hpp>
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/core/sorting.hpp>
 #include <halocline/detail/transport/collective.hpp>
-#include <halocline/detail/transport/protocol.hpp>
+#include <halocline/detail/link/protocol.hpp>
 
 namespace halocline::detail {
 

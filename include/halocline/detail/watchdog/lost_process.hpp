@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstdio>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // The state's letter in /proc/PID/stat: 'X' if there is no such process, and '?' if it cannot be read.
@@ -37,4 +36,3 @@ inline bool is_lost(const ProcessStatus& process, const ProcessStatus& own, doub
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -13,7 +13,6 @@
 #include <limits>
 #include <memory>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // The default timeout. The watchdog then gives up only on a wait that it knows to be endless.
@@ -111,4 +110,3 @@ class NodeStatus {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

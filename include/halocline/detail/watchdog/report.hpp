@@ -6,7 +6,6 @@
 
 #include <algorithm>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 inline std::string describe_silence(const ProcessStatus& process, double now) {
@@ -112,4 +111,3 @@ inline std::string describe_stall(Watch& watch, const Stall& stall, double waite
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

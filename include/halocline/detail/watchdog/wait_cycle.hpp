@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <set>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 struct LongWait {
@@ -136,4 +135,3 @@ class WaitCycle {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -8,7 +8,6 @@
 
 #include <condition_variable>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class Watchdog {
@@ -288,4 +287,3 @@ class Watched {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <halocline/detail/tasks/executor.hpp>
-#include <halocline/detail/transport/alarm.hpp>
+#include <halocline/detail/link/alarm.hpp>
 #include <halocline/detail/transport/channel.hpp>
-#include <halocline/detail/transport/waiting_blocks.hpp>
+#include <halocline/detail/link/waiting_blocks.hpp>
 
 namespace halocline::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/tasks/kernels.cuh>
-#include <halocline/detail/transport/waiting.cuh>
+#include <halocline/detail/link/waiting.cuh>
 
 namespace halocline::detail {
 namespace {

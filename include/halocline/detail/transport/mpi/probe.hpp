@@ -17,7 +17,6 @@
 #include <string>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Ordered so that the maximum over sizes and processes is the verdict.
@@ -159,4 +158,3 @@ inline MpiProbe probe_mpi(const ProcessGroup& all, const std::vector<Device>& de
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

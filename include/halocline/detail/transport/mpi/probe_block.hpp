@@ -14,7 +14,6 @@
 #include <string>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Whether [begin, begin + bytes) is mapped throughout, private and without any access right.
@@ -117,4 +116,3 @@ class ProbeBlock {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -4,7 +4,6 @@
 #include <halocline/detail/group/process_group.hpp>
 #include <halocline/detail/transport/mpi/probe_block.hpp>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // UCX serves several GPUs of a process only from 1.19 on, and Open MPI's own transports assume one. Whether a
@@ -80,4 +79,3 @@ inline bool network_cards_try_host_pages_first() {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -10,7 +10,6 @@
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/transport/nccl/communicators.hpp>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class NcclBuffer {
@@ -108,4 +107,3 @@ class NcclBuffer {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

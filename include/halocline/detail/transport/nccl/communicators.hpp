@@ -1,7 +1,7 @@
 // The NCCL communicators of this process: one for each of its GPU ranks.
 #pragma once
 
-#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/context/context.hpp>
 #include <halocline/detail/transport/nccl/teardown.hpp>
 
 namespace halocline::detail {

@@ -10,7 +10,6 @@
 #define HALOCLINE_NCCL(call) ::halocline::detail::misuse("this program was built without NCCL")
 #endif
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 #if HALOCLINE_HAS_NCCL
@@ -50,4 +49,3 @@ inline bool nccl_allows_shared_gpus() {
 inline bool nccl_registers_in_graphs() { return env("NCCL_GRAPH_REGISTER") != "0"; }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -9,7 +9,6 @@
 #include <memory>
 #include <thread>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // Destroying waits for the other ranks of the node, which may hold theirs for much longer, and aborting can
@@ -62,4 +61,3 @@ class NcclTeardown {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

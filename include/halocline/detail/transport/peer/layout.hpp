@@ -3,7 +3,7 @@
 
 #include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/transport/channel.hpp>
-#include <halocline/detail/transport/protocol.hpp>
+#include <halocline/detail/link/protocol.hpp>
 
 namespace halocline::detail {
 

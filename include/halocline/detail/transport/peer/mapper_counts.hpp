@@ -7,7 +7,6 @@
 
 #include <halocline/detail/group/process_group.hpp>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class MapperCounts : public std::enable_shared_from_this<MapperCounts> {
@@ -62,4 +61,3 @@ class MapperCounts : public std::enable_shared_from_this<MapperCounts> {
 };
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

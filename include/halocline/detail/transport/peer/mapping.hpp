@@ -6,7 +6,6 @@
 #include <map>
 #include <mutex>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // What another rank needs to reach an allocation.
@@ -66,4 +65,3 @@ inline std::shared_ptr<std::byte> map_memory(Device device, const ExportedMemory
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

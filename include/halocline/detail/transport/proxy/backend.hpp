@@ -5,7 +5,6 @@
 #include <halocline/detail/transport/backends.hpp>
 #include <halocline/detail/transport/proxy/channel.hpp>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 class ProxyBackend final : public Backend {
@@ -61,4 +60,3 @@ inline TransportEntry proxy_entry() {
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -11,7 +11,6 @@
 #include <set>
 #include <vector>
 
-HALOCLINE_BEGIN_UNOPTIMISED
 namespace halocline::detail {
 
 // One direction of a link between this node and another.
@@ -55,4 +54,3 @@ inline std::vector<Bundle> find_bundles(const std::vector<Crossing>& crossings) 
 }
 
 }  // namespace halocline::detail
-HALOCLINE_END_UNOPTIMISED

@@ -1,7 +1,7 @@
 // The processes of a communicator, by node.
 #pragma once
 
-#include <halocline/detail/comm/context.hpp>
+#include <halocline/detail/context/context.hpp>
 
 namespace halocline::detail {
 

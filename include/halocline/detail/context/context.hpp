@@ -1,0 +1,89 @@
+// The state behind a Communicator, which its copies and its plans share.
+#pragma once
+
+#include <halocline/detail/context/plan_tags.hpp>
+#include <halocline/detail/context/settings.hpp>
+#include <halocline/detail/watchdog/exit_status.hpp>
+
+namespace halocline::detail {
+
+class Backends;
+
+class Context {
+ public:
+  // Collective. `error` is what went wrong in resolving the settings, which only now can be told to all
+  // ranks.
+  Context(MPI_Comm user, Settings resolved, const std::string& error)
+      : settings(std::move(resolved)),
+        group(user, settings.timeout, "the set-up of a communicator"),
+        topology(start(error)) {
+    int gpus = 0;
+    for (const Device device : settings.devices) gpus += device.is_gpu() ? 1 : 0;
+    gpu_ranks_ = group.reduce(gpus, MPI_SUM);
+    if (gpu_ranks_ == group.ranks()) {
+      gpu_ranks_before_ = group.first_rank();
+    } else if (gpu_ranks_ > 0) {
+      group.complete([&](MPI_Request* request) {
+        return MPI_Iexscan(&gpus, &gpu_ranks_before_, 1, MPI_INT, MPI_SUM, group.mpi(), request);
+      });
+      if (group.process() == 0) gpu_ranks_before_ = 0;
+    }
+    time_sliced = group.first(topology.sharing().time_sliced);
+    one_node = group.reduce(topology.node(), MPI_MAX) == 0;
+    group.watch().describe("a set-up step or barrier");
+    // A static Runtime's destructor was registered after its constructor had begun to listen.
+    [[maybe_unused]] static const bool is_listening = (ExitStatus::listen(), true);
+  }
+
+  // Ending a transport can take seconds, and can itself make the others' exchanges fail.
+  ~Context() { group.watch().group->node.leave(); }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  [[nodiscard]] int local_size() const { return static_cast<int>(settings.devices.size()); }
+  [[nodiscard]] Device device(int local) const { return settings.devices[static_cast<std::size_t>(local)]; }
+  [[nodiscard]] int rank(int local) const { return group.first_rank() + local; }
+  // How many ranks of the whole communicator are on a GPU.
+  [[nodiscard]] int gpu_ranks() const { return gpu_ranks_; }
+
+  // The number of a local rank, counting only the ranks on a GPU.
+  [[nodiscard]] int gpu_rank(int local) const {
+    int number = gpu_ranks_before_;
+    for (int i = 0; i < local; ++i) number += device(i).is_gpu() ? 1 : 0;
+    return number;
+  }
+
+  // The CPU if this process has no rank on a GPU.
+  [[nodiscard]] Device first_gpu() const {
+    for (const Device device : settings.devices) {
+      if (device.is_gpu()) return device;
+    }
+    return Device::cpu();
+  }
+
+  // Every rank makes its plans in one order, so the numbers agree. Number 1 is the set-up's own watch.
+  std::uint64_t next_watch() { return ++watches_; }
+
+  const Settings settings;
+  ProcessGroup group;
+  const Topology topology;
+  PlanTags tags{PlanTags::last_tag_of_mpi()};
+  std::string time_sliced;  // as in Sharing, but for the whole job
+  bool one_node = true;
+  std::map<std::string, double> timings;  // seconds, by route and kind of traffic; the same on all ranks
+  std::shared_ptr<Backends> backends;     // each transport's state for this communicator
+
+ private:
+  Topology start(const std::string& error) {
+    group.number_ranks(std::max(local_size(), 1));
+    group.agree(error.empty() ? error : cat("rank ", group.first_rank(), ": ", error));
+    group.require_same("the settings", settings.shared_part());
+    return {group, settings.devices, settings.node, settings.sharing};
+  }
+
+  int gpu_ranks_ = 0;
+  int gpu_ranks_before_ = 0;
+  std::uint64_t watches_ = 1;
+};
+
+}  // namespace halocline::detail

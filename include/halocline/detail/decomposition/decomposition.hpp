@@ -1,0 +1,84 @@
+// Which rank owns which cells. Pure arithmetic, so the blocks of any number of ranks can be examined in one
+// process.
+#pragma once
+
+#include <halocline/detail/decomposition/box_tree.hpp>
+#include <halocline/detail/decomposition/halo_marks.hpp>
+#include <halocline/detail/decomposition/node_tiles.hpp>
+
+namespace halocline::detail {
+
+// A block, or its image across periodic edges.
+struct BlockImage {
+  int block = 0;
+  WideBox box{};  // of the image
+};
+
+std::string describe(const WideGridOptions& options);
+
+// Blocks are numbered through the job, rank after rank. Unless the ranks have lists of them, a block has the
+// number of its rank.
+class Decomposition {
+ public:
+  // A lattice of blocks whose sizes differ by one cell at most. Ranks count through it with the last axis
+  // fastest, as those of MPI_Cart_create do.
+  Decomposition(const WideGridOptions& options, int ranks);
+  // Any boxes that do not overlap. `firsts` has the first of each rank and then their number, or nothing if
+  // each rank has one.
+  Decomposition(const WideGridOptions& options, std::vector<WideBox> boxes, std::vector<int> firsts = {});
+
+  // Gives the blocks of a lattice to other ranks; without tiles, to those of the row-major numbering.
+  void renumber(std::optional<NodeTiles> tiles) { tiles_ = std::move(tiles); }
+
+  [[nodiscard]] const WideGridOptions& options() const { return options_; }
+  // The same for two decompositions only if they have the same blocks.
+  [[nodiscard]] std::string identity() const;
+
+  [[nodiscard]] bool has_lists() const { return !firsts_.empty(); }
+  // Also for the rank after the last.
+  [[nodiscard]] int first_block(int rank) const {
+    return has_lists() ? firsts_[static_cast<std::size_t>(rank)] : rank;
+  }
+  [[nodiscard]] int rank_of(int block) const;
+
+  // All zeros for a block without cells.
+  [[nodiscard]] WideBox box(int block) const;
+  // What a field holds of a block, with `halo` around it, in local indices. Nothing for a block without
+  // cells.
+  [[nodiscard]] WideBox local_box(int block, const WideIndex& stagger = {},
+                                 const Widths<max_axes>& halo = 0) const;
+  // The cells or points of a block that no exchange reads or writes, and whose stencils read no ghost.
+  [[nodiscard]] WideBox interior(int block, const WideIndex& stagger = {}, const ExtraLayers& extra = {}) const;
+  [[nodiscard]] bool is_divided(int axis) const { return is_divided_[static_cast<std::size_t>(axis)]; }
+  // Whether some cell has no owner.
+  [[nodiscard]] bool has_gaps() const { return has_gaps_; }
+  // Whether a block has cells, and that side of it is no edge of the grid or a periodic one.
+  [[nodiscard]] bool has_neighbour(int block, int axis, bool upper) const;
+
+  // The blocks and images that have one of `cells`, which may lie beyond any edge.
+  [[nodiscard]] std::vector<BlockImage> images_in(const WideBox& cells) const;
+
+  // Throws if another block overlaps this one.
+  void check(int block) const;
+
+  [[nodiscard]] HaloMarks& marks() const { return *marks_; }
+
+ private:
+  [[nodiscard]] WideBox whole() const { return {{}, options_.cells}; }
+  [[nodiscard]] std::string name_of(int block) const;
+  [[nodiscard]] WideIndex coordinates(int rank) const;
+  [[nodiscard]] int rank_at(const WideIndex& block) const;
+  [[nodiscard]] std::vector<int> blocks_meeting(const WideBox& cells) const;
+  void check_ranks(const std::vector<WideBox>& boxes) const;
+
+  WideGridOptions options_;
+  std::optional<BoxTree> own_boxes_;  // none for a lattice
+  std::vector<int> firsts_;
+  std::uint64_t boxes_hash_ = 0;
+  std::optional<NodeTiles> tiles_;
+  std::array<bool, max_axes> is_divided_{};
+  bool has_gaps_ = false;
+  std::shared_ptr<HaloMarks> marks_ = std::make_shared<HaloMarks>();
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,236 @@
+// The functions that decomposition.hpp declares.
+#pragma once
+
+#include <halocline/detail/decomposition/decomposition.hpp>
+#include <halocline/detail/decomposition/lattice.hpp>
+#include <halocline/detail/decomposition/lattice_choice.hpp>
+#include <halocline/detail/mpi/setup_message.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace halocline::detail {
+
+HALOCLINE_DEFINE std::string describe(const WideGridOptions& options) {
+  const int axes = options.axes;
+  return cat("{cells ", text_of(options.cells, axes), ", halo ", text_of(options.halo.lower, axes), " and ",
+             text_of(options.halo.upper, axes), ", periodic ", text_of(options.periodic, axes), ", ",
+             options.corners ? "corners" : "faces", ", ranks ", text_of(options.ranks, axes), ", ",
+             options.order == Order::row_major ? "row" : "column", "-major",
+             options.tile_by_node ? ", tile_by_node" : "", options.gaps ? ", gaps" : "",
+             options.walls ? ", walls}" : "}");
+}
+
+// Afterwards no sum or product of a grid's extents and widths can overflow.
+inline WideGridOptions check_grid(const WideGridOptions& options) {
+  std::int64_t cells = 1;
+  for (int axis = 0; axis < options.axes; ++axis) {
+    if (options.cells[axis] < 1)
+      misuse("a grid needs at least one cell on each axis, but has ", text_of(options.cells, options.axes));
+    if (options.halo.lower[axis] < 0 || options.halo.upper[axis] < 0 ||
+        options.ranks[static_cast<std::size_t>(axis)] < 0) {
+      misuse("a grid's halo and ranks cannot be negative: ", describe(options));
+    }
+    cells = checked_product(cells, options.cells[axis]);
+  }
+  double stored = 1;
+  for (int axis = 0; axis < options.axes; ++axis) {
+    stored *= static_cast<double>(options.cells[axis]) + static_cast<double>(options.halo.lower[axis]) +
+              static_cast<double>(options.halo.upper[axis]);
+  }
+  if (stored >= 2.0 * size_limit)
+    misuse("a grid's cells and halo must together stay below 2^61 cells: ", describe(options));
+  constexpr double most_images = 1 << 16;
+  double images = 1;
+  for (int axis = 0; axis < options.axes; ++axis) {
+    if (!options.periodic[static_cast<std::size_t>(axis)] && !options.walls) continue;
+    const auto lengths = [&](std::int64_t width) {
+      return width > 0 ? (width - 1) / options.cells[axis] + 1 : 0;
+    };
+    images *= static_cast<double>(lengths(options.halo.lower[axis]) + 1 + lengths(options.halo.upper[axis]));
+  }
+  if (images > most_images)
+    misuse("a grid's halo can reach at most 65536 periodic or mirrored images of the grid: ",
+           describe(options));
+  return options;
+}
+
+HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, int ranks)
+    : options_(check_grid(options)) {
+  options_.ranks = choose_lattice(options_, ranks);
+  for (std::size_t axis = 0; axis < max_axes; ++axis) is_divided_[axis] = options_.ranks[axis] > 1;
+}
+
+HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, std::vector<WideBox> boxes,
+                                              std::vector<int> firsts)
+    : options_(check_grid(options)), firsts_(std::move(firsts)) {
+  std::int64_t cells = 0;
+  for (std::size_t block = 0; block < boxes.size(); ++block) {
+    WideBox& box = boxes[block];
+    const auto refuse = [&](const std::string& problem) {
+      misuse(name_of(static_cast<int>(block)), " is ", text_of(box, options_.axes), ", which ", problem);
+    };
+    for (int axis = 0; axis < options_.axes; ++axis) {
+      if (box.end[axis] < box.begin[axis]) refuse("ends before it begins");
+    }
+    if (box.empty()) box = {};
+    if (intersect(box, whole()) != box)
+      refuse(cat("is not inside the grid's ", text_of(options_.cells, options_.axes), " cells"));
+    cells = std::min(cells + box.size(), whole().size());
+    boxes_hash_ = hash_bytes(box, hash_bytes(rank_of(static_cast<int>(block)), boxes_hash_));
+    for (int axis = 0; axis < options_.axes && !box.empty(); ++axis) {
+      if (box.extent(axis) < options_.cells[axis]) is_divided_[static_cast<std::size_t>(axis)] = true;
+    }
+  }
+  has_gaps_ = cells < whole().size();
+  if (has_gaps_ && !options_.gaps) {
+    misuse("the ranks' boxes leave gaps: they hold ", cells, " of the grid's ", whole().size(),
+           " cells. A box counts cells from 0 and ends before its `end`. If the gaps are meant, set .gaps = "
+           "true");
+  }
+  check_ranks(boxes);
+  own_boxes_.emplace(std::move(boxes));
+}
+
+// Boxes of the user's decide how the grid is cut, so `options.ranks` can only repeat that: the ranks' cells
+// begin at that many places along the axis, or at fewer if some rank has none.
+HALOCLINE_DEFINE void Decomposition::check_ranks(const std::vector<WideBox>& boxes) const {
+  const int ranks = static_cast<int>(has_lists() ? firsts_.size() - 1 : boxes.size());
+  for (int axis = 0; axis < options_.axes; ++axis) {
+    const int asked = options_.ranks[static_cast<std::size_t>(axis)];
+    if (asked == 0) continue;
+    std::set<std::int64_t> begins;
+    for (int rank = 0; rank < ranks; ++rank) {
+      std::int64_t begin = INT64_MAX;
+      for (int block = first_block(rank); block < first_block(rank + 1); ++block) {
+        const WideBox& box = boxes[static_cast<std::size_t>(block)];
+        if (!box.empty()) begin = std::min(begin, box.begin[axis]);
+      }
+      begins.insert(begin);
+    }
+    const bool some_have_none = begins.erase(INT64_MAX) > 0;
+    if (std::ssize(begins) == asked || (some_have_none && std::ssize(begins) < asked)) continue;
+    misuse("the option ranks asks for ", asked, " blocks on axis ", axis, ", but your own boxes make ",
+           begins.size(), ": leave the option out");
+  }
+}
+
+HALOCLINE_DEFINE std::string Decomposition::identity() const {
+  return own_boxes_ ? cat(describe(options_), " with boxes whose checksum is ", boxes_hash_)
+                    : describe(options_);
+}
+
+HALOCLINE_DEFINE int Decomposition::rank_of(int block) const {
+  if (!has_lists()) return block;
+  return static_cast<int>(std::upper_bound(firsts_.begin(), firsts_.end(), block) - firsts_.begin()) - 1;
+}
+
+HALOCLINE_DEFINE std::string Decomposition::name_of(int block) const {
+  const int rank = rank_of(block);
+  return has_lists() ? cat("box ", block - first_block(rank), " of rank ", rank)
+                     : cat("the box of rank ", rank);
+}
+
+HALOCLINE_DEFINE WideIndex Decomposition::coordinates(int rank) const {
+  return tiles_ ? tiles_->strips.block_at(tiles_->order.place_of(rank))
+                : row_major_block(options_.ranks, rank);
+}
+
+HALOCLINE_DEFINE int Decomposition::rank_at(const WideIndex& block) const {
+  return tiles_ ? tiles_->order.rank_at(tiles_->strips.place_of(block))
+                : row_major_rank(options_.ranks, block);
+}
+
+HALOCLINE_DEFINE WideBox Decomposition::box(int block) const {
+  if (own_boxes_) return own_boxes_->boxes()[static_cast<std::size_t>(block)];
+  const WideIndex at = coordinates(block);
+  WideBox result;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    result.begin[axis] = first_cell(options_, axis, at[axis]);
+    result.end[axis] = first_cell(options_, axis, at[axis] + 1);
+  }
+  return result;
+}
+
+HALOCLINE_DEFINE WideBox Decomposition::local_box(int block, const WideIndex& stagger,
+                                                 const Widths<max_axes>& halo) const {
+  const WideBox owned = box(block);
+  return owned.empty() ? owned : with_ghosts(WideBox{{}, owned.end - owned.begin + stagger}, halo);
+}
+
+HALOCLINE_DEFINE WideBox Decomposition::interior(int block, const WideIndex& stagger,
+                                                const ExtraLayers& extra) const {
+  WideBox inner = local_box(block, stagger);
+  const auto has_bit = [](unsigned bits, int bit) {
+    return ((bits >> static_cast<unsigned>(bit)) & 1U) != 0;
+  };
+  for (int axis = 0; axis < options_.axes; ++axis) {
+    // The wider side counts for both: on the other, those are the cells that are sent.
+    const std::int64_t width = std::max(options_.halo.lower[axis], options_.halo.upper[axis]);
+    const auto margin = [&](bool upper) -> std::int64_t {
+      const bool at_edge = !has_neighbour(block, axis, upper);
+      if (at_edge && !options_.walls) return 0;
+      // The outermost points are shared, so the next ones are sent. Cells end before the last point anyway.
+      const bool is_staggered = stagger[axis] != 0 || (!upper && has_bit(extra.staggered, axis));
+      const bool is_about_cell =
+          at_edge && width > 0 && has_bit(extra.about_cell, 2 * axis + (upper ? 1 : 0));
+      return width + (is_staggered || is_about_cell ? 1 : 0);
+    };
+    inner.begin[axis] = std::min(margin(false), inner.end[axis]);
+    inner.end[axis] = std::max(inner.end[axis] - margin(true), inner.begin[axis]);
+  }
+  return inner;
+}
+
+HALOCLINE_DEFINE bool Decomposition::has_neighbour(int block, int axis, bool upper) const {
+  const WideBox owned = box(block);
+  if (owned.empty()) return false;
+  return options_.periodic[static_cast<std::size_t>(axis)] ||
+         (upper ? owned.end[axis] < options_.cells[axis] : owned.begin[axis] > 0);
+}
+
+// `cells` lie inside the grid.
+HALOCLINE_DEFINE std::vector<int> Decomposition::blocks_meeting(const WideBox& cells) const {
+  if (own_boxes_) return own_boxes_->meeting(cells);
+  WideBox range;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    range.begin[axis] = block_with(options_, axis, cells.begin[axis]);
+    range.end[axis] = block_with(options_, axis, cells.end[axis] - 1) + 1;
+  }
+  std::vector<int> blocks;
+  for (const WideIndex& at : all_points(range)) blocks.push_back(rank_at(at));
+  return blocks;
+}
+
+HALOCLINE_DEFINE std::vector<BlockImage> Decomposition::images_in(const WideBox& cells) const {
+  WideBox wraps;
+  for (int axis = 0; axis < max_axes; ++axis) {
+    const std::int64_t length = options_.cells[axis];
+    const auto period_of = [&](std::int64_t cell) {
+      return options_.periodic[static_cast<std::size_t>(axis)]
+                 ? (cell < 0 ? cell - length + 1 : cell) / length
+                 : 0;
+    };
+    wraps.begin[axis] = period_of(cells.begin[axis]);
+    wraps.end[axis] = period_of(cells.end[axis] - 1) + 1;
+  }
+  std::vector<BlockImage> images;
+  for (WideIndex shift : all_points(wraps)) {
+    for (int axis = 0; axis < max_axes; ++axis) shift[axis] *= options_.cells[axis];
+    const WideBox inside = intersect(cells.shifted(WideIndex{} - shift), whole());
+    if (inside.empty()) continue;
+    for (const int block : blocks_meeting(inside)) images.push_back({block, box(block).shifted(shift)});
+  }
+  return images;
+}
+
+HALOCLINE_DEFINE void Decomposition::check(int block) const {
+  if (!own_boxes_) return;
+  for (const int other : own_boxes_->meeting(box(block))) {
+    if (other == block) continue;
+    misuse(name_of(block), ", ", text_of(box(block), options_.axes), ", and ", name_of(other), ", ",
+           text_of(box(other), options_.axes), ", overlap");
+  }
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,159 @@
+// Finds the owners of global ids without any rank learning all of them.
+#pragma once
+
+#include <halocline/detail/mesh/index_routes.hpp>
+
+namespace halocline::detail {
+
+// Each rank keeps the entries for one block of the ids. Meshes number nearby cells alike, so a rank talks to
+// few keepers.
+class IdBlocks {
+ public:
+  using Ids = std::vector<std::vector<std::int64_t>>;  // for each local rank
+
+  // Collective. Negative ids do not count.
+  IdBlocks(const Communicator& comm, const Ids& all) : ranks_(comm.size()) {
+    std::array<std::int64_t, 2> ends{-INT64_MAX, 0};
+    for (const std::vector<std::int64_t>& ids : all) {
+      for (const std::int64_t id : ids) {
+        if (id >= 0) ends = {std::max(ends[0], -id), std::max(ends[1], id)};
+      }
+    }
+    take_maxima(comm, ends);
+    lowest_ = std::min(-ends[0], ends[1]);
+    block_ = static_cast<std::uint64_t>((ends[1] - lowest_) / ranks_) + 1;
+  }
+
+  [[nodiscard]] int keeper_of(std::int64_t id) const {
+    const std::uint64_t block = static_cast<std::uint64_t>(std::max<std::int64_t>(id - lowest_, 0)) / block_;
+    return static_cast<int>(std::min(block, static_cast<std::uint64_t>(ranks_ - 1)));
+  }
+
+ private:
+  int ranks_;
+  std::int64_t lowest_ = 0;
+  std::uint64_t block_ = 1;
+};
+
+inline IdBlocks::Ids fetch_ids(const Communicator& comm, const PerRank<Span<const std::int64_t>>& given,
+                               std::int64_t least = 0) {
+  expect_per_rank("a list of ids", given.size(), comm.local_size());
+  IdBlocks::Ids all;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    for (const std::int64_t id : all.emplace_back(fetch_input(comm.device(local), given[local]))) {
+      if (id < least) misuse("rank ", comm.rank(local), " has the id ", id, ", but ids cannot be negative");
+    }
+  }
+  return all;
+}
+
+// A rank registers a run of consecutive ids as one entry.
+class IndexDirectory {
+ public:
+  struct Place {
+    int rank = 0;
+    std::int64_t index = 0;
+  };
+  using Ids = IdBlocks::Ids;  // none is negative
+
+  // Collective.
+  IndexDirectory(const Communicator& comm, const Ids& owned)
+      : comm_(comm), blocks_(comm, owned), entries_(owned.size()) {
+    std::vector<SetupMessage> messages;
+    for (int local = 0; local < comm.local_size(); ++local) {
+      for (const auto& [keeper, runs] : runs_of(comm.rank(local), owned[static_cast<std::size_t>(local)])) {
+        messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = keeper}).put_all(runs);
+      }
+    }
+    messages = exchange_setup_messages(comm_, std::move(messages));
+    comm.collectively([&] {
+      for (SetupMessage& message : messages) {
+        for (const Run& run : message.take_all<Run>()) entries_[local_of(message.to)].push_back(run);
+      }
+      for (std::vector<Run>& runs : entries_) sort_and_check(runs);
+    });
+  }
+
+  // Collective. Where each of `wanted` lies.
+  [[nodiscard]] std::vector<std::vector<Place>> find(const Ids& wanted) const {
+    std::vector<SetupMessage> messages;
+    for (int local = 0; local < comm_.local_size(); ++local) {
+      std::map<int, std::vector<std::int64_t>> questions;
+      for (const std::int64_t id : wanted[static_cast<std::size_t>(local)])
+        questions[blocks_.keeper_of(id)].push_back(id);
+      for (const auto& [keeper, ids] : questions)
+        messages.emplace_back(SetupMessage{.from = comm_.rank(local), .to = keeper}).put_all(ids);
+    }
+    messages = exchange_setup_messages(comm_, std::move(messages));
+    comm_.collectively([&] {
+      for (SetupMessage& message : messages) message = answer(message);
+    });
+    messages = exchange_setup_messages(comm_, std::move(messages));
+
+    std::map<std::pair<std::size_t, int>, SetupMessage*> answers;
+    for (SetupMessage& message : messages) answers[{local_of(message.to), message.from}] = &message;
+    std::vector<std::vector<Place>> places(wanted.size());
+    for (std::size_t local = 0; local < wanted.size(); ++local) {
+      for (const std::int64_t id : wanted[local])
+        places[local].push_back(answers.at({local, blocks_.keeper_of(id)})->take<Place>());
+    }
+    return places;
+  }
+
+ private:
+  struct Run {
+    std::int64_t id = 0;
+    std::int64_t count = 0;
+    Place first;
+  };
+
+  [[nodiscard]] std::size_t local_of(int rank) const {
+    return static_cast<std::size_t>(rank - comm_.rank(0));
+  }
+
+  [[nodiscard]] std::map<int, std::vector<Run>> runs_of(int rank,
+                                                        const std::vector<std::int64_t>& ids) const {
+    std::map<int, std::vector<Run>> by_keeper;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      std::vector<Run>& runs = by_keeper[blocks_.keeper_of(ids[i])];
+      if (i > 0 && ids[i] - 1 == ids[i - 1] && blocks_.keeper_of(ids[i - 1]) == blocks_.keeper_of(ids[i])) {
+        ++runs.back().count;
+      } else {
+        runs.push_back({ids[i], 1, {rank, static_cast<std::int64_t>(i)}});
+      }
+    }
+    return by_keeper;
+  }
+
+  static void sort_and_check(std::vector<Run>& runs) {
+    std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
+      return std::pair(a.id, a.first.rank) < std::pair(b.id, b.first.rank);
+    });
+    for (std::size_t i = 1; i < runs.size(); ++i) {
+      if (runs[i].id - runs[i - 1].id >= runs[i - 1].count) continue;
+      misuse("the id ", runs[i].id, " is owned twice: by rank ", runs[i - 1].first.rank, " and by rank ",
+             runs[i].first.rank);
+    }
+  }
+
+  [[nodiscard]] SetupMessage answer(SetupMessage& question) const {
+    const std::vector<Run>& runs = entries_[local_of(question.to)];
+    SetupMessage reply{.from = question.to, .to = question.from};
+    for (const std::int64_t id : question.take_all<std::int64_t>()) {
+      auto run = std::upper_bound(runs.begin(), runs.end(), id,
+                                  [](std::int64_t value, const Run& entry) { return value < entry.id; });
+      if (run == runs.begin() || id - (run - 1)->id >= (run - 1)->count) {
+        misuse("rank ", question.from, " has a ghost with the id ", id, ", which no rank owns");
+      }
+      --run;
+      reply.put(Place{run->first.rank, run->first.index + (id - run->id)});
+    }
+    return reply;
+  }
+
+  const Communicator& comm_;
+  IdBlocks blocks_;
+  std::vector<std::vector<Run>> entries_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,216 @@
+// The functions that index_map.hpp declares.
+#pragma once
+
+#include <halocline/detail/mesh/index_directory.hpp>
+#include <halocline/mesh/index_map.hpp>
+
+namespace halocline {
+namespace detail {
+
+inline void check_shift(int rank, const Shift& shift) {
+  if (!std::isfinite(shift[0] + shift[1] + shift[2]))
+    misuse("rank ", rank, " has the shift (", join(shift), ")");
+}
+
+inline std::vector<std::vector<Shift>> fetch_shifts(const Communicator& comm,
+                                                    const PerRank<Span<const Shift>>& given,
+                                                    const IndexDirectory::Ids& ghosts) {
+  std::vector<std::vector<Shift>> all(ghosts.size());
+  if (given.size() > 0) expect_per_rank("a list of shifts", given.size(), comm.local_size());
+  for (int local = 0; local < given.size(); ++local) {
+    const auto index = static_cast<std::size_t>(local);
+    all[index] = fetch_input(comm.device(local), given[local]);
+    if (!all[index].empty() && all[index].size() != ghosts[index].size()) {
+      misuse("rank ", comm.rank(local), " has ", ghosts[index].size(), " ghosts, but ", all[index].size(),
+             " shifts");
+    }
+    for (const Shift& shift : all[index]) check_shift(comm.rank(local), shift);
+  }
+  return all;
+}
+
+// Appends the ghosts to `own`, in one list for each owner and shift, and asks each owner for its lists.
+inline void order_ghosts(int rank, const std::vector<IndexDirectory::Place>& places,
+                         const std::vector<Shift>& shifts, IndexRoutes& own,
+                         std::vector<SetupMessage>& orders) {
+  struct Ends {
+    std::vector<std::int64_t> there, here;
+  };
+  std::map<int, std::map<Shift, Ends>> by_owner;
+  for (std::size_t ghost = 0; ghost < places.size(); ++ghost) {
+    Ends& ends = by_owner[places[ghost].rank][shifts.empty() ? Shift{} : shifts[ghost]];
+    ends.there.push_back(places[ghost].index);
+    ends.here.push_back(own.size++);
+    ++own.received;
+  }
+  for (auto& [owner, lists] : by_owner) {
+    SetupMessage& order = orders.emplace_back(SetupMessage{.from = rank, .to = owner});
+    for (auto& [shift, ends] : lists) {
+      order.put(shift);
+      order.put_all(ends.there);
+      own.receives.emplace_back(owner, std::move(ends.here));
+    }
+  }
+}
+
+// The lists that are not empty. Raises `size` to cover them.
+inline std::vector<SharedList> share_lists(const Communicator& comm, int local,
+                                           const PerRank<std::vector<IndexList>>& given, std::int64_t& size) {
+  expect_per_rank("a vector of index lists", given.size(), comm.local_size());
+  const int rank = comm.rank(local);
+  std::vector<SharedList> lists;
+  for (const IndexList& list : given[local]) {
+    if (list.rank < 0 || list.rank >= comm.size()) {
+      misuse("rank ", rank, " has a list for rank ", list.rank, ", but the ranks are 0 to ", comm.size() - 1);
+    }
+    check_shift(rank, list.shift);
+    for (const std::int64_t index : list.indices) {
+      if (index < 0 || index == INT64_MAX)
+        misuse("rank ", rank, " has the index ", index, " in its list for rank ", list.rank);
+      size = std::max(size, index + 1);
+    }
+    if (!list.indices.empty()) lists.emplace_back(list.rank, list.indices, list.shift);
+  }
+  return lists;
+}
+
+// An exchange has no order, so an element that it writes can neither be written again nor be read.
+inline std::int64_t count_ghosts(int rank, const IndexRoutes& own) {
+  std::vector<std::int64_t> ghosts;
+  for (const SharedList& list : own.receives) {
+    if (list.shift != Shift{})
+      misuse("rank ", rank, " has a shift on a list that it receives: give it at the sender");
+    ghosts.insert(ghosts.end(), list.indices->begin(), list.indices->end());
+  }
+  std::sort(ghosts.begin(), ghosts.end());
+  const auto twice = std::adjacent_find(ghosts.begin(), ghosts.end());
+  if (twice != ghosts.end()) misuse("rank ", rank, " receives element ", *twice, " twice");
+  for (const SharedList& list : own.sends) {
+    for (const std::int64_t index : *list.indices) {
+      if (std::binary_search(ghosts.begin(), ghosts.end(), index))
+        misuse("rank ", rank, " both sends and receives element ", index);
+    }
+  }
+  return static_cast<std::int64_t>(ghosts.size());
+}
+
+HALOCLINE_DEFINE PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankSpec> ranks,
+                                          std::initializer_list<ArrayShift> shifts) {
+  for (std::size_t local = 0; local < ranks.size(); ++local) {
+    const IndexRoutes& routes = map.routes()[local];
+    int array = 0;
+    for (const auto& [shifted, axis] : shifts) {
+      const auto number = static_cast<std::size_t>(array);
+      const Array& given = ranks[local].arrays[number];
+      const std::int64_t elements = given.bytes / given.type.size;
+      if (elements != routes.size) {
+        misuse("array ", array, " of rank ", map.comm().rank(static_cast<int>(local)), " has ", elements,
+               " elements, but with its ghosts needs ", routes.size,
+               elements > routes.size ? ": give a subspan, or give IndexMap::from_lists the size" : "");
+      }
+      if (shifted) check_shifted_axis(number, axis, given.type.size / size_of(given.type.scalar));
+      routes.add_parts(ranks[local], array, array, shifted, axis);
+      ++array;
+    }
+  }
+  return {.ranks = std::move(ranks)};
+}
+
+}  // namespace detail
+
+HALOCLINE_DEFINE IndexMap::IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes)
+    : comm_(std::move(comm)),
+      routes_(std::make_shared<const std::vector<detail::IndexRoutes>>(std::move(routes))) {}
+
+HALOCLINE_DEFINE IndexMap IndexMap::from_ids(const Communicator& comm,
+                                             const PerRank<Span<const std::int64_t>>& owned,
+                                             const PerRank<Span<const std::int64_t>>& ghosts,
+                                             const PerRank<Span<const Shift>>& shifts) {
+  detail::IndexDirectory::Ids owned_ids;
+  detail::IndexDirectory::Ids ghost_ids;
+  std::vector<std::vector<Shift>> ghost_shifts;
+  detail::collectively(comm, "in IndexMap::from_ids", [&] {
+    owned_ids = detail::fetch_ids(comm, owned);
+    ghost_ids = detail::fetch_ids(comm, ghosts);
+    ghost_shifts = detail::fetch_shifts(comm, shifts, ghost_ids);
+  });
+  const auto places = detail::IndexDirectory(comm, owned_ids).find(ghost_ids);
+  std::vector<detail::IndexRoutes> routes(places.size());
+  std::vector<detail::SetupMessage> orders;
+  for (std::size_t local = 0; local < routes.size(); ++local) {
+    routes[local].size = static_cast<std::int64_t>(owned_ids[local].size());
+    detail::order_ghosts(comm.rank(static_cast<int>(local)), places[local], ghost_shifts[local],
+                         routes[local], orders);
+  }
+  for (detail::SetupMessage& order : detail::exchange_setup_messages(comm, std::move(orders))) {
+    while (order.taken < order.bytes.size()) {
+      const auto shift = order.take<Shift>();
+      routes[static_cast<std::size_t>(order.to - comm.rank(0))].sends.emplace_back(
+          order.from, order.take_all<std::int64_t>(), shift);
+    }
+  }
+  return {comm, std::move(routes)};
+}
+
+HALOCLINE_DEFINE IndexMap IndexMap::from_sends(const Communicator& comm, const PerRank<std::size_t>& owned,
+                                               const PerRank<std::vector<IndexList>>& sends) {
+  std::vector<detail::IndexRoutes> routes;
+  detail::collectively(comm, "in IndexMap::from_sends", [&] {
+    detail::expect_per_rank("a number of owned elements", owned.size(), comm.local_size());
+    for (int local = 0; local < comm.local_size(); ++local) {
+      detail::IndexRoutes& own = routes.emplace_back();
+      own.sends = detail::share_lists(comm, local, sends, own.size);
+      if (static_cast<std::size_t>(own.size) > owned[local]) {
+        detail::misuse("rank ", comm.rank(local), " sends element ", own.size - 1, ", but owns only ",
+                       owned[local]);
+      }
+      own.size = detail::checked_count("the number of owned elements", owned[local]);
+    }
+  });
+  detail::append_arrivals(comm, routes);
+  return {comm, std::move(routes)};
+}
+
+HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
+                                               const PerRank<std::vector<IndexList>>& sends,
+                                               const PerRank<std::vector<IndexList>>& receives) {
+  return from_lists(comm, sends, receives, {});
+}
+
+HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
+                                               const PerRank<std::vector<IndexList>>& sends,
+                                               const PerRank<std::vector<IndexList>>& receives,
+                                               const PerRank<std::size_t>& sizes) {
+  std::vector<detail::IndexRoutes> routes;
+  detail::collectively(comm, "in IndexMap::from_lists", [&] {
+    if (sizes.size() > 0) detail::expect_per_rank("a size", sizes.size(), comm.local_size());
+    for (int local = 0; local < comm.local_size(); ++local) {
+      detail::IndexRoutes& own = routes.emplace_back();
+      own.sends = detail::share_lists(comm, local, sends, own.size);
+      own.receives = detail::share_lists(comm, local, receives, own.size);
+      own.received = detail::count_ghosts(comm.rank(local), own);
+      if (sizes.size() == 0) continue;
+      const std::int64_t size = detail::checked_count("the size of an array", sizes[local]);
+      if (size < own.size)
+        detail::misuse("rank ", comm.rank(local), " lists the index ", own.size - 1, ", but has ", size,
+                       " elements");
+      own.size = size;
+    }
+  });
+  return {comm, std::move(routes)};
+}
+
+HALOCLINE_DEFINE const std::vector<detail::IndexRoutes>& IndexMap::routes() const {
+  if (!routes_) detail::misuse("this IndexMap has been moved from");
+  return *routes_;
+}
+
+HALOCLINE_DEFINE std::size_t IndexMap::size(int local) const {
+  return static_cast<std::size_t>(routes()[detail::local_index(local, routes().size())].size);
+}
+
+HALOCLINE_DEFINE std::size_t IndexMap::ghosts(int local) const {
+  return static_cast<std::size_t>(routes()[detail::local_index(local, routes().size())].received);
+}
+
+}  // namespace halocline

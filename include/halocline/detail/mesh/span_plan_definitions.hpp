@@ -1,0 +1,118 @@
+// The functions that span_plan.hpp declares.
+#pragma once
+
+#include <halocline/detail/plan/engine.hpp>
+#include <halocline/detail/mesh/index_routes.hpp>
+#include <halocline/detail/mesh/span_plan.hpp>
+
+namespace halocline::detail {
+
+// For the plan, interleaved components are one larger element.
+inline Array plan_array(const AnySpan& span, int local) {
+  Array array = span.arrays()[local];
+  array.type.size *= span.options().components.in_a_row();
+  return array;
+}
+
+// Each planar component has parts of its own.
+inline void add_span(const AnySpan& span, int local, const IndexRoutes& routes, RankSpec& spec) {
+  const Components& components = span.options().components;
+  const int number = static_cast<int>(spec.arrays.size());
+  const std::int64_t size = spec.arrays.emplace_back(plan_array(span, local)).type.size;
+  RankSpec one{.arrays = spec.arrays};
+  routes.add_parts(one, number, number, span.options().shifted, span.options().axis);
+  for (int plane = 0; plane < components.count() / components.in_a_row(); ++plane) {
+    for (const bool is_send : {true, false}) {
+      for (Part part : is_send ? one.sends : one.receives) {
+        part.region.offset += plane * routes.size * size;
+        part.reach += plane * routes.size * size;
+        if (!components.is_interleaved())
+          part.shift = {plane < 3 ? part.shift[static_cast<std::size_t>(plane)] : 0, 0, 0};
+        (is_send ? spec.sends : spec.receives).push_back(part);
+      }
+    }
+  }
+}
+
+inline PlanSpec describe_spans(const Communicator& comm, const std::vector<IndexRoutes>& routes,
+                               bool combines, const std::vector<AnySpan>& spans) {
+  if (spans.empty() || spans.size() > max_arrays)
+    misuse("a plan takes 1 to ", max_arrays, " arrays, not ", spans.size());
+  PlanSpec plan{.ranks = std::vector<RankSpec>(routes.size()), .combines = combines};
+  for (std::size_t number = 0; number < spans.size(); ++number) {
+    const auto& [components, shifted, axis] = spans[number].options();
+    spans[number].expect_in_place(number);
+    expect_per_rank("an array", spans[number].arrays().size(), comm.local_size());
+    const ElementType& type = spans[number].arrays()[0].type;
+    const bool is_real = type.scalar == Scalar::float32 || type.scalar == Scalar::float64;
+    if (shifted &&
+        (combines || !is_real || (!components.is_interleaved() && type.size != size_of(type.scalar)))) {
+      misuse("array ", number, " of ", to_string(components), " x ", type.name,
+             " cannot be shifted: that needs an index halo, "
+             "and floats or doubles with one in each planar component");
+    }
+    if (axis && !shifted) misuse("array ", number, " has an axis, but is not shifted");
+    if (shifted) check_shifted_axis(number, axis, type.size / size_of(type.scalar) * components.count());
+    for (int local = 0; local < comm.local_size(); ++local) {
+      const IndexRoutes& own = routes[static_cast<std::size_t>(local)];
+      const std::int64_t given = spans[number].arrays()[local].bytes / type.size;
+      if (given != checked_product(own.size, components.count())) {
+        misuse("array ", number, " of rank ", comm.rank(local), " has ", given, " values, but needs ",
+               own.size, " x ", components.count(), ": give its components, or a subspan");
+      }
+      add_span(spans[number], local, own, plan.ranks[static_cast<std::size_t>(local)]);
+    }
+  }
+  return plan;
+}
+
+HALOCLINE_DEFINE SpanPlan::SpanPlan(const Communicator& comm, std::string_view kind,
+                                    const std::vector<IndexRoutes>& routes, bool combines,
+                                    const std::vector<AnySpan>& spans, const PlanOptions& options)
+    : Plan(comm, kind, options,
+           [&] {
+             if (combines && options.reverse) misuse("shared nodes have no reverse direction");
+             return describe_spans(comm, routes, combines, spans);
+           }),
+      planned_(spans) {}
+
+HALOCLINE_DEFINE void SpanPlan::replan_spans(const Communicator& of, const std::vector<IndexRoutes>& routes,
+                                             const std::vector<AnySpan>& spans) {
+  remake([&] {
+    if (context_of(of) != context_of(comm()))
+      misuse("plan '", info().name, "' was given a map of another communicator");
+    return describe_spans(of, routes, false, spans);
+  });
+  planned_ = spans;
+}
+
+HALOCLINE_DEFINE void SpanPlan::run(const Streams& streams, const std::vector<AnySpan>& spans,
+                                    const Request& request) {
+  const std::string& name = info().name;
+  if (spans.size() != planned_.size())
+    misuse("plan '", name, "' was made for ", planned_.size(), " arrays, but was given ", spans.size());
+  for (std::size_t number = 0; number < spans.size(); ++number) {
+    const AnySpan& given = spans[number];
+    const AnySpan& planned = planned_[number];
+    given.expect_in_place(number);
+    expect_per_rank("an array", given.arrays().size(), comm().local_size());
+    for (int local = 0; local < comm().local_size(); ++local) {
+      const auto text = [&](const AnySpan& span) {
+        const Array& array = span.arrays()[local];
+        return cat(array.bytes / array.type.size, " x ", array.type.name,
+                   " (components: ", to_string(span.options().components),
+                   span.options().shifted ? ", shifted" : "",
+                   span.options().axis ? cat(" from axis ", *span.options().axis) : "", ")");
+      };
+      if (given.options() != planned.options() ||
+          given.arrays()[local].bytes != planned.arrays()[local].bytes)
+        misuse("plan '", name, "' was made for ", text(planned), " as array ", number, ", but was given ",
+               text(given));
+      engine().bind_one(local, number, plan_array(given, local));
+    }
+  }
+  expect_apart(0);
+  execute(streams, request);
+}
+
+}  // namespace halocline::detail

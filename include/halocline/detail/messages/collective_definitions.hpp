@@ -1,0 +1,32 @@
+// The functions that collective.hpp declares.
+#pragma once
+
+#include <halocline/detail/context/context.hpp>
+#include <halocline/detail/messages/collective.hpp>
+
+namespace halocline::detail {
+
+HALOCLINE_DEFINE PlanSpec describe_collective(const Communicator& comm, Collective collective,
+                                              const ElementType& type, std::size_t count) {
+  const Context& context = *context_of(comm);
+  const bool reduces = collective.kind == Collective::Kind::all_reduce;
+  collective.bytes = checked_product(checked_count("the count", count), type.size);
+  collective.scalar = type.scalar;
+  expect_root(comm, collective.root);
+  PlanSpec plan{.collective = collective};
+  for (int local = 0; local < comm.local_size(); ++local) {
+    RankSpec& spec = plan.ranks.emplace_back();
+    spec.arrays.assign(reduces ? 2 : 1, {.type = type, .bytes = collective.bytes});
+    for (int peer = 0; context.one_node && context.gpu_ranks() == comm.size() && peer < comm.size(); ++peer) {
+      const auto part = [&](int array) {
+        return contiguous_part(peer, 0, array, type.size, 0, static_cast<std::int64_t>(count));
+      };
+      const bool is_other = peer != comm.rank(local);
+      if (reduces || (is_other && comm.rank(local) == collective.root)) spec.sends.push_back(part(0));
+      if (reduces || (is_other && peer == collective.root)) spec.receives.push_back(part(reduces ? 1 : 0));
+    }
+  }
+  return plan;
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,149 @@
+// The launch that combines received parts into their arrays.
+#pragma once
+
+#include <halocline/detail/plan/lowering.hpp>
+
+namespace halocline::detail {
+
+// Contributions lie in the buffer in the order of their senders' ranks on every transport, and are combined
+// in that order.
+class Accumulation {
+ public:
+  void assign(Device device, Stream stream, const PlanSpec& plan, std::size_t local,
+              const std::vector<Contribution>& contributions, const std::byte* buffer) {
+    const std::vector<Array>& arrays = plan.ranks[local].arrays;
+    const bool all_reduce = plan.collective.has_value();
+    std::vector<std::vector<Contribution>> by_array(arrays.size());
+    for (const Contribution& each : contributions)
+      by_array[static_cast<std::size_t>(each.part->region.array)].push_back(each);
+    std::vector<Combine> tasks;
+    std::vector<std::int64_t> lists;
+    std::vector<ListPlaces> places;  // by task
+    for (std::size_t array = 0; array < arrays.size(); ++array) {
+      if (by_array[array].empty()) continue;
+      const ElementType& type = arrays[array].type;
+      Combine task{};
+      task.array = plan.fixed ? fixed_address : static_cast<std::int32_t>(array);
+      task.offset = plan.fixed ? Region::at(arrays[array].data).offset : 0;
+      task.scalar = type.scalar;
+      task.components = type.size / size_of(type.scalar);
+      task.received = buffer;
+      if (all_reduce) {
+        task.elements = contributions[0].part->bytes / size_of(type.scalar);
+        task.layers = static_cast<std::int64_t>(contributions.size());
+        task.layer_stride = round_up(contributions[0].part->bytes, Allocation::alignment);
+        if (task.elements > 0) tasks.push_back(task);
+        continue;
+      }
+      const Offsets twins = twins_of(by_array[array], type.size);
+      for (const Arrivals& arrivals : sort_arrivals(by_array[array], type.size, plan.combines)) {
+        if (arrivals.moves.empty()) continue;
+        places.push_back(append_lists(arrivals.moves, twins, lists));
+        task.elements = places.back().firsts - places.back().targets;
+        task.replaces = arrivals.replace;
+        tasks.push_back(task);
+      }
+    }
+    const std::int64_t* list = lists_.upload(device, stream, lists);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      tasks[i].targets = list + places[i].targets;
+      tasks[i].firsts = list + places[i].firsts;
+      tasks[i].sources = list + places[i].sources;
+      if (places[i].twins == places[i].first_twins) continue;
+      tasks[i].first_twins = list + places[i].first_twins;
+      tasks[i].twins = list + places[i].twins;
+    }
+    tasks_.assign(device, stream, tasks, all_reduce);
+  }
+
+  void run(Stream stream, const Bases& bases, Op op) const { tasks_.run(stream, bases, op); }
+  [[nodiscard]] std::size_t buffer_bytes() const { return lists_.capacity(); }
+
+ private:
+  // Pairs of offsets in bytes, sorted. The first is that of an element in its array.
+  using Offsets = std::vector<std::pair<std::int64_t, std::int64_t>>;
+
+  struct Arrivals {
+    bool replace;   // the old values of their elements do not count
+    Offsets moves;  // with their places in the buffer
+  };
+
+  // Where the lists of a Combine begin.
+  struct ListPlaces {
+    std::int64_t targets = 0;
+    std::int64_t firsts = 0;
+    std::int64_t sources = 0;
+    std::int64_t first_twins = 0;
+    std::int64_t twins = 0;
+  };
+
+  static Offsets twins_of(const std::vector<Contribution>& contributions, std::int64_t element_size) {
+    Offsets twins;
+    for (const auto& [part, offset] : contributions) {
+      for (std::size_t i = 0; part->twins && i < part->twins->size(); i += 2) {
+        twins.emplace_back(part->region.offset + (*part->twins)[i] * element_size,
+                           part->region.offset + (*part->twins)[i + 1] * element_size);
+      }
+    }
+    std::sort(twins.begin(), twins.end());
+    return twins;
+  }
+
+  // What arrives for the elements that keep their old values, and for those that do not.
+  static std::array<Arrivals, 2> sort_arrivals(const std::vector<Contribution>& contributions,
+                                               std::int64_t element_size, bool all_replace) {
+    Offsets moves;
+    Offsets old_values;
+    for (const auto& [part, offset] : contributions) {
+      for (std::int64_t at = 0; at < part->bytes; at += element_size) {
+        moves.emplace_back(part->region.offset + part->region.locate(at), offset + at);
+        if (part->use == PartUse::old_value) old_values.push_back(moves.back());
+      }
+    }
+    std::sort(moves.begin(), moves.end());
+    std::sort(old_values.begin(), old_values.end());
+    Arrivals first{all_replace, {}};
+    Arrivals second{true, {}};
+    auto old = old_values.begin();
+    std::size_t kept = 0;
+    for (const auto& move : moves) {
+      while (old != old_values.end() && old->first < move.first) ++old;
+      const bool has_old_value = old != old_values.end() && old->first == move.first;
+      (has_old_value ? second.moves.emplace_back() : moves[kept++]) = move;
+    }
+    moves.resize(kept);
+    first.moves = std::move(moves);
+    return {std::move(first), std::move(second)};
+  }
+
+  static ListPlaces append_lists(const Offsets& moves, const Offsets& twins,
+                                 std::vector<std::int64_t>& lists) {
+    ListPlaces places{.targets = std::ssize(lists)};
+    std::vector<std::int64_t> firsts;
+    std::vector<std::int64_t> first_twins;
+    auto twin = twins.begin();
+    for (std::size_t i = 0; i < moves.size(); ++i) {
+      if (i > 0 && moves[i].first == moves[i - 1].first) continue;
+      lists.push_back(moves[i].first);
+      firsts.push_back(static_cast<std::int64_t>(i));
+      while (twin != twins.end() && twin->first < moves[i].first) ++twin;
+      if (!twins.empty()) first_twins.push_back(twin - twins.begin());
+    }
+    firsts.push_back(std::ssize(moves));
+    if (!twins.empty()) first_twins.push_back(std::ssize(twins));
+    places.firsts = std::ssize(lists);
+    lists.insert(lists.end(), firsts.begin(), firsts.end());
+    places.sources = std::ssize(lists);
+    for (const auto& [target, source] : moves) lists.push_back(source);
+    places.first_twins = std::ssize(lists);
+    lists.insert(lists.end(), first_twins.begin(), first_twins.end());
+    places.twins = std::ssize(lists);
+    for (const auto& [target, other] : twins) lists.push_back(other);
+    return places;
+  }
+
+  Scratch lists_;
+  CombineList tasks_;
+};
+
+}  // namespace halocline::detail

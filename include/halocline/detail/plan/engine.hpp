@@ -1,0 +1,321 @@
+// Runs the exchanges of a plan. It knows arrays only as addresses and element types that are given at run
+// time.
+#pragma once
+
+#include <halocline/detail/plan/binding.hpp>
+#include <halocline/detail/plan/call_check.hpp>
+#include <halocline/detail/plan/captured_calls.hpp>
+#include <halocline/detail/plan/memory_in_use.hpp>
+#include <halocline/detail/plan/planner.hpp>
+
+namespace halocline::detail {
+
+// When the caller's kernels are queued, relative to the exchange.
+enum class Stage { before, beside, instead, after };
+using StepWork = std::function<void(Stage, const Streams&)>;
+
+class Engine : public std::enable_shared_from_this<Engine> {
+ public:
+  // Collective. prepare() must follow.
+  Engine(const std::shared_ptr<Context>& context, std::string_view kind, const PlanOptions& options)
+      : plan_(context, kind, agree_on_options(*context, kind, options)) {}
+
+  // Kernels in flight use the plan's memory, and other ranks' through its mappings.
+  ~Engine() {
+    try {
+      if (!job_has_failed()) plan_.drain_devices();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA has failed or is unloaded, so nothing runs
+    }
+  }
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  [[nodiscard]] const std::shared_ptr<Context>& context() const { return plan_.context; }
+  [[nodiscard]] const PlanSpec& spec() const { return plan_.checked.spec; }
+  [[nodiscard]] const PlanInfo& info() const { return plan_.info; }
+  [[nodiscard]] const PlanCounters& counters() const { return counters_; }
+  [[nodiscard]] bool was_captured() const { return was_captured_; }
+  [[nodiscard]] const PreparedPlan& prepared() const { return plan_; }
+  [[nodiscard]] const Bases& bases(int local) const { return bases_[static_cast<std::size_t>(local)]; }
+
+  // What a pattern keeps beside the plan. It lives as long as this does, so also for a graph.
+  void keep(std::shared_ptr<void> state, std::size_t buffer_bytes) {
+    pattern_state_ = std::move(state);
+    plan_.info.buffer_bytes += buffer_bytes;
+  }
+  [[nodiscard]] void* pattern_state() const { return pattern_state_.get(); }
+
+  // Collective. Makes the plan, or makes it again; see Planner::prepare.
+  void prepare(const std::function<PlanSpec()>& describe) {
+    const bool again = !slots_.empty();
+    Planner::prepare(plan_, [&] {
+      if (started_ != nullptr) expect_idle();
+      if (again) plan_.drain_devices();
+      return describe();
+    });
+    slots_.clear();
+    for (const RankSpec& of_rank : spec().ranks) slots_.emplace_back(of_rank);
+    bases_ = plan_.checked.bases;
+    memory_.reset(spec());
+    calls_.reset(plan_);
+    ++set_ups_;
+  }
+
+  // Gives the next exchange the arrays of a local rank.
+  void bind(int local, Span<const Array> arrays) {
+    expect_idle();
+    const std::size_t planned = slots_[static_cast<std::size_t>(local)].size();
+    if (arrays.size() != planned)
+      misuse(plan_.title, " was made for ", planned, " arrays, but was given ", arrays.size());
+    for (std::size_t i = 0; i < planned; ++i) bind_one(local, i, arrays[i]);
+  }
+
+  void bind_one(int local, std::size_t number, const Array& array) {
+    expect_idle();
+    const bool plain =
+        slots_[static_cast<std::size_t>(local)].check(*plan_.context, local, number, array, plan_.title);
+    if (!plain &&
+        (plan_.forward.must_stay_plain(local, number) || plan_.reverse.must_stay_plain(local, number))) {
+      misuse(plan_.title, " hands array ", number, " to ", plan_.route.between_nodes().name,
+             ", which is not safe with managed, pool or VMM memory: make the plan with this array");
+    }
+    bases_[static_cast<std::size_t>(local)].of[number] = array.data;
+  }
+
+  // Throws if one of the bound arrays from `first_written` on shares memory with another. They are dense.
+  void expect_apart(std::size_t first_written) const {
+    for (std::size_t local = 0; local < slots_.size(); ++local)
+      slots_[local].expect_apart(bases_[local], first_written, plan_.title);
+  }
+
+  // Whether `address` lies in an array that the plan was given lately.
+  [[nodiscard]] bool has_seen(int local, const void* address) const {
+    return slots_[static_cast<std::size_t>(local)].has_seen(address);
+  }
+
+  void run(const Streams& streams, const Request& request) {
+    const TraceRange range(plan_.title.c_str());
+    expect_runnable(streams);
+    if (request.direction == Direction::reverse) expect_reversible();
+    checked_op(request.op);
+    exchange(streams, request, enter(streams));
+  }
+
+  // Runs other plans, one after another, as one exchange of this one. Only a single one can be split.
+  void run_in_its_place(const std::vector<std::shared_ptr<Engine>>& others, const Streams& streams,
+                        const Request& request) {
+    expect_idle();
+    if (request.direction == Direction::reverse) expect_reversible();
+    PlanCounters traffic;
+    for (const std::shared_ptr<Engine>& other : others) {
+      other->run(streams, request);
+      add(traffic, other->schedule_of(request).traffic());
+    }
+    traffic.exchanges = 1;
+    add(counters_, traffic);
+    if (request.split) started_instead_ = others.front();
+  }
+
+  [[nodiscard]] bool is_capturing(const Streams& streams) {
+    expect_ready(streams);
+    bool capturing = false;
+    for (int local = 0; local < streams.size(); ++local)
+      capturing = capturing || !ordering(local).identify(streams[local]);
+    return capturing;
+  }
+
+  // A forward exchange between kernels of the caller's. With `overlap`, some run beside it.
+  void run_amid(const Streams& streams, bool overlap, const StepWork& work) {
+    const TraceRange range(plan_.title.c_str());
+    expect_runnable(streams);
+    const bool capturing = enter(streams);
+    work(Stage::before, streams);
+    exchange(streams, {.split = overlap}, capturing);
+    if (overlap) {
+      work(Stage::beside, streams);
+      finish(streams);
+    }
+    work(Stage::after, streams);
+    leave(streams, false);
+  }
+
+  // A forward exchange that kernels of the caller's carry out. See fused_protocol.hpp.
+  void run_fused(const Streams& streams, const StepWork& work) {
+    const TraceRange range(plan_.title.c_str());
+    expect_runnable(streams);
+    if (plan_.route.between_nodes().thread_level != 0) expect_mpi(plan_.title);
+    const bool forked = begin(streams, {}, enter(streams), plan_.forward);
+    work(Stage::instead, call_.streams);
+    work(Stage::after, call_.streams);
+    leave(streams, forked);
+  }
+
+  void finish(const Streams& streams) {
+    const TraceRange range(plan_.title.c_str());
+    expect_ready(streams);
+    const std::shared_ptr<Engine> other = std::exchange(started_instead_, nullptr);
+    Engine& started = other ? *other : *this;
+    if (started.started_ == nullptr)
+      misuse("finish() was called on ", plan_.title, ", which has not been started");
+    started.finish_on_own_streams();
+    for (int local = 0; local < streams.size() && !started.call_.capturing; ++local)
+      started.stream_id(local) = ordering(local).identify(streams[local]).value_or(0);
+    started.leave(streams, true);
+  }
+
+  // Completes an exchange that was started and not finished, since other ranks and MPI are still working on
+  // it. During an exception the caller's arrays may be gone, and the other ranks may never join.
+  void abandon(bool during_exception) {
+    (started_instead_ ? *started_instead_ : *this).abandon_own(during_exception);
+  }
+
+  // For timing one launch of a forward exchange alone.
+  void run_pack(const Streams& streams) { plan_.forward.pack({streams, bases_.data()}); }
+  void run_unpack(const Streams& streams) { plan_.forward.unpack({streams, bases_.data()}); }
+
+ private:
+  friend class CapturedCalls<Engine>;
+
+  Ordering& ordering(int local) { return plan_.orderings[static_cast<std::size_t>(local)]; }
+  gpu::StreamId& stream_id(int local) { return stream_ids_[static_cast<std::size_t>(local)]; }
+  [[nodiscard]] std::uint64_t set_ups() const { return set_ups_; }
+  void count_launch(const Request& request) { calls_.launch(plan_, request); }
+  void end_launch(Stream stream, gpu::StreamId id) { calls_.end(plan_, stream, id); }
+
+  void expect_launchable(std::uint64_t captured_set_up) const {
+    throw_if_failed();
+    expect_idle();
+    if (captured_set_up != set_ups_)
+      misuse(plan_.title, " has been planned again since this Graph captured it: capture it again");
+    if (plan_.route.between_nodes().thread_level != 0) expect_mpi(plan_.title);
+  }
+
+  // A Graph tells of the call at each launch.
+  void count_call(const Streams& streams, const Request& request, bool capturing) {
+    Recording* const recording = Recording::current();
+    if (recording == nullptr) return calls_.begin(plan_, request, capturing);
+    if (capturing) {
+      CapturedCalls<Engine>::in(*recording, *this).add(request, streams, *recording);
+    } else {
+      Recording::expect_no_capture(plan_.title);
+      calls_.begin(plan_, request, false);
+    }
+    MemoryInUse::for_each_array(spec(), bases_.data(), [](const void* data) { Recording::note(data); });
+  }
+
+  void abandon_own(bool during_exception) {
+    constexpr double patience = 5;
+    if (started_ == nullptr || job_has_failed() || !mpi_still_running()) return;
+    if (!during_exception) return finish_on_own_streams();
+    const ProcessGroup& group = plan_.context->group;
+    const ProcessGroup::Deadline deadline(
+        group, patience, ProcessGroup::Deadline::Then::give_up,
+        cat(group.watch().group->name(), " met an exception between start and finish of ", plan_.title,
+            ", and its neighbours have not done their part of that exchange after ", patience, " s"));
+    call_.abandoned = true;
+    finish_on_own_streams();
+    for (int local = 0; local < call_.streams.size() && !call_.capturing; ++local)
+      group.await(plan_.context->device(local), call_.streams[local]);
+  }
+
+  Schedule& schedule_of(const Request& request) {
+    return request.direction == Direction::forward ? plan_.forward : plan_.reverse;
+  }
+
+  void expect_idle() const {
+    if (started_ != nullptr || started_instead_)
+      misuse(plan_.title, " has been started and not finished: call finish() first");
+    if (!plan_.usable) misuse(plan_.title, " cannot be used, because making it again failed");
+  }
+
+  void expect_ready(const Streams& streams) const {
+    throw_if_failed();
+    expect_per_rank("a stream", streams.size(), plan_.context->local_size());
+    if (info().blocks_host) expect_mpi(plan_.title);
+  }
+
+  void expect_runnable(const Streams& streams) const {
+    expect_ready(streams);
+    expect_idle();
+  }
+
+  // Returns whether the exchange runs on the plan's own streams.
+  bool begin(const Streams& streams, const Request& request, bool capturing, const Schedule& schedule) {
+    count_call(streams, request, capturing);
+    // Ranks of one process wait for each other, so they need streams that are known to differ.
+    const bool forked = request.split || streams.size() > 1;
+    call_ = {forked ? plan_.streams : streams, bases_.data(), request.op, capturing, request.split};
+    for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
+    add(counters_, schedule.traffic());
+    return forked;
+  }
+
+  void exchange(const Streams& streams, const Request& request, bool capturing) {
+    Schedule& schedule = schedule_of(request);
+    const bool forked = begin(streams, request, capturing, schedule);
+    schedule.start(call_);
+    if (request.split && info().blocks_host) {
+      memory_.hold(spec(), bases_.data());
+    } else {
+      schedule.finish(call_);
+    }
+    if (request.split) {
+      started_ = &schedule;
+    } else {
+      leave(streams, forked);
+    }
+  }
+
+  void expect_reversible() const {
+    if (!plan_.options.reverse) misuse(plan_.title, " cannot accumulate: make it with {.reverse = true}");
+  }
+
+  void finish_on_own_streams() {
+    Schedule* const schedule = std::exchange(started_, nullptr);
+    if (!info().blocks_host) return;
+    schedule->finish(call_);
+    memory_.let_go();
+  }
+
+  // Returns whether the exchange is being captured.
+  bool enter(const Streams& streams) {
+    bool capturing = false;
+    for (int local = 0; local < streams.size(); ++local) {
+      if (const std::optional<gpu::StreamId> id = ordering(local).identify(streams[local])) {
+        ordering(local).follow_last(streams[local], stream_id(local) = *id);
+        continue;
+      }
+      if (const TransportEntry* unfit = plan_.route.first_with(&TransportEntry::capturable, false)) {
+        misuse(plan_.title, " cannot be captured in a CUDA graph: the ", unfit->name,
+               " transport blocks the host. Ask for one that can with {.capturable = true}");
+      }
+      keep_with_graph(plan_.context->device(local), streams[local], shared_from_this());
+      capturing = was_captured_ = true;
+    }
+    return capturing;
+  }
+
+  void leave(const Streams& streams, bool forked) {
+    for (int local = 0; local < streams.size(); ++local) {
+      if (forked) ordering(local).join(streams[local]);
+      if (!call_.capturing) ordering(local).set_last(streams[local], stream_id(local));
+    }
+    if (!call_.capturing) calls_.end(plan_, streams[0], stream_id(0));
+  }
+
+  PreparedPlan plan_;
+  std::shared_ptr<void> pattern_state_;
+  std::vector<ArraySlots> slots_;  // by local rank, like `bases_`
+  std::vector<Bases> bases_;       // the arrays of the next exchange
+  MemoryInUse memory_;
+  CallCheck calls_;
+  Call call_;
+  std::array<gpu::StreamId, max_local_ranks> stream_ids_{};  // of the caller's streams in this call
+  std::uint64_t set_ups_ = 0;
+  Schedule* started_ = nullptr;  // between start and finish
+  std::shared_ptr<Engine> started_instead_;
+  bool was_captured_ = false;
+  PlanCounters counters_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,48 @@
+// The functions that plan.hpp declares.
+#pragma once
+
+#include <halocline/detail/plan/engine.hpp>
+#include <halocline/plan/plan.hpp>
+
+namespace halocline {
+
+HALOCLINE_DEFINE Plan::Plan(const Communicator& comm, std::string_view kind, const PlanOptions& options,
+                            const std::function<detail::PlanSpec()>& describe)
+    : comm_(comm), engine_(std::make_shared<detail::Engine>(detail::context_of(comm), kind, options)) {
+  engine_->prepare(describe);
+}
+
+HALOCLINE_DEFINE const PlanInfo& Plan::info() const { return engine().info(); }
+HALOCLINE_DEFINE const PlanCounters& Plan::counters() const { return engine().counters(); }
+HALOCLINE_DEFINE void Plan::bind(int local, Span<const detail::Array> arrays) {
+  engine().bind(local, arrays);
+}
+HALOCLINE_DEFINE void Plan::expect_apart(std::size_t first_written) const {
+  engine().expect_apart(first_written);
+}
+HALOCLINE_DEFINE void Plan::finish(const Streams& streams) { engine().finish(streams); }
+
+HALOCLINE_DEFINE void Plan::execute(const Streams& streams, const detail::Request& request) {
+  engine().run(streams, request);
+}
+
+HALOCLINE_DEFINE void Plan::remake(const std::function<detail::PlanSpec()>& describe) {
+  engine().prepare(describe);
+}
+
+HALOCLINE_DEFINE void Plan::release() noexcept {
+  if (!engine_) return;
+  try {
+    engine_->abandon(std::uncaught_exceptions() > 0);
+    // A graph that was destroyed just now lets go of the plan a moment later, on a thread of CUDA's.
+    for (int tries = 0; tries < 20 && engine_->was_captured() && engine_.use_count() > 1; ++tries) {
+      if (tries > 0) usleep(1000);
+      detail::DeferredFrees::sweep();
+    }
+    engine_.reset();
+    if (!job_has_failed()) detail::DeferredFrees::sweep();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call reports what is wrong
+  }
+}
+
+}  // namespace halocline

@@ -1,0 +1,127 @@
+// The choice of transport: pure functions of the table and of a summary that is the same on all ranks.
+#pragma once
+
+#include <halocline/detail/core/sorting.hpp>
+#include <halocline/detail/transport/table.hpp>
+#include <halocline/plan/options.hpp>
+
+namespace halocline::detail {
+
+// The transports of a plan. Each link goes to the first that reaches its other end.
+struct Route {
+  std::vector<const TransportEntry*> transports{};
+
+  [[nodiscard]] const TransportEntry& inside_nodes() const { return *transports.front(); }
+  [[nodiscard]] const TransportEntry& between_nodes() const { return *transports.back(); }
+
+  // The position of the transport for a link, which is `near` if it joins two GPUs of one node.
+  [[nodiscard]] std::size_t carrier(bool near) const {
+    std::size_t position = 0;
+    while (!near && transports.at(position)->reach == Reach::gpus_of_node) ++position;
+    return position;
+  }
+
+  // The first transport whose `property` is `value`, or null.
+  [[nodiscard]] const TransportEntry* first_with(bool TransportEntry::* property, bool value) const {
+    for (const TransportEntry* entry : transports) {
+      if (entry->*property == value) return entry;
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::string name() const {
+    std::string text;
+    for (const TransportEntry* entry : transports) text += cat(text.empty() ? "" : " + ", entry->name);
+    return text;
+  }
+  friend bool operator==(const Route&, const Route&) = default;
+};
+
+// The routes that fit `wanted`, best first. A transport that stays inside nodes is paired with each of the
+// others where some link leaves them.
+inline std::vector<Route> candidates(const TransportTable& table, const TrafficSummary& traffic,
+                                     Transport wanted) {
+  const bool named = wanted != Transport::automatic;
+  std::vector<Route> fitting;
+  SortedOrder by_cost;
+  for (const TransportEntry& first : table) {
+    if (named && first.id != wanted) continue;
+    const bool alone = first.reach != Reach::gpus_of_node || (traffic.gpu ? !traffic.far : named);
+    if (alone) {
+      fitting.push_back({{&first}});
+      by_cost.add(first.cost(traffic));
+    }
+    if (alone || !(traffic.near || named)) continue;
+    for (const TransportEntry& second : table) {
+      if (second.reach == Reach::gpus_of_node) continue;
+      fitting.push_back({{&first, &second}});
+      by_cost.add(first.cost(traffic), second.cost(traffic));
+    }
+  }
+  std::vector<Route> routes;
+  for (const std::size_t i : by_cost.positions()) routes.push_back(fitting[i]);
+  return routes;
+}
+
+// Why a transport does not fit this plan, whatever the machine; empty if it does.
+inline std::string why_unfit(const TransportEntry& entry, const TrafficSummary& traffic,
+                             const PlanOptions& options) {
+  const bool in_node = entry.reach == Reach::gpus_of_node;
+  if (!traffic.gpu)
+    return entry.reach == Reach::all ? "" : "it moves GPU memory, and these ranks run on the CPU";
+  if (traffic.cpu && (entry.reach == Reach::gpus || (in_node && options.transport == entry.id)))
+    return "a rank without a GPU takes part";
+  if (in_node && traffic.far && !traffic.near) return "the ranks that exchange are not on one node";
+  if (options.capturable && !entry.capturable)
+    return "it blocks the host, so it cannot be captured in a graph";
+  return {};
+}
+
+// Whether no table can say which route is fastest. A collective is left to the table all the same, because
+// the bits of a sum depend on the transport, and must not depend on the luck of a timing.
+inline bool needs_timing(const TrafficSummary& traffic) {
+  return traffic.gpu && (traffic.far || traffic.maybe_slow) && !traffic.cpu && !traffic.time_sliced &&
+         !traffic.collective;
+}
+
+// Whether `other` is timed against `first`, the table's choice. Whether a plan blocks the host decides what
+// its caller may do, so a timing does not change that.
+inline bool is_rival(const Route& first, const Route& other, const TrafficSummary& traffic) {
+  const auto blocks = [](const Route& route) {
+    return route.first_with(&TransportEntry::blocks_host, true) != nullptr;
+  };
+  const bool keeps_inside = first.inside_nodes().reach == Reach::gpus_of_node && !traffic.maybe_slow;
+  return blocks(other) == blocks(first) &&
+         (!keeps_inside || other.transports.front() == first.transports.front()) &&
+         other.between_nodes().cost(traffic) < TransportEntry::last_resort;
+}
+
+// Plans whose largest links are nearest to the same power of two share their timings. This is the upper bound
+// of those links.
+inline std::int64_t size_class(const TrafficSummary& traffic, std::int64_t largest_timed) {
+  std::int64_t bytes = 6 << 10;
+  while (bytes < std::min(traffic.largest, largest_timed)) bytes *= 2;
+  return std::min(bytes, largest_timed);
+}
+
+// A route's time as it counts in the choice. One that a kernel can drive wins a near tie, because it also
+// lets Halo::update be a single launch. That saves little beside a link of a mebibyte.
+inline double weighted_time(const Route& route, const TrafficSummary& traffic, double seconds) {
+  constexpr std::int64_t mebibyte = 1 << 20;
+  constexpr double near_tie = 0.9;
+  const bool is_by_kernel = route.first_with(&TransportEntry::packs, false) == nullptr;
+  return is_by_kernel && traffic.largest < mebibyte ? near_tie * seconds : seconds;
+}
+
+// Why `route` was taken, when it was the first that could run.
+inline std::string why_chosen(const Route& route, const TrafficSummary& traffic, const PlanOptions& options) {
+  if (options.transport != Transport::automatic) return "asked for by name";
+  if (!traffic.gpu) return "the data is in host memory";
+  if (route.inside_nodes().reach == Reach::gpus_of_node)
+    return traffic.far ? "some neighbours share a node" : "all neighbours share a node";
+  if (traffic.cpu) return "a rank without a GPU takes part";
+  return cat("the best that works here for messages of up to ", traffic.largest, " bytes",
+             traffic.time_sliced ? " while processes take turns on a GPU" : "");
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,207 @@
+// One direction of a plan, ready to run: a first launch, a channel for each transport, and a second launch.
+// Where a route has two transports, the one between nodes starts first, and the other runs meanwhile.
+#pragma once
+
+#include <halocline/detail/plan/accumulation.hpp>
+#include <halocline/detail/plan/checked_plan.hpp>
+#include <halocline/detail/plan/ordering.hpp>
+#include <halocline/detail/transport/backends.hpp>
+
+namespace halocline::detail {
+
+class Schedule {
+ public:
+  Schedule(const PlanResources& resources, Direction direction)
+      : resources_(resources),
+        direction_(direction),
+        ranks_(static_cast<std::size_t>(resources.context.local_size())) {}
+
+  // Collective. Building again on the same route keeps the buffers and the connections.
+  void build(const CheckedPlan& plan, const Route& route) {
+    const ProcessGroup& group = resources_.context.group;
+    std::vector<Lowered> lowered;
+    active_.clear();
+    beside_ = nullptr;
+    group.collectively([&] {
+      if (route != route_) make_channels(route, plan.spec.collective);
+      for (std::size_t local = 0; local < ranks_.size(); ++local) lowered.push_back(lower(plan, local));
+    });
+    const auto work_of = [&](std::size_t channel) {
+      std::vector<ChannelWork> work;
+      for (const Lowered& of_rank : lowered) work.push_back(of_rank.channels[channel]);
+      return work;
+    };
+    channels_.back()->choose_buffers(work_of(channels_.size() - 1));
+    traffic_ = {.exchanges = 1};
+    group.collectively([&] {
+      for (std::size_t local = 0; local < ranks_.size(); ++local) install(plan, local, lowered[local]);
+    });
+    for (std::size_t i = 0; i < channels_.size(); ++i) {
+      if (plan.spec.collective && plan.spec.collective->bytes == 0) break;
+      std::vector<ChannelWork> work = work_of(i);
+      const auto has_work = [](const ChannelWork& each) {
+        return !each.messages.empty() || !each.links.empty();
+      };
+      const bool is_needed = plan.spec.collective || std::any_of(work.begin(), work.end(), has_work);
+      channels_[i]->connect(std::move(work), plan.bases.data());
+      if (is_needed) active_.insert(active_.begin(), channels_[i].get());
+    }
+    if (active_.size() > 1 && !route.between_nodes().can_be_interrupted) {
+      beside_ = active_.back();
+      active_.pop_back();
+    }
+  }
+
+  // Never blocks.
+  void start(const Call& call) {
+    for (int local = 0; beside_ != nullptr && local < call.streams.size(); ++local)
+      rank(local).side->fork(call.streams[local]);
+    pack(call);
+    for (Channel* channel : active_) channel->start(call);
+    if (beside_ != nullptr) beside_->start(on_side_streams(call));
+  }
+
+  void finish(const Call& call) {
+    for (std::size_t i = active_.size(); i > 0; --i) active_[i - 1]->finish(call);
+    if (beside_ != nullptr) {
+      beside_->finish(on_side_streams(call));
+      for (int local = 0; local < call.streams.size(); ++local) rank(local).side->join(call.streams[local]);
+    }
+    if (!call.abandoned) unpack(call);
+  }
+
+  void pack(const Call& call) {
+    for (int local = 0; local < call.streams.size(); ++local)
+      rank(local).before.run(call.streams[local], call.bases[local]);
+  }
+
+  void unpack(const Call& call) {
+    for (int local = 0; local < call.streams.size(); ++local) {
+      rank(local).after.run(call.streams[local], call.bases[local]);
+      rank(local).accumulation.run(call.streams[local], call.bases[local], call.op);
+    }
+  }
+
+  // The launches of the exchange kernel that carry all links of a local rank, if nothing else is needed.
+  [[nodiscard]] std::optional<std::vector<KernelLinks>> launches(int local) const {
+    std::vector<KernelLinks> all;
+    for (std::size_t i = active_.size(); i > 0; --i) {
+      if (!active_[i - 1]->list_launches(local, all)) return std::nullopt;
+    }
+    return beside_ == nullptr || beside_->list_launches(local, all) ? std::optional(all) : std::nullopt;
+  }
+
+  [[nodiscard]] const PlanResources& resources() const { return resources_; }
+
+  // The messages and bytes that one exchange sends.
+  [[nodiscard]] const PlanCounters& traffic() const { return traffic_; }
+
+  // Whether an array goes in place to a transport that takes only plain memory.
+  [[nodiscard]] bool must_stay_plain(int local, std::size_t array) const {
+    return ((ranks_[static_cast<std::size_t>(local)].must_stay_plain >> array) & 1U) != 0;
+  }
+
+  [[nodiscard]] std::size_t buffer_bytes() const {
+    std::size_t bytes = 0;
+    for (const auto& channel : channels_) bytes += channel->buffer_bytes();
+    for (const Rank& each : ranks_)
+      bytes += each.positions.capacity() + each.device_list_bytes + each.accumulation.buffer_bytes();
+    return bytes;
+  }
+
+ private:
+  struct Rank {
+    Scratch positions;
+    std::size_t device_list_bytes = 0;
+    CopyList before;
+    CopyList after;
+    Accumulation accumulation;
+    std::uint64_t must_stay_plain = 0;
+    std::optional<SideStream> side;
+  };
+
+  Rank& rank(int local) { return ranks_[static_cast<std::size_t>(local)]; }
+
+  Call on_side_streams(Call call) {
+    // A kernel with a block on every multiprocessor would keep NCCL's from starting.
+    call.overlapped = true;
+    call.streams = {};
+    for (const Rank& each : ranks_) call.streams.push_back(each.side->get());
+    return call;
+  }
+
+  void make_channels(const Route& route, const std::optional<Collective>& collective) {
+    route_ = {};
+    channels_.clear();
+    for (const TransportEntry* entry : route.transports)
+      channels_.push_back(resources_.context.backends->of(*entry).make_channel(resources_, collective));
+    route_ = route;
+  }
+
+  Lowered lower(const CheckedPlan& plan, std::size_t local) {
+    const auto positions = upload_positions(plan.spec.ranks[local], static_cast<int>(local));
+    const bool transport_does_it = plan.spec.collective && !route_.inside_nodes().collectives_as_links;
+    return Lowering::run(
+        {resources_.context, static_cast<int>(local), plan.spec, route_, direction_, positions},
+        transport_does_it ? no_links_ : plan.links[local]);
+  }
+
+  void install(const CheckedPlan& plan, std::size_t index, Lowered& lowered) {
+    const auto local = static_cast<int>(index);
+    const Device device = resources_.context.device(local);
+    const Stream stream = resources_.streams[local];
+    std::byte* buffer =
+        channels_.back()->reserve_buffer(local, static_cast<std::size_t>(lowered.buffer_bytes));
+    lowered.place_buffer(buffer);
+    Rank& own = ranks_[index];
+    if (channels_.size() > 1 && route_.between_nodes().can_be_interrupted) {
+      lowered.channels.back().is_interrupted = !lowered.channels.front().links.empty();
+    } else if (channels_.size() > 1 && !own.side) {
+      own.side.emplace(device);
+    }
+    own.before.assign(device, stream, lowered.before);
+    own.after.assign(device, stream, lowered.after);
+    own.accumulation.assign(device, stream, plan.spec, index, lowered.contributions, buffer);
+    own.must_stay_plain = lowered.must_stay_plain;
+    add(traffic_, lowered.traffic);
+  }
+
+  // Copies each list of indices or constants to the device once, however many parts share it.
+  std::map<const std::int64_t*, const std::int64_t*> upload_positions(const RankSpec& spec, int local) {
+    std::vector<std::int64_t> all;
+    std::map<const std::int64_t*, const std::int64_t*> places;
+    std::vector<const std::vector<std::int64_t>*> lists;
+    const auto add_list = [&](const Positions& list) {
+      if (!list || !places.emplace(list->data(), nullptr).second) return;
+      lists.push_back(list.get());
+      all.insert(all.end(), list->begin(), list->end());
+    };
+    for (const Fill& fill : spec.fills) add_list(fill.run);
+    rank(local).device_list_bytes = 0;
+    for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
+      for (const Part& part : *parts) {
+        add_list(part.positions);
+        if (part.device_list) rank(local).device_list_bytes = part.device_list->bytes();
+      }
+    }
+    const std::int64_t* place =
+        rank(local).positions.upload(resources_.context.device(local), resources_.streams[local], all);
+    for (const std::vector<std::int64_t>* list : lists) {
+      places[list->data()] = place;
+      place += list->size();
+    }
+    return places;
+  }
+
+  const PlanResources resources_;
+  Direction direction_;
+  Route route_;
+  std::vector<Rank> ranks_;
+  const std::vector<Link> no_links_;
+  std::vector<std::unique_ptr<Channel>> channels_;  // for each transport of the route
+  std::vector<Channel*> active_;                    // those that have work in this process, as they start
+  Channel* beside_ = nullptr;                       // one more, which runs on the side streams
+  PlanCounters traffic_;
+};
+
+}  // namespace halocline::detail

@@ -1,0 +1,214 @@
+// What stands behind a PmeChannel.
+#pragma once
+
+#include <halocline/core/buffer.hpp>
+#include <halocline/detail/pme/pme_control.hpp>
+#include <halocline/detail/pme/transfer_group.hpp>
+#include <halocline/particles/pme_channel.hpp>
+
+namespace halocline::detail {
+
+class PlannedPmeLink final : public PmeLink {
+ public:
+  PlannedPmeLink(const Communicator& comm, const RoleLayout& layout, const PmeChannelOptions& options,
+                 const ElementType& header, const PmeArrays& kinds)
+      : comm_(comm),
+        layout_(layout),
+        kinds_(kinds),
+        control_(comm, layout, header, name_of(options)),
+        coordinates_(named(options, "coordinates"), options.pipelined ? largest_block(layout) : 1),
+        charges_(named(options, "charges"), 1),
+        forces_(named(options, "forces"), 1),
+        pipelined_(options.pipelined) {
+    require_same(comm, "making a PmeChannel", "the PME channel",
+                 options.pipelined ? "a pipelined one" : "a plain one");
+    for (int local = 0; local < comm.local_size(); ++local) ends_.emplace_back(comm.device(local));
+  }
+
+  void replan(const Streams& streams, const std::vector<PmeArrays>& atoms) override {
+    control_.tell(Command::replan, "replan()");
+    repartition(streams, atoms);
+  }
+  void announce(const void* header) override {
+    expect_atoms();
+    control_.tell(Command::step, "announce()", header);
+  }
+  void stop() override { control_.tell(Command::stop, "stop()"); }
+  bool next(const Streams& streams, void* header) override {
+    while (true) {
+      const Command command = control_.listen(header);
+      if (command != Command::replan) return command == Command::step;
+      repartition(streams, std::vector<PmeArrays>(ends_.size(), kinds_));
+    }
+  }
+
+  [[nodiscard]] const PmeArrays& atoms(int local) const override { return end(local).atoms; }
+  [[nodiscard]] const std::vector<PmeSlice>& slices(int local) const override { return end(local).slices; }
+  [[nodiscard]] std::uint64_t replans() const override { return replans_; }
+  [[nodiscard]] const PlanInfo& info() const override {
+    expect_atoms();
+    return forces_.info();
+  }
+
+  void exchange(Quantity quantity, const Streams& streams) override { transfers(quantity).exchange(streams); }
+  void start(Quantity quantity, const Streams& streams) override { transfers(quantity).start(streams); }
+  void finish(Quantity quantity, const Streams& streams) override { transfers(quantity).finish(streams); }
+  void finish_slice(std::size_t index, const Streams& streams) override {
+    if (!pipelined_) misuse("finish_slice() needs a channel made with {.pipelined = true}");
+    coordinates_.finish_one(index, streams);
+  }
+  PmeResult exchange_result(const PmeResult& own) override { return control_.exchange(own); }
+
+ private:
+  using Command = PmeControl::Command;
+
+  // The atoms of one local rank. Only a PME rank uses the buffers.
+  struct End {
+    explicit End(Device device) : coordinates(device), charges(device), forces(device) {}
+    PmeArrays atoms;
+    std::vector<PmeSlice> slices;
+    Buffer<std::byte> coordinates;
+    Buffer<std::byte> charges;
+    Buffer<std::byte> forces;
+  };
+
+  struct Messages {
+    std::vector<std::vector<Message>> coordinates;  // by their Transfer in the group
+    std::vector<Message> charges{};
+    std::vector<Message> forces{};
+
+    void add(bool at_client, std::size_t member, const PmeArrays& atoms, int client, int server) {
+      coordinates[member].emplace_back(at_client, atoms.coordinates, Address{.from = client, .to = server});
+      charges.emplace_back(at_client, atoms.charges, Address{.from = client, .to = server});
+      forces.emplace_back(!at_client, atoms.forces, Address{.from = server, .to = client});
+    }
+  };
+
+  static std::string name_of(const PmeChannelOptions& options) {
+    return options.plan.name.empty() ? "PME" : options.plan.name;
+  }
+  static PlanOptions named(const PmeChannelOptions& options, const char* quantity) {
+    PlanOptions plan = options.plan;
+    plan.name = cat(name_of(options), " ", quantity);
+    return plan;
+  }
+  static std::size_t largest_block(const RoleLayout& layout) {
+    return static_cast<std::size_t>(divide_up(layout.count(Role::pp), layout.count(Role::pme)));
+  }
+  static std::size_t length(const Array& array) {
+    return static_cast<std::size_t>(array.bytes / array.type.size);
+  }
+  static Array cut(const Array& array, const PmeSlice& slice) {
+    const std::int64_t size = array.type.size;
+    return {array.type, array.data + static_cast<std::int64_t>(slice.first) * size,
+            static_cast<std::int64_t>(slice.count) * size};
+  }
+
+  [[nodiscard]] const End& end(int local) const { return ends_[local_index(local, ends_.size())]; }
+  void expect_atoms() const {
+    if (!planned_) misuse("the PME channel has no atoms: replan() must succeed first");
+  }
+  TransferGroup& transfers(Quantity quantity) {
+    expect_atoms();
+    return quantity == Quantity::coordinates ? coordinates_ : forces_;
+  }
+
+  void repartition(const Streams& streams, const std::vector<PmeArrays>& atoms) {
+    std::vector<SetupMessage> counts;
+    collectively(comm_, "in PmeChannel::replan", [&] { counts = count_atoms(streams, atoms); });
+    planned_ = false;
+    counts = exchange_setup_messages(comm_, std::move(counts));
+    Messages messages{std::vector<std::vector<Message>>(coordinates_.size())};
+    comm_.collectively([&] {
+      for (int local = 0; local < comm_.local_size(); ++local) {
+        End& own = ends_[static_cast<std::size_t>(local)];
+        own.atoms = atoms[static_cast<std::size_t>(local)];
+        if (layout_.role(comm_.rank(local)) == Role::pme)
+          make_room(comm_.rank(local), streams[local], counts, own);
+        list_messages(comm_.rank(local), own, messages);
+      }
+    });
+    charges_.plan(comm_, {messages.charges});
+    coordinates_.plan(comm_, messages.coordinates);
+    forces_.plan(comm_, {messages.forces});
+    charges_.exchange(streams);
+    planned_ = true;
+    ++replans_;
+  }
+
+  [[nodiscard]] std::vector<SetupMessage> count_atoms(const Streams& streams,
+                                                      const std::vector<PmeArrays>& atoms) const {
+    expect_per_rank("a stream", streams.size(), comm_.local_size());
+    expect_per_rank("a set of atoms", static_cast<int>(atoms.size()), comm_.local_size());
+    coordinates_.expect_idle();
+    forces_.expect_idle();
+    std::vector<SetupMessage> counts;
+    for (int local = 0; local < comm_.local_size(); ++local) {
+      const int rank = comm_.rank(local);
+      const auto& [coordinates, charges, forces] = atoms[static_cast<std::size_t>(local)];
+      const std::size_t count = length(coordinates);
+      if (length(charges) != count || length(forces) != count) {
+        misuse("rank ", rank, " has ", count, " coordinates, ", length(charges), " charges and ",
+               length(forces), " forces");
+      }
+      if (layout_.role(rank) == Role::pp) {
+        counts.emplace_back(SetupMessage{.from = rank, .to = layout_.server(rank)}).put(count);
+      } else if (count > 0) {
+        misuse("rank ", rank, " is a PME rank, and cannot have atoms of its own");
+      }
+    }
+    return counts;
+  }
+
+  static void make_room(int rank, Stream stream, std::vector<SetupMessage>& counts, End& own) {
+    own.slices.clear();
+    std::size_t total = 0;
+    for (SetupMessage& count : counts) {
+      if (count.to != rank) continue;
+      own.slices.push_back({count.from, total, count.take<std::size_t>()});
+      total += own.slices.back().count;
+    }
+    const auto place = [&](Array& array, Buffer<std::byte>& buffer) {
+      array.bytes = checked_product(static_cast<std::int64_t>(total), array.type.size);
+      buffer.resize(stream, static_cast<std::size_t>(array.bytes));
+      array.data = buffer.data();
+    };
+    place(own.atoms.coordinates, own.coordinates);
+    place(own.atoms.charges, own.charges);
+    place(own.atoms.forces, own.forces);
+  }
+
+  void list_messages(int rank, const End& own, Messages& messages) const {
+    if (layout_.role(rank) == Role::pp) {
+      const int server = layout_.server(rank);
+      const int position = layout_.index(rank) - layout_.index(layout_.clients(server).front());
+      messages.add(true, pipelined_ ? static_cast<std::size_t>(position) : 0, own.atoms, rank, server);
+    }
+    for (std::size_t position = 0; position < own.slices.size(); ++position) {
+      const PmeSlice& slice = own.slices[position];
+      const PmeArrays part{cut(own.atoms.coordinates, slice), cut(own.atoms.charges, slice),
+                           cut(own.atoms.forces, slice)};
+      messages.add(false, pipelined_ ? position : 0, part, slice.rank, rank);
+    }
+  }
+
+  Communicator comm_;
+  RoleLayout layout_;
+  PmeArrays kinds_;
+  PmeControl control_;
+  std::vector<End> ends_;  // before the plans, which use them until they are destroyed
+  TransferGroup coordinates_;
+  TransferGroup charges_;
+  TransferGroup forces_;
+  bool pipelined_;
+  bool planned_ = false;
+  std::uint64_t replans_ = 0;
+};
+
+HALOCLINE_DEFINE std::unique_ptr<PmeLink> PmeLink::make(const Communicator& comm, const RoleLayout& layout,
+                                                        const PmeChannelOptions& options,
+                                                        const ElementType& header, const PmeArrays& kinds) {
+  return std::make_unique<PlannedPmeLink>(comm, layout, options, header, kinds);
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,84 @@
+// What Halo::update does with the results of the user's function for one cell, on the CPU and on the GPU.
+#pragma once
+
+#include <halocline/core/values.hpp>
+#include <halocline/detail/step/deliveries.hpp>
+
+#include <limits>
+
+namespace halocline::detail {
+
+// A reduction so far.
+template <class Real>
+struct Running {
+  Op op;
+  Real value;
+
+  static Running start(Op op) {
+    using Limits = std::numeric_limits<Real>;
+    const Real greatest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    const Real least = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+    return {op, op == Op::sum ? Real{} : op == Op::min ? greatest : least};
+  }
+
+  HALOCLINE_HOST_DEVICE void add(Real term) { value = apply(op, value, term); }
+};
+
+// No reduction.
+template <>
+struct Running<void> {
+  static Running start(Op /*op*/) { return {}; }
+};
+
+template <class Function, class Axes>
+struct TakesIndices;
+template <class Function, int... axis>
+struct TakesIndices<Function, std::integer_sequence<int, axis...>>
+    : std::is_invocable<Function&, decltype(std::int64_t{axis})...> {};
+
+// Otherwise the function of update also takes the cell's old value in each field.
+template <class Function, int N>
+inline constexpr bool takes_indices_alone = TakesIndices<Function, std::make_integer_sequence<int, N>>::value;
+
+template <class From, class To>
+inline constexpr bool drops_fraction =
+    std::is_floating_point_v<std::remove_cvref_t<From>> && std::is_integral_v<To>;
+
+template <class... T, class Real, class... Result, std::size_t... field>
+HALOCLINE_HOST_DEVICE Values<T...> take_results(const Values<Result...>& results,
+                                                [[maybe_unused]] Running<Real>& running,
+                                                std::index_sequence<field...> /*fields*/) {
+  static_assert(!(drops_fraction<decltype(results.template get<field>()), T> || ...),
+                "the function of update returns a floating-point value for a field of integers: cast it");
+  if constexpr (!std::is_void_v<Real>) {
+    static_assert(
+        !drops_fraction<decltype(results.template get<sizeof...(T)>()), Real>,
+        "the function of update returns a floating-point value for a Reduction of integers: cast it");
+    running.add(results.template get<sizeof...(T)>());
+  }
+  return Values<T...>(results.template get<field>()...);
+}
+
+// Returns the values for the fields, and adds the one that follows them to the reduction.
+template <class... T, class... Result, class Real>
+HALOCLINE_HOST_DEVICE Values<T...> take_results(const Values<Result...>& results, Running<Real>& running) {
+  static_assert(sizeof...(Result) == sizeof...(T) + (std::is_void_v<Real> ? 0 : 1),
+                "the function of update must return a value for each field, and one more for a Reduction: "
+                "return halocline::values(a, b)");
+  return take_results<T...>(results, running, std::index_sequence_for<T...>());
+}
+
+template <class... T, class Result, class Real>
+HALOCLINE_HOST_DEVICE Values<T...> take_results(const Result& result, Running<Real>& running) {
+  return take_results<T...>(Values<Result>(result), running);
+}
+
+template <std::size_t field = 0, class... T>
+HALOCLINE_HOST_DEVICE void store_cell(const FieldTargets<sizeof...(T)>& fields, std::int64_t x,
+                                      std::int64_t y, std::int64_t z, const Values<T...>& values) {
+  using Type = std::remove_cvref_t<decltype(values.template get<field>())>;
+  *reinterpret_cast<Type*>(fields.of[field].at(x, y, z)) = values.template get<field>();
+  if constexpr (field + 1 < sizeof...(T)) store_cell<field + 1>(fields, x, y, z, values);
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,118 @@
+// Stores a cell's values into all the ghosts that mirror it, or into the inboxes of their ranks.
+#pragma once
+
+#include <halocline/core/values.hpp>
+#include <halocline/detail/step/fused_roles.cuh>
+#include <halocline/detail/step/cell_results.hpp>
+
+namespace halocline::detail {
+
+// One for each cell and each box that holds it.
+struct DeliveryCounts {
+  std::uint32_t all = 0;
+  std::uint32_t remote = 0;
+};
+
+// A message that ends in the middle of a packet must fill that packet too, which `is_last` is for.
+template <class T>
+__device__ void send_in_packets(std::byte* inbox, std::uint32_t index, bool is_last, std::uint32_t epoch,
+                                const T& value) {
+  using Word = std::conditional_t<sizeof(T) % 8 == 0, std::uint64_t, std::uint32_t>;
+  constexpr std::uint32_t size = sizeof(T);
+  Word words[size / sizeof(Word)];
+  memcpy(words, &value, size);
+#pragma unroll
+  for (std::uint32_t at = 0; at < size; at += sizeof(Word))
+    send_packet_word(inbox, index * size + at, epoch, words[at / sizeof(Word)]);
+  if (size % 8 != 0 && is_last && index % 2 == 0) send_packet_word(inbox, (index + 1) * size, epoch, Word{0});
+}
+
+// `rows` cells along y, from `cell` on, of which those in `box` are delivered.
+template <std::size_t field = 0, int rows, class... T>
+__device__ void deliver_to_box(const Deliveries& deliveries, const SendBox& box, std::uint32_t epoch,
+                               const FieldTargets<sizeof...(T)>& fields, const std::int32_t (&cell)[3],
+                               const Values<T...> (&values)[rows]) {
+  using Type = std::remove_cvref_t<decltype(values[0].template get<field>())>;
+  const Destination to = deliveries.destinations[box.first_destination + field];
+  const auto along = [&](int axis) { return static_cast<std::uint32_t>(cell[axis] - box.begin[axis]); };
+  const std::uint32_t first = along(0) + box.extent[0] * (along(1) + box.extent[1] * along(2));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address for a remote box
+  std::byte* inbox = reinterpret_cast<std::byte*>(to.address) + epoch % 2 * to.odd_offset;
+  const auto at = [&](int axis) { return static_cast<std::uint32_t>(cell[axis]); };
+  std::byte* own = fields.of[field].at(at(0), at(1), at(2)) + to.address;
+#pragma unroll
+  for (int row = 0; row < rows; ++row) {
+    if (along(1) + row >= box.extent[1]) continue;
+    const Type& value = values[row].template get<field>();
+    const std::uint32_t index = first + row * box.extent[0];
+    if (box.is_remote == 0) {
+      *reinterpret_cast<Type*>(own + row * fields.of[field].strides[1]) = value;
+    } else if (to.in_packets == 0) {
+      reinterpret_cast<Type*>(inbox)[index] = value;
+    } else {
+      send_in_packets(inbox, index, index + 1 == box.extent[0] * box.extent[1] * box.extent[2], epoch, value);
+    }
+  }
+  if constexpr (field + 1 < sizeof...(T))
+    deliver_to_box<field + 1>(deliveries, box, epoch, fields, cell, values);
+}
+
+__device__ inline std::uint32_t zone_of(const Deliveries& deliveries, const std::int32_t (&cell)[3],
+                                        int rows) {
+  std::uint32_t zone = 0;
+#pragma unroll
+  for (int axis = 0; axis < 3; ++axis) {
+    if (cell[axis] < deliveries.inner_begin[axis]) zone |= 1U << (2 * axis);
+    if (cell[axis] + (axis == 1 ? rows - 1 : 0) >= deliveries.inner_end[axis]) zone |= 2U << (2 * axis);
+  }
+  return zone;
+}
+
+// For a whole block. A delivery reads three tables one after another, and this brings them into the cache
+// while the block computes. No sector starts with a word of all ones.
+class TablePrefetch {
+ public:
+  __device__ explicit TablePrefetch(const Deliveries& deliveries) {
+    constexpr std::uint32_t zones_in_sector = table_sector / sizeof(ZoneList);
+    if (threadIdx.x < deliveries.table_sectors) word_ = deliveries.zones[zones_in_sector * threadIdx.x].begin;
+  }
+
+  // The compiler would drop a load that nothing uses.
+  __device__ void finish() const {
+    if (word_ == UINT32_MAX) __trap();
+  }
+
+ private:
+  std::uint32_t word_ = 0;
+};
+
+// The counts are right for a single row.
+template <int rows, class... T>
+__device__ DeliveryCounts deliver(const Deliveries& deliveries, std::uint32_t zone, std::uint32_t epoch,
+                                  const FieldTargets<sizeof...(T)>& fields, const std::int32_t (&cell)[3],
+                                  const Values<T...> (&values)[rows]) {
+  const std::int32_t shift = zone == 1 ? deliveries.own_shift[0] : zone == 2 ? deliveries.own_shift[1] : 0;
+  if (shift != 0 && static_cast<std::uint32_t>(cell[0]) < deliveries.row_length) {
+#pragma unroll
+    for (int row = 0; row < rows; ++row)
+      store_cell(fields, cell[0] + shift, cell[1] + row, cell[2], values[row]);
+    return {.all = 1};
+  }
+  DeliveryCounts counts;
+  const ZoneList list = deliveries.zones[zone];
+#pragma unroll 1
+  for (std::uint32_t i = list.begin; i < list.end; ++i) {
+    const SendBox box = deliveries.boxes[i];
+    const auto misses = [&](int axis, int length) {
+      return static_cast<std::uint32_t>(cell[axis] - box.begin[axis] + length - 1) >=
+             box.extent[axis] + length - 1;
+    };
+    if (misses(0, 1) || misses(1, rows) || misses(2, 1)) continue;
+    deliver_to_box(deliveries, box, epoch, fields, cell, values);
+    ++counts.all;
+    counts.remote += box.is_remote;
+  }
+  return counts;
+}
+
+}  // namespace halocline::detail

@@ -1,0 +1,138 @@
+// The user's own arrays, in the forms that CUDA codes hold them, with no dependency on any of those
+// libraries.
+#pragma once
+
+#include <halocline/core/span.hpp>
+#include <halocline/detail/field/field_layout.hpp>
+
+namespace halocline {
+namespace detail {
+
+template <class Array>
+concept MdspanLike = requires(const Array& array) {
+  array.data_handle();
+  array.extent(0);
+  array.stride(0);
+  Array::rank();
+};
+
+// A dense class of several axes may have another order than the grid, and only its strides would tell.
+template <class Array>
+concept HasAxes = requires(Array& a) { a.extent(0); } || requires(Array& a) { a.dimension(0); } ||
+                  requires(Array& a) { a.shape(); } || requires(Array& a) { a.rows(); };
+
+template <class Array>
+concept EigenVector = EigenLike<Array> && std::remove_cvref_t<Array>::IsVectorAtCompileTime != 0;
+
+template <class Array>
+concept PitchedLike = requires(const Array& array) {
+  array.ptr;
+  array.pitch;
+  array.xsize;
+  array.ysize;
+};
+
+}  // namespace detail
+
+template <Element T, int N>
+class Field;
+
+/// Rows along the contiguous axis that start `pitch` bytes apart.
+template <class T>
+struct Pitched {
+  T* data;            ///< The first row.
+  std::size_t pitch;  ///< In bytes.
+};
+
+/// Describes what `cudaMallocPitch` returned, for a Field.
+template <class T>
+Pitched<T> pitched(T* data, std::size_t pitch) {
+  return {data, pitch};
+}
+
+/// An array of the user's that holds one block's cells, ghosts included. It starts with the first ghost cell.
+template <class T, int N>
+class FieldMemory {
+ public:
+  /// No memory.
+  FieldMemory() = default;
+  /// Cells without padding, in the grid's order.
+  FieldMemory(T* data) : data_(data) {}
+  /// Strides count elements.
+  FieldMemory(T* data, const Index<N>& strides) : data_(data), shape_{.strides = detail::widen(strides)} {}
+
+  /// The same for planar components, which start `component_stride` elements apart.
+  FieldMemory(T* data, const Index<N>& strides, std::int64_t component_stride)
+      : data_(data), shape_{.strides = detail::widen(strides), .component_stride = component_stride} {}
+
+  /// A Buffer, a Span, a `std::vector` or a Thrust vector with exactly the cells, in the grid's order. A
+  /// temporary that owns its elements is refused.
+  template <detail::Contiguous Container>
+    requires(std::same_as<detail::ElementOf<Container>, T> && detail::OutlivesCall<Container> &&
+             (!detail::HasAxes<Container> || (N > 1 && detail::EigenVector<Container>)))
+  FieldMemory(
+      Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): this class has no size()
+      : data_(detail::dense_data(container)), shape_{.size = static_cast<std::uint64_t>(container.size())} {}
+
+  /// An `mdspan` or a Kokkos view, whose extents include the ghosts.
+  template <class Array>
+    requires(detail::MdspanLike<Array> || detail::KokkosLike<Array>)
+  FieldMemory(const Array& array) {
+    if constexpr (detail::MdspanLike<Array>) {
+      static_assert(Array::rank() == N, "the array must have as many dimensions as the grid");
+      data_ = array.data_handle();
+    } else {
+      static_assert(static_cast<int>(Array::rank) == N, "the array must have as many dimensions as the grid");
+      data_ = array.data();
+    }
+    Index<N> strides;
+    Index<N> extents;
+    for (int axis = 0; axis < N; ++axis) {
+      strides[axis] = static_cast<std::int64_t>(array.stride(static_cast<std::size_t>(axis)));
+      extents[axis] = static_cast<std::int64_t>(array.extent(static_cast<std::size_t>(axis)));
+    }
+    set_shape(extents, strides);
+  }
+
+  /// An Eigen matrix or block for two axes, or a vector for one, with any strides. Axis 0 counts its rows.
+  template <detail::EigenLike Array>
+    requires(N == (detail::EigenVector<Array> ? 1 : 2) && std::same_as<detail::ElementOf<Array>, T> &&
+             detail::OutlivesCall<Array>)
+  FieldMemory(Array&& array)  // NOLINT(bugprone-forwarding-reference-overload): this class has no strides
+      : data_(array.data()) {
+    if constexpr (N == 1) {
+      set_shape({array.size()}, {array.innerStride()});
+    } else {
+      set_shape({array.rows(), array.cols()}, {array.rowStride(), array.colStride()});
+    }
+  }
+
+  /// What `cudaMalloc3D` returns.
+  template <detail::PitchedLike Pointer>
+  FieldMemory(const Pointer& pointer)
+      : data_(static_cast<T*>(pointer.ptr)),
+        shape_{.pitch = static_cast<std::uint64_t>(pointer.pitch),
+               .rows = static_cast<std::uint64_t>(pointer.ysize)} {}
+
+  /// What pitched() returns.
+  FieldMemory(const Pitched<T>& rows) : data_(rows.data), shape_{.pitch = rows.pitch} {}
+
+  /// This memory as the cells `box`. Throws UsageError if it cannot hold them.
+  [[nodiscard]] View<T, N> view(const Box<N>& box, Order order) const {
+    return {data_, box,
+            detail::narrow<N>(detail::strides_in(shape_, {N, detail::widen(box), order, sizeof(T)}).cells)};
+  }
+
+ private:
+  template <Element, int>
+  friend class Field;
+
+  void set_shape(const Index<N>& extents, const Index<N>& strides) {
+    shape_ = {.strides = detail::widen(strides), .extents = detail::widen(extents, 1)};
+  }
+
+  T* data_ = nullptr;
+  detail::ArrayShape shape_;
+};
+
+}  // namespace halocline

@@ -1,0 +1,188 @@
+// A structured grid, divided among the ranks.
+#pragma once
+
+#include <halocline/comm/communicator.hpp>
+#include <halocline/detail/decomposition/grid_setup.hpp>
+#include <halocline/detail/decomposition/block_boxes.hpp>
+
+#include <algorithm>
+
+namespace halocline {
+
+template <int N>
+class Grid;
+
+namespace detail {
+template <int N>
+const std::shared_ptr<const Decomposition>& decomposition_of(const Grid<N>& grid);
+}
+
+/// A grid of 1 to 6 axes, divided into blocks. Copies are cheap.
+///
+/// A block's local indices start at 0 with its first owned cell, so ghosts before it have negative ones. The
+/// global index is the local one plus `owned().begin`. An argument `local`, here and in a Field, numbers the
+/// blocks of this process. Each rank has one unless the grid is from_boxes(), so that is the local rank.
+template <int N>
+class Grid {
+ public:
+  /// Collective. Divides the cells as evenly as they go. Ranks are numbered as by `MPI_Cart_create`,
+  /// unless `options.tile_by_node` is set.
+  Grid(const Communicator& comm, const GridOptions<N>& options)
+      : Grid(detail::divide_grid(comm, detail::widen(options)), comm, options) {}
+
+  /// Collective. Keeps a decomposition that exists: each rank gives the global cells that it owns. The boxes
+  /// need not line up, and may be empty. Boxes that overlap, leave cells out without `options.gaps` or
+  /// contradict `options.ranks` are a SetupError, and so is `options.tile_by_node`.
+  Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned)
+      : Grid(detail::tile_grid(comm, detail::widen(options), widen_all(owned)), comm, options) {}
+
+  /// Collective. The same with any number of boxes for each rank, or none. Each is a block with ghosts of its
+  /// own, and they are numbered as they are listed, rank after rank.
+  static Grid from_boxes(const Communicator& comm, const GridOptions<N>& options,
+                         const PerRank<std::vector<Box<N>>>& owned) {
+    PerRank<std::size_t> counts;
+    for (const std::vector<Box<N>>& list : owned) counts.push_back(list.size());
+    const auto append = [&](std::vector<detail::WideBox>& boxes) {
+      for (const std::vector<Box<N>>& list : owned) {
+        for (const Box<N>& box : list) boxes.push_back(detail::widen(box));
+      }
+    };
+    return Grid(detail::tile_grid_with_lists(comm, detail::widen(options), counts, append), comm, options);
+  }
+
+  /// Collective. Keeps the decomposition of the `MPI_Cart` communicator that `comm` was made from. Each rank
+  /// gives the number of cells that it owns; `cells`, `periodic` and `ranks` follow from that. Options
+  /// that contradict them are a SetupError, and so is `tile_by_node`.
+  ///
+  /// `cut_axes` has the grid's axis for each dimension of the communicator, by default 0, 1 and so on. Any
+  /// other axes stay whole, and `periodic` counts for them.
+  static Grid from_cartesian(const Communicator& comm, const Index<N>& local_cells,
+                             GridOptions<N> options = {}, const std::vector<int>& cut_axes = {}) {
+    detail::WideGridOptions found = detail::widen(options);
+    const detail::WideBox box = detail::read_cartesian(comm, detail::widen(local_cells, 1), cut_axes, found);
+    options.cells = detail::narrow<N>(found.cells);
+    std::copy_n(found.periodic.begin(), N, options.periodic.begin());
+    std::copy_n(found.ranks.begin(), N, options.ranks.begin());
+    return Grid(comm, options, detail::narrow<N>(box));
+  }
+
+  /// The ranks.
+  [[nodiscard]] const Communicator& comm() const {
+    static_cast<void>(state());
+    return comm_;
+  }
+  /// The description, with `ranks` filled in where the library chose them.
+  [[nodiscard]] const GridOptions<N>& options() const { return state().options; }
+
+  /// The number of blocks in this process.
+  [[nodiscard]] int blocks() const { return state().own.count; }
+  /// The rank of this process that owns a block, as for Communicator::device.
+  [[nodiscard]] int local_rank_of(int local) const {
+    return state().decomposition->rank_of(block(local)) - comm().rank(0);
+  }
+
+  /// The global cells of a block of this process.
+  [[nodiscard]] Box<N> owned(int local = only_rank) const {
+    return detail::narrow<N>(state().decomposition->box(block(local)));
+  }
+  /// The global cells that any rank owns. Throws UsageError if it has several blocks.
+  [[nodiscard]] Box<N> owned_by(int rank) const {
+    const std::vector<Box<N>> boxes = boxes_of(rank);
+    if (boxes.size() > 1) detail::misuse("rank ", rank, " owns ", boxes.size(), " boxes: ask boxes_of");
+    return boxes.empty() ? Box<N>{} : boxes.front();
+  }
+  /// The global cells of each block of any rank.
+  [[nodiscard]] std::vector<Box<N>> boxes_of(int rank) const {
+    static_cast<void>(comm().process_of(rank));
+    const detail::Decomposition& all = *state().decomposition;
+    std::vector<Box<N>> boxes;
+    for (int each = all.first_block(rank); each < all.first_block(rank + 1); ++each)
+      boxes.push_back(detail::narrow<N>(all.box(each)));
+    return boxes;
+  }
+  /// The owned cells, in local indices.
+  [[nodiscard]] Box<N> local_box(int local = only_rank) const {
+    const Box<N> box = owned(local);
+    return {{}, box.end - box.begin};
+  }
+  /// The owned cells and the ghosts, in local indices: the cells of a field that is not staggered. An empty
+  /// block has no ghosts.
+  [[nodiscard]] Box<N> ghosted_box(int local = only_rank) const {
+    const Box<N> box = local_box(local);
+    return box.empty() ? box : detail::with_ghosts(box, options().halo);
+  }
+
+  /// The owned cells that an exchange leaves alone and whose stencils, if as wide as the halo, read no ghost.
+  /// They can be updated during an exchange. In local indices, and may be empty.
+  ///
+  /// It allows for the Halos that were made on this grid before the first call, which reach one layer further
+  /// on a staggered axis and behind Wall::mirror_about_cell, and it never changes. If such a Halo is made
+  /// later, its start() is a UsageError. Field::interior has no such order, and covers a field's last points.
+  [[nodiscard]] Box<N> interior(int local = only_rank) const {
+    return detail::narrow<N>(detail::grid_interior(*state().decomposition, block(local)));
+  }
+
+  /// The other owned cells, as up to 2N boxes that are not empty and do not overlap, in local indices.
+  [[nodiscard]] std::vector<Box<N>> boundary(int local = only_rank) const {
+    return detail::boxes_around(interior(local), local_box(local), options().order);
+  }
+
+  /// How many steps of a stencil that reaches `radius` cells one exchange allows: at most one if the boxes
+  /// leave gaps. Axes with neither neighbours nor walls do not count; if there are no others, the result is
+  /// huge.
+  [[nodiscard]] int depth(int radius = 1) const { return detail::depth_of(*state().decomposition, radius); }
+
+  /// The cells that step `substep` after an exchange computes, counting from 0, in local indices. They shrink
+  /// by `radius` with each step, to the owned cells at the last, and stop at edges that are not periodic.
+  ///
+  /// Between the steps, Selection::walls_only renews the ghosts beyond a Wall, and leaving that out is a
+  /// UsageError. The exception is a grid whose Halos have only mirrors. There the cells go on beyond the
+  /// walls, so that a stencil which is symmetric about them computes the mirror images itself.
+  [[nodiscard]] Box<N> valid(int substep, int radius = 1, int local = only_rank) const {
+    return detail::narrow<N>(detail::valid_box(*state().decomposition, block(local), {}, substep, radius));
+  }
+
+ private:
+  friend const std::shared_ptr<const detail::Decomposition>& detail::decomposition_of<N>(const Grid& grid);
+
+  struct State {
+    GridOptions<N> options;
+    detail::OwnBlocks own;
+    std::shared_ptr<const detail::Decomposition> decomposition;
+  };
+
+  Grid(detail::Decomposition&& decomposition, Communicator comm, GridOptions<N> options)
+      : comm_(std::move(comm)) {
+    std::copy_n(decomposition.options().ranks.begin(), N, options.ranks.begin());
+    const detail::OwnBlocks own(comm_, decomposition);
+    state_ = std::make_shared<const State>(
+        State{options, own, std::make_shared<const detail::Decomposition>(std::move(decomposition))});
+  }
+
+  static PerRank<detail::WideBox> widen_all(const PerRank<Box<N>>& boxes) {
+    PerRank<detail::WideBox> wide;
+    for (const Box<N>& box : boxes) wide.push_back(detail::widen(box));
+    return wide;
+  }
+
+  [[nodiscard]] const State& state() const {
+    if (!state_) detail::misuse("this Grid has been moved from");
+    return *state_;
+  }
+
+  [[nodiscard]] int block(int local) const {
+    return state().own.first + static_cast<int>(state().own.index(local));
+  }
+
+  Communicator comm_;
+  std::shared_ptr<const State> state_;
+};
+
+/// @cond
+template <int N>
+const std::shared_ptr<const detail::Decomposition>& detail::decomposition_of(const Grid<N>& grid) {
+  return grid.state().decomposition;
+}
+/// @endcond
+
+}  // namespace halocline

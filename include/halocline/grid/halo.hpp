@@ -1,0 +1,153 @@
+// The exchange of a grid's ghost cells.
+#pragma once
+
+#include <halocline/core/values.hpp>
+#include <halocline/detail/step/typed_update.hpp>
+#include <halocline/plan/plan.hpp>
+#include <halocline/grid/any_field.hpp>
+#include <halocline/grid/reduction.hpp>
+
+namespace halocline {
+namespace detail {
+
+template <class T, int N>
+inline constexpr bool is_field = false;
+template <class T, int N>
+inline constexpr bool is_field<Field<T, N>, N> = true;
+
+}  // namespace detail
+
+/// Fills the ghosts of one or more fields from their owners, in one round and with one message for each
+/// neighbour. The fields may have different types.
+class Halo : public detail::HaloBase {
+ public:
+  /// Collective. `arguments` are Fields or AnyFields, and then optionally PlanOptions. Nothing is exchanged
+  /// yet.
+  template <int N, class... Arguments>
+    requires(sizeof...(Arguments) > 0 && (int{std::same_as<Arguments, PlanOptions>} + ... + 0) < 2 &&
+             ((detail::is_field<Arguments, N> || std::same_as<Arguments, AnyField> ||
+               std::same_as<Arguments, PlanOptions>) &&
+              ...))
+  Halo(const Grid<N>& grid, const Arguments&... arguments)
+      : HaloBase(grid.comm(), detail::decomposition_of(grid), fields_among(arguments...),
+                options_among(arguments...)) {}
+
+  /// Collective. The same for a list of fields.
+  template <int N>
+  Halo(const Grid<N>& grid, const std::vector<AnyField>& fields, const PlanOptions& options = {})
+      : HaloBase(grid.comm(), detail::decomposition_of(grid), fields, options) {}
+
+  /// Collective. One field, with the options in braces.
+  template <class T, int N>
+  Halo(const Grid<N>& grid, const Field<T, N>& field, PlanOptions&& options)
+      : Halo(grid, field, std::as_const(options)) {}
+
+  /// Fills the ghosts, after the work queued on `streams` and before the work queued next. The fields are
+  /// those of the set-up, or others of the same types and layouts. With more than 32 fields, or with memory
+  /// of your own on a grid that is Grid::from_boxes, any but those of the set-up are a UsageError.
+  template <class... T, int N>
+  void exchange(const Streams& streams, Field<T, N>&... fields) {
+    run(streams, {}, fields...);
+  }
+
+  /// The same for a list, or for a selection from it. The first call with each Selection plans it: that is
+  /// collective, allocates, and cannot be captured.
+  void exchange(const Streams& streams, const std::vector<AnyField>& fields,
+                const Selection& selection = {}) {
+    run_list(streams, fields, {}, selection);
+  }
+
+  /// A time step: sets each owned cell of the fields to `function(i...)`, and fills their ghosts. The result
+  /// is that of for_each and exchange(), which other ranks may call in its place, but on `peer` and `proxy`
+  /// it takes one launch. On a GPU, compile the call with nvcc.
+  ///
+  /// `arguments` are the fields, as for exchange(); the function, or a `std::vector` with one for each rank
+  /// of this process; and optionally a Reduction. The function is called once for each cell, with local
+  /// indices and in no fixed order. It returns the cell's value, or values() with one for each field and then
+  /// one for the Reduction. To get the cell's old values, it takes one more parameter for each field.
+  ///
+  /// A function that holds a view of one of these fields sees the values from before the call, at the cost of
+  /// a copy. One that was made before the fields were last swapped, and so reads what it is to write, is a
+  /// UsageError.
+  ///
+  /// It takes up to 32 fields of up to three axes, without stagger or components, and one block on each rank.
+  template <class... Arguments, class = detail::ThisCompiler>
+  void update(const Streams& streams, Arguments&&... arguments) {
+    constexpr auto fields = (std::size_t{detail::is_any_field<std::remove_reference_t<Arguments>>} + ... + 0);
+    detail::update_with(engine(), comm().local_size(), streams, std::tie(arguments...),
+                        std::make_index_sequence<fields>());
+  }
+
+  /// Begins an exchange and returns at once. Work queued before finish() runs beside it; it must not touch
+  /// the ghosts of these fields, nor write to the cells that ghosts mirror. Field::interior and
+  /// Grid::interior are clear of both.
+  template <class... T, int N>
+  void start(const Streams& streams, Field<T, N>&... fields) {
+    run(streams, {.split = true}, fields...);
+  }
+
+  /// The same for a list, or for a selection from it.
+  void start(const Streams& streams, const std::vector<AnyField>& fields, const Selection& selection = {}) {
+    run_list(streams, fields, {.split = true}, selection);
+  }
+
+  /// The reverse of exchange(): combines each ghost into the cell that it mirrors, in a fixed order and with
+  /// the sign of any Wall between them, and leaves the ghosts as they are. Needs PlanOptions::reverse.
+  ///
+  /// The blocks that share a point of a staggered field, also across a period, each hold a part of its value.
+  /// They all get the combination of those parts and of the point's ghosts, with the same bits.
+  template <Reducible... T, int N>
+  void accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
+    run(streams, {detail::Direction::reverse, op}, fields...);
+  }
+
+  /// The same for a list, or for a selection from it.
+  void accumulate(const Streams& streams, Op op, const std::vector<AnyField>& fields,
+                  const Selection& selection = {}) {
+    run_list(streams, fields, {detail::Direction::reverse, op}, selection);
+  }
+
+  /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts of
+  /// these fields, nor touch the cells that they mirror or the points that blocks share. Field::interior and
+  /// Grid::interior are clear of those.
+  template <Reducible... T, int N>
+  void start_accumulate(const Streams& streams, Op op, Field<T, N>&... fields) {
+    run(streams, {detail::Direction::reverse, op, true}, fields...);
+  }
+
+  /// The same for a list, or for a selection from it.
+  void start_accumulate(const Streams& streams, Op op, const std::vector<AnyField>& fields,
+                        const Selection& selection = {}) {
+    run_list(streams, fields, {detail::Direction::reverse, op, true}, selection);
+  }
+
+ private:
+  template <class... Arguments>
+  static PlanOptions options_among(const Arguments&... arguments) {
+    PlanOptions options;
+    const auto take = [&]<class Argument>(const Argument& argument) {
+      if constexpr (std::same_as<Argument, PlanOptions>) options = argument;
+    };
+    (take(arguments), ...);
+    return options;
+  }
+
+  template <class... Arguments>
+  static std::vector<AnyField> fields_among(const Arguments&... arguments) {
+    std::vector<AnyField> fields;
+    const auto take = [&]<class Argument>(const Argument& argument) {
+      if constexpr (!std::same_as<Argument, PlanOptions>) fields.emplace_back(argument);
+    };
+    (take(arguments), ...);
+    return fields;
+  }
+
+  template <class... T, int N>
+  void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
+    detail::bind_fields(engine(), std::array{&detail::description_of(fields)...}, request.direction);
+    if (request.split) detail::expect_interior_spared(engine());
+    execute(streams, request);
+  }
+};
+
+}  // namespace halocline

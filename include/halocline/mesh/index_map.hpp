@@ -1,0 +1,79 @@
+// Which elements of unstructured arrays are ghosts, and of what.
+#pragma once
+
+#include <halocline/comm/communicator.hpp>
+#include <halocline/detail/plan/spec.hpp>
+
+namespace halocline {
+
+/// What is added to a position as it crosses a periodic boundary.
+using Shift = std::array<double, 3>;
+
+/// Elements of a rank's arrays that go to, or come from, one rank. There may be several lists for that rank,
+/// and it may be the rank itself.
+struct IndexList {
+  int rank = 0;                         ///< The other end.
+  std::vector<std::int64_t> indices{};  ///< Positions in this rank's arrays.
+  Shift shift{};                        ///< For Shifted arrays. Only a list that is sent can have one.
+};
+
+class IndexMap;
+
+namespace detail {
+struct IndexRoutes;
+struct ArrayShift {
+  bool shifted = false;
+  std::optional<int> axis{};
+};
+// Adds the parts to `ranks`, which have only their arrays.
+PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankSpec> ranks,
+                         std::initializer_list<ArrayShift> shifts);
+}  // namespace detail
+
+/// For a mesh or particles what a Grid is for a structured grid: it says which element of which rank each
+/// ghost mirrors. Any number of IndexHalo plans can be made from it. Copies are cheap.
+class IndexMap {
+ public:
+  /// Collective. Each rank gives the global ids of what it owns and of its ghosts, in the order of its
+  /// arrays, in which the ghosts follow the owned elements. Ids are 0 or more and need not be dense; a ghost
+  /// may repeat, or mirror an element of its own rank. `shifts`, if given, has one for each ghost, or none on
+  /// a rank. All may be in host or GPU memory.
+  static IndexMap from_ids(const Communicator& comm, const PerRank<Span<const std::int64_t>>& owned,
+                           const PerRank<Span<const std::int64_t>>& ghosts,
+                           const PerRank<Span<const Shift>>& shifts = {});
+
+  /// Collective. Each rank says how many elements it owns, and which of them other ranks need. The ghosts
+  /// follow the owned elements, in the order of the senders' ranks and then of their lists.
+  static IndexMap from_sends(const Communicator& comm, const PerRank<std::size_t>& owned,
+                             const PerRank<std::vector<IndexList>>& sends);
+
+  /// Collective. For a code that knows both ends, and keeps its ghosts anywhere in its arrays. The lists that
+  /// one rank sends to another meet that one's `receives` from it in order; IndexHalo checks that they agree.
+  static IndexMap from_lists(const Communicator& comm, const PerRank<std::vector<IndexList>>& sends,
+                             const PerRank<std::vector<IndexList>>& receives);
+  /// Collective. The same for arrays of `sizes` elements. Otherwise size() ends at the highest index.
+  static IndexMap from_lists(const Communicator& comm, const PerRank<std::vector<IndexList>>& sends,
+                             const PerRank<std::vector<IndexList>>& receives,
+                             const PerRank<std::size_t>& sizes);
+
+  /// The communicator given at construction.
+  [[nodiscard]] const Communicator& comm() const { return comm_; }
+  /// The elements of each array, ghosts included.
+  [[nodiscard]] std::size_t size(int local = only_rank) const;
+  /// How many of them are ghosts.
+  [[nodiscard]] std::size_t ghosts(int local = only_rank) const;
+
+ private:
+  friend class AnyIndexHalo;
+  friend detail::PlanSpec detail::describe_ghosts(const IndexMap& map, std::vector<detail::RankSpec> ranks,
+                                                  std::initializer_list<detail::ArrayShift> shifts);
+
+  IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes);
+
+  [[nodiscard]] const std::vector<detail::IndexRoutes>& routes() const;
+
+  Communicator comm_;
+  std::shared_ptr<const std::vector<detail::IndexRoutes>> routes_;
+};
+
+}  // namespace halocline
