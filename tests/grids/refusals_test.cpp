@@ -245,7 +245,7 @@ TEST_CASE("Arrays of a mesh must have its size, and ids their limits", "[refusal
   hc::Buffer<double> three_times(world().device(), 12);
   const auto map = hc::IndexMap::from_sends(world(), 4, std::vector<hc::IndexList>());
   CHECK_THAT(setup_error([&] { hc::AnyIndexHalo(map, {three_times}); }),
-             ContainsSubstring("array 0 of rank 0 has 12 values, but needs 4 x 1"));
+             ContainsSubstring("array 0 of rank 0 has 12 elements, but"));
   hc::AnyIndexHalo halo(map, {hc::AnySpan(three_times, {hc::interleaved(3)})});
   CHECK_THROWS_WITH(halo.exchange(hc::Stream(), {hc::AnySpan(three_times, {hc::planar(3)})}),
                     ContainsSubstring("3 planar"));

@@ -9,16 +9,12 @@ namespace halocline {
 
 /// Whether MPI takes pointers to GPU memory, and how we know. The same on all processes.
 struct MpiProbe {
-  /// From the transfers alone: the claims below are wrong in both directions.
+  /// From the transfers alone: the library's claim is wrong in both directions.
   Answer gpu_aware = Answer::unknown;
   /// All findings in one line.
   std::string evidence{};
   /// What the MPI library says of itself.
   Answer vendor_claim = Answer::unknown;
-  /// Whether UCX says that it handles GPU memory; unknown if MPI has not loaded it.
-  Answer ucx_claim = Answer::unknown;
-  /// The outcome of the transfers inside each node.
-  Answer within_node = Answer::unknown;
   /// The outcome of the transfers between nodes; unknown on one node.
   Answer between_nodes = Answer::unknown;
 };

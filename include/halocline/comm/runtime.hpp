@@ -40,8 +40,6 @@ class Runtime {
   /// would wait for the other processes.
   ~Runtime();
 
-  /// The device of each rank that this process owns.
-  [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   /// One line on what this process got, and why.
   [[nodiscard]] const std::string& reason() const { return reason_; }
   /// What looks wrong about this process's placement, though it can run. Nothing is printed.
@@ -52,7 +50,6 @@ class Runtime {
   void start_on(MPI_Comm comm, const RuntimeOptions& options);
 
   int exceptions_at_start_ = std::uncaught_exceptions();
-  std::vector<Device> devices_;
   std::string reason_;
   std::vector<std::string> warnings_;
 };

@@ -117,12 +117,6 @@ class FieldMemory {
   /// What pitched() returns.
   FieldMemory(const Pitched<T>& rows) : data_(rows.data), shape_{.pitch = rows.pitch} {}
 
-  /// This memory as the cells `box`. Throws UsageError if it cannot hold them.
-  [[nodiscard]] View<T, N> view(const Box<N>& box, Order order) const {
-    return {data_, box,
-            detail::narrow<N>(detail::strides_in(shape_, {N, detail::widen(box), order, sizeof(T)}).cells)};
-  }
-
  private:
   template <Element, int>
   friend class Field;

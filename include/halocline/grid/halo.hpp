@@ -74,7 +74,7 @@ class Halo : public detail::HaloBase {
   template <class... Arguments, class = detail::ThisCompiler>
   void update(const Streams& streams, Arguments&&... arguments) {
     constexpr auto fields = (std::size_t{detail::is_any_field<std::remove_reference_t<Arguments>>} + ... + 0);
-    detail::update_with(engine(), comm().local_size(), streams, std::tie(arguments...),
+    detail::update_with(halo_engine(), comm().local_size(), streams, std::tie(arguments...),
                         std::make_index_sequence<fields>());
   }
 
@@ -144,9 +144,7 @@ class Halo : public detail::HaloBase {
 
   template <class... T, int N>
   void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
-    detail::bind_fields(engine(), std::array{&detail::description_of(fields)...}, request.direction);
-    if (request.split) detail::expect_interior_spared(engine());
-    execute(streams, request);
+    run_fields(streams, std::array{&detail::description_of(fields)...}, request);
   }
 };
 

@@ -1,6 +1,7 @@
 // Launches a kernel of your own that also does a Halo's exchange. It is empty unless nvcc compiles it.
 #pragma once
 
+#include <halocline/detail/core/trace.hpp>
 #include <halocline/detail/step/kernel_arguments.hpp>
 #include <halocline/grid/device_halo.hpp>
 #include <halocline/grid/halo.hpp>
@@ -46,15 +47,16 @@ class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
     (detail::expect_written(fields.view(), arguments...), ...);
     detail::Recording::note(arguments...);
     const detail::HaloLinks& halo = plan_.links();
-    const auto queue = [&](Stream on) {
-      const Targets targets{{Targets::target_of(fields.view(), halo.deliveries.order)...}};
-      const bool is_checked = !std::exchange(was_launched_, true) && halo.links.counters != nullptr;
-      detail::launch_fused(halo.links, kernel_, {shape_.blocks, shape_.threads, shape_.shared_bytes}, on,
-                           DeviceHalo<N, T...>(halo, targets, shape_.reads_ghosts, is_checked), arguments...);
-      if (is_checked)
-        detail::launch_kernel(detail::check_waited_kernel<detail::FusedLinks>, {1, 1}, on, halo.links);
-    };
-    plan_.run(stream, std::array{&detail::description_of(fields)...}, std::ref(queue));
+    const detail::TraceRange range(plan_.title().c_str());
+    const Stream on = plan_.begin(stream, std::array{&detail::description_of(fields)...});
+    const DeviceGuard guard(plan_.device());
+    const Targets targets{{Targets::target_of(fields.view(), halo.deliveries.order)...}};
+    const bool is_checked = !std::exchange(was_launched_, true) && halo.links.counters != nullptr;
+    detail::launch_fused(halo.links, kernel_, {shape_.blocks, shape_.threads, shape_.shared_bytes}, on,
+                         DeviceHalo<N, T...>(halo, targets, shape_.reads_ghosts, is_checked), arguments...);
+    if (is_checked)
+      detail::launch_kernel(detail::check_waited_kernel<detail::FusedLinks>, {1, 1}, on, halo.links);
+    plan_.end(stream);
   }
 
  private:

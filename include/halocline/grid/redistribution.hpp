@@ -28,7 +28,9 @@ class RedistributionBase : public Plan {
   friend struct RedistributionState;
 
   RedistributionBase(const Communicator& comm, const std::shared_ptr<RedistributionState>& state,
-                    const PlanOptions& options);
+                     const PlanOptions& options);
+
+  std::shared_ptr<RedistributionState> state_;
 };
 
 }  // namespace detail

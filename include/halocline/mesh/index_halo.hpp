@@ -1,7 +1,7 @@
 // The exchange of the ghosts of a mesh or of particles.
 #pragma once
 
-#include <halocline/plan/plan.hpp>
+#include <halocline/detail/mesh/span_plan.hpp>
 #include <halocline/mesh/index_map.hpp>
 
 namespace halocline {
@@ -20,12 +20,12 @@ namespace detail {
 template <class T>
 struct HaloArray {
   using Type = T;
-  static constexpr ArrayShift shift{};
+  static SpanOptions options() { return {}; }
 };
 template <class T, int... axis>
 struct HaloArray<Shifted<T, axis...>> {
   using Type = T;
-  static constexpr ArrayShift shift{true, axis...};
+  static SpanOptions options() { return {.shifted = true, .axis = {axis...}}; }
 };
 
 }  // namespace detail
@@ -73,19 +73,15 @@ class IndexHalo : public Plan {
   /// the GPU.
   void replan(const IndexMap& map, const Arrays<T>&... arrays) {
     remake([&] {
-      if (detail::context_of(map.comm()) != detail::context_of(comm()))
-        detail::misuse("plan '", info().name, "' was given a map of another communicator");
+      detail::expect_map_of(*this, map.comm());
       return describe(map, arrays...);
     });
   }
 
  private:
   static detail::PlanSpec describe(const IndexMap& map, const Arrays<T>&... arrays) {
-    (detail::expect_per_rank("an array", arrays.size(), map.comm().local_size()), ...);
-    std::vector<detail::RankSpec> ranks;
-    for (int local = 0; local < map.comm().local_size(); ++local)
-      ranks.push_back({.arrays = {detail::array_of(arrays[local])...}});
-    return detail::describe_ghosts(map, std::move(ranks), {detail::HaloArray<T>::shift...});
+    return detail::describe_spans(map.comm(), map.routes(), false,
+                                  {AnySpan(arrays, detail::HaloArray<T>::options())...});
   }
 
   void run(const Streams& streams, const detail::Request& request, const Arrays<T>&... arrays) {

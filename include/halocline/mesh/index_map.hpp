@@ -17,18 +17,9 @@ struct IndexList {
   Shift shift{};                        ///< For Shifted arrays. Only a list that is sent can have one.
 };
 
-class IndexMap;
-
 namespace detail {
 struct IndexRoutes;
-struct ArrayShift {
-  bool shifted = false;
-  std::optional<int> axis{};
-};
-// Adds the parts to `ranks`, which have only their arrays.
-PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankSpec> ranks,
-                         std::initializer_list<ArrayShift> shifts);
-}  // namespace detail
+}
 
 /// For a mesh or particles what a Grid is for a structured grid: it says which element of which rank each
 /// ghost mirrors. Any number of IndexHalo plans can be made from it. Copies are cheap.
@@ -49,12 +40,10 @@ class IndexMap {
 
   /// Collective. For a code that knows both ends, and keeps its ghosts anywhere in its arrays. The lists that
   /// one rank sends to another meet that one's `receives` from it in order; IndexHalo checks that they agree.
-  static IndexMap from_lists(const Communicator& comm, const PerRank<std::vector<IndexList>>& sends,
-                             const PerRank<std::vector<IndexList>>& receives);
-  /// Collective. The same for arrays of `sizes` elements. Otherwise size() ends at the highest index.
+  /// The arrays have `sizes` elements, or without those end at the highest index.
   static IndexMap from_lists(const Communicator& comm, const PerRank<std::vector<IndexList>>& sends,
                              const PerRank<std::vector<IndexList>>& receives,
-                             const PerRank<std::size_t>& sizes);
+                             const PerRank<std::size_t>& sizes = {});
 
   /// The communicator given at construction.
   [[nodiscard]] const Communicator& comm() const { return comm_; }
@@ -63,14 +52,12 @@ class IndexMap {
   /// How many of them are ghosts.
   [[nodiscard]] std::size_t ghosts(int local = only_rank) const;
 
- private:
-  friend class AnyIndexHalo;
-  friend detail::PlanSpec detail::describe_ghosts(const IndexMap& map, std::vector<detail::RankSpec> ranks,
-                                                  std::initializer_list<detail::ArrayShift> shifts);
-
-  IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes);
-
+  /// @cond
   [[nodiscard]] const std::vector<detail::IndexRoutes>& routes() const;
+  /// @endcond
+
+ private:
+  IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes);
 
   Communicator comm_;
   std::shared_ptr<const std::vector<detail::IndexRoutes>> routes_;

@@ -30,7 +30,6 @@ class PmeLink {
 
   [[nodiscard]] virtual const PmeArrays& atoms(int local) const = 0;
   [[nodiscard]] virtual const std::vector<PmeSlice>& slices(int local) const = 0;
-  [[nodiscard]] virtual std::uint64_t replans() const = 0;
   [[nodiscard]] virtual const PlanInfo& info() const = 0;
 
   virtual void exchange(Quantity quantity, const Streams& streams) = 0;
@@ -93,12 +92,8 @@ class PmeChannel {
   [[nodiscard]] const std::vector<PmeSlice>& slices(int local = only_rank) const {
     return link().slices(local);
   }
-  /// How often replan() has run, for a PME rank to tell that its atoms have changed.
-  [[nodiscard]] std::uint64_t replans() const { return link().replans(); }
   /// What the plan for the forces, which has all the links, chose.
   [[nodiscard]] const PlanInfo& info() const { return link().info(); }
-  /// What carries the atoms inside a node.
-  [[nodiscard]] Transport transport() const { return info().transport; }
 
   /// Moves the coordinates, after the work queued on `streams` and before the work queued next.
   void exchange_coordinates(const Streams& streams) { link().exchange(Quantity::coordinates, streams); }

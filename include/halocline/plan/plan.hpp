@@ -53,6 +53,8 @@ class Plan {
   // `describe` must not communicate. If it throws on any rank, all throw.
   Plan(const Communicator& comm, std::string_view kind, const PlanOptions& options,
        const std::function<detail::PlanSpec()>& describe);
+  Plan(Communicator comm, std::shared_ptr<detail::Engine> prepared)
+      : comm_(std::move(comm)), engine_(std::move(prepared)) {}
   ~Plan() { release(); }
 
   void remake(const std::function<detail::PlanSpec()>& describe);

@@ -1,10 +1,20 @@
-// The functions that gpu.hpp declares.
+// The functions that gpu.hpp and trace.hpp declare.
 #pragma once
 
 #include <halocline/detail/core/gpu.hpp>
+#include <halocline/detail/core/trace.hpp>
 
 #include <algorithm>
 #include <vector>
+
+#if HALOCLINE_HAS_CUDA && __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+HALOCLINE_DEFINE halocline::detail::TraceRange::TraceRange(const char* name) { nvtxRangePushA(name); }
+HALOCLINE_DEFINE halocline::detail::TraceRange::~TraceRange() { nvtxRangePop(); }
+#else
+HALOCLINE_DEFINE halocline::detail::TraceRange::TraceRange(const char* /*name*/) {}
+HALOCLINE_DEFINE halocline::detail::TraceRange::~TraceRange() = default;
+#endif
 
 namespace halocline::detail::gpu {
 

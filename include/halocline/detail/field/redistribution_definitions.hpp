@@ -197,15 +197,14 @@ HALOCLINE_DEFINE RedistributionBase::RedistributionBase(const End& from, const E
 HALOCLINE_DEFINE RedistributionBase::RedistributionBase(const Communicator& comm,
                                                       const std::shared_ptr<RedistributionState>& state,
                                                       const PlanOptions& options)
-    : Plan(comm, "redistribution", options, [&] { return std::exchange(state->described, {}); }) {
-  engine().keep(state, 0);
-}
+    : Plan(comm, "redistribution", options, [&] { return std::exchange(state->described, {}); }), state_(state) {}
 
 HALOCLINE_DEFINE void RedistributionBase::run(const Streams& streams, Span<const AnyField> from,
                                              Span<const AnyField> to, const Request& request) {
-  auto& state = *static_cast<RedistributionState*>(engine().pattern_state());
+  const std::string& name = info().name;
+  RedistributionState& state = *state_;
   state.list(from, to);
-  state.planned.check(info().name, state.listed);
+  state.planned.check(name, state.listed);
   state.expect_apart();
   state.planned.bind(engine(), state.listed);
   execute(streams, request);

@@ -1,4 +1,4 @@
-// What a halo keeps beside its plan.
+// A halo's plan, with its fields, its selections and what its steps need.
 #pragma once
 
 #include <halocline/detail/plan/engine.hpp>
@@ -8,30 +8,64 @@
 
 namespace halocline::detail {
 
-struct HaloState {
+class HaloEngine final : public Engine {
+ public:
   struct Rank {
     Box<3> cells;                      // as x, y and z
     std::unique_ptr<FusedHalo> fused;  // null on the CPU
     CheckedMemory result{};            // of the last reduction
     InPlaceUpdates in_place{};
   };
-
   // A selection has plans of its own, one for each round.
   struct Selected {
     Selection selection;
     std::vector<std::shared_ptr<Engine>> rounds;
   };
 
-  HaloFields fields{};
-  std::vector<RankMoves> moves{};                 // only during the set-up
-  std::vector<const FieldDescription*> listed{};  // the fields of a call
-  std::vector<Selected> selected{};
-  std::string why_no_step{};  // empty if update and HaloKernel can run; otherwise there are no `ranks`
-  std::vector<Rank> ranks{};
+  // Collective. `given` are the fields that `checked` describes.
+  HaloEngine(const Communicator& comm, HaloFields checked, FieldList given, const PlanOptions& options)
+      : Engine(context_of(comm), "halo", options), fields(std::move(checked)), why_no_step(find_obstacle()) {
+    const HaloParts parts(fields, {});
+    const std::vector<RankMoves> moves = parts.find_moves(comm);
+    prepare([&] { return parts.describe(given, moves); });
+    comm.collectively([&] {
+      for (int local = 0; local < comm.local_size() && why_no_step.empty(); ++local)
+        add_rank(local, moves[static_cast<std::size_t>(local)]);
+    });
+    fields.mark_grid();
+  }
+  // The tables of `ranks` are freed before Engine's destructor waits.
+  ~HaloEngine() { await_kernels(); }
 
-  static HaloState& of(const Engine& halo) { return *static_cast<HaloState*>(halo.pattern_state()); }
   [[nodiscard]] Order order() const { return fields.grid->options().order; }
   Rank& rank(int local) { return ranks[static_cast<std::size_t>(local)]; }
+
+  HaloFields fields;
+  std::vector<const FieldDescription*> listed;  // the fields of a call
+  std::vector<Selected> selected;
+  std::string why_no_step;  // empty if update and HaloKernel can run; otherwise there are no `ranks`
+  std::vector<Rank> ranks;
+
+ private:
+  [[nodiscard]] std::string find_obstacle() const {
+    if (fields.grid->has_lists()) return "its grid is from_boxes";
+    if (fields.planned.are_fixed()) return cat("it has more than ", max_arrays, " fields");
+    if (fields.grid->options().axes > 3) return "its grid has more than three axes";
+    for (std::size_t i = 0; i < fields.planned.size(); ++i) {
+      if (fields.planned[i].stagger != WideIndex{}) return cat("field ", i, " is staggered");
+      if (fields.planned[i].components.count() > 1) return cat("field ", i, " has components");
+    }
+    return {};
+  }
+
+  void add_rank(int local, const RankMoves& moves) {
+    const Decomposition& grid = *fields.grid;
+    Rank& added = ranks.emplace_back();
+    added.cells.end = by_speed(grid.local_box(context()->rank(local)).end, grid.options().axes, order(), 1);
+    if (!context()->device(local).is_gpu()) return;
+    added.fused = std::make_unique<FusedHalo>(prepared(), local, fields, moves);
+    add_buffer_bytes(added.fused->buffer_bytes());
+  }
 };
 
 }  // namespace halocline::detail

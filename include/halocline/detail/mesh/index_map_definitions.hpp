@@ -94,28 +94,6 @@ inline std::int64_t count_ghosts(int rank, const IndexRoutes& own) {
   return static_cast<std::int64_t>(ghosts.size());
 }
 
-HALOCLINE_DEFINE PlanSpec describe_ghosts(const IndexMap& map, std::vector<RankSpec> ranks,
-                                          std::initializer_list<ArrayShift> shifts) {
-  for (std::size_t local = 0; local < ranks.size(); ++local) {
-    const IndexRoutes& routes = map.routes()[local];
-    int array = 0;
-    for (const auto& [shifted, axis] : shifts) {
-      const auto number = static_cast<std::size_t>(array);
-      const Array& given = ranks[local].arrays[number];
-      const std::int64_t elements = given.bytes / given.type.size;
-      if (elements != routes.size) {
-        misuse("array ", array, " of rank ", map.comm().rank(static_cast<int>(local)), " has ", elements,
-               " elements, but with its ghosts needs ", routes.size,
-               elements > routes.size ? ": give a subspan, or give IndexMap::from_lists the size" : "");
-      }
-      if (shifted) check_shifted_axis(number, axis, given.type.size / size_of(given.type.scalar));
-      routes.add_parts(ranks[local], array, array, shifted, axis);
-      ++array;
-    }
-  }
-  return {.ranks = std::move(ranks)};
-}
-
 }  // namespace detail
 
 HALOCLINE_DEFINE IndexMap::IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes)
@@ -169,12 +147,6 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_sends(const Communicator& comm, const P
   });
   detail::append_arrivals(comm, routes);
   return {comm, std::move(routes)};
-}
-
-HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
-                                               const PerRank<std::vector<IndexList>>& sends,
-                                               const PerRank<std::vector<IndexList>>& receives) {
-  return from_lists(comm, sends, receives, {});
 }
 
 HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,

@@ -1,4 +1,4 @@
-// What plans over index lists share when their arrays are listed at run time.
+// What plans over index lists share.
 #pragma once
 
 #include <halocline/plan/plan.hpp>
@@ -8,9 +8,15 @@ namespace halocline::detail {
 
 struct IndexRoutes;
 
+// With `combines`, see PlanSpec.
+PlanSpec describe_spans(const Communicator& comm, const std::vector<IndexRoutes>& routes, bool combines,
+                        const std::vector<AnySpan>& spans);
+// Throws unless a plan that is made again is given a map of its own communicator.
+void expect_map_of(const Plan& plan, const Communicator& of_map);
+
 class SpanPlan : public Plan {
  protected:
-  // Collective. With `combines`, see PlanSpec.
+  // Collective.
   SpanPlan(const Communicator& comm, std::string_view kind, const std::vector<IndexRoutes>& routes,
            bool combines, const std::vector<AnySpan>& spans, const PlanOptions& options);
 

@@ -34,7 +34,7 @@ inline void add_span(const AnySpan& span, int local, const IndexRoutes& routes, 
   }
 }
 
-inline PlanSpec describe_spans(const Communicator& comm, const std::vector<IndexRoutes>& routes,
+HALOCLINE_DEFINE PlanSpec describe_spans(const Communicator& comm, const std::vector<IndexRoutes>& routes,
                                bool combines, const std::vector<AnySpan>& spans) {
   if (spans.empty() || spans.size() > max_arrays)
     misuse("a plan takes 1 to ", max_arrays, " arrays, not ", spans.size());
@@ -56,14 +56,23 @@ inline PlanSpec describe_spans(const Communicator& comm, const std::vector<Index
     for (int local = 0; local < comm.local_size(); ++local) {
       const IndexRoutes& own = routes[static_cast<std::size_t>(local)];
       const std::int64_t given = spans[number].arrays()[local].bytes / type.size;
-      if (given != checked_product(own.size, components.count())) {
-        misuse("array ", number, " of rank ", comm.rank(local), " has ", given, " values, but needs ",
-               own.size, " x ", components.count(), ": give its components, or a subspan");
+      const std::int64_t needed = checked_product(own.size, components.count());
+      if (given != needed) {
+        misuse("array ", number, " of rank ", comm.rank(local), " has ", given,
+               " elements, but ", combines ? "" : "with its ghosts ", "needs ", needed,
+               components.count() > 1 ? cat(" for ", components.count(), " components") : "",
+               given > needed ? ": give a subspan, or its components" : "",
+ given > needed && !combines ? ", or give IndexMap::from_lists the size" : "");
       }
       add_span(spans[number], local, own, plan.ranks[static_cast<std::size_t>(local)]);
     }
   }
   return plan;
+}
+
+HALOCLINE_DEFINE void expect_map_of(const Plan& plan, const Communicator& of_map) {
+  if (context_of(of_map) != context_of(plan.comm()))
+    misuse("plan '", plan.info().name, "' was given a map of another communicator");
 }
 
 HALOCLINE_DEFINE SpanPlan::SpanPlan(const Communicator& comm, std::string_view kind,
@@ -79,8 +88,7 @@ HALOCLINE_DEFINE SpanPlan::SpanPlan(const Communicator& comm, std::string_view k
 HALOCLINE_DEFINE void SpanPlan::replan_spans(const Communicator& of, const std::vector<IndexRoutes>& routes,
                                              const std::vector<AnySpan>& spans) {
   remake([&] {
-    if (context_of(of) != context_of(comm()))
-      misuse("plan '", info().name, "' was given a map of another communicator");
+    expect_map_of(*this, of);
     return describe_spans(of, routes, false, spans);
   });
   planned_ = spans;

@@ -10,23 +10,14 @@
 
 namespace halocline::detail {
 
-// When the caller's kernels are queued, relative to the exchange.
-enum class Stage { before, beside, instead, after };
-using StepWork = std::function<void(Stage, const Streams&)>;
-
+// A pattern with state that kernels use derives from it, so that a graph keeps that state alive too.
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
   // Collective. prepare() must follow.
   Engine(const std::shared_ptr<Context>& context, std::string_view kind, const PlanOptions& options)
       : plan_(context, kind, agree_on_options(*context, kind, options)) {}
 
-  // Kernels in flight use the plan's memory, and other ranks' through its mappings.
-  ~Engine() {
-    try {
-      if (!job_has_failed()) plan_.drain_devices();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA has failed or is unloaded, so nothing runs
-    }
-  }
+  ~Engine() { await_kernels(); }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
@@ -35,15 +26,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   [[nodiscard]] const PlanInfo& info() const { return plan_.info; }
   [[nodiscard]] const PlanCounters& counters() const { return counters_; }
   [[nodiscard]] bool was_captured() const { return was_captured_; }
-  [[nodiscard]] const PreparedPlan& prepared() const { return plan_; }
+  [[nodiscard]] PreparedPlan& prepared() { return plan_; }
   [[nodiscard]] const Bases& bases(int local) const { return bases_[static_cast<std::size_t>(local)]; }
-
-  // What a pattern keeps beside the plan. It lives as long as this does, so also for a graph.
-  void keep(std::shared_ptr<void> state, std::size_t buffer_bytes) {
-    pattern_state_ = std::move(state);
-    plan_.info.buffer_bytes += buffer_bytes;
-  }
-  [[nodiscard]] void* pattern_state() const { return pattern_state_.get(); }
 
   // Collective. Makes the plan, or makes it again; see Planner::prepare.
   void prepare(const std::function<PlanSpec()>& describe) {
@@ -95,10 +79,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   void run(const Streams& streams, const Request& request) {
     const TraceRange range(plan_.title.c_str());
-    expect_runnable(streams);
     if (request.direction == Direction::reverse) expect_reversible();
     checked_op(request.op);
-    exchange(streams, request, enter(streams));
+    enter(streams);
+    exchange(streams, request);
   }
 
   // Runs other plans, one after another, as one exchange of this one. Only a single one can be split.
@@ -124,31 +108,62 @@ class Engine : public std::enable_shared_from_this<Engine> {
     return capturing;
   }
 
-  // A forward exchange between kernels of the caller's. With `overlap`, some run beside it.
-  void run_amid(const Streams& streams, bool overlap, const StepWork& work) {
-    const TraceRange range(plan_.title.c_str());
-    expect_runnable(streams);
-    const bool capturing = enter(streams);
-    work(Stage::before, streams);
-    exchange(streams, {.split = overlap}, capturing);
-    if (overlap) {
-      work(Stage::beside, streams);
-      finish(streams);
+  // --- The steps of a run, for a pattern that queues kernels of its own with the exchange. It calls enter(),
+  // then exchange() or hand_over(), and leave() after its last kernel.
+
+  // Makes the streams follow the last run.
+  void enter(const Streams& streams) {
+    expect_ready(streams);
+    expect_idle();
+    capturing_ = false;
+    for (int local = 0; local < streams.size(); ++local) {
+      if (const std::optional<gpu::StreamId> id = ordering(local).identify(streams[local])) {
+        ordering(local).follow_last(streams[local], stream_id(local) = *id);
+        continue;
+      }
+      if (const TransportEntry* unfit = plan_.route.first_with(&TransportEntry::capturable, false)) {
+        misuse(plan_.title, " cannot be captured in a CUDA graph: the ", unfit->name,
+               " transport blocks the host. Ask for one that can with {.capturable = true}");
+      }
+      keep_with_graph(plan_.context->device(local), streams[local], shared_from_this());
+      capturing_ = was_captured_ = true;
     }
-    work(Stage::after, streams);
-    leave(streams, false);
   }
 
-  // A forward exchange that kernels of the caller's carry out. See fused_protocol.hpp.
-  void run_fused(const Streams& streams, const StepWork& work) {
-    const TraceRange range(plan_.title.c_str());
-    expect_runnable(streams);
-    if (plan_.route.between_nodes().thread_level != 0) expect_mpi(plan_.title);
-    const bool forked = begin(streams, {}, enter(streams), plan_.forward);
-    work(Stage::instead, call_.streams);
-    work(Stage::after, call_.streams);
-    leave(streams, forked);
+  void exchange(const Streams& streams, const Request& request) {
+    Schedule& schedule = schedule_of(request);
+    begin(streams, request);
+    schedule.start(call_);
+    if (request.split && info().blocks_host) {
+      memory_.hold(spec(), bases_.data());
+    } else {
+      schedule.finish(call_);
+    }
+    if (request.split) {
+      started_ = &schedule;
+    } else {
+      leave(streams);
+    }
   }
+
+  // Leaves a forward exchange to the pattern's kernels, and returns the streams for those.
+  const Streams& hand_over(const Streams& streams) {
+    if (plan_.route.between_nodes().thread_level != 0) expect_mpi(plan_.title);
+    begin(streams, {});
+    return call_.streams;
+  }
+
+  // Makes the next run follow what is on the streams now.
+  void leave(const Streams& streams) {
+    const bool forked = std::exchange(is_forked_, false);
+    for (int local = 0; local < streams.size(); ++local) {
+      if (forked) ordering(local).join(streams[local]);
+      if (!call_.capturing) ordering(local).set_last(streams[local], stream_id(local));
+    }
+    if (!call_.capturing) calls_.end(plan_, streams[0], stream_id(0));
+  }
+
+  // --- The end of a split exchange.
 
   void finish(const Streams& streams) {
     const TraceRange range(plan_.title.c_str());
@@ -160,7 +175,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
     started.finish_on_own_streams();
     for (int local = 0; local < streams.size() && !started.call_.capturing; ++local)
       started.stream_id(local) = ordering(local).identify(streams[local]).value_or(0);
-    started.leave(streams, true);
+    started.leave(streams);
   }
 
   // Completes an exchange that was started and not finished, since other ranks and MPI are still working on
@@ -169,9 +184,16 @@ class Engine : public std::enable_shared_from_this<Engine> {
     (started_instead_ ? *started_instead_ : *this).abandon_own(during_exception);
   }
 
-  // For timing one launch of a forward exchange alone.
-  void run_pack(const Streams& streams) { plan_.forward.pack({streams, bases_.data()}); }
-  void run_unpack(const Streams& streams) { plan_.forward.unpack({streams, bases_.data()}); }
+ protected:
+  void add_buffer_bytes(std::size_t bytes) { plan_.info.buffer_bytes += bytes; }
+
+  // Kernels in flight use the plan's memory, and other ranks' through its mappings.
+  void await_kernels() const noexcept {
+    try {
+      if (!job_has_failed()) plan_.drain_devices();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): CUDA has failed or is unloaded, so nothing runs
+    }
+  }
 
  private:
   friend class CapturedCalls<Engine>;
@@ -191,10 +213,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   }
 
   // A Graph tells of the call at each launch.
-  void count_call(const Streams& streams, const Request& request, bool capturing) {
+  void count_call(const Streams& streams, const Request& request) {
     Recording* const recording = Recording::current();
-    if (recording == nullptr) return calls_.begin(plan_, request, capturing);
-    if (capturing) {
+    if (recording == nullptr) return calls_.begin(plan_, request, capturing_);
+    if (capturing_) {
       CapturedCalls<Engine>::in(*recording, *this).add(request, streams, *recording);
     } else {
       Recording::expect_no_capture(plan_.title);
@@ -234,36 +256,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
     if (info().blocks_host) expect_mpi(plan_.title);
   }
 
-  void expect_runnable(const Streams& streams) const {
-    expect_ready(streams);
-    expect_idle();
-  }
-
-  // Returns whether the exchange runs on the plan's own streams.
-  bool begin(const Streams& streams, const Request& request, bool capturing, const Schedule& schedule) {
-    count_call(streams, request, capturing);
+  void begin(const Streams& streams, const Request& request) {
+    count_call(streams, request);
     // Ranks of one process wait for each other, so they need streams that are known to differ.
-    const bool forked = request.split || streams.size() > 1;
-    call_ = {forked ? plan_.streams : streams, bases_.data(), request.op, capturing, request.split};
-    for (int local = 0; forked && local < streams.size(); ++local) ordering(local).fork(streams[local]);
-    add(counters_, schedule.traffic());
-    return forked;
-  }
-
-  void exchange(const Streams& streams, const Request& request, bool capturing) {
-    Schedule& schedule = schedule_of(request);
-    const bool forked = begin(streams, request, capturing, schedule);
-    schedule.start(call_);
-    if (request.split && info().blocks_host) {
-      memory_.hold(spec(), bases_.data());
-    } else {
-      schedule.finish(call_);
-    }
-    if (request.split) {
-      started_ = &schedule;
-    } else {
-      leave(streams, forked);
-    }
+    is_forked_ = request.split || streams.size() > 1;
+    call_ = {is_forked_ ? plan_.streams : streams, bases_.data(), request.op, capturing_, request.split};
+    for (int local = 0; is_forked_ && local < streams.size(); ++local) ordering(local).fork(streams[local]);
+    add(counters_, schedule_of(request).traffic());
   }
 
   void expect_reversible() const {
@@ -277,34 +276,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
     memory_.let_go();
   }
 
-  // Returns whether the exchange is being captured.
-  bool enter(const Streams& streams) {
-    bool capturing = false;
-    for (int local = 0; local < streams.size(); ++local) {
-      if (const std::optional<gpu::StreamId> id = ordering(local).identify(streams[local])) {
-        ordering(local).follow_last(streams[local], stream_id(local) = *id);
-        continue;
-      }
-      if (const TransportEntry* unfit = plan_.route.first_with(&TransportEntry::capturable, false)) {
-        misuse(plan_.title, " cannot be captured in a CUDA graph: the ", unfit->name,
-               " transport blocks the host. Ask for one that can with {.capturable = true}");
-      }
-      keep_with_graph(plan_.context->device(local), streams[local], shared_from_this());
-      capturing = was_captured_ = true;
-    }
-    return capturing;
-  }
-
-  void leave(const Streams& streams, bool forked) {
-    for (int local = 0; local < streams.size(); ++local) {
-      if (forked) ordering(local).join(streams[local]);
-      if (!call_.capturing) ordering(local).set_last(streams[local], stream_id(local));
-    }
-    if (!call_.capturing) calls_.end(plan_, streams[0], stream_id(0));
-  }
-
   PreparedPlan plan_;
-  std::shared_ptr<void> pattern_state_;
   std::vector<ArraySlots> slots_;  // by local rank, like `bases_`
   std::vector<Bases> bases_;       // the arrays of the next exchange
   MemoryInUse memory_;
@@ -314,6 +286,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::uint64_t set_ups_ = 0;
   Schedule* started_ = nullptr;  // between start and finish
   std::shared_ptr<Engine> started_instead_;
+  bool capturing_ = false;
+  bool is_forked_ = false;  // the exchange runs on the plan's own streams
   bool was_captured_ = false;
   PlanCounters counters_;
 };

@@ -44,7 +44,6 @@ class PlannedPmeLink final : public PmeLink {
 
   [[nodiscard]] const PmeArrays& atoms(int local) const override { return end(local).atoms; }
   [[nodiscard]] const std::vector<PmeSlice>& slices(int local) const override { return end(local).slices; }
-  [[nodiscard]] std::uint64_t replans() const override { return replans_; }
   [[nodiscard]] const PlanInfo& info() const override {
     expect_atoms();
     return forces_.info();
@@ -133,7 +132,6 @@ class PlannedPmeLink final : public PmeLink {
     forces_.plan(comm_, {messages.forces});
     charges_.exchange(streams);
     planned_ = true;
-    ++replans_;
   }
 
   [[nodiscard]] std::vector<SetupMessage> count_atoms(const Streams& streams,
@@ -202,7 +200,6 @@ class PlannedPmeLink final : public PmeLink {
   TransferGroup forces_;
   bool pipelined_;
   bool planned_ = false;
-  std::uint64_t replans_ = 0;
 };
 
 HALOCLINE_DEFINE std::unique_ptr<PmeLink> PmeLink::make(const Communicator& comm, const RoleLayout& layout,

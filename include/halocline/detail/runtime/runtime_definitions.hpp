@@ -77,7 +77,7 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
   }
   detail::agree_naming_host(*group, error);
   detail::Binding binding = binder.finish(*group, host, group->processes() < world_size);
-  detail::runtime_devices() = devices_ = std::move(binding.devices);
+  detail::runtime_devices() = std::move(binding.devices);
   reason_ = std::move(binding.reason);
   warnings_ = std::move(binding.warnings);
 }

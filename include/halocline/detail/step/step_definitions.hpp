@@ -1,111 +1,133 @@
-// The functions of halo_base.hpp that run the user's computation with the exchange.
+// The functions that step.hpp declares.
 #pragma once
 
-#include <halocline/detail/halo/halo_base.hpp>
+#include <halocline/detail/halo/halo_base_definitions.hpp>
+#include <halocline/detail/step/step.hpp>
 #include <halocline/detail/halo/halo_engine.hpp>
 
 namespace halocline::detail {
 
-inline HaloState& state_for_step(const Engine& halo) {
-  HaloState& state = HaloState::of(halo);
-  if (!state.why_no_step.empty()) {
-    misuse("plan '", halo.info().name, "' cannot run update or a HaloKernel, because ", state.why_no_step,
-           ": call for_each, and then exchange");
-  }
-  return state;
+inline HaloEngine& fit_for_step(HaloEngine& halo) {
+  if (halo.why_no_step.empty()) return halo;
+  misuse("plan '", halo.info().name, "' cannot run update or a HaloKernel, because ", halo.why_no_step,
+         ": call for_each, and then exchange");
 }
 
-HALOCLINE_DEFINE void check_result(Engine& halo, int local, const Array& result) {
+HALOCLINE_DEFINE void check_result(HaloEngine& halo, int local, const Array& result) {
   if (result.bytes != result.type.size)
     misuse("a Reduction needs one element for its result, but was given ", result.bytes / result.type.size);
   Recording::note(result.data);
-  CheckedMemory& known = state_for_step(halo).rank(local).result;
+  CheckedMemory& known = fit_for_step(halo).rank(local).result;
   if (!known.holds(result)) known = check_memory(*halo.context(), local, result, "the result of a Reduction");
 }
 
 // Gives the next step its fields.
-inline void bind_outputs(Engine& halo, FieldList fields) {
-  const PlannedFields& planned = state_for_step(halo).fields.planned;
-  bind_fields(halo, fields, Direction::forward);
-  planned.expect_apart(fields, 0, "a step cannot write the same memory twice");
+inline void bind_outputs(HaloEngine& halo, FieldList fields) {
+  bind_fields(fit_for_step(halo), fields, {});
+  halo.fields.planned.expect_apart(fields, 0, "a step cannot write the same memory twice");
 }
 
 // One call of Halo::update.
 class UpdateCall {
  public:
-  UpdateCall(Engine& halo, FieldList fields, const UpdateWork& work)
-      : halo_(halo), state_(HaloState::of(halo)), work_(work), kernels_(work.fused_kernels(state_.order())) {
-    for (int local = 0; local < halo.context()->local_size(); ++local)
-      writes_aside_ = state_.rank(local).in_place.may_read(halo, local, fields, work) || writes_aside_;
-    for (int local = 0; writes_aside_ && local < halo.context()->local_size(); ++local) {
-      HaloState::Rank& rank = state_.rank(local);
-      rank.in_place.make_room(halo.context()->device(local), work.bytes_aside(rank.cells.size()));
-    }
+  UpdateCall(HaloEngine& halo, FieldList fields, const UpdateWork& work)
+      : halo_(halo), work_(work), ranks_(halo.context()->local_size()) {
+    for (int local = 0; local < ranks_; ++local)
+      writes_aside_ = halo.rank(local).in_place.may_read(halo, local, fields, work) || writes_aside_;
+    for (int local = 0; writes_aside_ && local < ranks_; ++local)
+      halo.rank(local).in_place.make_room(device(local), work.bytes_aside(halo.rank(local).cells.size()));
   }
 
   void run(const Streams& streams) {
     // A smaller interior is done sooner than the streams could part and join.
     constexpr std::uint32_t least_tiles_to_overlap = 128;
-    bool fused = kernels_.update != nullptr && !writes_aside_;
-    for (const HaloState::Rank& rank : state_.ranks) {
+    const FusedKernels kernels = work_.fused_kernels(halo_.order());
+    bool fused = kernels.update != nullptr && !writes_aside_;
+    bool is_large = false;
+    for (const HaloEngine::Rank& rank : halo_.ranks) {
       fused = fused && rank.fused && rank.fused->why_not().empty();
       if (!rank.fused) continue;
       const UpdateTiling& tiling = rank.fused->tiling();
-      overlaps_ = overlaps_ || tiling.tiles.size() - tiling.shell_tiles >= least_tiles_to_overlap;
+      is_large = is_large || tiling.tiles.size() - tiling.shell_tiles >= least_tiles_to_overlap;
     }
-    overlaps_ = overlaps_ && !fused && !writes_aside_;
-    const StepWork queue = [this](Stage stage, const Streams& on) {
-      for (int local = 0; local < on.size(); ++local) queue_stage(stage, local, on[local]);
-    };
-    fused ? halo_.run_fused(streams, queue) : halo_.run_amid(streams, overlaps_, queue);
+    halo_.enter(streams);
+    if (fused) {
+      run_fused(halo_.hand_over(streams), kernels);
+    } else if (is_large && !writes_aside_) {
+      run_overlapped(streams);
+    } else {
+      for (int local = 0; local < ranks_; ++local) compute(local, streams[local], Cells::all);
+      halo_.exchange(streams, {});
+      reduce(streams);
+    }
+    halo_.leave(streams);
   }
 
  private:
-  void queue_stage(Stage stage, int local, Stream stream) {
-    const HaloState::Rank& rank = state_.rank(local);
-    const UpdateTarget target{local, rank.cells, state_.order(),
-                              writes_aside_ ? rank.in_place.room() : nullptr};
-    const Device device = halo_.context()->device(local);
-    const bool copies = stage == Stage::before && writes_aside_;
-    if (copies) work_.copy_aside(target, device, stream);
-    if (rank.fused) {
-      queue_on_gpu(stage, target, stream);
-    } else if (stage == Stage::before) {
-      work_.run_on_cpu(target);
+  enum class Cells { all, shell, interior };
+
+  void run_fused(const Streams& streams, const FusedKernels& kernels) {
+    for (int local = 0; local < ranks_; ++local) {
+      const DeviceGuard guard(device(local));
+      const UpdateLaunch& launch = halo_.rank(local).fused->fused_update(kernels);
+      work_.launch(target(local), streams[local], launch,
+                   launch.leaders + launch.tiles.size() + launch.halo.links.receivers);
     }
-    if (copies) work_.copy_back(target, device, stream);
+    reduce(streams);
   }
 
-  void queue_on_gpu(Stage stage, const UpdateTarget& target, Stream stream) {
-    const int local = target.local;
-    const HaloState::Rank& rank = state_.rank(local);
-    const DeviceGuard guard(halo_.context()->device(local));
-    const std::uint32_t all = rank.fused->tiling().tiles.size();
-    if (stage == Stage::after) {
-      // The exchange has filled these too, but before the interior's cells were there.
-      if (overlaps_) rank.fused->copy_own_ghosts(stream, halo_.bases(local));
-      return work_.reduce(local, stream, rank.fused->partials(), all);
+  void run_overlapped(const Streams& streams) {
+    for (int local = 0; local < ranks_; ++local) compute(local, streams[local], Cells::shell);
+    halo_.exchange(streams, {.split = true});
+    for (int local = 0; local < ranks_; ++local) compute(local, streams[local], Cells::interior);
+    halo_.finish(streams);
+    // The exchange has filled these too, but before the interior's cells were there.
+    for (int local = 0; local < ranks_; ++local) {
+      if (const auto& fused = halo_.rank(local).fused)
+        fused->copy_own_ghosts(streams[local], halo_.bases(local));
     }
-    if (stage == Stage::instead) {
-      const UpdateLaunch& launch = rank.fused->fused_update(kernels_);
-      return work_.launch(target, stream, launch, launch.leaders + all + launch.halo.links.receivers);
-    }
-    const std::uint32_t early = overlaps_ ? rank.fused->tiling().shell_tiles : all;
-    const std::uint32_t first = stage == Stage::before ? 0 : early;
-    const std::uint32_t end = stage == Stage::before ? early : all;
-    if (first < end) work_.launch(target, stream, rank.fused->plain_update(first), end - first);
+    reduce(streams);
   }
 
-  Engine& halo_;
-  HaloState& state_;
+  // On the CPU all cells count as the shell.
+  void compute(int local, Stream stream, Cells cells) {
+    const UpdateTarget to = target(local);
+    if (writes_aside_) work_.copy_aside(to, device(local), stream);
+    if (const auto& fused = halo_.rank(local).fused) {
+      const DeviceGuard guard(device(local));
+      const UpdateTiling& tiling = fused->tiling();
+      const std::uint32_t first = cells == Cells::interior ? tiling.shell_tiles : 0;
+      const std::uint32_t end = cells == Cells::shell ? tiling.shell_tiles : tiling.tiles.size();
+      if (first < end) work_.launch(to, stream, fused->plain_update(first), end - first);
+    } else if (cells != Cells::interior) {
+      work_.run_on_cpu(to);
+    }
+    if (writes_aside_) work_.copy_back(to, device(local), stream);
+  }
+
+  void reduce(const Streams& streams) {
+    for (int local = 0; local < ranks_; ++local) {
+      const auto& fused = halo_.rank(local).fused;
+      const DeviceGuard guard(device(local));
+      if (fused) work_.reduce(local, streams[local], fused->partials(), fused->tiling().tiles.size());
+    }
+  }
+
+  [[nodiscard]] Device device(int local) const { return halo_.context()->device(local); }
+  [[nodiscard]] UpdateTarget target(int local) const {
+    const HaloEngine::Rank& rank = halo_.rank(local);
+    return {local, rank.cells, halo_.order(), writes_aside_ ? rank.in_place.room() : nullptr};
+  }
+
+  HaloEngine& halo_;
   const UpdateWork& work_;
-  FusedKernels kernels_;
+  int ranks_;
   bool writes_aside_ = false;
-  bool overlaps_ = false;
 };
 
-HALOCLINE_DEFINE void run_update(Engine& halo, const Streams& streams, FieldList fields,
+HALOCLINE_DEFINE void run_update(HaloEngine& halo, const Streams& streams, FieldList fields,
                                  const UpdateWork& work) {
+  const TraceRange range(halo.prepared().title.c_str());
   bind_outputs(halo, fields);
   UpdateCall(halo, fields, work).run(streams);
 }
@@ -130,10 +152,10 @@ inline std::uint32_t check_launch_shape(const KernelDescription& kernel, int& th
   return static_cast<std::uint32_t>(blocks);
 }
 
-inline HaloLinks plan_kernel(const Engine& halo, const KernelDescription& kernel) {
+inline HaloLinks plan_kernel(HaloEngine& halo, const KernelDescription& kernel) {
   const Context& context = *halo.context();
-  const HaloState::Rank& rank = state_for_step(halo).rank(0);
-  const PlannedFields& fields = HaloState::of(halo).fields.planned;
+  const HaloEngine::Rank& rank = fit_for_step(halo).rank(0);
+  const PlannedFields& fields = halo.fields.planned;
   if (context.local_size() > 1) misuse("a HaloKernel needs a process for each rank; Halo::update does not");
   if (!rank.fused) misuse("a HaloKernel needs a GPU, and rank ", context.rank(0), " runs on the CPU");
   const auto handle = [](int axes, const std::vector<ElementType>& types) {
@@ -174,21 +196,25 @@ inline HaloLinks plan_kernel(const Engine& halo, const KernelDescription& kernel
 }
 
 HALOCLINE_DEFINE KernelPlan::KernelPlan(const HaloBase& halo, const KernelDescription& kernel)
-    : halo_(engine_of(halo).weak_from_this()) {
-  collectively(halo.comm(), "making a HaloKernel", [&] { links_ = plan_kernel(engine_of(halo), kernel); });
+    : halo_(engine_of(halo).weak_from_this()), title_(engine_of(halo).prepared().title), device_(halo.comm().device(0)) {
+  collectively(halo.comm(), "making a HaloKernel", [&] { links_ = plan_kernel(halo.halo_engine(), kernel); });
 }
 
-HALOCLINE_DEFINE void KernelPlan::run(Stream stream, FieldList fields,
-                                         const std::function<void(Stream)>& launch) const {
-  const std::shared_ptr<Engine> halo = halo_.lock();
-  if (!halo) misuse("the Halo of this HaloKernel has been destroyed, or the HaloKernel moved from");
-  bind_outputs(*halo, fields);
-  const StepWork queue = [&](Stage stage, const Streams& on) {
-    if (stage == Stage::after) return;
-    const DeviceGuard guard(halo->context()->device(0));
-    launch(on[0]);
-  };
-  links_.links.counters != nullptr ? halo->run_fused(stream, queue) : halo->run_amid(stream, false, queue);
+HALOCLINE_DEFINE HaloEngine& KernelPlan::halo() const {
+  const std::shared_ptr<Engine> engine = halo_.lock();
+  if (!engine) misuse("the Halo of this HaloKernel has been destroyed, or the HaloKernel moved from");
+  return static_cast<HaloEngine&>(*engine);
+}
+
+HALOCLINE_DEFINE Stream KernelPlan::begin(Stream stream, FieldList fields) const {
+  HaloEngine& engine = halo();
+  bind_outputs(engine, fields);
+  engine.enter(stream);
+  return links_.links.counters != nullptr ? engine.hand_over(stream)[0] : stream;
+}
+
+HALOCLINE_DEFINE void KernelPlan::end(Stream stream) const {
+  links_.links.counters != nullptr ? halo().leave(stream) : halo().exchange(stream, {});
 }
 
 }  // namespace halocline::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/core/for_each.hpp>
-#include <halocline/detail/halo/halo_base.hpp>
+#include <halocline/detail/step/step.hpp>
 #include <halocline/detail/step/cell_results.hpp>
 #include <halocline/detail/step/update_aside.hpp>
 #include <halocline/grid/field.hpp>
@@ -188,7 +188,7 @@ class TypedUpdate final : public UpdateWork {
 };
 
 template <class Real, class Function, int N, class... T>
-void update_fields(Engine& halo, int ranks, const Streams& streams, Span<const Function> functions, Op op,
+void update_fields(HaloEngine& halo, int ranks, const Streams& streams, Span<const Function> functions, Op op,
                    const Span<Real>* results, Field<T, N>&... fields) {
   expect_per_rank("a function", static_cast<int>(functions.size()), ranks);
   static_assert(N <= 3, "update takes fields of up to three axes: call for_each, and then exchange");
@@ -198,7 +198,7 @@ void update_fields(Engine& halo, int ranks, const Streams& streams, Span<const F
 }
 
 template <class Real, class Function, class... Fields>
-void update_and_reduce(Engine& halo, int ranks, const Streams& streams, Span<const Function> functions,
+void update_and_reduce(HaloEngine& halo, int ranks, const Streams& streams, Span<const Function> functions,
                        const Reduction<Real>& reduction, Fields&... fields) {
   expect_per_rank("a result", reduction.results.size(), ranks);
   for (int local = 0; local < ranks; ++local) check_result(halo, local, array_of(reduction.results[local]));
@@ -208,7 +208,7 @@ void update_and_reduce(Engine& halo, int ranks, const Streams& streams, Span<con
 
 // `arguments` are those of Halo::update after the streams, of which the first are the fields.
 template <class Arguments, std::size_t... field>
-void update_with(Engine& halo, int ranks, const Streams& streams, const Arguments& arguments,
+void update_with(HaloEngine& halo, int ranks, const Streams& streams, const Arguments& arguments,
                  std::index_sequence<field...> /*fields*/) {
   constexpr std::size_t fields = sizeof...(field);
   constexpr std::size_t rest = std::tuple_size_v<Arguments> - fields;

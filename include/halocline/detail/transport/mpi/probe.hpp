@@ -93,8 +93,8 @@ MpiProbe probe_transfers(const ProcessGroup& all, const ProcessGroup& neighbours
                          const std::string& hidden, bool peer_memory) {
   MpiProbe probe;
   if (hidden.empty()) {
-    probe.gpu_aware = probe.within_node = to_answer(try_sizes(all, neighbours, block, true, peer_memory));
-    probe.evidence = cat("a test transfer within the node ", describe_transfer(probe.within_node));
+    probe.gpu_aware = to_answer(try_sizes(all, neighbours, block, true, peer_memory));
+    probe.evidence = cat("a test transfer within the node ", describe_transfer(probe.gpu_aware));
   } else {
     probe.evidence = cat("no test transfer was made within the node, because ", hidden);
   }
@@ -106,7 +106,7 @@ MpiProbe probe_transfers(const ProcessGroup& all, const ProcessGroup& neighbours
   const ProcessGroup leaders = all.split(leads ? 0 : 1);
   probe.between_nodes = to_answer(try_sizes(all, leaders, block, leads, peer_memory));
   probe.evidence += cat(", one between nodes ", describe_transfer(probe.between_nodes));
-  if (probe.within_node != Answer::no && probe.between_nodes != Answer::yes)
+  if (probe.gpu_aware != Answer::no && probe.between_nodes != Answer::yes)
     probe.gpu_aware = probe.between_nodes;
   return probe;
 }
@@ -114,12 +114,11 @@ MpiProbe probe_transfers(const ProcessGroup& all, const ProcessGroup& neighbours
 // The claims explain the verdict. One process is asked, because opening UCX a second time is slow.
 inline void add_claims(const ProcessGroup& all, bool speaks, MpiProbe& probe) {
   VendorClaim vendor{Answer::no, ""};
-  Answer ucx = Answer::no;
   std::string text;
   if (speaks) {
     const auto environment = Environment::of_process();
     vendor = vendor_claim(environment);
-    ucx = ucx_handles_cuda();
+    const Answer ucx = ucx_handles_cuda();
     text = cat(
         "; ", mpi_library_name(), " says ", to_string(vendor.answer), " (", vendor.source, "); ",
         ucx_version().empty() ? "UCX is not loaded" : cat("UCX ", ucx_version(), " says ", to_string(ucx)));
@@ -128,7 +127,6 @@ inline void add_claims(const ProcessGroup& all, bool speaks, MpiProbe& probe) {
   }
   probe.evidence += all.first(text);
   probe.vendor_claim = static_cast<Answer>(all.reduce(static_cast<int>(vendor.answer), MPI_MAX));
-  probe.ucx_claim = static_cast<Answer>(all.reduce(static_cast<int>(ucx), MPI_MAX));
 }
 
 // Collective. `devices` are this process's, and `node` is equal on the processes of one node.
