@@ -72,9 +72,7 @@ class DeviceHalo {
     if (receives) detail::receive_ghosts(links, epoch, fields_, from_end, thread());
     if (reads_ghosts_) detail::count_arrival(links, thread());
     if (block == 0) return detail::advance_epoch(links, epoch, reads_ghosts_, thread());
-    if (!reads_ghosts_) return;
-    if (thread().number == 0) detail::await_word(links, links.own_link, epoch, links.epochs[0].data(), epoch);
-    __syncthreads();
+    if (reads_ghosts_) detail::await_next_epoch(links, epoch, thread());
   }
 
  private:

@@ -7,7 +7,7 @@
 
 #include <halocline/detail/tasks/host_copy.hpp>
 #include <halocline/detail/tasks/sorting_pass.hpp>
-#include <halocline/detail/link/protocol.hpp>
+#include <halocline/detail/transport/by_kernel/arguments.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -161,32 +161,32 @@ class Exchange {
   void start() {
     started_ = seconds_now();
     epoch_ = kernel_.word(arguments_.epochs) + 1;
-    for (int i = 0; i < arguments_.senders; ++i) {
-      kernel_.word(*kernel_.array(arguments_.announcements + i)) = 2 * epoch_ + arguments_.direct;
+    for (int i = 0; i < arguments_.links.senders; ++i) {
+      kernel_.word(kernel_.array(arguments_.links.announcements + i)->word) = 2 * epoch_ + arguments_.direct;
     }
     kernel_.run(arguments_.local_copies, blocks_ - arguments_.linked_blocks);
     left_.resize(arguments_.end);
     std::iota(left_.begin(), left_.end(), 0);
   }
 
-  std::byte* inbox_of(const lib::LinkTask& task) const { return task.inbox + epoch_ % 2 * task.odd_offset; }
+  std::byte* inbox_of(const lib::LinkTask& task) const { return task.inbox.even + std::size_t{epoch_ % 2} * task.inbox.odd_lines * lib::Inbox::line; }
 
   // Each half of a packet is 4 bytes of data under the epoch.
   static std::int64_t halves_of(const lib::LinkTask& task) {
     return (task.copy.end - task.copy.begin + lib::packet_payload - 1) / lib::packet_payload * 2;
   }
   std::uint64_t* packets_of(const lib::LinkTask& task) const {
-    std::byte* first = inbox_of(task) + task.copy.begin * (lib::packet_size / lib::packet_payload);
+    std::byte* first = inbox_of(task) + task.copy.begin * lib::packet_growth;
     return kernel_.array(reinterpret_cast<std::uint64_t*>(first), halves_of(task));
   }
 
   bool send(lib::LinkTask task) const {
     const std::uint32_t announcement =
-        task.announcement != nullptr ? kernel_.word(task.announcement).load() : 2 * epoch_;
-    if (!has_come(announcement, 2 * (task.delivery < lib::Delivery::buffered ? epoch_ : epoch_ - 1)))
+        task.announcement.word != nullptr ? kernel_.word(task.announcement.word).load() : 2 * epoch_;
+    if (!has_come(announcement, 2 * (task.inbox.delivery < lib::Delivery::buffered ? epoch_ : epoch_ - 1)))
       return false;
     Bytes data = kernel_.read(task.copy);
-    if (task.delivery == lib::Delivery::packets) {
+    if (task.inbox.delivery == lib::Delivery::packets) {
       data.resize(4 * halves_of(task));
       std::uint64_t* halves = packets_of(task);
       for (std::int64_t i = 0; i < halves_of(task); ++i) {
@@ -196,17 +196,17 @@ class Exchange {
       }
       return true;
     }
-    const bool direct = task.delivery == lib::Delivery::direct ||
-                        (task.delivery == lib::Delivery::direct_if_announced && announcement % 2 == 1);
+    const bool direct = task.inbox.delivery == lib::Delivery::direct ||
+                        (task.inbox.delivery == lib::Delivery::direct_if_announced && announcement % 2 == 1);
     if (!direct) task.copy.to = lib::Region::at(inbox_of(task));
     kernel_.write(task.copy, data);
-    kernel_.word(task.flag) = epoch_;
+    kernel_.word(task.flag.word) = epoch_;
     return true;
   }
 
   bool receive(lib::LinkTask task, bool unpacks) const {
-    if (task.delivery != lib::Delivery::packets) {
-      if (!has_come(kernel_.word(task.flag), epoch_)) return false;
+    if (task.inbox.delivery != lib::Delivery::packets) {
+      if (!has_come(kernel_.word(task.flag.word), epoch_)) return false;
       task.copy.from = lib::Region::at(inbox_of(task));
       if (unpacks) kernel_.write(task.copy, kernel_.read(task.copy));
       return true;
@@ -232,15 +232,15 @@ class Exchange {
         fault("exchange_kernel traps after waiting for ", waited, " s");
       }
       show_waits(links);
-      if (kernel_.word(arguments_.alarm.on_host) != 0) kernel_.word(arguments_.alarm.cancelled) = 1;
+      if (kernel_.word(arguments_.links.alarm.on_host) != 0) kernel_.word(arguments_.links.alarm.cancelled) = 1;
     }
-    return kernel_.word(arguments_.alarm.cancelled) == 0;
+    return kernel_.word(arguments_.links.alarm.cancelled) == 0;
   }
 
   void show_waits(const std::set<int>& links) {
-    for (const int link : links) kernel_.word(arguments_.alarm.on_host + 1 + link) = epoch_ | 0x80000000U;
+    for (const int link : links) kernel_.word(arguments_.links.alarm.on_host + 1 + link) = epoch_ | 0x80000000U;
     for (const int link : shown_) {
-      if (!links.contains(link)) kernel_.word(arguments_.alarm.on_host + 1 + link) = 0;
+      if (!links.contains(link)) kernel_.word(arguments_.links.alarm.on_host + 1 + link) = 0;
     }
     shown_ = links;
   }

@@ -1,6 +1,6 @@
 // A fused exchange: a kernel that computes also does the work of the exchange kernel, in its place.
 //
-// It speaks the protocol of transport/protocol.hpp, so the rank at the other end may run either kernel. Its
+// It speaks the protocol of protocol.hpp, so the rank at the other end may run either kernel. Its
 // blocks have three roles:
 //
 //   senders    store values into the neighbours' inboxes as they compute them, and then count themselves.
@@ -38,19 +38,15 @@ struct FusedTotals {
 // A route has at most this many launches of the exchange kernel. They all count the same epoch.
 inline constexpr int most_exchange_launches = 3;
 
-struct FusedLinks {
+struct FusedLinks : LinkSet {
   FusedCounters* counters;  // null where the exchange is not fused
   // The outgoing tasks that have flags, then one for each link that needs the gate, then the incoming ones.
   const LinkTask* tasks;
   std::int32_t flagged_end;
   std::int32_t gated_end;
   std::int32_t end;
-  std::int32_t announcement_count;
-  std::uint32_t* const* announcements;
   Span<std::uint32_t> epochs[most_exchange_launches];
-  AlarmWords alarm;
   std::int32_t own_link;  // the alarm for this rank's own blocks; the next is for a wrong total
-  std::uint32_t one_gpu;
 
   // For one launch.
   std::uint32_t receivers;

@@ -54,11 +54,11 @@ __device__ inline void add_relaxed(std::uint64_t* word, std::uint64_t value) {
 }
 
 // Each of the two halves arrives whole, but not both at once.
-__device__ inline void store_packet(std::byte* packet, std::uint64_t low, std::uint64_t high) {
+__device__ inline void store_pair(std::byte* packet, std::uint64_t low, std::uint64_t high) {
   asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(packet), "l"(low), "l"(high) : "memory");
 }
 
-__device__ inline void load_packet(const std::byte* packet, std::uint64_t& low, std::uint64_t& high) {
+__device__ inline void load_pair(const std::byte* packet, std::uint64_t& low, std::uint64_t& high) {
   asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];"
                : "=l"(low), "=l"(high)
                : "l"(packet)

@@ -1,4 +1,4 @@
-// What the exchange kernel is told, and the words through which two ranks signal each other.
+// The protocol of a link between two ranks, and what a transport gives a kernel to speak it.
 //
 // Exchanges are numbered by an epoch that lives on the GPU, so a graph can replay them. Each rank's kernel
 // first announces its epoch to the ranks that send to it. Data then arrives in one of three ways:
@@ -11,7 +11,9 @@
 // The inbox has a half for even and one for odd epochs. A sender that runs ahead waits for the announcement
 // of the epoch before its own, which means that the half it is about to write has been read.
 //
-// The other end of a link is another rank's kernel, or a host thread that speaks for it.
+// A kernel speaks this through a LinkEnd, and a host thread through a HostEnd. A kernel knows only that it
+// can store into an Inbox and raise a Signal. On `peer` those lie in the other rank's memory; on `proxy` they
+// lie in this rank's, and a thread carries the data on once it has been committed.
 #pragma once
 
 #include <halocline/detail/tasks/tasks.hpp>
@@ -31,17 +33,41 @@ enum class Delivery : std::int32_t {
 inline constexpr std::uint64_t longest_wait_ns = std::uint64_t{7} * 24 * 3600 * 1'000'000'000;
 
 inline constexpr int packet_payload = 8;
-inline constexpr int packet_size = 16;
+inline constexpr int packet_growth = 2;  // the bytes in an inbox for each byte of data
 
+// Four bytes of data under the epoch, because only stores of this size arrive whole everywhere.
+HALOCLINE_HOST_DEVICE inline std::uint64_t half_packet(std::uint32_t epoch, std::uint32_t data) {
+  return std::uint64_t{epoch} << 32U | data;
+}
+HALOCLINE_HOST_DEVICE inline bool is_of_epoch(std::uint64_t half, std::uint32_t epoch) {
+  return half >> 32U == epoch;
+}
+
+HALOCLINE_HOST_DEVICE inline std::uint32_t announcement_of(std::uint32_t epoch, std::uint32_t direct = 0) {
+  return 2 * epoch + direct;
+}
+
+// A word that one end of a link writes, and the other polls.
+struct Signal {
+  std::uint32_t* word;
+};
+
+// The room for one copy's sequence of bytes.
+struct Inbox {
+  static constexpr std::uint32_t line = 128;
+
+  std::byte* even;          // where byte 0 goes in even epochs
+  std::uint32_t odd_lines;  // how much further it goes in odd ones
+  Delivery delivery;
+};
+
+// A piece of a copy that one block sends or receives.
 struct LinkTask {
   Copy copy;
-  std::byte* inbox;  // where byte 0 of the copy's sequence goes in even epochs
-  std::int64_t odd_offset;
-  std::uint32_t* flag;  // in the receiver's memory
-  // In the sender's memory: epoch * 2, plus 1 if it may write directly. Null if the inbox is always free.
-  const std::uint32_t* announcement;
+  Inbox inbox;
+  Signal flag;          // none for packets
+  Signal announcement;  // the receiver's, for a sender; none if the inbox is always free
   std::int32_t link;
-  Delivery delivery;
 };
 
 struct AlarmWords {
@@ -50,28 +76,12 @@ struct AlarmWords {
   volatile std::uint32_t* cancelled;  // word 0's copy on the GPU
 };
 
-struct ExchangeArguments {
-  // Outgoing tasks come first, so a block has sent all it has before it waits to receive.
-  const LinkTask* tasks;
-  std::int32_t outgoing_end;
-  std::int32_t unpack_begin;
-  std::int32_t flagged_end;
-  std::int32_t end;
-  // The blocks that share those tasks. Each further block does one local copy, and waits for no other rank.
-  std::int32_t linked_blocks;
-  const Copy* local_copies;
-  // One for each linked block of the widest launch, which spares them from agreeing on who counts.
-  std::uint32_t* epochs;
-  std::int32_t most_linked_blocks;
-  std::uint32_t* const* announcements;
+// What the links of one kernel have in common.
+struct LinkSet {
+  const Signal* announcements;  // one for each end that sends to this one
   std::int32_t senders;
-  std::uint32_t direct;
-
-  std::uint32_t one_gpu;     // every link ends on this rank's own GPU
-  std::uint32_t admit_next;  // the grid is small enough for the next kernel to wait on the GPU beside it
+  std::uint32_t one_gpu;  // every link ends on this rank's own GPU
   AlarmWords alarm;
 };
-
-inline constinit KernelSlot exchange_kernel_slot("exchange kernel");
 
 }  // namespace halocline::detail

@@ -1,4 +1,4 @@
-// How a kernel waits for another rank, and the packets that need no flag.
+// How a kernel waits for another rank.
 #pragma once
 
 #include <halocline/detail/link/instructions.cuh>
@@ -11,13 +11,9 @@ __device__ inline bool reached(std::uint32_t word, std::uint32_t target) {
   return static_cast<std::int32_t>(word - target) >= 0;
 }
 
-__device__ inline std::byte* inbox_of(const LinkTask& task, std::uint32_t epoch) {
-  return task.inbox + (epoch % 2) * task.odd_offset;
-}
-
 // Spins until `ready()`. A long wait is shown to the watchdog, which can cancel it; at the latest it traps.
 template <class Ready>
-__device__ void wait(const AlarmWords& words, int link, std::uint32_t epoch, Ready ready) {
+__device__ void bounded_wait(const AlarmWords& words, int link, std::uint32_t epoch, Ready ready) {
   constexpr unsigned polls_between_checks = 1024;
   constexpr std::uint64_t long_wait_ns = 100'000'000;
   std::uint64_t since = 0;
@@ -37,22 +33,21 @@ __device__ void wait(const AlarmWords& words, int link, std::uint32_t epoch, Rea
   if (alarmed) words.on_host[1 + link] = 0;
 }
 
-// Each 8-byte half of a packet holds the epoch, because only stores of that size arrive whole everywhere.
-__device__ inline void send_packet(std::byte* packet, std::uint32_t epoch, std::uint64_t data) {
-  const std::uint64_t mark = std::uint64_t{epoch} << 32U;
-  store_packet(packet, mark | (data & 0xffffffffU), mark | (data >> 32U));
-}
+enum class Polling {
+  eager,
+  // Polling with acquire order would empty the cache of blocks that compute on the same multiprocessor.
+  gentle,
+};
 
-// Returns the 8 bytes of data in a packet of this epoch.
-__device__ inline std::uint64_t await_packet(const AlarmWords& words, int link, std::uint32_t epoch,
-                                             const std::byte* packet) {
-  std::uint64_t low = 0;
-  std::uint64_t high = 0;
-  wait(words, link, epoch, [&] {
-    load_packet(packet, low, high);
-    return low >> 32U == epoch && high >> 32U == epoch;
+// Returns the word once it has come to `target`. The thread then sees what was written before it.
+template <Polling polling>
+__device__ std::uint32_t await_word(const AlarmWords& alarm, int link, std::uint32_t epoch,
+                                    const std::uint32_t* word, std::uint32_t target) {
+  std::uint32_t value = 0;
+  bounded_wait(alarm, link, epoch, [&] {
+    return reached(value = polling == Polling::eager ? load_acquire(word) : load_relaxed(word), target);
   });
-  return (low & 0xffffffffU) | (high << 32U);
+  return polling == Polling::eager ? value : load_acquire(word);
 }
 
 }  // namespace halocline::detail

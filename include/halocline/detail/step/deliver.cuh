@@ -13,20 +13,6 @@ struct DeliveryCounts {
   std::uint32_t remote = 0;
 };
 
-// A message that ends in the middle of a packet must fill that packet too, which `is_last` is for.
-template <class T>
-__device__ void send_in_packets(std::byte* inbox, std::uint32_t index, bool is_last, std::uint32_t epoch,
-                                const T& value) {
-  using Word = std::conditional_t<sizeof(T) % 8 == 0, std::uint64_t, std::uint32_t>;
-  constexpr std::uint32_t size = sizeof(T);
-  Word words[size / sizeof(Word)];
-  memcpy(words, &value, size);
-#pragma unroll
-  for (std::uint32_t at = 0; at < size; at += sizeof(Word))
-    send_packet_word(inbox, index * size + at, epoch, words[at / sizeof(Word)]);
-  if (size % 8 != 0 && is_last && index % 2 == 0) send_packet_word(inbox, (index + 1) * size, epoch, Word{0});
-}
-
 // `rows` cells along y, from `cell` on, of which those in `box` are delivered.
 template <std::size_t field = 0, int rows, class... T>
 __device__ void deliver_to_box(const Deliveries& deliveries, const SendBox& box, std::uint32_t epoch,
@@ -36,10 +22,9 @@ __device__ void deliver_to_box(const Deliveries& deliveries, const SendBox& box,
   const Destination to = deliveries.destinations[box.first_destination + field];
   const auto along = [&](int axis) { return static_cast<std::uint32_t>(cell[axis] - box.begin[axis]); };
   const std::uint32_t first = along(0) + box.extent[0] * (along(1) + box.extent[1] * along(2));
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address for a remote box
-  std::byte* inbox = reinterpret_cast<std::byte*>(to.address) + epoch % 2 * to.odd_offset;
+  const InboxHalf inbox(to.inbox, epoch);
   const auto at = [&](int axis) { return static_cast<std::uint32_t>(cell[axis]); };
-  std::byte* own = fields.of[field].at(at(0), at(1), at(2)) + to.address;
+  std::byte* own = fields.of[field].at(at(0), at(1), at(2)) + to.distance;
 #pragma unroll
   for (int row = 0; row < rows; ++row) {
     if (along(1) + row >= box.extent[1]) continue;
@@ -47,10 +32,8 @@ __device__ void deliver_to_box(const Deliveries& deliveries, const SendBox& box,
     const std::uint32_t index = first + row * box.extent[0];
     if (box.is_remote == 0) {
       *reinterpret_cast<Type*>(own + row * fields.of[field].strides[1]) = value;
-    } else if (to.in_packets == 0) {
-      reinterpret_cast<Type*>(inbox)[index] = value;
     } else {
-      send_in_packets(inbox, index, index + 1 == box.extent[0] * box.extent[1] * box.extent[2], epoch, value);
+      inbox.store(index, index + 1 == box.extent[0] * box.extent[1] * box.extent[2], value);
     }
   }
   if constexpr (field + 1 < sizeof...(T))

@@ -24,10 +24,9 @@ struct alignas(16) SendBox {
   std::uint32_t is_remote;  // otherwise its ghosts are this rank's own
 };
 
-struct alignas(16) Destination {
-  std::int64_t address;  // of the inbox; for a rank's own ghosts, their distance from the cells in bytes
-  std::uint32_t odd_offset;
-  std::uint32_t in_packets;
+union alignas(16) Destination {
+  Inbox inbox;
+  std::int64_t distance;  // of a rank's own ghosts from their cells, in bytes
 };
 
 inline constexpr std::uint32_t table_sector = 32;  // bytes

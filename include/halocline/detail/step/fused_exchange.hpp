@@ -31,7 +31,7 @@ class FusedExchange {
     std::vector<LinkTask> tasks;
     std::vector<LinkTask> gated;
     std::vector<LinkTask> incoming;
-    std::vector<std::uint32_t*> announcements;
+    std::vector<Signal> announcements;
     std::vector<int> peers;
     links_.one_gpu = 1;
     for (const KernelLinks& launch : launches) {
@@ -46,8 +46,8 @@ class FusedExchange {
         const auto link = static_cast<std::size_t>(task.link);
         task.link += first_link;
         if (task.copy.begin == 0) parts_[launch.peers[link]].push_back(task);
-        if (task.flag != nullptr) tasks.push_back(task);
-        if (task.announcement != nullptr && std::exchange(is_guarded[link], 1) == 0) gated.push_back(task);
+        if (task.flag.word != nullptr) tasks.push_back(task);
+        if (task.announcement.word != nullptr && std::exchange(is_guarded[link], 1) == 0) gated.push_back(task);
       }
       announcements.insert(announcements.end(), launch.announcements.begin(), launch.announcements.end());
       peers.insert(peers.end(), launch.peers.begin(), launch.peers.end());
@@ -61,7 +61,7 @@ class FusedExchange {
     links_.flagged_end = append({});
     links_.gated_end = append(gated);
     links_.end = append(incoming);
-    links_.announcement_count = static_cast<std::int32_t>(announcements.size());
+    links_.senders = static_cast<std::int32_t>(announcements.size());
 
     const Device device = plan.context.device(local);
     Tables tables;
@@ -104,7 +104,7 @@ class FusedExchange {
   // A thread polls one packet at a time, so packets are shared among more blocks.
   static void add_pieces(const LinkTask& task, std::vector<LinkTask>& tasks) {
     constexpr std::int64_t packets_in_piece = 256;
-    if (task.delivery != Delivery::packets) return tasks.push_back(task);
+    if (task.inbox.delivery != Delivery::packets) return tasks.push_back(task);
     std::vector<Copy> pieces;
     split(task.copy, packets_in_piece * packet_payload, pieces);
     for (const Copy& piece : pieces) tasks.emplace_back(task).copy = piece;

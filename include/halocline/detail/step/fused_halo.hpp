@@ -171,7 +171,7 @@ class FusedHalo {
       listed.is_remote = send.to_block != rank_ ? 1 : 0;
       for (std::size_t field = 0; field < fields.planned.size(); ++field) {
         destinations.push_back(send.to_block != rank_
-                                   ? in_inbox(*inboxes.at({send.to_block, send.key, field}))
+                                   ? Destination{.inbox = inboxes.at({send.to_block, send.key, field})->inbox}
                                    : in_own_ghosts(send, fields.planned[field], local));
       }
     }
@@ -248,15 +248,10 @@ class FusedHalo {
     return zone;
   }
 
-  static Destination in_inbox(const LinkTask& task) {
-    return {Region::at(task.inbox).offset, static_cast<std::uint32_t>(task.odd_offset),
-            task.delivery == Delivery::packets ? 1U : 0U};
-  }
-
   static Destination in_own_ghosts(const Move& send, const FieldDescription& field, int local) {
     const FieldBlock& block = field.block(local);
     const View<std::byte, max_axes> cells(nullptr, block.box, block.strides.cells);
-    return {(cells.offset(send.to.begin) - cells.offset(send.from.begin)) * field.type->size, 0, 0};
+    return {.distance = (cells.offset(send.to.begin) - cells.offset(send.from.begin)) * field.type->size};
   }
 
   Device device_;

@@ -48,7 +48,7 @@ struct ChannelWork {
 struct KernelLinks {
   std::vector<LinkTask> outgoing{};  // link by link, in the order of the link's copies
   std::vector<LinkTask> incoming{};
-  std::vector<std::uint32_t*> announcements{};
+  std::vector<Signal> announcements{};
   std::vector<int> peers{};  // by link
   bool one_gpu = false;
   Span<std::uint32_t> epochs{};  // in GPU memory

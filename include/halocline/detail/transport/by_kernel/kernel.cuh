@@ -1,4 +1,4 @@
-// The kernel that packs into a neighbour's memory, signals it, waits for it and unpacks. See protocol.hpp.
+// The kernel that packs into a neighbour's memory, signals it, waits for it and unpacks.
 #pragma once
 
 #include <halocline/detail/transport/by_kernel/packets.cuh>
@@ -12,7 +12,7 @@ __device__ inline void raise_flags(const ExchangeArguments& arguments, std::uint
 #pragma unroll 1
   for (int t = blockIdx.x + threadIdx.x * arguments.linked_blocks; t < arguments.outgoing_end;
        t += block_threads * arguments.linked_blocks) {
-    if (std::uint32_t* flag = arguments.tasks[t].flag) store_release(flag, epoch, arguments.one_gpu != 0);
+    LinkEnd(arguments.links, arguments.tasks[t], epoch).commit();
   }
 }
 
@@ -20,17 +20,14 @@ __device__ inline void await_flags(const ExchangeArguments& arguments, int first
 #pragma unroll 1
   for (int t = first + threadIdx.x * arguments.linked_blocks; t < arguments.flagged_end;
        t += block_threads * arguments.linked_blocks) {
-    const std::uint32_t* flag = arguments.tasks[t].flag;
-    wait(arguments.alarm, arguments.tasks[t].link, epoch, [&] { return reached(load_acquire(flag), epoch); });
+    LinkEnd(arguments.links, arguments.tasks[t], epoch).await<Polling::eager>();
   }
 }
 
-// The end of the kernel before this one has already ordered what the announcement vouches for. The last
-// threads make it, since they are the last to have data.
+// The last threads make it, since they are the last to have data.
 __device__ inline void announce(const ExchangeArguments& arguments, std::uint32_t epoch) {
-#pragma unroll 1
-  for (int i = block_threads - 1 - threadIdx.x; blockIdx.x == 0 && i < arguments.senders; i += block_threads)
-    store_relaxed(arguments.announcements[i], 2 * epoch + arguments.direct);
+  if (blockIdx.x == 0)
+    LinkEnd::announce(arguments.links, epoch, arguments.direct, block_threads - 1 - threadIdx.x, block_threads);
 }
 
 // For the next launch. It may come at any time after the block has read its epoch.
@@ -47,7 +44,7 @@ __device__ inline void store_epoch(const ExchangeArguments& arguments, std::uint
 __device__ inline bool do_only_packets(const ExchangeArguments& arguments, const LinkTask& task,
                                        const Bases& bases) {
   const auto block = static_cast<int>(blockIdx.x);
-  if (task.delivery != Delivery::packets || block + arguments.linked_blocks < arguments.end) return false;
+  if (task.inbox.delivery != Delivery::packets || block + arguments.linked_blocks < arguments.end) return false;
   const bool receives = block >= arguments.outgoing_end;
   const PlainPackets plain(task, receives ? task.copy.to : task.copy.from, bases);
   if (!plain.is_plain()) return false;
@@ -56,9 +53,9 @@ __device__ inline bool do_only_packets(const ExchangeArguments& arguments, const
   const PlainPackets::Ahead ahead = receives ? PlainPackets::Ahead{} : plain.read_ahead();
   const std::uint32_t epoch = last + 1;
   announce(arguments, epoch);
-  if (!receives) plain.send(arguments, epoch, ahead);
+  if (!receives) plain.send({arguments.links, task, epoch}, ahead);
   store_epoch(arguments, epoch);
-  if (receives) plain.receive(arguments, epoch);
+  if (receives) plain.receive({arguments.links, task, epoch});
   return true;
 }
 
@@ -93,19 +90,16 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     } else if (receiving && t < arguments.flagged_end) {
       __syncthreads();
     }
-    if (task.delivery == Delivery::packets) {
-      receiving ? receive_packets(arguments, task, bases, epoch)
-                : send_packets(arguments, task, bases, epoch);
+    const LinkEnd link(arguments.links, task, epoch);
+    if (link.inbox().has_packets()) {
+      receiving ? receive_packets(link, task, bases) : send_packets(link, task, bases);
       continue;
     }
     flags_due = true;
     if (threadIdx.x == 0 && receiving) {
-      task.copy.from = Region::at(inbox_of(task, epoch));
-    } else if (threadIdx.x == 0) {
-      const bool allowed = await_receiver(arguments, task, epoch) % 2 == 1;
-      const bool direct =
-          task.delivery == Delivery::direct || (task.delivery == Delivery::direct_if_announced && allowed);
-      if (!direct) task.copy.to = Region::at(inbox_of(task, epoch));
+      task.copy.from = Region::at(link.inbox().data());
+    } else if (threadIdx.x == 0 && !link.acquire<Polling::eager>()) {
+      task.copy.to = Region::at(link.inbox().data());
     }
     __syncthreads();
     run_in_block(task.copy, bases);

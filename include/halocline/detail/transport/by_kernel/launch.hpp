@@ -3,6 +3,7 @@
 
 #include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/link/alarm.hpp>
+#include <halocline/detail/transport/by_kernel/arguments.hpp>
 #include <halocline/detail/transport/channel.hpp>
 #include <halocline/detail/link/waiting_blocks.hpp>
 
@@ -13,7 +14,7 @@ class ExchangeLaunch {
   struct Work {
     std::vector<LinkTask> outgoing{};  // as in KernelLinks
     std::vector<LinkTask> incoming{};
-    std::vector<std::uint32_t*> announcements{};
+    std::vector<Signal> announcements{};
     std::vector<Copy> local{};
     std::vector<int> peers{};  // by link
     bool one_gpu = false;
@@ -43,7 +44,7 @@ class ExchangeLaunch {
     for (std::size_t i = 0; i < work.order.size(); ++i) tasks[i] = work.outgoing[work.order[i]];
     const auto append = [&](Delivery delivery) {
       std::copy_if(work.incoming.begin(), work.incoming.end(), std::back_inserter(tasks),
-                   [&](const LinkTask& task) { return task.delivery == delivery; });
+                   [&](const LinkTask& task) { return task.inbox.delivery == delivery; });
       return static_cast<std::int32_t>(tasks.size());
     };
     arguments_.outgoing_end = static_cast<std::int32_t>(tasks.size());
@@ -60,19 +61,19 @@ class ExchangeLaunch {
     arguments_.most_linked_blocks = static_cast<std::int32_t>(linked);
     arguments_.local_copies = local_copies_.upload(device_, stream_, local);
     local_blocks_ = static_cast<std::int64_t>(local.size());
-    arguments_.one_gpu = work.one_gpu ? 1 : 0;
+    arguments_.links.one_gpu = work.one_gpu ? 1 : 0;
 
-    arguments_.announcements = announcements_.upload(device_, stream_, work.announcements);
-    arguments_.senders = static_cast<std::int32_t>(work.announcements.size());
+    arguments_.links.announcements = announcements_.upload(device_, stream_, work.announcements);
+    arguments_.links.senders = static_cast<std::int32_t>(work.announcements.size());
     counters_.upload(device_, stream_, std::vector<std::uint32_t>(static_cast<std::size_t>(linked) + 1));
     arguments_.epochs = reinterpret_cast<std::uint32_t*>(counters_.data());
-    arguments_.alarm.cancelled = arguments_.epochs + linked;
+    arguments_.links.alarm.cancelled = arguments_.epochs + linked;
     if (!alarm_ || alarm_->peers() != work.peers) {
       clear();
       alarm_ = std::make_shared<KernelAlarm>(device_, work.peers);
       plan_.watch.add(alarm_);
     }
-    arguments_.alarm.on_host = alarm_->words();
+    arguments_.links.alarm.on_host = alarm_->words();
     hopper_ = load_kernel(exchange_kernel_slot);
     links_ = {work.outgoing, work.incoming, work.announcements,
               work.peers,    work.one_gpu,  {arguments_.epochs, static_cast<std::size_t>(linked)}};
@@ -99,7 +100,7 @@ class ExchangeLaunch {
     // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
     const LaunchShape shape{.blocks = blocks,
                             .early = hopper_ && blocks <= allowed_,
-                            .remote = hopper_ && arguments_.one_gpu == 0};
+                            .remote = hopper_ && arguments_.links.one_gpu == 0};
     const DeviceGuard guard(device_);
     launch(exchange_kernel_slot, shape, stream, arguments_, bases);
   }

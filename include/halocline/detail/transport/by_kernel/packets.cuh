@@ -2,23 +2,13 @@
 #pragma once
 
 #include <halocline/detail/tasks/kernels.cuh>
-#include <halocline/detail/link/waiting.cuh>
+#include <halocline/detail/link/link_end.cuh>
+#include <halocline/detail/transport/by_kernel/arguments.hpp>
 
 namespace halocline::detail {
 namespace {
 
 constexpr std::uint32_t packet_step = block_threads * packet_payload;
-
-// Returns the receiver's announcement, once it allows this task to write.
-__device__ inline std::uint32_t await_receiver(const ExchangeArguments& arguments, const LinkTask& task,
-                                               std::uint32_t epoch) {
-  if (task.announcement == nullptr) return 0;
-  const std::uint32_t needed = 2 * (task.delivery < Delivery::buffered ? epoch : epoch - 1);
-  std::uint32_t announcement = 0;
-  wait(arguments.alarm, task.link, epoch,
-       [&] { return reached(announcement = load_acquire(task.announcement), needed); });
-  return announcement;
-}
 
 // One thread's share of the commonest small task: whole packets of a box, sent or received as they are. The
 // time of such an exchange is that of its instructions and of loads that follow each other, so there are few.
@@ -27,7 +17,7 @@ class PlainPackets {
   // What a sender reads before it needs the epoch.
   struct Ahead {
     std::uint64_t data[2];
-    std::uint32_t announcement;
+    LinkEnd::Glance receiver;
   };
 
   // `region` is this rank's side of the task.
@@ -47,33 +37,30 @@ class PlainPackets {
   [[nodiscard]] __device__ Ahead read_ahead() const {
     if (first_ >= end_) return {};
     return {{*place_, read(first_ + packet_step)},
-            task_.announcement != nullptr ? load_acquire(task_.announcement) : 0};
+            LinkEnd::glance(task_)};
   }
 
-  __device__ void send(const ExchangeArguments& arguments, std::uint32_t epoch, Ahead ahead) const {
+  __device__ void send(const LinkEnd& link, Ahead ahead) const {
     if (first_ >= end_) return;
-    if (!reached(ahead.announcement, 2 * (epoch - 1))) await_receiver(arguments, task_, epoch);
+    link.acquire_inbox(ahead.receiver);
 #pragma unroll 1
     for (std::uint32_t at = first_; at < end_; at += packet_step) {
-      send_packet(packet(epoch, at), epoch, ahead.data[0]);
+      link.inbox().store_packet(at, ahead.data[0]);
       ahead.data[0] = ahead.data[1];
       ahead.data[1] = read(at + 2 * packet_step);
     }
   }
 
-  __device__ void receive(const ExchangeArguments& arguments, std::uint32_t epoch) const {
+  __device__ void receive(const LinkEnd& link) const {
     std::uint64_t* place = place_;
 #pragma unroll 1
     for (std::uint32_t at = first_; at < end_; at += packet_step) {
       if (at != first_) place = locate(at);
-      *place = await_packet(arguments.alarm, task_.link, epoch, packet(epoch, at));
+      *place = link.await_packet(at);
     }
   }
 
  private:
-  [[nodiscard]] __device__ std::byte* packet(std::uint32_t epoch, std::uint32_t at) const {
-    return inbox_of(task_, epoch) + at * (packet_size / packet_payload);
-  }
   [[nodiscard]] __device__ std::uint64_t* locate(std::uint32_t at) const {
     return reinterpret_cast<std::uint64_t*>(array_ + region_.locate_narrow(at));
   }
@@ -87,11 +74,10 @@ class PlainPackets {
   std::uint64_t* place_;
 };
 
-__device__ inline void send_packets(const ExchangeArguments& arguments, const LinkTask& task,
-                                    const Bases& bases, std::uint32_t epoch) {
+__device__ inline void send_packets(const LinkEnd& link, const LinkTask& task, const Bases& bases) {
   const Copy& copy = task.copy;
   if (const PlainPackets plain(task, copy.from, bases); plain.is_plain())
-    return plain.send(arguments, epoch, plain.read_ahead());
+    return plain.send(link, plain.read_ahead());
   const std::byte* from = bases.address(copy.from.array, copy.from.offset);
   const int word = word_size(copy, from, nullptr);
 #pragma unroll 1
@@ -107,23 +93,21 @@ __device__ inline void send_packets(const ExchangeArguments& arguments, const Li
       for (int i = 0; i < packet_payload && at + i < copy.end; ++i)
         data |= std::uint64_t{read<std::uint8_t>(copy, from, at + i)} << (8 * i);
     }
-    await_receiver(arguments, task, epoch);
-    send_packet(inbox_of(task, epoch) + at * (packet_size / packet_payload), epoch, data);
+    link.acquire_inbox<Polling::eager>();
+    link.inbox().store_packet(at, data);
   }
 }
 
-__device__ inline void receive_packets(const ExchangeArguments& arguments, const LinkTask& task,
-                                       const Bases& bases, std::uint32_t epoch) {
+__device__ inline void receive_packets(const LinkEnd& link, const LinkTask& task, const Bases& bases) {
   const Copy& copy = task.copy;
   if (const PlainPackets plain(task, copy.to, bases); plain.is_plain())
-    return plain.receive(arguments, epoch);
+    return plain.receive(link);
   std::byte* to = bases.address(copy.to.array, copy.to.offset);
   const int word = word_size(copy, nullptr, to);
 #pragma unroll 1
   for (std::int64_t at = copy.begin + threadIdx.x * packet_payload; at < copy.end; at += packet_step) {
-    const std::byte* packet = inbox_of(task, epoch) + at * (packet_size / packet_payload);
     std::byte* first = to + copy.to.locate(at);
-    const std::uint64_t data = await_packet(arguments.alarm, task.link, epoch, packet);
+    const std::uint64_t data = link.await_packet(at);
     if (word >= 8) {
       *reinterpret_cast<std::uint64_t*>(first) = data;
     } else if (word == 4) {

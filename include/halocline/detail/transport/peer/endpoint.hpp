@@ -93,11 +93,11 @@ class PeerEndpoint {
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       LinkTask pattern{};
       pattern.link = static_cast<std::int32_t>(i);
-      pattern.announcement = &headers()[i].announcement;
+      pattern.announcement = {&headers()[i].announcement};
       add_sends(work_.links[i], offers[i], pattern, all.outgoing);
       for (std::size_t k = 0; k < slots_[i].size(); ++k)
         add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_.data(), pattern, all.incoming);
-      if (!slots_[i].empty()) all.announcements.push_back(&remote_headers_[i]->announcement);
+      if (!slots_[i].empty()) all.announcements.push_back({&remote_headers_[i]->announcement});
       all.peers.push_back(work_.links[i].peer.rank);
       all.one_gpu = all.one_gpu && same_gpu(work_.links[i]);
     }

@@ -82,13 +82,13 @@ inline constexpr std::int64_t flag_stride = 32;
 
 // Gives `slot` its place at the end of an inbox of `size` bytes, which grows.
 inline void place(InboxSlot& slot, std::int64_t bytes, std::int64_t& size) {
-  constexpr std::int64_t line = 128;
+  constexpr std::int64_t line = Inbox::line;
   const bool packets = slot.delivery == Delivery::packets;
   slot.flags = size;
   if (!packets) size += round_up(divide_up(bytes, slot.task_bytes) * flag_stride, line);
   slot.data = size;
   if (slot.delivery == Delivery::direct) return;
-  slot.odd_offset = round_up(packets ? divide_up(bytes, packet_payload) * packet_size : bytes, line);
+  slot.odd_offset = round_up(packets ? round_up(bytes, packet_payload) * packet_growth : bytes, line);
   size += 2 * slot.odd_offset;
 }
 
@@ -101,10 +101,8 @@ inline void add_tasks(const Copy& copy, const InboxSlot& slot, std::byte* inbox,
   for (const Copy& piece : pieces) {
     LinkTask& task = tasks.emplace_back(pattern);
     task.copy = piece;
-    task.inbox = inbox + slot.data;
-    task.odd_offset = slot.odd_offset;
-    task.flag = slot.delivery == Delivery::packets ? nullptr : reinterpret_cast<std::uint32_t*>(flag);
-    task.delivery = slot.delivery;
+    task.inbox = {inbox + slot.data, static_cast<std::uint32_t>(slot.odd_offset / Inbox::line), slot.delivery};
+    if (slot.delivery != Delivery::packets) task.flag = {reinterpret_cast<std::uint32_t*>(flag)};
     flag += flag_stride;
   }
 }

@@ -44,7 +44,7 @@ class ProxyEndpoint {
         memory_.on_gpu.reserve(device_, static_cast<std::size_t>(sizes.on_gpu))};
     std::memset(memory.signals, 0, static_cast<std::size_t>(sizes.signals));
 
-    ExchangeLaunch::Work all{.announcements = {&announcement()}, .local = work.local};
+    ExchangeLaunch::Work all{.announcements = {announcement()}, .local = work.local};
     for (ProxyLink& link : links_) {
       link.outbox.attach(memory, static_cast<int>(all.peers.size()), all.outgoing);
       link.inbox.attach(memory, static_cast<int>(all.peers.size()), all.incoming);
@@ -77,7 +77,7 @@ class ProxyEndpoint {
 
   // For the proxy thread: whether the kernel has started on this exchange.
   [[nodiscard]] bool has_begun(std::uint32_t epoch) const {
-    return std::atomic_ref(announcement()).load(std::memory_order_acquire) == 2 * epoch;
+    return HostEnd::has_announced(announcement(), epoch);
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const {
@@ -98,8 +98,8 @@ class ProxyEndpoint {
     return generation >= hopper && is_coherent == 0;
   }
 
-  [[nodiscard]] std::uint32_t& announcement() const {
-    return *reinterpret_cast<std::uint32_t*>(memory_.signals.data());
+  [[nodiscard]] Signal announcement() const {
+    return {reinterpret_cast<std::uint32_t*>(memory_.signals.data())};
   }
 
   int rank_;

@@ -5,6 +5,7 @@
 // One buffer is enough, because a kernel does not end before its thread has finished with all of them.
 #pragma once
 
+#include <halocline/detail/link/host_end.hpp>
 #include <halocline/detail/transport/by_kernel/launch.hpp>
 
 namespace halocline::detail {
@@ -38,33 +39,30 @@ class Mailbox {
     for (const Copy& copy : copies) {
       std::vector<Copy> cut;
       split(copy, task_bytes, cut);
-      for (const Copy& each : cut) pieces_.push_back({each, offset});
+      for (const Copy& each : cut) pieces_.emplace_back(each, offset);
       offset += round_up(copy.end, 16);
     }
-    if (is_inbox && pieces_.empty()) pieces_.push_back({whole_copy({}, Region::at(nullptr), 0), 0});
+    if (is_inbox && pieces_.empty()) pieces_.emplace_back(whole_copy({}, Region::at(nullptr), 0), 0);
     const auto take = [](std::int64_t& size, std::int64_t bytes) {
       return std::exchange(size, size + round_up(bytes, line));
     };
     // Room for packets either way, so that a plan that is made again with less to send needs no more.
-    signals_at_ = take(sizes.signals, std::max(most_in_packets * (packet_size / packet_payload),
+    signals_at_ = take(sizes.signals, std::max(most_in_packets * packet_growth,
                                                line * static_cast<std::int64_t>(pieces_.size())));
     data_at_ = take(on_gpu_ ? sizes.on_gpu : sizes.on_host, offset);
   }
 
   // Adds the kernel's side of it to `tasks`.
   void attach(const MailboxMemory<std::byte*>& memory, int link, std::vector<LinkTask>& tasks) {
-    signals_ = memory.signals + signals_at_;
+    std::byte* const signals = memory.signals + signals_at_;
+    std::byte* flag = signals;
     data_ = (on_gpu_ ? memory.on_gpu : memory.on_host) + data_at_;
-    for (std::size_t i = 0; i < pieces_.size(); ++i) {
-      const auto& [copy, offset] = pieces_[i];
-      tasks.push_back(
-          {.copy = copy,
-           .inbox = in_packets_ ? signals_ + offset * (packet_size / packet_payload) : data_ + offset,
-           .odd_offset = 0,
-           .flag = in_packets_ ? nullptr : &flag(i),
-           .announcement = nullptr,
-           .link = link,
-           .delivery = in_packets_ ? Delivery::packets : Delivery::buffered});
+    for (auto& [task, offset] : pieces_) {
+      task.link = link;
+      task.inbox = in_packets_ ? Inbox{signals + offset * packet_growth, 0, Delivery::packets}
+                               : Inbox{data_ + offset, 0, Delivery::buffered};
+      if (!in_packets_) task.flag = {reinterpret_cast<std::uint32_t*>(std::exchange(flag, flag + line))};
+      tasks.push_back(task);
     }
   }
 
@@ -80,7 +78,7 @@ class Mailbox {
 
   // How many bytes from the start of an outbox the kernel has packed.
   std::int64_t packed() {
-    while (next_ < pieces_.size() && has_come(next_)) ++next_;
+    while (next_ < pieces_.size() && end_of(next_).try_to_receive()) ++next_;
     return next_ < pieces_.size() ? pieces_[next_].begin() : bytes_;
   }
 
@@ -88,51 +86,23 @@ class Mailbox {
   // Returns whether the kernel now has all.
   bool deliver(std::int64_t bytes, bool may_end) {
     const std::size_t last = pieces_.size() - (may_end ? 0 : 1);
-    for (; next_ < last && pieces_[next_].end() <= bytes; ++next_) hand_over(next_);
+    for (; next_ < last && pieces_[next_].end() <= bytes; ++next_) end_of(next_).commit();
     return next_ == pieces_.size();
   }
 
  private:
   struct Piece {
-    Copy copy;
-    std::int64_t offset;  // of the whole copy in the mailbox
+    Piece(const Copy& copy, std::int64_t of_copy) : offset(of_copy) { task.copy = copy; }
 
-    [[nodiscard]] std::int64_t begin() const { return offset + copy.begin; }
-    [[nodiscard]] std::int64_t end() const { return offset + copy.end; }
+    [[nodiscard]] std::int64_t begin() const { return offset + task.copy.begin; }
+    [[nodiscard]] std::int64_t end() const { return offset + task.copy.end; }
+
+    LinkTask task{};
+    std::int64_t offset;  // of the whole copy in the mailbox
   };
 
-  static constexpr std::int64_t half_payload = packet_payload / 2;
-
-  [[nodiscard]] std::uint32_t& flag(std::size_t piece) const {
-    return *reinterpret_cast<std::uint32_t*>(signals_ + line * static_cast<std::int64_t>(piece));
-  }
-
-  // The half of a packet that carries the bytes at `at`, under the epoch.
-  [[nodiscard]] std::atomic_ref<std::uint64_t> half(std::int64_t at) const {
-    return std::atomic_ref(reinterpret_cast<std::uint64_t*>(signals_)[at / half_payload]);
-  }
-
-  [[nodiscard]] bool has_come(std::size_t i) const {
-    if (!in_packets_) return std::atomic_ref(flag(i)).load(std::memory_order_acquire) == epoch_;
-    // From the end, where an unfinished task is noticed at once.
-    for (std::int64_t at = round_up(pieces_[i].end(), packet_payload); at > pieces_[i].begin();) {
-      at -= half_payload;
-      const std::uint64_t word = half(at).load(std::memory_order_acquire);
-      if (word >> 32U != epoch_) return false;
-      const auto payload = static_cast<std::uint32_t>(word);
-      std::memcpy(data_ + at, &payload, half_payload);
-    }
-    return true;
-  }
-
-  void hand_over(std::size_t i) const {
-    if (!in_packets_) return std::atomic_ref(flag(i)).store(epoch_, std::memory_order_release);
-    for (std::int64_t at = pieces_[i].begin(); at < round_up(pieces_[i].end(), packet_payload);
-         at += half_payload) {
-      std::uint32_t payload = 0;
-      std::memcpy(&payload, data_ + at, half_payload);
-      half(at).store(std::uint64_t{epoch_} << 32U | payload, std::memory_order_release);
-    }
+  [[nodiscard]] HostEnd end_of(std::size_t piece) const {
+    return {pieces_[piece].task, epoch_, data_ + pieces_[piece].offset};
   }
 
   std::vector<Piece> pieces_;
@@ -141,7 +111,6 @@ class Mailbox {
   bool on_gpu_ = false;
   std::int64_t signals_at_ = 0;
   std::int64_t data_at_ = 0;
-  std::byte* signals_ = nullptr;
   std::byte* data_ = nullptr;
   std::uint32_t epoch_ = 0;
   std::size_t next_ = 0;  // the first piece that has not been handed over in this exchange

@@ -38,13 +38,13 @@ inline void add_release(std::uint32_t* word, std::uint32_t value, bool /*one_gpu
   add_relaxed(word, value);
 }
 
-inline void store_packet(std::byte* packet, std::uint64_t low, std::uint64_t high) {
+inline void store_pair(std::byte* packet, std::uint64_t low, std::uint64_t high) {
   if (reinterpret_cast<std::uintptr_t>(packet) % 16 != 0) __builtin_trap();
   store_relaxed(reinterpret_cast<std::uint64_t*>(packet) + 1, high);
   store_relaxed(reinterpret_cast<std::uint64_t*>(packet), low);
 }
 
-inline void load_packet(const std::byte* packet, std::uint64_t& low, std::uint64_t& high) {
+inline void load_pair(const std::byte* packet, std::uint64_t& low, std::uint64_t& high) {
   low = load_relaxed(reinterpret_cast<const std::uint64_t*>(packet));
   high = load_relaxed(reinterpret_cast<const std::uint64_t*>(packet) + 1);
 }
