@@ -3,6 +3,8 @@
 
 #include "workloads/workload.hpp"
 
+#include <functional>
+
 namespace halocline::bench {
 
 enum class Mode : std::uint8_t { eager, graph, overlap };

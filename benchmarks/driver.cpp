@@ -4,6 +4,8 @@
 
 #include "trial.hpp"
 
+#include <map>
+
 namespace halocline::bench {
 namespace {
 

@@ -5,6 +5,8 @@
 
 #include "cases.hpp"
 
+#include <functional>
+
 namespace halocline::bench {
 
 /// Seconds for one exchange, on the slowest rank. What was not measured is 0.

@@ -54,7 +54,7 @@ std::vector<int> numa_nodes_of(const std::vector<int>& cores) {
 }
 
 void inspect_gpus(Rank& rank, const hc::detail::Environment& environment) {
-  const std::vector<hc::detail::VisibleGpu> visible = hc::detail::find_gpus(environment).gpus;
+  const auto visible = hc::detail::find_gpus(environment).gpus;
   for (const hc::detail::VisibleGpu& gpu : visible) {
     rank.visible_gpus.push_back(gpu.uuid);
     if (gpu.ordinal != rank.ordinal) continue;
@@ -119,7 +119,7 @@ std::vector<std::string> nccl_routes(const std::string& log) {
   for (const std::string& line : hc::detail::split_words(log, "\n")) {
     const std::size_t at = line.find(marker);
     if (at == std::string::npos || line.find("Channel ") == std::string::npos) continue;
-    const std::vector<std::string> parts = hc::detail::split_words(line.substr(at + marker.size()), "/ ");
+    const auto parts = hc::detail::split_words(line.substr(at + marker.size()), "/ ");
     if (parts.empty()) continue;
     const std::string route = parts[0] == "NET" && parts.size() > 1 ? cat("NET/", parts[1]) : parts[0];
     if (std::find(routes.begin(), routes.end(), route) == routes.end()) routes.push_back(route);

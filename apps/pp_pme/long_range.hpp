@@ -1,8 +1,8 @@
 // The mesh part of the forces, on the ranks that share it.
 #pragma once
 
-#include <halocline/plan/all_reduce.hpp>
 #include <halocline/particles/pme_channel.hpp>
+#include <halocline/plan/all_reduce.hpp>
 
 #include "mesh.hpp"
 #include "outcome.hpp"

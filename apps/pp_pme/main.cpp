@@ -1,6 +1,6 @@
 // SPC/E water with particle ranks (PP) and mesh ranks (PME), as GROMACS divides the work.
-#include <halocline/comm/runtime.hpp>
 #include <halocline/comm/role_communicator.hpp>
+#include <halocline/comm/runtime.hpp>
 
 #include "common/claim.hpp"
 #include "common/guarded_main.hpp"
@@ -8,6 +8,8 @@
 #include "memory.hpp"
 #include "pme_rank.hpp"
 #include "pp_rank.hpp"
+
+#include <functional>
 
 namespace md {
 namespace {

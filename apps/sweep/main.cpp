@@ -1,8 +1,8 @@
 // One coordinator without a GPU, and one worker for each GPU: mpirun -n N+1 halocline-sweep.
+#include <halocline/comm/roles.hpp>
 #include <halocline/comm/runtime.hpp>
 #include <halocline/core/buffer.hpp>
 #include <halocline/plan/transfer.hpp>
-#include <halocline/comm/roles.hpp>
 
 #include "common/guarded_main.hpp"
 #include "results.hpp"

@@ -6,6 +6,8 @@
 #include "by_hand/traffic.hpp"
 #include "job.hpp"
 
+#include <functional>
+
 namespace halocline::bench {
 
 /// This rank's part of a grid in which all ranks hold the same number of cells. A 2D grid has one plane.

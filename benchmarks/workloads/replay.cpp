@@ -1,7 +1,8 @@
 // The plans of an application, read from a file.
-#include <halocline/detail/plan_file/reader.hpp>
 #include <halocline/plan/broadcast.hpp>
+#include "workloads/plan_reader.hpp"
 
+#include <map>
 #include <set>
 
 #include "common/file.hpp"
@@ -24,14 +25,14 @@ class RebuiltPlan : public Plan {
   void start(Stream stream) { execute(stream, {.split = true}); }
 };
 
-std::int64_t bytes_of(const std::vector<detail::Part>& parts) {
+std::int64_t bytes_of(const detail::Vector<detail::Part>& parts) {
   std::int64_t bytes = 0;
   for (const detail::Part& part : parts) bytes += part.bytes;
   return bytes;
 }
 
 // In the order in which they meet the parts of `peer`.
-std::multimap<std::uint64_t, const detail::Part*> parts_for(const std::vector<detail::Part>& parts,
+std::multimap<std::uint64_t, const detail::Part*> parts_for(const detail::Vector<detail::Part>& parts,
                                                             int peer) {
   std::multimap<std::uint64_t, const detail::Part*> by_key;
   for (const detail::Part& part : parts) {

@@ -7,6 +7,8 @@
 #include "workloads/subdomain.hpp"
 #include "workloads/workload.hpp"
 
+#include <functional>
+
 namespace halocline::bench {
 namespace {
 

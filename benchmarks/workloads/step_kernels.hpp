@@ -5,6 +5,8 @@
 
 #include "by_hand/stencil.hpp"
 
+#include <functional>
+
 namespace halocline::bench {
 
 template <std::size_t count, int width>

@@ -4,6 +4,8 @@
 #include "test_data.hpp"
 #include "workloads/rig.hpp"
 
+#include <functional>
+
 namespace halocline::bench {
 
 /// Making one is collective.

@@ -1,11 +1,11 @@
 // Runs on two ranks.
 #include <halocline/detail/plan/engine.hpp>
-#include <halocline/detail/plan_file/reader.hpp>
+#include <halocline/grid/halo.hpp>
 #include <halocline/plan/all_reduce.hpp>
 #include <halocline/plan/broadcast.hpp>
 #include <halocline/plan/plan_file.hpp>
 #include <halocline/plan/transfer.hpp>
-#include <halocline/grid/halo.hpp>
+#include "../../benchmarks/workloads/plan_reader.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -61,7 +61,8 @@ Part random_part(std::mt19937& random, std::int64_t size) {
   const std::uint64_t key = UINT64_MAX - random();
   if (below(4) == 0) {
     const std::vector<std::int64_t> positions{below(3), below(4), below(90)};
-    return hc::detail::indexed_part(0, key, 0, size, std::make_shared<std::vector<std::int64_t>>(positions));
+    return hc::detail::indexed_part(0, key, 0, size,
+                                    std::make_shared<hc::detail::Vector<std::int64_t>>(positions));
   }
   std::array<hc::detail::Axis, 3> axes{};
   std::int64_t dense = 1;
@@ -104,8 +105,8 @@ TEST_CASE("plans are saved in the format of version 1") {
   const std::string saved = contents(folder.path / "a.plans");
   CHECK(saved.starts_with("halocline-plans 1\nranks 2\nplan u-and-v\nrank 0\narray 8 35 0\narray 4 71 60\n"));
   CHECK(after_halo(saved) == after_halo(fixture()));
-  const std::vector<Part> planned = hc::detail::engine_of(halo).spec().ranks.at(0).receives;
-  const std::vector<Part> read = PlanFileReader::read(saved).plans.at(0).ranks.at(0).spec.receives;
+  const std::vector<Part> planned = hc::detail::engine_of(halo).spec().ranks[0].receives;
+  const std::vector<Part> read = PlanFileReader::read(saved).plans[0].ranks[0].spec.receives;
   CHECK(std::ranges::equal(planned, read, {}, addresses, addresses));
 }
 
@@ -145,7 +146,7 @@ TEST_CASE("a part that is read back covers the same bytes in the same order") {
                                     .sends = {random_part(random, size)}};
     const std::string text = hc::detail::rank_text(spec, false);
     INFO(text);
-    const Part read = PlanFileReader::read(one_rank(text)).plans.at(0).ranks.at(0).spec.sends.at(0);
+    const Part read = PlanFileReader::read(one_rank(text)).plans[0].ranks[0].spec.sends[0];
     REQUIRE(addresses(read) == addresses(spec.sends[0]));
     REQUIRE(read.key == spec.sends[0].key);
   }
@@ -170,7 +171,7 @@ TEST_CASE("line ends, spacing and comments do not matter") {
     std::string text = "\xEF\xBB\xBF";
     for (const char c : fixture())
       text += c == '\n' ? std::string(line_end) : c == ' ' ? " \t" : std::string(1, c);
-    CHECK(PlanFileReader::read(text).plans.at(1).name == "pair");
+    CHECK(PlanFileReader::read(text).plans[1].name == "pair");
   }
 }
 

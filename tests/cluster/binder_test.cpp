@@ -31,7 +31,7 @@ std::string pretend_to_open(int ordinal) {
 // `node` has one word of GPUs for each process.
 Binding bind_on(const std::string& node, const RuntimeOptions& options, bool early = false) {
   const ProcessGroup world(MPI_COMM_WORLD, 0, "a test");
-  const std::string gpus = split_words(node, " ").at(world.process());
+  const std::string gpus = split_words(node, " ")[world.process()];
   const Environment environment({cat("GPUS=", gpus == "-" ? "" : gpus), cat("PMI_RANK=", world.process()),
                                  cat("MPI_LOCALRANKID=", world.process())});
   opened.clear();
@@ -69,7 +69,7 @@ TEST_CASE("two parts of a job that make their own Runtimes take different GPUs")
                   Environment({"GPUS=abcd",
                                cat("MPI_LOCALRANKID=", color < 2 ? world.process() : 4 * world.process())}),
                   {pretend_to_find, pretend_to_open});
-    const int ordinal = binder.finish(part, part.host(), true).devices.at(0).ordinal();
+    const int ordinal = binder.finish(part, part.host(), true).devices[0].ordinal();
     std::vector<int> all = world.all_gather(ordinal);
     std::sort(all.begin(), all.end());
     return all;

@@ -33,7 +33,7 @@ int main(int argc, char** argv) try {
     const ProcessGroup world(MPI_COMM_WORLD, 0, "a test");
     const Binding binding = binder.finish(world, world.host());
     const halocline::Device device = binding.devices.front();
-    const std::string gpu = device.is_gpu() ? four_gpus(environment).gpus.at(device.ordinal()).uuid : "CPU";
+    const std::string gpu = device.is_gpu() ? four_gpus(environment).gpus[device.ordinal()].uuid : "CPU";
     const std::string all = join(world.all_gather(cat(host_name(), ":", gpu)), " ");
     const std::string warning = world.first(join(binding.warnings));
     if (world.process() == 0)

@@ -45,12 +45,12 @@ struct PretendedBlock {
     const bool misled = network_card && size > 8 && access == ShadowAccess::write;
     return filling || size > aware_up_to || misled ? shadow.data() : content.data();
   }
-  bool write(std::size_t offset, const std::vector<unsigned char>& data) {
+  bool write(std::size_t offset, const Vector<unsigned char>& data) {
     size = data.size();
     std::memcpy(&content[offset], data.data(), size);
     return true;
   }
-  bool read(std::size_t offset, std::vector<unsigned char>& data) {
+  bool read(std::size_t offset, Vector<unsigned char>& data) {
     std::memcpy(data.data(), &content[offset], data.size());
     return readable;
   }

@@ -3,6 +3,8 @@
 
 #include "../library/support.hpp"
 
+#include <functional>
+
 namespace testing {
 namespace {
 

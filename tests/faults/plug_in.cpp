@@ -1,7 +1,6 @@
 // Part of a program. It is built into two shared libraries that hide their symbols, and plug_in_host.cpp
 // loads both.
-#include <halocline/comm/communicator.hpp>
-#include <halocline/comm/runtime.hpp>
+#include <halocline/halocline.hpp>
 
 namespace hc = halocline;
 

@@ -1,5 +1,5 @@
 // A plan file gives parts that lie inside their arrays, or is refused with a message.
-#include <halocline/detail/plan_file/reader.hpp>
+#include "../../benchmarks/workloads/plan_reader.hpp"
 
 #include <cstdint>
 #include <cstdlib>

@@ -1,5 +1,7 @@
 // Index halos of arrays that are listed at run time, and shared nodes.
 #include <cmath>
+#include <functional>
+#include <map>
 
 #include "random_layout.hpp"
 

@@ -3,6 +3,8 @@
 
 #include "library/halo_case.hpp"
 
+#include <functional>
+
 namespace testing {
 
 using Point = hc::detail::WideIndex;

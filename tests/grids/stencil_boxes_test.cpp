@@ -1,6 +1,8 @@
 // The interior, the boundary and the valid cells, of grids and of fields.
 #include "random_ghosts.hpp"
 
+#include <functional>
+
 namespace testing {
 namespace {
 

@@ -3,6 +3,8 @@
 
 #include "random_layout.hpp"
 
+#include <functional>
+
 namespace testing {
 
 class TestField {

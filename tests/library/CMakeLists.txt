@@ -2,7 +2,7 @@ halocline_add_test_program(
   halocline-library-tests SOURCES halo_test.cpp geometry_test.cpp transfer_test.cpp collective_test.cpp
   communicator_test.cpp choice_test.cpp setup_error_test.cpp stress_test.cpp stress_kernels.cu
   tiling_test.cpp memory_test.cpp extremes_test.cpp lifetime_test.cpp nodes_test.cpp own_transport.cpp node_tiles_test.cpp
-  host_copy_test.cpp core_test.cpp)
+  host_copy_test.cpp core_test.cpp containers_test.cpp)
 set(program $<TARGET_FILE:halocline-library-tests>)
 
 halocline_add_test(library.local RANKS 1 COMMAND ${program} "[local]")
@@ -19,11 +19,6 @@ foreach(transport nccl peer proxy)
   halocline_add_test(library.${transport} RANKS 2 COMMAND ${program} "[collective],Random grids*,Messages of any*"
                      ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=${transport})
 endforeach()
-
-if(HALOCLINE_BUILD_PROGRAMS)
-  halocline_add_test(example.minimal RANKS 3 COMMAND $<TARGET_FILE:halocline-minimal>)
-  halocline_add_test(example.two-by-two RANKS 2 COMMAND $<TARGET_FILE:halocline-two-by-two>)
-endif()
 
 foreach(mistake RANGE 14)
   add_test(NAME library.compile.mistake-${mistake}

@@ -1,5 +1,7 @@
 #include "support.hpp"
 
+#include <functional>
+
 namespace testing {
 namespace {
 

@@ -3,6 +3,9 @@
 
 #include "support.hpp"
 
+#include <functional>
+#include <map>
+
 namespace testing {
 
 inline int pick(std::mt19937& random, int least, int most) {

@@ -1,6 +1,8 @@
 // Objects that go away too early, are moved from, or are used by some ranks only.
 #include "halo_case.hpp"
 
+#include <functional>
+
 namespace testing {
 namespace {
 

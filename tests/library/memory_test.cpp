@@ -1,6 +1,7 @@
 // The kinds of GPU memory that users have, at both ends of a message.
 #include "support.hpp"
 
+#include <functional>
 #include <set>
 
 namespace testing {

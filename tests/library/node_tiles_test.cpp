@@ -2,13 +2,15 @@
 #include "halo_case.hpp"
 #include "support/pretend_nodes.hpp"
 
+#include <map>
+
 namespace testing {
 namespace {
 
+using hc::detail::Decomposition;
 using hc::detail::WideBox;
 using hc::detail::WideGridOptions;
 using hc::detail::WideIndex;
-using hc::detail::Decomposition;
 
 std::vector<WideBox> boxes_by_rank(const Decomposition& decomposition, std::size_t ranks) {
   std::vector<WideBox> boxes;

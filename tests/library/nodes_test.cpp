@@ -3,6 +3,7 @@
 #include <halocline/detail/transport/proxy/rounds.hpp>
 
 #include <deque>
+#include <functional>
 #include <map>
 
 #include "random_grids.hpp"

@@ -11,7 +11,7 @@ class CopyingChannel final : public Channel {
  public:
   using Channel::Channel;
 
-  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
+  void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
     messages_ = in_matching_order(work);
     copies_.clear();
     for (const ChannelMessage& message : messages_)
@@ -57,6 +57,8 @@ class CopyingChannel final : public Channel {
 
 class CopyingBackend final : public Backend {
  public:
+  using Backend::Backend;
+
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& collective) override {
     if (collective) throw hc::Error("it has no collectives");
@@ -66,12 +68,11 @@ class CopyingBackend final : public Backend {
 
 [[maybe_unused]] const bool added = [] {
   if (!env("HALOCLINE_TEST_OWN_TRANSPORT")) return false;
-  transport_table().push_back(
-      {.id = static_cast<hc::Transport>(9),
-       .name = "copying",
-       .thread_level = MPI_THREAD_FUNNELED,
-       .cost = [](const TrafficSummary&) { return TransportEntry::last_resort; },
-       .make = [](Context&) -> std::unique_ptr<Backend> { return std::make_unique<CopyingBackend>(); }});
+  transport_table().push_back({.id = static_cast<hc::Transport>(9),
+                               .name = "copying",
+                               .thread_level = MPI_THREAD_FUNNELED,
+                               .cost = [](const TrafficSummary&) { return TransportEntry::last_resort; },
+                               .make = make_backend<CopyingBackend>});
   return true;
 }();
 

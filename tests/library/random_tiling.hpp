@@ -3,6 +3,8 @@
 
 #include "halo_case.hpp"
 
+#include <functional>
+
 namespace testing {
 
 template <int N>

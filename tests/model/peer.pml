@@ -1,9 +1,10 @@
 /*
- * A model of the peer protocol, for the model checker Spin. tests/model/run checks it.
+ * A model of the link protocol, for the model checker Spin. tests/model/run checks it.
  *
- * It follows include/halocline/detail/: transport/protocol.hpp describes the protocol, list_tasks below is
+ * It follows include/halocline/detail/: link/protocol.hpp describes the protocol, list_tasks below is
  * ExchangeLaunch::assign, and list_steps and `block` are exchange_kernel. With FUSED, each rank may also
- * launch a fused exchange, anew each time: list_fused_steps is exchange/fused_roles.cuh. Change them together.
+ * launch a fused exchange, anew each time: list_fused_steps is step/fused_roles.cuh with
+ * link/fused_epochs.cuh. Change them together.
  *
  * Each rank has a user, who works on the arrays and launches an exchange, for ever, and a kernel of one or
  * two blocks that run independently. A piece is what one task of the sender hands to one task of the

@@ -3,6 +3,8 @@
 
 #include "job.hpp"
 
+#include <functional>
+
 namespace {
 
 // Ghosts that mirror random elements of any rank, some of them many times. They are in the order that
@@ -226,8 +228,9 @@ TEST_CASE("a wrong index map on one rank is refused on all") {
   REQUIRE_REFUSED(ForceHalo(unmatched, f), SetupError, "no receive");
   const auto to_highest =
       hc::IndexMap::from_lists(comm, Lists{{comm.rank(), {0}}}, Lists{{comm.rank(), {1}}});
-  REQUIRE_REFUSED(ForceHalo(to_highest, f), SetupError,
-                  "needs 2: give a subspan, or give IndexMap::from_lists the size");
+  REQUIRE_REFUSED(
+      ForceHalo(to_highest, f), SetupError,
+      "needs 2: give a subspan, or an AnySpan with components, or give IndexMap::from_lists the size");
   const auto too_long = hc::IndexMap::from_sends(comm, 3, at_last(Lists{{0, {1}}}));
   REQUIRE_REFUSED(ForceHalo(too_long, f), SetupError, "with its ghosts needs 4");
 }

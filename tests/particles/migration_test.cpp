@@ -3,6 +3,8 @@
 
 #include "job.hpp"
 
+#include <map>
+
 namespace {
 
 template <class T>

@@ -81,7 +81,7 @@ TEST_CASE("no other choice leaves the busiest GPU with fewer ranks") {
     const GpuAssignment assignment(processes, std::vector<int>(processes.size(), 1));
     int busiest = 0;
     for (std::size_t process = 0; process < processes.size(); ++process) {
-      busiest = std::max(busiest, assignment.ranks_on(process, assignment.picks(process).at(0)));
+      busiest = std::max(busiest, assignment.ranks_on(process, assignment.picks(process).front()));
     }
     REQUIRE(busiest == least_possible_load(processes));
   }

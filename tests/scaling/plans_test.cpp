@@ -1,14 +1,15 @@
 // Builds the halo plan of every rank of a large job in this one process, with the code that a real job runs
 // between its talks with its peers: the moves, their parts, the check against the other end, and the
 // messages.
+#include <halocline/detail/halo/ghost_moves.hpp>
 #include <halocline/detail/plan/box_parts.hpp>
 #include <halocline/detail/plan/links.hpp>
-#include <halocline/detail/halo/ghost_moves.hpp>
 
 #include <catch2/catch_test_macros.hpp>
 
 #include <cstdio>
 #include <ctime>
+#include <map>
 
 #include "support/pretend_nodes.hpp"
 
@@ -27,8 +28,8 @@ struct Cost {
 
 // What one rank tells one peer.
 struct Signatures {
-  std::vector<PartSignature> sends;
-  std::vector<PartSignature> receives;
+  Vector<PartSignature> sends;
+  Vector<PartSignature> receives;
 };
 
 template <int N>
@@ -46,7 +47,7 @@ class Job {
     moves_.resize(static_cast<std::size_t>(ranks_));
     for (int rank = 0; rank < ranks_; ++rank) find_moves(rank);
     for (int rank = 0; rank < ranks_; ++rank) {
-      std::map<int, Link> links = plan(rank);
+      Map<int, Link> links = plan(rank);
       Cost own{.peers = links.size()};
       for (auto& [peer, link] : links) {
         if (peer <= rank) meet(rank, peer, link);
@@ -92,10 +93,10 @@ class Job {
     check_cells(decomposition, rank);
   }
 
-  std::map<int, Link> plan(int rank) {
+  Map<int, Link> plan(int rank) {
     const WideBox stored = divide().local_box(rank, {}, options_.halo);
     RankSpec spec{.arrays = {{element_type<double>()}}};
-    const auto add = [&](int peer, std::uint64_t key, const WideBox& cells, std::vector<Part>& parts) {
+    const auto add = [&](int peer, std::uint64_t key, const WideBox& cells, Vector<Part>& parts) {
       StridedBox box;
       std::int64_t stride = 1;
       for (int axis = N - 1; axis >= 0; stride *= stored.extent(axis--)) {
@@ -107,7 +108,7 @@ class Job {
     const RankMoves own = std::move(moves_[static_cast<std::size_t>(rank)]);
     for (const Move& move : own.sends) add(move.to_block, move.key, move.from, spec.sends);
     for (const Move& move : own.receives) add(move.from_block, move.key, move.to, spec.receives);
-    std::map<int, Link> links = sort_parts(spec, rank, ranks_);
+    Map<int, Link> links = sort_parts(spec, rank, ranks_);
     for (const auto& [peer, link] : links) {
       told_[{rank, peer}] = {signatures_of({}, spec, link.sends.parts),
                              signatures_of({}, spec, link.receives.parts)};

@@ -2,6 +2,8 @@
 // Whatever it then runs must give the right data or an error, and no error once it has been set up anew.
 #include "streams.hpp"
 
+#include <functional>
+
 namespace testing {
 namespace {
 

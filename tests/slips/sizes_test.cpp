@@ -1,6 +1,8 @@
 // Arrays and options that do not fit their plan.
 #include "ring.hpp"
 
+#include <functional>
+
 namespace testing {
 namespace {
 

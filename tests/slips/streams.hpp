@@ -12,7 +12,7 @@ inline std::shared_ptr<CUstream_st> new_stream() {
   CUstream_st* stream = nullptr;
   if (world().device().is_gpu()) HALOCLINE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   return {stream, [](CUstream_st* made) {
-            if (made != nullptr) hc::detail::gpu::destroy_stream(made);
+            if (made != nullptr) HALOCLINE_CUDA_OK(cudaStreamDestroy(made));
           }};
 }
 

@@ -87,7 +87,8 @@ TEST_CASE("for_each takes more boxes than share a launch", "[for-each]") {
 TEST_CASE("A box that is too large for one launch is cut into launches that meet", "[for-each]") {
   const hc::Box<2> box{{-3, 0}, {GENERATE(1, 4093), (std::int64_t{1} << 33U) + 64}};
   std::vector<std::pair<std::int64_t, std::int64_t>> spans;
-  hc::detail::tile_in_batches<1>(hc::Span(&box, 1), hc::Order::row_major, 4, [&](const auto& tiles) {
+  const auto box_at = [&](std::size_t) { return hc::detail::by_speed(box, 2, hc::Order::row_major); };
+  hc::detail::tile_in_batches(1, box_at, 4, [&](const hc::detail::Tiles<1>& tiles) {
     const hc::detail::Column first = tiles.column(0, 0);
     REQUIRE(first.y == -3);
     std::int64_t end = 0;

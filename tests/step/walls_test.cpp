@@ -2,6 +2,8 @@
 #include "library/random_tiling.hpp"
 #include "step_case.hpp"
 
+#include <functional>
+
 namespace testing {
 namespace {
 

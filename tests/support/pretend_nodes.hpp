@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/detail/decomposition/decomposition.hpp>
+#include <halocline/detail/decomposition/node_tiles.hpp>
 
 #include <map>
 #include <set>

@@ -1,5 +1,7 @@
 #include "arrays.hpp"
 
+#include <halocline/detail/context/context.hpp>
+
 #include <cmath>
 #include <complex>
 #include <limits>
@@ -219,8 +221,8 @@ void find_components(const Communicator& comm, std::vector<GivenField>& fields) 
   comm.collectively([&] {
     for (const GivenField& field : fields) readings.push_back(readings_of(field, readings.size()));
   });
-  detail::take_maxima(comm, {reinterpret_cast<std::int64_t*>(readings.data()),
-                             readings.size() * 2 * sizeof(Reading) / sizeof(std::int64_t)});
+  detail::group_of(comm).take_maxima({reinterpret_cast<std::int64_t*>(readings.data()),
+                                      readings.size() * 2 * sizeof(Reading) / sizeof(std::int64_t)});
   comm.collectively([&] {
     for (std::size_t i = 0; i < fields.size(); ++i) choose_reading(readings[i], i, fields[i]);
   });

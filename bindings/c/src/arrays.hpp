@@ -5,10 +5,10 @@
 
 #include <halocline/comm/communicator.hpp>
 #include <halocline/core/components.hpp>
-#include <halocline/detail/plan/spec.hpp>
 #include <halocline/detail/decomposition/wide_axes.hpp>
-#include <halocline/plan/options.hpp>
+#include <halocline/detail/plan/spec.hpp>
 #include <halocline/grid/ghost_options.hpp>
+#include <halocline/plan/options.hpp>
 
 namespace halocline::c {
 

@@ -2,8 +2,8 @@
 #include "arrays.hpp"
 #include "objects.hpp"
 
-#include <halocline/detail/decomposition/grid_setup.hpp>
 #include <halocline/detail/decomposition/block_boxes.hpp>
+#include <halocline/detail/decomposition/grid_setup.hpp>
 
 namespace halocline::c {
 namespace {
@@ -14,12 +14,12 @@ detail::WideGridOptions read_options(const hc_grid_options* given) {
   const hc_grid_options read = read_sized(&required(given, "options"), "hc_grid_options");
   if (read.axes < 1 || read.axes > max_axes) misuse("a grid has 1 to ", max_axes, " axes, not ", read.axes);
   detail::WideGridOptions options{{.halo = 0,
-                                  .corners = read.corners != 0,
-                                  .order = read.column_major != 0 ? Order::column_major : Order::row_major,
-                                  .tile_by_node = read.tile_by_node != 0,
-                                  .gaps = read.gaps != 0,
-                                  .walls = read.walls != 0},
-                                 read.axes};
+                                   .corners = read.corners != 0,
+                                   .order = read.column_major != 0 ? Order::column_major : Order::row_major,
+                                   .tile_by_node = read.tile_by_node != 0,
+                                   .gaps = read.gaps != 0,
+                                   .walls = read.walls != 0},
+                                  read.axes};
   for (int axis = 0; axis < max_axes; ++axis) {
     const auto a = static_cast<std::size_t>(axis);
     const bool has_widths = read.lower_halo[a] != 0 || read.upper_halo[a] != 0;
@@ -46,8 +46,7 @@ hc_status create_grid(hc_comm handle, const hc_grid_options* given, hc_grid* gri
     const Communicator comm = *find<CommObject>(handle);
     const auto options =
         read_collectively(comm, "reading the options of a grid", [&] { return read_options(given); });
-    return std::make_shared<GridObject>(
-        GridObject{comm, std::make_shared<const detail::Decomposition>(divide(comm, options))});
+    return std::make_shared<GridObject>(GridObject{comm, divide(comm, options)});
   });
 }
 
@@ -71,15 +70,16 @@ hc_status hc_grid_create(hc_comm comm, const hc_grid_options* options, hc_grid* 
 
 hc_status hc_grid_create_with_box(hc_comm comm, const hc_grid_options* options, const hc_box* owned,
                                   hc_grid* grid) {
-  return create_grid(comm, options, grid, [&](const Communicator& ranks, const detail::WideGridOptions& read) {
-    ranks.collectively([&] { required(owned, "owned"); });
-    detail::WideBox box;
-    for (int axis = 0; axis < max_axes; ++axis) {
-      box.begin[axis] = axis < read.axes ? owned->begin[axis] : 0;
-      box.end[axis] = axis < read.axes ? owned->end[axis] : 1;
-    }
-    return detail::tile_grid(ranks, read, box);
-  });
+  return create_grid(comm, options, grid,
+                     [&](const Communicator& ranks, const detail::WideGridOptions& read) {
+                       ranks.collectively([&] { required(owned, "owned"); });
+                       detail::WideBox box;
+                       for (int axis = 0; axis < max_axes; ++axis) {
+                         box.begin[axis] = axis < read.axes ? owned->begin[axis] : 0;
+                         box.end[axis] = axis < read.axes ? owned->end[axis] : 1;
+                       }
+                       return detail::tile_grid(ranks, read, box);
+                     });
 }
 
 hc_status hc_grid_free(hc_grid* grid) { return destroy<GridObject>(grid); }

@@ -42,7 +42,8 @@ void set_extents(const GridObject& grid, GivenField& field) {
   detail::WideIndex stagger;
   field.axes = grid.blocks->options().axes;
   for (int axis = 0; axis < field.axes; ++axis) stagger[axis] = field.options.stagger[axis] != 0 ? 1 : 0;
-  const detail::WideBox cells = grid.blocks->local_box(grid.comm.rank(), stagger, grid.blocks->options().halo);
+  const detail::WideBox cells =
+      grid.blocks->local_box(grid.comm.rank(), stagger, grid.blocks->options().halo);
   for (int axis = 0; axis < field.axes; ++axis)
     field.extents[static_cast<std::size_t>(axis)] = cells.extent(axis);
 }
@@ -128,8 +129,8 @@ class RedistributionPlan : public PlanObject, detail::RedistributionBase {
  public:
   RedistributionPlan(const GridObject& from, const GridObject& to, const std::vector<int>& axes,
                      GridFields fields, const PlanOptions& options)
-      : RedistributionBase({from.comm, *from.blocks, fields.read}, {to.comm, *to.blocks, fields.written}, axes,
-                          options),
+      : RedistributionBase({from.comm, *from.blocks, fields.read}, {to.comm, *to.blocks, fields.written},
+                           axes, options),
         fields_(std::move(fields)) {}
 
   Plan& plan() override { return *this; }

@@ -2,7 +2,7 @@
 #include "arrays.hpp"
 #include "objects.hpp"
 
-#include <halocline/mesh/any_index_halo.hpp>
+#include <halocline/mesh/index_halo.hpp>
 #include <halocline/mesh/shared_nodes.hpp>
 
 namespace halocline::c {

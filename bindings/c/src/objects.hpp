@@ -5,8 +5,8 @@
 #include "handles.hpp"
 
 #include <halocline/detail/decomposition/decomposition.hpp>
-#include <halocline/plan/plan.hpp>
 #include <halocline/mesh/index_map.hpp>
+#include <halocline/plan/plan.hpp>
 
 namespace halocline::c {
 

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <halocline/comm/communicator_options.hpp>
-#include <halocline/comm/mpi_probe_result.hpp>
 #include <halocline/core/per_rank.hpp>
 #include <halocline/detail/mpi/mpi.hpp>
-
-#include <functional>
 
 namespace halocline {
 
@@ -15,18 +12,16 @@ class Communicator;
 namespace detail {
 
 class Context;
-struct SetupMessage;
 struct Settings;
 inline const std::shared_ptr<Context>& context_of(const Communicator& comm);
 
+// One name for both, since one may meet the other.
+inline constexpr std::string_view agreeing_step = "in Communicator::agree or collectively";
+
 // The set-up steps that patterns need. All are collective; detail/group/process_group.hpp describes them.
-void collectively(const Communicator& comm, std::string_view step, const std::function<void()>& work);
+void collectively(const Communicator& comm, std::string_view step, FunctionRef<void()> work);
 void require_same(const Communicator& comm, std::string_view step, std::string_view what,
                   const std::string& value);
-std::vector<SetupMessage> exchange_setup_messages(const Communicator& comm,
-                                                  std::vector<SetupMessage> messages);
-void take_maxima(const Communicator& comm, Span<std::int64_t> values);
-void gather_from_ranks(const Communicator& comm, const void* mine, void* all, int bytes_each);
 
 }  // namespace detail
 
@@ -91,7 +86,10 @@ class Communicator {
   /// text.
   void agree(const std::string& error) const;
   /// Collective. Runs `work`, which must not communicate. If it throws on any process, all throw SetupError.
-  void collectively(const std::function<void()>& work) const;
+  template <class Work>
+  void collectively(Work&& work) const {
+    detail::collectively(*this, detail::agreeing_step, [&] { work(); });
+  }
 
  private:
   friend const std::shared_ptr<detail::Context>& detail::context_of(const Communicator& comm);

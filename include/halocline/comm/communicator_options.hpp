@@ -1,4 +1,4 @@
-// What a Communicator can be told, and what it tells of a rank.
+// What a Communicator can be told, and what it tells of its ranks and of MPI.
 #pragma once
 
 #include <halocline/core/device.hpp>
@@ -32,6 +32,18 @@ struct CommunicatorOptions {
   /// Makes ranks that share a GPU use the slower memory fences that separate GPUs need, so that timings on
   /// one GPU come from the code that a cluster runs. `HALOCLINE_ASSUME_SEPARATE_GPUS`.
   std::optional<bool> assume_separate_gpus{};
+};
+
+/// Whether MPI takes pointers to GPU memory, and how we know. The same on all processes.
+struct MpiProbe {
+  /// From the transfers alone: the library's claim is wrong in both directions.
+  Answer gpu_aware = Answer::unknown;
+  /// All findings in one line.
+  std::string evidence{};
+  /// What the MPI library says of itself.
+  Answer vendor_claim = Answer::unknown;
+  /// The outcome of the transfers between nodes; unknown on one node.
+  Answer between_nodes = Answer::unknown;
 };
 
 /// Where a rank runs.

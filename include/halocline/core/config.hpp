@@ -36,7 +36,7 @@
 #ifdef HALOCLINE_COMPILING
 #define HALOCLINE_DEFINE
 #else
-#define HALOCLINE_DEFINE inline
+#define HALOCLINE_DEFINE [[gnu::noinline]] inline
 #endif
 
 namespace halocline::detail {
@@ -45,5 +45,12 @@ namespace halocline::detail {
 inline unsigned configurations_seen = 0;
 [[maybe_unused]] static const unsigned this_configuration = configurations_seen |=
     1U << (HALOCLINE_HAS_CUDA + 2 * HALOCLINE_HAS_NCCL);
+
+// A base for objects whose address others hold.
+struct Immovable {
+  Immovable() = default;
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+};
 
 }  // namespace halocline::detail

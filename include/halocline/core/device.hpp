@@ -52,9 +52,9 @@ class DeviceGuard {
 namespace detail {
 
 // The devices that the living Runtime chose for this process.
-inline std::optional<std::vector<Device>>& runtime_devices() {
+inline std::optional<Vector<Device>>& runtime_devices() {
   struct RuntimeDevices {
-    std::optional<std::vector<Device>> chosen;
+    std::optional<Vector<Device>> chosen;
   };
   return process_wide<RuntimeDevices>().chosen;
 }

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <halocline/core/config.hpp>
+#include <halocline/detail/core/function_ref.hpp>
 #include <halocline/detail/core/process_state.hpp>
+#include <halocline/detail/core/shared.hpp>
 #include <halocline/detail/core/text.hpp>
+#include <halocline/detail/core/vector.hpp>
 
 #include <cstdint>
 #include <stdexcept>

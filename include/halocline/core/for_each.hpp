@@ -3,6 +3,7 @@
 
 #include <halocline/core/stream.hpp>
 #include <halocline/core/view.hpp>
+#include <halocline/detail/core/tiles.hpp>
 
 #include <utility>
 #include <vector>
@@ -127,8 +128,6 @@ void for_each_in(Device device, Stream stream, Span<const Box<N>> boxes, Functio
 }
 
 }  // namespace HALOCLINE_COMPILER
-
-inline constexpr int boxes_of_list_in_launch = 8;
 
 }  // namespace detail
 

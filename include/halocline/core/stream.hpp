@@ -6,7 +6,6 @@
 #include <halocline/detail/core/recording.hpp>
 
 #include <cstring>
-#include <memory>
 
 namespace halocline {
 
@@ -31,12 +30,10 @@ enum class Priority { normal, high };
 
 namespace detail {
 
-using StreamOwner = std::unique_ptr<CUstream_st, gpu::DestroyOn<CUstream_st, gpu::destroy_stream>>;
-
 // Null on the CPU. A stream that is `independent` does not take turns with the default stream.
-inline StreamOwner make_stream(Device device, [[maybe_unused]] Priority priority,
-                               [[maybe_unused]] bool independent) {
-  if (!device.is_gpu()) return nullptr;
+inline gpu::Owned make_stream(Device device, [[maybe_unused]] Priority priority,
+                              [[maybe_unused]] bool independent) {
+  if (!device.is_gpu()) return {};
   const DeviceGuard guard(device);
   [[maybe_unused]] int greatest = 0;
   gpu::StreamHandle handle = nullptr;
@@ -44,7 +41,9 @@ inline StreamOwner make_stream(Device device, [[maybe_unused]] Priority priority
   HALOCLINE_CUDA(cudaStreamCreateWithPriority(&handle,
                                               independent ? cudaStreamNonBlocking : cudaStreamDefault,
                                               priority == Priority::high ? greatest : 0));
-  return {handle, {device.ordinal()}};
+  return {handle, device.ordinal(), []([[maybe_unused]] void* made) {
+            HALOCLINE_CUDA_OK(cudaStreamDestroy(static_cast<gpu::StreamHandle>(made)));
+          }};
 }
 
 }  // namespace detail
@@ -57,14 +56,16 @@ class OwnedStream {
   explicit OwnedStream(Device device, Priority priority = Priority::normal)
       : handle_(detail::make_stream(device, priority, false)) {}
   /// The `cudaStream_t`.
-  [[nodiscard]] detail::gpu::StreamHandle get() const { return handle_.get(); }
+  [[nodiscard]] detail::gpu::StreamHandle get() const {
+    return static_cast<detail::gpu::StreamHandle>(handle_.get());
+  }
   /// A view of this stream.
-  operator Stream() const { return handle_.get(); }
+  operator Stream() const { return get(); }
   /// The `cudaStream_t`.
-  operator detail::gpu::StreamHandle() const { return handle_.get(); }
+  operator detail::gpu::StreamHandle() const { return get(); }
 
  private:
-  detail::StreamOwner handle_;
+  detail::gpu::Owned handle_;
 };
 
 /// A point in a stream that the host or another stream can wait for.
@@ -76,32 +77,36 @@ class Event {
     const DeviceGuard guard(device);
     detail::gpu::EventHandle handle = nullptr;
     HALOCLINE_CUDA(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming));
-    handle_ = {handle, {device.ordinal()}};
+    handle_ = {handle, device.ordinal(), []([[maybe_unused]] void* made) {
+                 HALOCLINE_CUDA_OK(cudaEventDestroy(static_cast<detail::gpu::EventHandle>(made)));
+               }};
   }
   /// Marks the work queued on `stream` so far.
   void record([[maybe_unused]] Stream stream) {
-    if (!handle_) return;
+    if (get() == nullptr) return;
     const DeviceGuard guard(device_);
     HALOCLINE_CUDA(cudaEventRecord(get(), stream));
   }
   /// Makes later work on `stream` wait for the marked work. The host does not wait.
   void wait([[maybe_unused]] Stream stream) const {
-    if (!handle_) return;
+    if (get() == nullptr) return;
     const DeviceGuard guard(device_);
     HALOCLINE_CUDA(cudaStreamWaitEvent(stream, get(), 0));
   }
   /// Whether the marked work has finished.
   [[nodiscard]] bool ready() const {
-    if (!handle_) return true;
+    if (get() == nullptr) return true;
     const DeviceGuard guard(device_);
     return detail::gpu::reached(get());
   }
   /// The `cudaEvent_t`.
-  [[nodiscard]] detail::gpu::EventHandle get() const { return handle_.get(); }
+  [[nodiscard]] detail::gpu::EventHandle get() const {
+    return static_cast<detail::gpu::EventHandle>(handle_.get());
+  }
 
  private:
   Device device_;
-  std::unique_ptr<CUevent_st, detail::gpu::DestroyOn<CUevent_st, detail::gpu::destroy_event>> handle_;
+  detail::gpu::Owned handle_;
 };
 
 /// Blocks until `stream` is empty. Communicator::synchronize also throws when another rank has failed.

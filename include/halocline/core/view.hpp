@@ -27,7 +27,7 @@ constexpr std::array<int, N> axes_in_order() {
 }
 
 // Throws unless `axes` has each of the numbers below its size once.
-inline void expect_permutation(const std::vector<int>& axes) {
+inline void expect_permutation(const Vector<int>& axes) {
   unsigned seen = 0;
   for (const int axis : axes) seen |= axis >= 0 && axis < max_axes ? 1U << static_cast<unsigned>(axis) : 0;
   if (seen + 1 != 1U << axes.size())

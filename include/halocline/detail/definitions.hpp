@@ -5,15 +5,14 @@
 #include <halocline/detail/communicator/communicator_definitions.hpp>
 #include <halocline/detail/core/allocation_definitions.hpp>
 #include <halocline/detail/core/gpu_definitions.hpp>
-#include <halocline/detail/core/process_state_definitions.hpp>
+#include <halocline/detail/core/graph_definitions.hpp>
 #include <halocline/detail/core/tenure_definitions.hpp>
 #include <halocline/detail/core/text_definitions.hpp>
+#include <halocline/detail/core/tiles_definitions.hpp>
 #include <halocline/detail/decomposition/block_boxes_definitions.hpp>
 #include <halocline/detail/decomposition/decomposition_definitions.hpp>
 #include <halocline/detail/decomposition/grid_setup_definitions.hpp>
-#include <halocline/detail/decomposition/node_tiles_definitions.hpp>
 #include <halocline/detail/field/field_description_definitions.hpp>
-#include <halocline/detail/field/field_layout_definitions.hpp>
 #include <halocline/detail/field/redistribution_definitions.hpp>
 #include <halocline/detail/group/process_group_definitions.hpp>
 #include <halocline/detail/halo/halo_base_definitions.hpp>

@@ -19,19 +19,19 @@ class AnyField {
   /// Takes `field` over, such as a view of your own memory. It lives as long as a copy of this does.
   template <class T, int N>
   AnyField(Field<T, N>&& field) {
-    const auto owner = std::make_shared<Field<T, N>>(std::move(field));
+    const auto owner = detail::shared<Field<T, N>>(std::move(field));
     field_ = owned_ = {owner, &owner->field_};
   }
 
   /// Refers to `field`, and says how a Halo that is made with this treats it.
   template <class T, int N>
   AnyField(Field<T, N>& field, const GhostOptions& ghosts) : AnyField(field) {
-    ghosts_ = std::make_shared<const GhostOptions>(ghosts);
+    ghosts_ = detail::shared<const GhostOptions>(ghosts);
   }
   /// The same, and takes `field` over.
   template <class T, int N>
   AnyField(Field<T, N>&& field, const GhostOptions& ghosts) : AnyField(std::move(field)) {
-    ghosts_ = std::make_shared<const GhostOptions>(ghosts);
+    ghosts_ = detail::shared<const GhostOptions>(ghosts);
   }
 
   /// @cond

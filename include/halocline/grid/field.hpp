@@ -113,9 +113,9 @@ class Field {
   template <class List>
   static detail::FieldDescription view_all(const Grid<N>& grid, const List& memory,
                                            const FieldOptions& options) {
-    std::vector<detail::UserArray> arrays;
+    detail::Vector<detail::UserArray> arrays;
     for (const FieldMemory<T, N>& each : memory)
-      arrays.push_back({detail::array_of(Span(each.data_, 0)).data, each.shape_});
+      arrays.push_back(detail::UserArray{detail::array_of(Span(each.data_, 0)).data, each.shape_});
     return detail::view_field(grid.comm(), *detail::decomposition_of(grid), detail::element_type<T>(),
                               options, arrays);
   }
@@ -146,7 +146,7 @@ class Field {
     return all_views(local)[0];
   }
 
-  std::vector<Buffer<std::byte>> buffers_;
+  detail::Vector<Buffer<std::byte>> buffers_;
   detail::FieldDescription field_;
   std::shared_ptr<const detail::Decomposition> grid_;
   detail::FieldAnchor anchor_;

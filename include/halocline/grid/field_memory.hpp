@@ -3,7 +3,7 @@
 #pragma once
 
 #include <halocline/core/span.hpp>
-#include <halocline/detail/field/field_layout.hpp>
+#include <halocline/detail/field/field_description.hpp>
 
 namespace halocline {
 namespace detail {

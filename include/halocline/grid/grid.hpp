@@ -2,10 +2,8 @@
 #pragma once
 
 #include <halocline/comm/communicator.hpp>
-#include <halocline/detail/decomposition/grid_setup.hpp>
 #include <halocline/detail/decomposition/block_boxes.hpp>
-
-#include <algorithm>
+#include <halocline/detail/decomposition/grid_setup.hpp>
 
 namespace halocline {
 
@@ -42,7 +40,7 @@ class Grid {
                          const PerRank<std::vector<Box<N>>>& owned) {
     PerRank<std::size_t> counts;
     for (const std::vector<Box<N>>& list : owned) counts.push_back(list.size());
-    const auto append = [&](std::vector<detail::WideBox>& boxes) {
+    const auto append = [&](detail::Vector<detail::WideBox>& boxes) {
       for (const std::vector<Box<N>>& list : owned) {
         for (const Box<N>& box : list) boxes.push_back(detail::widen(box));
       }
@@ -61,8 +59,8 @@ class Grid {
     detail::WideGridOptions found = detail::widen(options);
     const detail::WideBox box = detail::read_cartesian(comm, detail::widen(local_cells, 1), cut_axes, found);
     options.cells = detail::narrow<N>(found.cells);
-    std::copy_n(found.periodic.begin(), N, options.periodic.begin());
-    std::copy_n(found.ranks.begin(), N, options.ranks.begin());
+    std::copy(found.periodic.data(), found.periodic.data() + N, options.periodic.data());
+    std::copy(found.ranks.data(), found.ranks.data() + N, options.ranks.data());
     return Grid(comm, options, detail::narrow<N>(box));
   }
 
@@ -151,12 +149,10 @@ class Grid {
     std::shared_ptr<const detail::Decomposition> decomposition;
   };
 
-  Grid(detail::Decomposition&& decomposition, Communicator comm, GridOptions<N> options)
+  Grid(const detail::SharedGrid& decomposition, Communicator comm, GridOptions<N> options)
       : comm_(std::move(comm)) {
-    std::copy_n(decomposition.options().ranks.begin(), N, options.ranks.begin());
-    const detail::OwnBlocks own(comm_, decomposition);
-    state_ = std::make_shared<const State>(
-        State{options, own, std::make_shared<const detail::Decomposition>(std::move(decomposition))});
+    for (std::size_t axis = 0; axis < N; ++axis) options.ranks[axis] = decomposition->options().ranks[axis];
+    state_ = detail::shared<const State>(State{options, {comm_, *decomposition}, decomposition});
   }
 
   static PerRank<detail::WideBox> widen_all(const PerRank<Box<N>>& boxes) {

@@ -3,9 +3,9 @@
 
 #include <halocline/core/values.hpp>
 #include <halocline/detail/step/typed_update.hpp>
-#include <halocline/plan/plan.hpp>
 #include <halocline/grid/any_field.hpp>
 #include <halocline/grid/reduction.hpp>
+#include <halocline/plan/plan.hpp>
 
 namespace halocline {
 namespace detail {
@@ -30,7 +30,7 @@ class Halo : public detail::HaloBase {
               ...))
   Halo(const Grid<N>& grid, const Arguments&... arguments)
       : HaloBase(grid.comm(), detail::decomposition_of(grid), fields_among(arguments...),
-                options_among(arguments...)) {}
+                 options_among(arguments...)) {}
 
   /// Collective. The same for a list of fields.
   template <int N>

@@ -1,7 +1,6 @@
 // Launches a kernel of your own that also does a Halo's exchange. It is empty unless nvcc compiles it.
 #pragma once
 
-#include <halocline/detail/core/trace.hpp>
 #include <halocline/detail/step/kernel_arguments.hpp>
 #include <halocline/grid/device_halo.hpp>
 #include <halocline/grid/halo.hpp>
@@ -47,7 +46,7 @@ class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
     (detail::expect_written(fields.view(), arguments...), ...);
     detail::Recording::note(arguments...);
     const detail::HaloLinks& halo = plan_.links();
-    const detail::TraceRange range(plan_.title().c_str());
+    const detail::gpu::TraceRange range(plan_.title().c_str());
     const Stream on = plan_.begin(stream, std::array{&detail::description_of(fields)...});
     const DeviceGuard guard(plan_.device());
     const Targets targets{{Targets::target_of(fields.view(), halo.deliveries.order)...}};

@@ -1,8 +1,8 @@
 // Moves fields from one decomposition of a grid to another.
 #pragma once
 
-#include <halocline/plan/plan.hpp>
 #include <halocline/grid/any_field.hpp>
+#include <halocline/plan/plan.hpp>
 
 namespace halocline {
 namespace detail {
@@ -19,7 +19,7 @@ class RedistributionBase : public Plan {
   };
 
   // Collective.
-  RedistributionBase(const End& from, const End& to, const std::vector<int>& axes, const PlanOptions& options);
+  RedistributionBase(const End& from, const End& to, const Vector<int>& axes, const PlanOptions& options);
 
   void run(const Streams& streams, Span<const AnyField> from, Span<const AnyField> to,
            const Request& request);
@@ -57,8 +57,8 @@ class Redistribution : public detail::RedistributionBase {
                  const std::vector<AnyField>& to, const std::array<int, static_cast<std::size_t>(N)>& axes,
                  const PlanOptions& options = {})
       : RedistributionBase({from_grid.comm(), *detail::decomposition_of(from_grid), from},
-                          {to_grid.comm(), *detail::decomposition_of(to_grid), to},
-                          {axes.begin(), axes.end()}, options) {}
+                           {to_grid.comm(), *detail::decomposition_of(to_grid), to},
+                           {axes.data(), axes.data() + N}, options) {}
 
   /// Copies the cells, after the work queued on `streams` and before the work queued next. The fields are
   /// those of the set-up, or others as for Halo::exchange. `from` and `to` cannot share memory.

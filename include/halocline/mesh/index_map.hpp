@@ -53,14 +53,14 @@ class IndexMap {
   [[nodiscard]] std::size_t ghosts(int local = only_rank) const;
 
   /// @cond
-  [[nodiscard]] const std::vector<detail::IndexRoutes>& routes() const;
+  [[nodiscard]] const detail::Vector<detail::IndexRoutes>& routes() const;
   /// @endcond
 
  private:
-  IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes);
+  IndexMap(Communicator comm, detail::Vector<detail::IndexRoutes> routes);
 
   Communicator comm_;
-  std::shared_ptr<const std::vector<detail::IndexRoutes>> routes_;
+  std::shared_ptr<const detail::Vector<detail::IndexRoutes>> routes_;
 };
 
 }  // namespace halocline

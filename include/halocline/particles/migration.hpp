@@ -32,13 +32,13 @@ class MigrationRoutes {
                   const MigrationRoutes* earlier = nullptr);
 
   // The arrays of the plan are those that are read, and then those that are written.
-  [[nodiscard]] PlanSpec describe(const std::vector<Array>& kinds) const;
+  [[nodiscard]] PlanSpec describe(const Vector<Array>& kinds) const;
   [[nodiscard]] const Counts& counts(int local) const { return counts_[local_index(local, counts_.size())]; }
 
  private:
-  std::shared_ptr<const std::vector<IndexRoutes>> routes_;
-  std::shared_ptr<std::vector<DestinationSorter>> sorters_;
-  std::vector<Counts> counts_;
+  std::shared_ptr<const Vector<IndexRoutes>> routes_;
+  std::shared_ptr<Vector<DestinationSorter>> sorters_;
+  Vector<Counts> counts_;
 };
 
 // The Buffers that hold particles which have made their move. Moving those again by the same destinations
@@ -50,7 +50,7 @@ class MovedArrays {
   void clear() { tenures_.clear(); }
 
  private:
-  std::vector<std::shared_ptr<const Tenure>> tenures_;
+  Vector<std::shared_ptr<const Tenure>> tenures_;
 };
 
 }  // namespace detail
@@ -160,7 +160,7 @@ class Migration : public Plan {
 
   detail::MigrationRoutes moves_;
   detail::MovedArrays moved_;
-  std::vector<std::tuple<Buffer<T>...>> spares_;
+  detail::Vector<std::tuple<Buffer<T>...>> spares_;
 };
 
 }  // namespace halocline

@@ -1,29 +1,26 @@
 // The exchange between particle ranks and the ranks that compute their long-range forces, as in GROMACS.
 #pragma once
 
-#include <halocline/plan/plan.hpp>
-#include <halocline/particles/pme_types.hpp>
 #include <halocline/comm/roles.hpp>
+#include <halocline/particles/pme_types.hpp>
+#include <halocline/plan/plan.hpp>
 
 namespace halocline {
 namespace detail {
 
 // A PmeChannel without its element types.
-class PmeLink {
+class PmeLink : Immovable {
  public:
   enum class Quantity { coordinates, forces };
 
-  PmeLink() = default;
   virtual ~PmeLink() = default;
-  PmeLink(const PmeLink&) = delete;
-  PmeLink& operator=(const PmeLink&) = delete;
 
   // Collective. `kinds` has only types.
   static std::unique_ptr<PmeLink> make(const Communicator& comm, const RoleLayout& layout,
                                        const PmeChannelOptions& options, const ElementType& header,
                                        const PmeArrays& kinds);
 
-  virtual void replan(const Streams& streams, const std::vector<PmeArrays>& atoms) = 0;
+  virtual void replan(const Streams& streams, const Vector<PmeArrays>& atoms) = 0;
   virtual void announce(const void* header) = 0;
   virtual void stop() = 0;
   virtual bool next(const Streams& streams, void* header) = 0;
@@ -65,7 +62,7 @@ class PmeChannel {
   /// memory the channel keeps as a Transfer does; a PME rank of the same process gives none. Sends the counts
   /// and the charges, and waits for the GPU.
   void replan(const Streams& streams, const PerRank<Atoms>& atoms) {
-    std::vector<detail::PmeArrays> arrays;
+    detail::Vector<detail::PmeArrays> arrays;
     for (const Atoms& own : atoms) arrays.push_back(untyped(own));
     link().replan(streams, arrays);
   }

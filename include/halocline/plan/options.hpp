@@ -36,7 +36,8 @@ struct PlanInfo {
 
   /// The names of the transports: "nccl", or "peer + nccl" where another runs between the nodes.
   [[nodiscard]] std::string route() const {
-    return to_string(transport) + (between_nodes == transport ? "" : " + " + to_string(between_nodes));
+    return between_nodes == transport ? to_string(transport)
+                                      : detail::cat(to_string(transport), " + ", to_string(between_nodes));
   }
 };
 

@@ -52,12 +52,12 @@ class Plan {
   /// @cond
   // `describe` must not communicate. If it throws on any rank, all throw.
   Plan(const Communicator& comm, std::string_view kind, const PlanOptions& options,
-       const std::function<detail::PlanSpec()>& describe);
+       detail::FunctionRef<detail::PlanSpec()> describe);
   Plan(Communicator comm, std::shared_ptr<detail::Engine> prepared)
       : comm_(std::move(comm)), engine_(std::move(prepared)) {}
   ~Plan() { release(); }
 
-  void remake(const std::function<detail::PlanSpec()>& describe);
+  void remake(detail::FunctionRef<detail::PlanSpec()> describe);
 
   // Gives the next exchange the arrays of a local rank. Until then it has those of the set-up.
   void bind(int local, Span<const detail::Array> arrays);

@@ -43,7 +43,7 @@ class Message {
  public:
   /// @cond
   Message(bool is_send, const detail::Array& array, const Address& address,
-          std::vector<detail::MessageAxis> axes = {})
+          detail::Vector<detail::MessageAxis> axes = {})
       : is_send_(is_send), array_(array), address_(address), axes_(std::move(axes)) {
     if (array.bytes > 0 || !axes_.empty()) claims_.add_at(array.data);
   }
@@ -77,7 +77,7 @@ class Message {
   bool is_send_;
   detail::Array array_;
   Address address_;
-  std::vector<detail::MessageAxis> axes_;  // none for contiguous elements
+  detail::Vector<detail::MessageAxis> axes_;  // none for contiguous elements
   int sign_ = 1;
   detail::Claims claims_;
 };
@@ -153,7 +153,7 @@ class Transfer : public Plan {
   void run(const Streams& streams, const detail::Request& request);
 
   detail::Holder holder_;
-  std::vector<detail::Claims> claims_;         // by message
+  detail::Vector<detail::Claims> claims_;      // by message
   std::optional<std::uint64_t> changes_seen_;  // when all claims last held
 };
 

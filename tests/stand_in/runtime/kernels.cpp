@@ -169,7 +169,9 @@ class Exchange {
     std::iota(left_.begin(), left_.end(), 0);
   }
 
-  std::byte* inbox_of(const lib::LinkTask& task) const { return task.inbox.even + std::size_t{epoch_ % 2} * task.inbox.odd_lines * lib::Inbox::line; }
+  std::byte* inbox_of(const lib::LinkTask& task) const {
+    return task.inbox.even + std::size_t{epoch_ % 2} * task.inbox.odd_lines * lib::Inbox::line;
+  }
 
   // Each half of a packet is 4 bytes of data under the epoch.
   static std::int64_t halves_of(const lib::LinkTask& task) {
@@ -232,13 +234,15 @@ class Exchange {
         fault("exchange_kernel traps after waiting for ", waited, " s");
       }
       show_waits(links);
-      if (kernel_.word(arguments_.links.alarm.on_host) != 0) kernel_.word(arguments_.links.alarm.cancelled) = 1;
+      if (kernel_.word(arguments_.links.alarm.on_host) != 0)
+        kernel_.word(arguments_.links.alarm.cancelled) = 1;
     }
     return kernel_.word(arguments_.links.alarm.cancelled) == 0;
   }
 
   void show_waits(const std::set<int>& links) {
-    for (const int link : links) kernel_.word(arguments_.links.alarm.on_host + 1 + link) = epoch_ | 0x80000000U;
+    for (const int link : links)
+      kernel_.word(arguments_.links.alarm.on_host + 1 + link) = epoch_ | 0x80000000U;
     for (const int link : shown_) {
       if (!links.contains(link)) kernel_.word(arguments_.links.alarm.on_host + 1 + link) = 0;
     }

@@ -6,11 +6,6 @@
 #include <halocline/detail/transport/table_definitions.hpp>
 
 namespace halocline {
-namespace detail {
-// One name for both, since one may meet the other.
-inline constexpr std::string_view agreeing_step = "in Communicator::agree or collectively";
-}  // namespace detail
-
 HALOCLINE_DEFINE Communicator::Communicator(MPI_Comm comm, const CommunicatorOptions& options) {
   detail::check_user_communicator(comm, "a Communicator");
   detail::Settings settings;
@@ -65,12 +60,12 @@ HALOCLINE_DEFINE std::vector<RankInfo> Communicator::gather_rank_info() const {
     detail::FixedText host;
   };
   context().group.step("in Communicator::gather_rank_info");
-  std::vector<Entry> mine;
+  detail::Vector<Entry> mine;
   for (int local = 0; local < local_size(); ++local) {
     mine.push_back({context().topology.find(rank(local)), context().topology.node(),
                     detail::FixedText(detail::host_name())});
   }
-  std::vector<Entry> entries(static_cast<std::size_t>(size()));
+  detail::Vector<Entry> entries(static_cast<std::size_t>(size()));
   context().group.gather_from_ranks(mine.data(), entries.data(), sizeof(Entry));
   std::vector<RankInfo> all;
   for (const auto& [place, node, host] : entries) {
@@ -129,15 +124,11 @@ HALOCLINE_DEFINE void Communicator::agree(const std::string& error) const {
   context().group.agree(error, detail::agreeing_step);
 }
 
-HALOCLINE_DEFINE void Communicator::collectively(const std::function<void()>& work) const {
-  context().group.collectively(work, detail::agreeing_step);
-}
-
 HALOCLINE_DEFINE Communicator Communicator::of(MPI_Comm comm, detail::Settings settings,
                                                const std::string& error) {
   Communicator result;
-  result.context_ = std::make_shared<detail::Context>(comm, std::move(settings), error);
-  result.context_->backends = std::make_shared<detail::Backends>(*result.context_);
+  result.context_ = detail::shared<detail::Context>(comm, std::move(settings), error);
+  result.context_->backends = detail::shared<detail::Backends>(*result.context_);
   return result;
 }
 
@@ -156,27 +147,13 @@ HALOCLINE_DEFINE int Communicator::checked(int local) const {
 namespace detail {
 
 HALOCLINE_DEFINE void collectively(const Communicator& comm, std::string_view step,
-                                   const std::function<void()>& work) {
-  context_of(comm)->group.collectively(work, step);
+                                   FunctionRef<void()> work) {
+  group_of(comm).collectively(work, step);
 }
 
 HALOCLINE_DEFINE void require_same(const Communicator& comm, std::string_view step, std::string_view what,
                                    const std::string& value) {
-  context_of(comm)->group.require_same(what, value, step);
-}
-
-HALOCLINE_DEFINE std::vector<SetupMessage> exchange_setup_messages(const Communicator& comm,
-                                                                   std::vector<SetupMessage> messages) {
-  return context_of(comm)->group.exchange(std::move(messages));
-}
-
-HALOCLINE_DEFINE void take_maxima(const Communicator& comm, Span<std::int64_t> values) {
-  context_of(comm)->group.all_reduce(values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MAX);
-}
-
-HALOCLINE_DEFINE void gather_from_ranks(const Communicator& comm, const void* mine, void* all,
-                                        int bytes_each) {
-  context_of(comm)->group.gather_from_ranks(mine, all, bytes_each);
+  group_of(comm).require_same(what, value, step);
 }
 
 }  // namespace detail

@@ -1,6 +1,7 @@
 // The state behind a Communicator, which its copies and its plans share.
 #pragma once
 
+#include <halocline/comm/communicator.hpp>
 #include <halocline/detail/context/plan_tags.hpp>
 #include <halocline/detail/context/settings.hpp>
 #include <halocline/detail/watchdog/exit_status.hpp>
@@ -9,7 +10,7 @@ namespace halocline::detail {
 
 class Backends;
 
-class Context {
+class Context : Immovable {
  public:
   // Collective. `error` is what went wrong in resolving the settings, which only now can be told to all
   // ranks.
@@ -37,11 +38,9 @@ class Context {
 
   // Ending a transport can take seconds, and can itself make the others' exchanges fail.
   ~Context() { group.watch().group->node.leave(); }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
 
   [[nodiscard]] int local_size() const { return static_cast<int>(settings.devices.size()); }
-  [[nodiscard]] Device device(int local) const { return settings.devices[static_cast<std::size_t>(local)]; }
+  [[nodiscard]] Device device(int local) const { return settings.devices[local]; }
   [[nodiscard]] int rank(int local) const { return group.first_rank() + local; }
   // How many ranks of the whole communicator are on a GPU.
   [[nodiscard]] int gpu_ranks() const { return gpu_ranks_; }
@@ -70,8 +69,8 @@ class Context {
   PlanTags tags{PlanTags::last_tag_of_mpi()};
   std::string time_sliced;  // as in Sharing, but for the whole job
   bool one_node = true;
-  std::map<std::string, double> timings;  // seconds, by route and kind of traffic; the same on all ranks
-  std::shared_ptr<Backends> backends;     // each transport's state for this communicator
+  Map<std::string, double> timings;    // seconds, by route and kind of traffic; the same on all ranks
+  std::shared_ptr<Backends> backends;  // each transport's state for this communicator
 
  private:
   Topology start(const std::string& error) {
@@ -85,5 +84,7 @@ class Context {
   int gpu_ranks_before_ = 0;
   std::uint64_t watches_ = 1;
 };
+
+inline ProcessGroup& group_of(const Communicator& comm) { return context_of(comm)->group; }
 
 }  // namespace halocline::detail

@@ -3,20 +3,16 @@
 
 #include <halocline/detail/group/process_group.hpp>
 
-#include <set>
-
 namespace halocline::detail {
 
 // A plan gets two tags, one for each direction, so that an exchange cannot meet an accumulation.
 class PlanTags {
  public:
   // Holds a pair of tags until the plan ends.
-  class Pair {
+  class Pair : Immovable {
    public:
     Pair(PlanTags& tags, const ProcessGroup& group) : tags_(tags), number_(tags.take(group)) {}
     ~Pair() { tags_.in_use_.erase(number_); }
-    Pair(const Pair&) = delete;
-    Pair& operator=(const Pair&) = delete;
 
     [[nodiscard]] int forward() const { return ProcessGroup::first_free_tag + 2 * static_cast<int>(number_); }
     [[nodiscard]] int reverse() const { return forward() + 1; }
@@ -47,12 +43,12 @@ class PlanTags {
       if (next_ == end) throw SetupError(cat("this MPI has tags for only ", pairs_, " plans at a time"));
       agreed = most == -minus_least;
     }
-    return *in_use_.insert(next_++ % pairs_).first;
+    return in_use_.push_back(next_++ % pairs_);
   }
 
   std::int64_t pairs_;
   std::int64_t next_ = 0;  // the same on all processes
-  std::set<std::int64_t> in_use_;
+  Vector<std::int64_t> in_use_;
 };
 
 }  // namespace halocline::detail

@@ -8,8 +8,8 @@
 namespace halocline::detail {
 
 struct Settings {
-  std::vector<Device> devices;
-  std::vector<NcclHandle> adopted;
+  Vector<Device> devices;
+  Vector<NcclHandle> adopted;
   Transport transport = Transport::automatic;
   double timeout = no_timeout;
   std::optional<bool> gpu_aware_mpi;
@@ -30,7 +30,7 @@ struct Settings {
 
   // What must be equal on all ranks, since it decides which collectives they enter.
   [[nodiscard]] std::string shared_part() const {
-    std::vector<std::string> off;
+    Vector<std::string> off;
     for (const Transport which : transports) {
       if (is_disabled(which)) off.push_back(to_string(which));
     }
@@ -42,7 +42,7 @@ struct Settings {
   }
 };
 
-inline std::vector<Device> default_devices() {
+inline Vector<Device> default_devices() {
   if (const auto& chosen = runtime_devices()) return *chosen;
   const auto kind = env_name<DeviceKind>("HALOCLINE_DEVICE", device_kind_names);
   std::string complaint;
@@ -59,7 +59,7 @@ inline Settings resolve(const CommunicatorOptions& options) {
         "give all of them the same include paths and definitions");
   }
   Settings settings;
-  settings.devices = options.devices.empty() ? default_devices() : options.devices;
+  settings.devices = options.devices.empty() ? default_devices() : Vector<Device>(options.devices);
   settings.adopted = options.nccl;
   const int ranks = static_cast<int>(settings.devices.size());
   if (ranks > max_local_ranks) misuse("a process can own at most ", max_local_ranks, " ranks, not ", ranks);

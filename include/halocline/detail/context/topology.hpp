@@ -29,7 +29,7 @@ struct Sharing {
 class Topology {
  public:
   // Collective.
-  Topology(const ProcessGroup& group, const std::vector<Device>& devices, const std::string& node_label,
+  Topology(const ProcessGroup& group, const Vector<Device>& devices, const std::string& node_label,
            Sharing inherited)
       : label_(hash_text(node_label)), sharing_(std::move(inherited)) {
     std::array<RankOnHost, max_local_ranks> mine{};
@@ -56,7 +56,7 @@ class Topology {
     return 0;
   }
   [[nodiscard]] const Sharing& sharing() const { return sharing_; }
-  [[nodiscard]] const std::vector<RankOnHost>& ranks() const { return ranks_; }
+  [[nodiscard]] const Vector<RankOnHost>& ranks() const { return ranks_; }
 
   // `rank` must be on this host.
   [[nodiscard]] const RankOnHost& find(int rank) const {
@@ -117,8 +117,8 @@ class Topology {
 
   std::uint64_t label_;
   Sharing sharing_;
-  std::vector<RankOnHost> ranks_;
-  std::vector<std::pair<int, gpu::Uuid>> nvlinks_;  // from a GPU of this process
+  Vector<RankOnHost> ranks_;
+  Vector<std::pair<int, gpu::Uuid>> nvlinks_;  // from a GPU of this process
 };
 
 }  // namespace halocline::detail

@@ -9,7 +9,7 @@ enum class Pinning { no, yes };
 
 // Zeroed memory. It is listed by address, so that a plan can tell the bounds of a view into it, and can
 // keep it alive while other ranks write to it.
-class Allocation {
+class Allocation : Immovable {
  public:
   static constexpr std::size_t alignment = 256;
 
@@ -24,8 +24,6 @@ class Allocation {
   Allocation(Device device, std::size_t bytes, std::shared_ptr<std::byte> memory, void* block)
       : device_(device), bytes_(bytes), block_(block), data_(memory.get()), adopted_(std::move(memory)) {}
   ~Allocation();
-  Allocation(const Allocation&) = delete;
-  Allocation& operator=(const Allocation&) = delete;
 
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(data_); }
@@ -65,7 +63,7 @@ class Scratch {
 
   // Replaces the contents with `items`, and waits for that.
   template <class T>
-  const T* upload(Device device, Stream stream, const std::vector<T>& items) {
+  const T* upload(Device device, Stream stream, const Vector<T>& items) {
     const std::size_t bytes = items.size() * sizeof(T);
     copy_bytes(device, stream, items.data(), reserve(device, bytes), bytes);
     synchronize(device, stream);
@@ -82,8 +80,8 @@ class Scratch {
 
 // Follows the work on the default stream, and waits. `values` may lie in any memory.
 template <class T>
-std::vector<T> download(Device device, const T* values, std::int64_t count) {
-  std::vector<T> host(static_cast<std::size_t>(count));
+Vector<T> download(Device device, const T* values, std::int64_t count) {
+  Vector<T> host(static_cast<std::size_t>(count));
   copy_bytes(device, {}, values, host.data(), host.size() * sizeof(T));
   synchronize(device, {});
   return host;

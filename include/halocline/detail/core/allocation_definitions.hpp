@@ -23,7 +23,7 @@ HALOCLINE_DEFINE Allocation::List& Allocation::list() { return process_wide<List
 HALOCLINE_DEFINE std::shared_ptr<Allocation> Allocation::make(Device device, std::size_t bytes,
                                                               Pinning pinning) {
   DeferredFrees::sweep();
-  auto allocation = std::make_shared<Allocation>(device, bytes, pinning);
+  auto allocation = shared<Allocation>(device, bytes, pinning);
   const std::lock_guard lock(list().mutex);
   list().by_address[allocation->address()] = {allocation->address() + bytes, allocation};
   return allocation;
@@ -57,8 +57,7 @@ HALOCLINE_DEFINE std::shared_ptr<Allocation> Allocation::adopt(Device device,
     misuse(
         "a Registration overlaps a Buffer, a Field, or a part of another Registration that is still in use");
   void* block = memory.get() - (begin - info.begin);
-  allocation =
-      std::make_shared<Allocation>(device, static_cast<std::size_t>(bytes), std::move(memory), block);
+  allocation = shared<Allocation>(device, static_cast<std::size_t>(bytes), std::move(memory), block);
   list().by_address[begin] = {end, allocation};
   return allocation;
 }
@@ -106,7 +105,7 @@ HALOCLINE_DEFINE Allocation::~Allocation() {
   }
   // After a failure, MPI or a stuck kernel may still write here.
   if (job_has_failed()) {
-    if (adopted_) DeferredFrees::add(std::move(adopted_), [] { return false; });
+    if (adopted_) DeferredFrees::add(std::move(adopted_), [](const void*) { return false; });
   } else if (adopted_) {
     const gpu::ScopedDevice scope(device_.ordinal(), std::nothrow);
     adopted_.reset();

@@ -4,43 +4,41 @@
 
 #include <halocline/core/stream.hpp>
 
-#include <functional>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 namespace halocline::detail {
 
 class DeferredFrees {
  public:
-  // `object` is freed by the first sweep() for which `unused` returns true. This makes no CUDA call, so a
-  // graph's destructor callback may use it.
-  static void add(std::shared_ptr<void> object, std::function<bool()> unused = {}) {
+  // `object` is freed by the first sweep() for which `unused(object)` returns true. This makes no CUDA call,
+  // so a graph's destructor callback may use it.
+  static void add(std::shared_ptr<void> object, bool (*unused)(const void*) = nullptr) {
     const std::lock_guard lock(self().mutex_);
-    self().entries_.push_back({std::move(object), std::move(unused)});
+    self().entries_.push_back({std::move(object), unused});
   }
 
   static void sweep() {
-    std::vector<Entry> entries;
+    Vector<Entry> entries;
     {
       const std::lock_guard lock(self().mutex_);
       entries.swap(self().entries_);
     }
     for (Entry& entry : entries) {
-      if (entry.unused && !entry.unused()) add(std::move(entry.object), std::move(entry.unused));
+      if (entry.unused && !entry.unused(entry.object.get())) add(std::move(entry.object), entry.unused);
     }
   }
 
  private:
   struct Entry {
     std::shared_ptr<void> object;
-    std::function<bool()> unused;
+    bool (*unused)(const void*);
   };
 
   static DeferredFrees& self() { return process_wide<DeferredFrees>(); }
 
   std::mutex mutex_;
-  std::vector<Entry> entries_;
+  Vector<Entry> entries_;
 };
 
 // Keeps `object` alive for as long as the graph that `stream` is capturing, or a copy of it, exists.
@@ -52,8 +50,9 @@ inline void keep_with_graph(Device device, [[maybe_unused]] Stream stream,
   cudaGraph_t graph = nullptr;
   HALOCLINE_CUDA(cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph));
   const auto release = [](void* pointer) {
-    const std::unique_ptr<std::shared_ptr<void>> held(static_cast<std::shared_ptr<void>*>(pointer));
+    auto* const held = static_cast<std::shared_ptr<void>*>(pointer);
     DeferredFrees::add(std::move(*held));
+    delete held;
   };
   cudaUserObject_t holder = nullptr;
   HALOCLINE_CUDA(cudaUserObjectCreate(&holder, new std::shared_ptr<void>(std::move(object)), release, 1,

@@ -63,9 +63,10 @@ void for_each_on_gpu(Stream stream, Span<const Box<N>> boxes, const Function& fu
                    : cells <= 2 * enough_threads                   ? 2
                                                                    : most_tile_rows;
   void (*const kernel)(Tiles<capacity>, Function) = for_each_kernel<N, order, capacity, Function>;
-  tile_in_batches<capacity>(boxes, order, rows, [&](const Tiles<capacity>& tiles) {
+  const auto launch = [&](const Tiles<capacity>& tiles) {
     launch_kernel(kernel, {tiles.size(), tile_threads}, stream, tiles, function);
-  });
+  };
+  tile_in_batches(boxes.size(), [&](std::size_t i) { return by_speed(boxes[i], N, order); }, rows, launch);
 }
 
 }  // namespace halocline::detail

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <new>
 #include <optional>
+#include <utility>
 
 #if HALOCLINE_HAS_CUDA
 #include <cuda_runtime_api.h>
@@ -17,7 +18,6 @@
 #else
 struct CUstream_st;
 struct CUevent_st;
-struct CUgraphExec_st;
 #define HALOCLINE_CUDA(call) ::halocline::detail::gpu::absent()
 #define HALOCLINE_CUDA_OK(call) ::halocline::detail::gpu::succeeded()
 #endif
@@ -160,23 +160,22 @@ PointerInfo inspect(const void* pointer);
 //
 // A thread that has chosen no GPU reports GPU 0, and going back to that with cudaSetDevice would open it. In
 // exclusive mode that locks its owner out. Such a thread is therefore lent a context through the driver.
-class ScopedDevice {
+class ScopedDevice : Immovable {
  public:
   explicit ScopedDevice(int ordinal) {
-    if (ordinal >= 0 && current() != ordinal) enter(ordinal);
+    if (ordinal >= 0) enter_unless_current(ordinal);
   }
   // For destructors. It fails once CUDA has been unloaded, and then the calls in its scope fail too.
   ScopedDevice(int ordinal, std::nothrow_t) noexcept;
   ~ScopedDevice() {
     if (previous_ >= 0 || lent_) leave();
   }
-  ScopedDevice(const ScopedDevice&) = delete;
-  ScopedDevice& operator=(const ScopedDevice&) = delete;
 
   // Switches even if `ordinal` is said to be current, which lets a host with one GPU test this.
   void enter(int ordinal);
 
  private:
+  void enter_unless_current(int ordinal);
   void leave() const noexcept;
 
   int previous_ = -1;
@@ -184,12 +183,10 @@ class ScopedDevice {
 };
 
 // Lets this thread allocate until the end of the scope, even while it captures a graph.
-class RelaxedCapture {
+class RelaxedCapture : Immovable {
  public:
   explicit RelaxedCapture(bool is_needed) : is_needed_(is_needed) { exchange(); }
   ~RelaxedCapture() { exchange(); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
 
  private:
   void exchange() {
@@ -202,22 +199,30 @@ class RelaxedCapture {
 #endif
 };
 
-// Destroys a stream, an event or a graph with its own GPU current.
-template <class Handle, void (*destroy)(Handle*)>
-struct DestroyOn {
-  int ordinal = -1;
-  void operator()(Handle* handle) const {
-    const ScopedDevice scope(ordinal, std::nothrow);
-    destroy(handle);
-  }
+// An NVTX range, which costs nothing unless a profiler is attached.
+class TraceRange : Immovable {
+ public:
+  explicit TraceRange(const char* name);
+  ~TraceRange();
 };
 
-inline void destroy_stream([[maybe_unused]] CUstream_st* stream) {
-  HALOCLINE_CUDA_OK(cudaStreamDestroy(stream));
-}
-inline void destroy_event([[maybe_unused]] CUevent_st* event) { HALOCLINE_CUDA_OK(cudaEventDestroy(event)); }
-inline void destroy_graph([[maybe_unused]] CUgraphExec_st* graph) {
-  if (!job_has_failed()) HALOCLINE_CUDA_OK(cudaGraphExecDestroy(graph));
-}
+// Owns a stream, an event or a graph, and destroys it with its own GPU current.
+class Owned {
+ public:
+  Owned() = default;
+  Owned(void* handle, int ordinal, void (*destroy)(void*))
+      : handle_(handle), ordinal_(ordinal), destroy_(destroy) {}
+  Owned(Owned&& other) noexcept
+      : handle_(std::exchange(other.handle_, nullptr)), ordinal_(other.ordinal_), destroy_(other.destroy_) {}
+  Owned& operator=(Owned&& other) noexcept;
+  ~Owned();
+
+  [[nodiscard]] void* get() const { return handle_; }
+
+ private:
+  void* handle_ = nullptr;
+  int ordinal_ = -1;
+  void (*destroy_)(void*) = nullptr;
+};
 
 }  // namespace halocline::detail::gpu

@@ -1,27 +1,24 @@
-// The functions that gpu.hpp and trace.hpp declare.
+// The functions that gpu.hpp declares.
 #pragma once
 
 #include <halocline/detail/core/gpu.hpp>
-#include <halocline/detail/core/trace.hpp>
 
 #include <algorithm>
-#include <vector>
 
 #if HALOCLINE_HAS_CUDA && __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
-HALOCLINE_DEFINE halocline::detail::TraceRange::TraceRange(const char* name) { nvtxRangePushA(name); }
-HALOCLINE_DEFINE halocline::detail::TraceRange::~TraceRange() { nvtxRangePop(); }
+HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::TraceRange(const char* name) { nvtxRangePushA(name); }
+HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::~TraceRange() { nvtxRangePop(); }
 #else
-HALOCLINE_DEFINE halocline::detail::TraceRange::TraceRange(const char* /*name*/) {}
-HALOCLINE_DEFINE halocline::detail::TraceRange::~TraceRange() = default;
+HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::TraceRange(const char* /*name*/) {}
+HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::~TraceRange() = default;
 #endif
 
 namespace halocline::detail::gpu {
 
 #if HALOCLINE_HAS_CUDA
 
-[[gnu::noinline]] HALOCLINE_DEFINE void fail(cudaError_t status, std::string_view call, const char* file,
-                                             int line) {
+HALOCLINE_DEFINE void fail(cudaError_t status, std::string_view call, const char* file, int line) {
   cudaGetLastError();
   const std::string text = cat(call.substr(0, call.find('(')), " failed: ", cudaGetErrorString(status), " (",
                                cudaGetErrorName(status), ") at ", file, ":", line);
@@ -109,9 +106,9 @@ inline int set_context(void* context) {
 inline void lend_primary_context(int ordinal) {
   static const auto get_device = driver_function<int*, int>("cuDeviceGet");
   static const auto retain = driver_function<void**, int>("cuDevicePrimaryCtxRetain");
-  static thread_local std::vector<void*> contexts;
+  static thread_local Vector<void*> contexts;
   contexts.resize(std::max(contexts.size(), static_cast<std::size_t>(ordinal) + 1));
-  void*& context = contexts[static_cast<std::size_t>(ordinal)];
+  void*& context = contexts[ordinal];
   int status = 0;
   if (context == nullptr) {
     int device = 0;
@@ -150,11 +147,29 @@ HALOCLINE_DEFINE void ScopedDevice::leave() const noexcept {}
 
 #endif
 
+HALOCLINE_DEFINE void ScopedDevice::enter_unless_current(int ordinal) {
+  if (current() != ordinal) enter(ordinal);
+}
+
 HALOCLINE_DEFINE ScopedDevice::ScopedDevice(int ordinal, std::nothrow_t) noexcept {
   try {
-    if (ordinal >= 0 && current() != ordinal) enter(ordinal);
+    if (ordinal >= 0) enter_unless_current(ordinal);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): see the declaration
   }
+}
+
+HALOCLINE_DEFINE Owned& Owned::operator=(Owned&& other) noexcept {
+  Owned taken(std::move(other));
+  std::swap(handle_, taken.handle_);
+  std::swap(ordinal_, taken.ordinal_);
+  std::swap(destroy_, taken.destroy_);
+  return *this;
+}
+
+HALOCLINE_DEFINE Owned::~Owned() {
+  if (handle_ == nullptr) return;
+  const ScopedDevice scope(ordinal_, std::nothrow);
+  destroy_(handle_);
 }
 
 }  // namespace halocline::detail::gpu

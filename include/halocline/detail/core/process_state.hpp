@@ -8,12 +8,18 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 #include <typeinfo>
 
 namespace halocline::detail {
 
 struct [[gnu::visibility("default")]] ProcessState {
-  struct Object;
+  struct Object {
+    int build;
+    std::string name;
+    void* address;
+    Object* next;
+  };
 
   // Set when the library has given up on a rank. Work may then be stuck on the GPU for ever, so destructors
   // leak what they could only free by waiting.
@@ -28,11 +34,24 @@ struct [[gnu::visibility("default")]] ProcessState {
 [[gnu::visibility("default")]] inline constinit ProcessState process_state;
 
 // The object of this name, which `make` creates on first use.
-void* find_process_object(const char* name, void* (*make)());
+[[gnu::noinline]] inline void* find_process_object(const char* name, void* (*make)()) {
+  using Object = ProcessState::Object;
+  // Libraries of different releases or configurations may lay a type out differently.
+  constexpr int build = 4 * HALOCLINE_VERSION + 2 * HALOCLINE_HAS_NCCL + HALOCLINE_HAS_CUDA;
+  Object* made = nullptr;
+  for (Object* head = process_state.objects;;) {
+    for (const Object* object = head; object != nullptr; object = object->next) {
+      if (object->build == build && object->name == name) return object->address;
+    }
+    if (made == nullptr) made = new Object{build, name, make(), nullptr};
+    made->next = head;
+    if (process_state.objects.compare_exchange_strong(head, made)) return made->address;
+  }
+}
 
 // The process's one T. It is never destroyed, because CUDA and MPI are gone by the time static objects are.
 template <class T>
-T& process_wide() {
+[[gnu::noinline]] T& process_wide() {
   static void* const object = find_process_object(typeid(T).name(), []() -> void* { return new T; });
   return *static_cast<T*>(object);
 }

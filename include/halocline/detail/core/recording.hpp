@@ -8,17 +8,13 @@
 #include <pthread.h>
 
 #include <memory>
-#include <vector>
 
 namespace halocline::detail {
 
 // A plan's part in one graph.
-class CapturedPlan {
+class CapturedPlan : Immovable {
  public:
-  CapturedPlan() = default;
   virtual ~CapturedPlan() = default;
-  CapturedPlan(const CapturedPlan&) = delete;
-  CapturedPlan& operator=(const CapturedPlan&) = delete;
 
   // Throws if the graph cannot run now.
   virtual void check() const = 0;
@@ -35,7 +31,7 @@ struct CapturedCall {
 };
 
 // While it exists, it is the current() one of its thread.
-class Recording {
+class Recording : Immovable {
  public:
   enum class Mode {
     capture,       // on a GPU
@@ -47,8 +43,6 @@ class Recording {
     pthread_setspecific(key(), this);
   }
   ~Recording() { pthread_setspecific(key(), outer_); }
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
 
   // Null outside the function of a Graph.
   static Recording* current() { return static_cast<Recording*>(pthread_getspecific(key())); }
@@ -75,8 +69,8 @@ class Recording {
   Mode mode;
   Claims used;
   Claims swapped;  // with the holders that they had before
-  std::vector<std::unique_ptr<CapturedPlan>> plans;
-  std::vector<CapturedCall> calls;  // of all plans, in the order of the capture
+  Vector<std::shared_ptr<CapturedPlan>> plans;
+  Vector<CapturedCall> calls;  // of all plans, in the order of the capture
 
  private:
   // Each shared library would have a thread_local variable of its own.
@@ -88,9 +82,7 @@ class Recording {
     return process_wide<RecordingKey>().value;
   }
 
-  void note_addresses(Span<const std::byte> object) {
-    for_each_address(object, [&](const void* address) { used.add_at(address); });
-  }
+  void note_addresses(Span<const std::byte> object);
 
   Recording* outer_ = current();
 };

@@ -1,10 +1,11 @@
 // One stable sort for all of set-up, so that it is compiled once and not for each type.
 #pragma once
 
+#include <halocline/detail/core/vector.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -16,15 +17,15 @@ class SortedOrder {
   }
 
   // The items' positions, by rising keys; those with equal keys stay in the order in which they were added.
-  [[nodiscard, gnu::noinline]] std::vector<std::size_t> positions() {
+  [[nodiscard, gnu::noinline]] Vector<std::size_t> positions() {
     std::sort(items_.begin(), items_.end());
-    std::vector<std::size_t> sorted;
+    Vector<std::size_t> sorted;
     for (const auto& item : items_) sorted.push_back(static_cast<std::size_t>(item[2]));
     return sorted;
   }
 
  private:
-  std::vector<std::array<std::int64_t, 3>> items_;
+  Vector<std::array<std::int64_t, 3>> items_;
 };
 
 }  // namespace halocline::detail

@@ -3,35 +3,38 @@
 
 #include <halocline/detail/core/allocation.hpp>
 
-#include <functional>
-#include <vector>
-
 namespace halocline::detail {
 
 class Tables {
  public:
   // upload() sets `place` to the device's copy of `items`.
   template <class T, class Pointer>
-  void add(const std::vector<T>& items, Pointer& place) {
+  void add(const Vector<T>& items, Pointer& place) {
     constexpr std::int64_t line = 128;
-    const std::size_t offset = bytes_.size();
-    const auto* first = reinterpret_cast<const std::byte*>(items.data());
-    bytes_.insert(bytes_.end(), first, first + items.size() * sizeof(T));
+    static_assert(std::is_convertible_v<T*, Pointer> && sizeof(Pointer) == sizeof(std::byte*));
+    places_.push_back({&place, bytes_.size()});
+    bytes_.append(reinterpret_cast<const std::byte*>(items.data()), items.size() * sizeof(T));
     bytes_.resize(static_cast<std::size_t>(round_up(static_cast<std::int64_t>(bytes_.size()), line)));
-    places_.emplace_back(
-        [&place, offset](std::byte* start) { place = reinterpret_cast<T*>(start + offset); });
   }
 
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
 
   void upload(Device device, Stream stream, Scratch& memory) const {
     memory.upload(device, stream, bytes_);
-    for (const auto& set : places_) set(memory.data());
+    for (const auto& [pointer, offset] : places_) {
+      const std::byte* const address = memory.data() + offset;
+      std::memcpy(pointer, static_cast<const void*>(&address), sizeof address);
+    }
   }
 
  private:
-  std::vector<std::byte> bytes_;
-  std::vector<std::function<void(std::byte*)>> places_;
+  struct Place {
+    void* pointer;
+    std::size_t offset;
+  };
+
+  Vector<std::byte> bytes_;
+  Vector<Place> places_;
 };
 
 }  // namespace halocline::detail

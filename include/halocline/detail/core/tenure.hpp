@@ -8,7 +8,6 @@
 #include <halocline/core/error.hpp>
 
 #include <memory>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -17,7 +16,7 @@ struct AddressRange {
   std::uintptr_t end = 0;
 };
 
-using HolderNames = std::shared_ptr<const std::vector<std::uint64_t>>;
+using HolderNames = std::shared_ptr<const Vector<std::uint64_t>>;
 
 struct Tenure {
   std::atomic<std::uint64_t> holder{0};  // a name for the variable, which no other has
@@ -25,7 +24,7 @@ struct Tenure {
   std::atomic<bool> ended{false};
   std::uint64_t first_holder = 0;
   bool owns = false;  // the memory goes when the tenure ends
-  std::vector<AddressRange> ranges{};
+  Vector<AddressRange> ranges{};
   // The variables that the holder's own claims were on when it was made. They go with its name.
   HolderNames claimed{};
 };
@@ -44,7 +43,7 @@ class Holder {
   ~Holder() { end(); }
 
   // Ends the tenure, and begins one of `ranges`.
-  void hold(std::vector<AddressRange> ranges = {}, bool owns = false, HolderNames claimed = nullptr);
+  void hold(Vector<AddressRange> ranges = {}, bool owns = false, HolderNames claimed = nullptr);
   void set_size(std::uint64_t size);
 
   [[nodiscard]] const std::shared_ptr<Tenure>& tenure() const { return held_; }
@@ -77,7 +76,7 @@ class Claims {
   // Takes the present holders for the right ones.
   void renew();
   // Adds the variables that are claimed to a sorted list.
-  void list_holders(std::vector<std::uint64_t>& holders) const;
+  void list_holders(Vector<std::uint64_t>& holders) const;
 
   // What has become of a Buffer or Field, as in "has been destroyed or has grown"; null if all are as they
   // were. A `claimant` may have been swapped along with its memory.
@@ -106,11 +105,11 @@ class Claims {
   }
   [[nodiscard]] const char* first_problem(const Holder* claimant) const;
 
-  std::vector<Claim> claims_;
+  Vector<Claim> claims_;
   mutable std::uint64_t changes_seen_ = 0;
 };
 
 // The living tenures that have `address`.
-std::vector<std::shared_ptr<const Tenure>> tenures_at(const void* address);
+Vector<std::shared_ptr<const Tenure>> tenures_at(const void* address);
 
 }  // namespace halocline::detail

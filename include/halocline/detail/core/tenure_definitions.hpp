@@ -1,4 +1,4 @@
-// The functions that tenure.hpp declares.
+// The functions that tenure.hpp and recording.hpp declare.
 #pragma once
 
 #include <halocline/detail/core/recording.hpp>
@@ -39,6 +39,10 @@ inline void pass_on(const std::shared_ptr<Tenure>& tenure, std::uint64_t holder)
   tenure->holder.store(holder, std::memory_order_relaxed);
 }
 
+HALOCLINE_DEFINE void Recording::note_addresses(Span<const std::byte> object) {
+  for_each_address(object, [&](const void* address) { used.add_at(address); });
+}
+
 HALOCLINE_DEFINE Holder& Holder::operator=(Holder&& other) noexcept {
   if (this != &other) take(std::move(other.held_), &other);
   return *this;
@@ -62,8 +66,8 @@ HALOCLINE_DEFINE void Holder::take(std::shared_ptr<Tenure> tenure, Holder* from)
   count_tenure_change();
 }
 
-HALOCLINE_DEFINE void Holder::hold(std::vector<AddressRange> ranges, bool owns, HolderNames claimed) {
-  const auto tenure = std::make_shared<Tenure>();
+HALOCLINE_DEFINE void Holder::hold(Vector<AddressRange> ranges, bool owns, HolderNames claimed) {
+  const auto tenure = shared<Tenure>();
   tenure->holder = count_tenure_change();
   tenure->owns = owns;
   tenure->ranges = std::move(ranges);
@@ -98,9 +102,9 @@ HALOCLINE_DEFINE void Holder::end() noexcept {
   }
 }
 
-HALOCLINE_DEFINE std::vector<std::shared_ptr<const Tenure>> tenures_at(const void* address) {
+HALOCLINE_DEFINE Vector<std::shared_ptr<const Tenure>> tenures_at(const void* address) {
   const auto at = reinterpret_cast<std::uintptr_t>(address);
-  std::vector<std::shared_ptr<const Tenure>> found;
+  Vector<std::shared_ptr<const Tenure>> found;
   auto& list = process_wide<TenureList>();
   const std::lock_guard lock(list.mutex);
   for (auto next = list.entries.begin(); next != list.entries.end();) {
@@ -135,14 +139,14 @@ HALOCLINE_DEFINE void Claims::add_all() {
 }
 
 HALOCLINE_DEFINE void Claims::keep_those_of(const Claims& others) {
-  std::erase_if(claims_, [&](const Claim& claim) {
+  claims_.erase_if([&](const Claim& claim) {
     const auto place =
         std::lower_bound(others.claims_.begin(), others.claims_.end(), claim.tenure.get(), is_before);
     return place == others.claims_.end() || place->tenure != claim.tenure;
   });
 }
 
-HALOCLINE_DEFINE void Claims::list_holders(std::vector<std::uint64_t>& holders) const {
+HALOCLINE_DEFINE void Claims::list_holders(Vector<std::uint64_t>& holders) const {
   for (const Claim& claim : claims_) {
     const auto place = std::lower_bound(holders.begin(), holders.end(), claim.holder);
     if (place == holders.end() || *place != claim.holder) holders.insert(place, claim.holder);

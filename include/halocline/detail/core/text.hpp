@@ -14,23 +14,26 @@ namespace halocline::detail {
 // One argument of cat(). Not a template, so that the many calls share their code.
 class Piece {
  public:
-  Piece(const char* text) : text_(text) {}
-  Piece(std::string_view text) : text_(text) {}
-  Piece(const std::string& text) : text_(text) {}
-  Piece(double value) : kind_(Kind::real), real_(value) {}
+  Piece(const char* text) : size_(terminated), text_(text) {}
+  Piece(std::string_view text) : size_(text.size()), text_(text.data()) {}
+  Piece(const std::string& text) : size_(text.size()), text_(text.data()) {}
+  Piece(double value) : size_(real), real_(value) {}
   template <class T>
     requires std::is_integral_v<T>
-  Piece(T value)
-      : kind_(std::is_signed_v<T> ? Kind::integer : Kind::natural), integer_(static_cast<long long>(value)) {}
+  Piece(T value) : size_(std::is_signed_v<T> ? integer : natural), integer_(static_cast<long long>(value)) {}
 
   void append_to(std::string& out) const;
 
  private:
-  enum class Kind { text, integer, natural, real };
-  Kind kind_ = Kind::text;
-  std::string_view text_;
-  long long integer_ = 0;
-  double real_ = 0;
+  // Sizes that no text has stand for the other kinds, so that a piece is made by two stores.
+  enum : std::size_t { terminated = SIZE_MAX - 3, integer, natural, real };
+
+  std::size_t size_;
+  union {
+    const char* text_;
+    long long integer_;
+    double real_;
+  };
 };
 
 std::string join_pieces(std::initializer_list<Piece> pieces);
@@ -41,7 +44,7 @@ std::string cat(const Pieces&... pieces) {
 }
 
 template <class Range>
-std::string join(const Range& items, std::string_view separator = ", ") {
+[[gnu::noinline]] std::string join(const Range& items, std::string_view separator = ", ") {
   std::string out;
   std::string_view before;
   for (const auto& item : items) {

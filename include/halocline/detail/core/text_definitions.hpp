@@ -6,14 +6,14 @@
 namespace halocline::detail {
 
 HALOCLINE_DEFINE void Piece::append_to(std::string& out) const {
-  if (kind_ == Kind::text) {
-    out += text_;
+  if (size_ <= terminated) {
+    out += size_ == terminated ? std::string_view(text_) : std::string_view(text_, size_);
     return;
   }
   char digits[32];
-  if (kind_ == Kind::integer) {
+  if (size_ == integer) {
     std::snprintf(digits, sizeof digits, "%lld", integer_);
-  } else if (kind_ == Kind::natural) {
+  } else if (size_ == natural) {
     std::snprintf(digits, sizeof digits, "%llu", static_cast<unsigned long long>(integer_));
   } else {
     std::snprintf(digits, sizeof digits, "%.4g", real_);
@@ -21,7 +21,7 @@ HALOCLINE_DEFINE void Piece::append_to(std::string& out) const {
   out += digits;
 }
 
-[[gnu::noinline]] HALOCLINE_DEFINE std::string join_pieces(std::initializer_list<Piece> pieces) {
+HALOCLINE_DEFINE std::string join_pieces(std::initializer_list<Piece> pieces) {
   std::string out;
   for (const Piece& piece : pieces) piece.append_to(out);
   return out;

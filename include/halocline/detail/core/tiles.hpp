@@ -11,7 +11,6 @@
 #include <halocline/detail/core/narrow_divisor.hpp>
 
 #include <utility>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -19,6 +18,7 @@ inline constexpr int tile_thread_bits = 8;
 inline constexpr int tile_threads = 1 << tile_thread_bits;
 inline constexpr int tile_width_bits = 5;
 inline constexpr int most_tile_rows = 4;
+inline constexpr int boxes_of_list_in_launch = 8;
 
 // The first `axes` numbers of `index`, as x, y and z.
 template <int N>
@@ -128,27 +128,10 @@ class Tiles {
   TiledBox boxes_[capacity]{};
 };
 
-// Calls `launch` with as few lists of tiles as cover all of `boxes`.
-template <int capacity, int N, class Launch>
-void tile_in_batches(Span<const Box<N>> boxes, Order order, int rows, const Launch& launch) {
-  Tiles<capacity> tiles(rows);
-  std::vector<Box<3>> halves;  // of a box that is too large for one launch
-  for (std::size_t next = 0; next < boxes.size() || !halves.empty();) {
-    Box<3> box = halves.empty() ? by_speed(boxes[next++], N, order) : halves.back();
-    if (!halves.empty()) halves.pop_back();
-    while (!tiles.add(box)) {
-      if (tiles.size() > 0) {
-        launch(std::exchange(tiles, Tiles<capacity>(rows)));
-        continue;
-      }
-      int longest = 0;
-      for (int axis = 1; axis < 3; ++axis) longest = box.extent(axis) > box.extent(longest) ? axis : longest;
-      const std::int64_t middle = box.begin[longest] + box.extent(longest) / 2;
-      halves.emplace_back(box).begin[longest] = middle;
-      box.end[longest] = middle;
-    }
-  }
-  if (tiles.size() > 0) launch(tiles);
-}
+// Calls `launch` with as few lists of tiles as cover `count` boxes, which `box_at` gives as x, y and z.
+using BoxAt = FunctionRef<Box<3>(std::size_t)>;
+void tile_in_batches(std::size_t count, BoxAt box_at, int rows, FunctionRef<void(const Tiles<1>&)> launch);
+void tile_in_batches(std::size_t count, BoxAt box_at, int rows,
+                     FunctionRef<void(const Tiles<boxes_of_list_in_launch>&)> launch);
 
 }  // namespace halocline::detail

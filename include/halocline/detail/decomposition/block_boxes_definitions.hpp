@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/detail/decomposition/block_boxes.hpp>
+#include <halocline/detail/decomposition/halo_marks.hpp>
 
 namespace halocline::detail {
 
@@ -51,8 +52,8 @@ inline bool passes_walls(const GhostKinds& walls, int substep) {
   return walls.mirrored && !go_stale;
 }
 
-HALOCLINE_DEFINE WideBox valid_box(const Decomposition& grid, int block, const WideIndex& stagger, int substep,
-                                  int radius) {
+HALOCLINE_DEFINE WideBox valid_box(const Decomposition& grid, int block, const WideIndex& stagger,
+                                   int substep, int radius) {
   const WideGridOptions& options = grid.options();
   const int steps = depth_of(grid, radius);
   if (substep > 0 && grid.has_gaps()) {

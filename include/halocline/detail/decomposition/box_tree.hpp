@@ -4,7 +4,6 @@
 #include <halocline/detail/decomposition/wide_axes.hpp>
 
 #include <algorithm>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -12,12 +11,12 @@ namespace halocline::detail {
 class BoxTree {
  public:
   BoxTree() = default;
-  explicit BoxTree(std::vector<WideBox> boxes) : boxes_(std::move(boxes)) {
+  explicit BoxTree(Vector<WideBox> boxes) : boxes_(std::move(boxes)) {
     for (std::size_t number = 0; number < boxes_.size(); ++number) {
       if (!boxes_[number].empty()) nodes_.push_back(static_cast<int>(number));
     }
     bounds_.resize(nodes_.size());
-    for (std::vector<Range> left = all(); !left.empty();) {
+    for (Vector<Range> left = all(); !left.empty();) {
       const Range range = left.back();
       left.pop_back();
       halve(range);
@@ -25,12 +24,12 @@ class BoxTree {
     }
   }
 
-  [[nodiscard]] const std::vector<WideBox>& boxes() const { return boxes_; }
+  [[nodiscard]] const Vector<WideBox>& boxes() const { return boxes_; }
 
   // Their numbers in the list, in an order that depends on the list alone.
-  [[nodiscard]] std::vector<int> meeting(const WideBox& region) const {
-    std::vector<int> found;
-    for (std::vector<Range> left = all(); !left.empty();) {
+  [[nodiscard]] Vector<int> meeting(const WideBox& region) const {
+    Vector<int> found;
+    for (Vector<Range> left = all(); !left.empty();) {
       const Range range = left.back();
       left.pop_back();
       if (intersect(bounds_[range.middle()], region).empty()) continue;
@@ -47,12 +46,12 @@ class BoxTree {
     [[nodiscard]] std::size_t middle() const { return (begin + end) / 2; }
   };
 
-  [[nodiscard]] const WideBox& box(int number) const { return boxes_[static_cast<std::size_t>(number)]; }
-  [[nodiscard]] std::vector<Range> all() const {
-    return std::vector(nodes_.empty() ? 0 : 1, Range{0, nodes_.size()});
+  [[nodiscard]] const WideBox& box(int number) const { return boxes_[number]; }
+  [[nodiscard]] Vector<Range> all() const {
+    return Vector<Range>(nodes_.empty() ? 0 : 1, Range{0, nodes_.size()});
   }
 
-  static void push_branches(const Range& range, std::vector<Range>& left) {
+  static void push_branches(const Range& range, Vector<Range>& left) {
     if (range.middle() + 1 < range.end) left.push_back({range.middle() + 1, range.end});
     if (range.begin < range.middle()) left.push_back({range.begin, range.middle()});
   }
@@ -77,9 +76,9 @@ class BoxTree {
                      [&](int a, int b) { return box(a).begin[widest] < box(b).begin[widest]; });
   }
 
-  std::vector<WideBox> boxes_;
-  std::vector<int> nodes_;
-  std::vector<WideBox> bounds_;  // of all below each node
+  Vector<WideBox> boxes_;
+  Vector<int> nodes_;
+  Vector<WideBox> bounds_;  // of all below each node
 };
 
 }  // namespace halocline::detail

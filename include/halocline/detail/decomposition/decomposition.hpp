@@ -2,11 +2,27 @@
 // process.
 #pragma once
 
-#include <halocline/detail/decomposition/box_tree.hpp>
-#include <halocline/detail/decomposition/halo_marks.hpp>
-#include <halocline/detail/decomposition/node_tiles.hpp>
+#include <halocline/detail/decomposition/wide_axes.hpp>
+
+#include <optional>
 
 namespace halocline::detail {
+
+class BoxTree;
+class HaloMarks;
+struct NodeTiles;
+
+// Where an exchange reaches one layer further into a block than the halo is wide.
+struct ExtraLayers {
+  unsigned staggered = 0;  // a bit for each axis
+  // A bit for each side with such a mirror: 2 * axis, and the next for the upper one.
+  unsigned about_cell = 0;
+
+  friend bool operator==(const ExtraLayers&, const ExtraLayers&) = default;
+  friend ExtraLayers operator|(const ExtraLayers& a, const ExtraLayers& b) {
+    return {a.staggered | b.staggered, a.about_cell | b.about_cell};
+  }
+};
 
 // A block, or its image across periodic edges.
 struct BlockImage {
@@ -25,10 +41,10 @@ class Decomposition {
   Decomposition(const WideGridOptions& options, int ranks);
   // Any boxes that do not overlap. `firsts` has the first of each rank and then their number, or nothing if
   // each rank has one.
-  Decomposition(const WideGridOptions& options, std::vector<WideBox> boxes, std::vector<int> firsts = {});
+  Decomposition(const WideGridOptions& options, Vector<WideBox> boxes, Vector<int> firsts = {});
 
   // Gives the blocks of a lattice to other ranks; without tiles, to those of the row-major numbering.
-  void renumber(std::optional<NodeTiles> tiles) { tiles_ = std::move(tiles); }
+  void renumber(const std::optional<NodeTiles>& tiles);
 
   [[nodiscard]] const WideGridOptions& options() const { return options_; }
   // The same for two decompositions only if they have the same blocks.
@@ -36,9 +52,7 @@ class Decomposition {
 
   [[nodiscard]] bool has_lists() const { return !firsts_.empty(); }
   // Also for the rank after the last.
-  [[nodiscard]] int first_block(int rank) const {
-    return has_lists() ? firsts_[static_cast<std::size_t>(rank)] : rank;
-  }
+  [[nodiscard]] int first_block(int rank) const { return has_lists() ? firsts_[rank] : rank; }
   [[nodiscard]] int rank_of(int block) const;
 
   // All zeros for a block without cells.
@@ -46,9 +60,10 @@ class Decomposition {
   // What a field holds of a block, with `halo` around it, in local indices. Nothing for a block without
   // cells.
   [[nodiscard]] WideBox local_box(int block, const WideIndex& stagger = {},
-                                 const Widths<max_axes>& halo = 0) const;
+                                  const Widths<max_axes>& halo = 0) const;
   // The cells or points of a block that no exchange reads or writes, and whose stencils read no ghost.
-  [[nodiscard]] WideBox interior(int block, const WideIndex& stagger = {}, const ExtraLayers& extra = {}) const;
+  [[nodiscard]] WideBox interior(int block, const WideIndex& stagger = {},
+                                 const ExtraLayers& extra = {}) const;
   [[nodiscard]] bool is_divided(int axis) const { return is_divided_[static_cast<std::size_t>(axis)]; }
   // Whether some cell has no owner.
   [[nodiscard]] bool has_gaps() const { return has_gaps_; }
@@ -56,7 +71,7 @@ class Decomposition {
   [[nodiscard]] bool has_neighbour(int block, int axis, bool upper) const;
 
   // The blocks and images that have one of `cells`, which may lie beyond any edge.
-  [[nodiscard]] std::vector<BlockImage> images_in(const WideBox& cells) const;
+  [[nodiscard]] Vector<BlockImage> images_in(const WideBox& cells) const;
 
   // Throws if another block overlaps this one.
   void check(int block) const;
@@ -68,17 +83,17 @@ class Decomposition {
   [[nodiscard]] std::string name_of(int block) const;
   [[nodiscard]] WideIndex coordinates(int rank) const;
   [[nodiscard]] int rank_at(const WideIndex& block) const;
-  [[nodiscard]] std::vector<int> blocks_meeting(const WideBox& cells) const;
-  void check_ranks(const std::vector<WideBox>& boxes) const;
+  [[nodiscard]] Vector<int> blocks_meeting(const WideBox& cells) const;
+  void check_ranks(const Vector<WideBox>& boxes) const;
 
   WideGridOptions options_;
-  std::optional<BoxTree> own_boxes_;  // none for a lattice
-  std::vector<int> firsts_;
+  std::shared_ptr<const BoxTree> own_boxes_;  // none for a lattice
+  Vector<int> firsts_;
   std::uint64_t boxes_hash_ = 0;
-  std::optional<NodeTiles> tiles_;
+  std::shared_ptr<const NodeTiles> tiles_;
   std::array<bool, max_axes> is_divided_{};
   bool has_gaps_ = false;
-  std::shared_ptr<HaloMarks> marks_ = std::make_shared<HaloMarks>();
+  std::shared_ptr<HaloMarks> marks_;
 };
 
 }  // namespace halocline::detail

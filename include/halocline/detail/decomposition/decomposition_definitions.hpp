@@ -1,13 +1,16 @@
 // The functions that decomposition.hpp declares.
 #pragma once
 
+#include <halocline/detail/core/map.hpp>
+#include <halocline/detail/decomposition/box_tree.hpp>
 #include <halocline/detail/decomposition/decomposition.hpp>
+#include <halocline/detail/decomposition/halo_marks.hpp>
 #include <halocline/detail/decomposition/lattice.hpp>
 #include <halocline/detail/decomposition/lattice_choice.hpp>
+#include <halocline/detail/decomposition/node_tiles.hpp>
 #include <halocline/detail/mpi/setup_message.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace halocline::detail {
 
@@ -56,14 +59,14 @@ inline WideGridOptions check_grid(const WideGridOptions& options) {
 }
 
 HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, int ranks)
-    : options_(check_grid(options)) {
+    : options_(check_grid(options)), marks_(shared<HaloMarks>()) {
   options_.ranks = choose_lattice(options_, ranks);
   for (std::size_t axis = 0; axis < max_axes; ++axis) is_divided_[axis] = options_.ranks[axis] > 1;
 }
 
-HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, std::vector<WideBox> boxes,
-                                              std::vector<int> firsts)
-    : options_(check_grid(options)), firsts_(std::move(firsts)) {
+HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, Vector<WideBox> boxes,
+                                              Vector<int> firsts)
+    : options_(check_grid(options)), firsts_(std::move(firsts)), marks_(shared<HaloMarks>()) {
   std::int64_t cells = 0;
   for (std::size_t block = 0; block < boxes.size(); ++block) {
     WideBox& box = boxes[block];
@@ -89,30 +92,34 @@ HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, st
            "true");
   }
   check_ranks(boxes);
-  own_boxes_.emplace(std::move(boxes));
+  own_boxes_ = shared<const BoxTree>(std::move(boxes));
 }
 
 // Boxes of the user's decide how the grid is cut, so `options.ranks` can only repeat that: the ranks' cells
 // begin at that many places along the axis, or at fewer if some rank has none.
-HALOCLINE_DEFINE void Decomposition::check_ranks(const std::vector<WideBox>& boxes) const {
+HALOCLINE_DEFINE void Decomposition::check_ranks(const Vector<WideBox>& boxes) const {
   const int ranks = static_cast<int>(has_lists() ? firsts_.size() - 1 : boxes.size());
   for (int axis = 0; axis < options_.axes; ++axis) {
     const int asked = options_.ranks[static_cast<std::size_t>(axis)];
     if (asked == 0) continue;
-    std::set<std::int64_t> begins;
+    Map<std::int64_t, bool> begins;
+    bool some_have_none = false;
     for (int rank = 0; rank < ranks; ++rank) {
       std::int64_t begin = INT64_MAX;
       for (int block = first_block(rank); block < first_block(rank + 1); ++block) {
-        const WideBox& box = boxes[static_cast<std::size_t>(block)];
+        const WideBox& box = boxes[block];
         if (!box.empty()) begin = std::min(begin, box.begin[axis]);
       }
-      begins.insert(begin);
+      (begin == INT64_MAX ? some_have_none : begins[begin]) = true;
     }
-    const bool some_have_none = begins.erase(INT64_MAX) > 0;
     if (std::ssize(begins) == asked || (some_have_none && std::ssize(begins) < asked)) continue;
     misuse("the option ranks asks for ", asked, " blocks on axis ", axis, ", but your own boxes make ",
            begins.size(), ": leave the option out");
   }
+}
+
+HALOCLINE_DEFINE void Decomposition::renumber(const std::optional<NodeTiles>& tiles) {
+  tiles_ = tiles ? shared<const NodeTiles>(*tiles) : nullptr;
 }
 
 HALOCLINE_DEFINE std::string Decomposition::identity() const {
@@ -142,7 +149,7 @@ HALOCLINE_DEFINE int Decomposition::rank_at(const WideIndex& block) const {
 }
 
 HALOCLINE_DEFINE WideBox Decomposition::box(int block) const {
-  if (own_boxes_) return own_boxes_->boxes()[static_cast<std::size_t>(block)];
+  if (own_boxes_) return own_boxes_->boxes()[block];
   const WideIndex at = coordinates(block);
   WideBox result;
   for (int axis = 0; axis < max_axes; ++axis) {
@@ -153,13 +160,13 @@ HALOCLINE_DEFINE WideBox Decomposition::box(int block) const {
 }
 
 HALOCLINE_DEFINE WideBox Decomposition::local_box(int block, const WideIndex& stagger,
-                                                 const Widths<max_axes>& halo) const {
+                                                  const Widths<max_axes>& halo) const {
   const WideBox owned = box(block);
   return owned.empty() ? owned : with_ghosts(WideBox{{}, owned.end - owned.begin + stagger}, halo);
 }
 
 HALOCLINE_DEFINE WideBox Decomposition::interior(int block, const WideIndex& stagger,
-                                                const ExtraLayers& extra) const {
+                                                 const ExtraLayers& extra) const {
   WideBox inner = local_box(block, stagger);
   const auto has_bit = [](unsigned bits, int bit) {
     return ((bits >> static_cast<unsigned>(bit)) & 1U) != 0;
@@ -190,19 +197,19 @@ HALOCLINE_DEFINE bool Decomposition::has_neighbour(int block, int axis, bool upp
 }
 
 // `cells` lie inside the grid.
-HALOCLINE_DEFINE std::vector<int> Decomposition::blocks_meeting(const WideBox& cells) const {
+HALOCLINE_DEFINE Vector<int> Decomposition::blocks_meeting(const WideBox& cells) const {
   if (own_boxes_) return own_boxes_->meeting(cells);
   WideBox range;
   for (int axis = 0; axis < max_axes; ++axis) {
     range.begin[axis] = block_with(options_, axis, cells.begin[axis]);
     range.end[axis] = block_with(options_, axis, cells.end[axis] - 1) + 1;
   }
-  std::vector<int> blocks;
+  Vector<int> blocks;
   for (const WideIndex& at : all_points(range)) blocks.push_back(rank_at(at));
   return blocks;
 }
 
-HALOCLINE_DEFINE std::vector<BlockImage> Decomposition::images_in(const WideBox& cells) const {
+HALOCLINE_DEFINE Vector<BlockImage> Decomposition::images_in(const WideBox& cells) const {
   WideBox wraps;
   for (int axis = 0; axis < max_axes; ++axis) {
     const std::int64_t length = options_.cells[axis];
@@ -214,7 +221,7 @@ HALOCLINE_DEFINE std::vector<BlockImage> Decomposition::images_in(const WideBox&
     wraps.begin[axis] = period_of(cells.begin[axis]);
     wraps.end[axis] = period_of(cells.end[axis] - 1) + 1;
   }
-  std::vector<BlockImage> images;
+  Vector<BlockImage> images;
   for (WideIndex shift : all_points(wraps)) {
     for (int axis = 0; axis < max_axes; ++axis) shift[axis] *= options_.cells[axis];
     const WideBox inside = intersect(cells.shifted(WideIndex{} - shift), whole());

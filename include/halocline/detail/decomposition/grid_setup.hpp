@@ -6,17 +6,18 @@
 
 namespace halocline::detail {
 
+using SharedGrid = std::shared_ptr<const Decomposition>;
+
 // All are collective, and do what the constructors of Grid say.
-Decomposition divide_grid(const Communicator& comm, const WideGridOptions& options);
-Decomposition tile_grid(const Communicator& comm, const WideGridOptions& options,
-                        const PerRank<WideBox>& owned);
+SharedGrid divide_grid(const Communicator& comm, const WideGridOptions& options);
+SharedGrid tile_grid(const Communicator& comm, const WideGridOptions& options, const PerRank<WideBox>& owned);
 // `append` adds the boxes of all local ranks, but only once their number is known to be within the limit.
-Decomposition tile_grid_with_lists(const Communicator& comm, const WideGridOptions& options,
-                                   const PerRank<std::size_t>& own_counts,
-                                   const std::function<void(std::vector<WideBox>&)>& append);
+SharedGrid tile_grid_with_lists(const Communicator& comm, const WideGridOptions& options,
+                                const PerRank<std::size_t>& own_counts,
+                                FunctionRef<void(Vector<WideBox>&)> append);
 // Fills in the cells, the periods and the ranks of `options`, and returns this rank's box.
-WideBox read_cartesian(const Communicator& comm, const WideIndex& local_cells, std::vector<int> cut_axes,
-                      WideGridOptions& options);
+WideBox read_cartesian(const Communicator& comm, const WideIndex& local_cells, Vector<int> cut_axes,
+                       WideGridOptions& options);
 
 // The blocks of a grid that this process owns. They are numbered from 0, rank after rank.
 struct OwnBlocks {

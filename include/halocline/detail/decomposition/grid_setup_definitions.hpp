@@ -3,24 +3,24 @@
 
 #include <halocline/detail/context/context.hpp>
 #include <halocline/detail/decomposition/grid_setup.hpp>
+#include <halocline/detail/decomposition/node_tiles.hpp>
 
 namespace halocline::detail {
 
-inline Decomposition check_on_all_ranks(const Communicator& comm,
-                                        const std::function<Decomposition()>& make) {
-  std::optional<Decomposition> decomposition;
+inline SharedGrid check_on_all_ranks(const Communicator& comm, FunctionRef<Decomposition()> make) {
+  SharedGrid decomposition;
   comm.collectively([&] {
-    decomposition = make();
+    decomposition = shared<const Decomposition>(make());
     const OwnBlocks own(comm, *decomposition);
     for (int block = own.first; block < own.first + own.count; ++block) decomposition->check(block);
   });
-  return std::move(*decomposition);
+  return decomposition;
 }
 
 // Rising, as the host's are.
-inline std::vector<int> ranks_of_this_node(const Context& context) {
+inline Vector<int> ranks_of_this_node(const Context& context) {
   const std::uint64_t label = context.topology.find(context.rank(0)).node_label;
-  std::vector<int> ranks;
+  Vector<int> ranks;
   for (const RankOnHost& each : context.topology.ranks()) {
     if (each.node_label == label) ranks.push_back(each.rank);
   }
@@ -31,16 +31,16 @@ inline std::vector<int> ranks_of_this_node(const Context& context) {
 inline std::optional<NodeTiles> choose_tiles(const Communicator& comm, const WideGridOptions& options) {
   const Context& context = *context_of(comm);
   if (context.one_node) return {};
-  const std::vector<int> node = ranks_of_this_node(context);
+  const Vector<int> node = ranks_of_this_node(context);
   const auto size = static_cast<int>(node.size());
   const int run = NodeOrder::run_of(node, comm.size());
   const auto [largest, minus_smallest, longest_run, minus_shortest_run] =
       context.group.max(std::array<std::int64_t, 4>{size, -size, run, -run});
-  std::vector<int> node_of_rank;
+  Vector<int> node_of_rank;
   if (largest != -minus_smallest || longest_run != -minus_shortest_run || longest_run == 0) {
-    const std::vector<int> mine(static_cast<std::size_t>(comm.local_size()), context.topology.node());
+    const Vector<int> mine(static_cast<std::size_t>(comm.local_size()), context.topology.node());
     node_of_rank.resize(static_cast<std::size_t>(comm.size()));
-    gather_from_ranks(comm, mine.data(), node_of_rank.data(), sizeof(int));
+    group_of(comm).gather_from_ranks(mine.data(), node_of_rank.data(), sizeof(int));
   }
   TileChoice choice(options,
                     node_of_rank.empty() ? NodeOrder(comm.size(), size, run) : NodeOrder(node_of_rank),
@@ -51,7 +51,7 @@ inline std::optional<NodeTiles> choose_tiles(const Communicator& comm, const Wid
   return choice.best();
 }
 
-HALOCLINE_DEFINE Decomposition divide_grid(const Communicator& comm, const WideGridOptions& options) {
+HALOCLINE_DEFINE SharedGrid divide_grid(const Communicator& comm, const WideGridOptions& options) {
   require_same(comm, "making a Grid", "the grid", describe(options));
   if (!options.tile_by_node)
     return check_on_all_ranks(comm, [&] { return Decomposition(options, comm.size()); });
@@ -72,24 +72,24 @@ inline void begin_tiling(const Communicator& comm, const WideGridOptions& option
   });
 }
 
-HALOCLINE_DEFINE Decomposition tile_grid(const Communicator& comm, const WideGridOptions& options,
-                                         const PerRank<WideBox>& owned) {
+HALOCLINE_DEFINE SharedGrid tile_grid(const Communicator& comm, const WideGridOptions& options,
+                                      const PerRank<WideBox>& owned) {
   begin_tiling(comm, options, "a box", owned.size());
-  std::vector<WideBox> boxes(static_cast<std::size_t>(comm.size()));
-  gather_from_ranks(comm, owned.begin(), boxes.data(), sizeof(WideBox));
+  Vector<WideBox> boxes(static_cast<std::size_t>(comm.size()));
+  group_of(comm).gather_from_ranks(owned.begin(), boxes.data(), sizeof(WideBox));
   return check_on_all_ranks(comm, [&] { return Decomposition(options, std::move(boxes)); });
 }
 
-HALOCLINE_DEFINE Decomposition tile_grid_with_lists(const Communicator& comm, const WideGridOptions& options,
-                                                    const PerRank<std::size_t>& own_counts,
-                                                    const std::function<void(std::vector<WideBox>&)>& append) {
+HALOCLINE_DEFINE SharedGrid tile_grid_with_lists(const Communicator& comm, const WideGridOptions& options,
+                                                 const PerRank<std::size_t>& own_counts,
+                                                 FunctionRef<void(Vector<WideBox>&)> append) {
   constexpr std::size_t most_boxes = 1 << 24;
   begin_tiling(comm, options, "a list of boxes", own_counts.size());
-  std::vector<std::size_t> counts(static_cast<std::size_t>(comm.size()));
-  gather_from_ranks(comm, own_counts.begin(), counts.data(), sizeof(std::size_t));
-  std::vector<WideBox> own;
-  std::vector<int> firsts{0};
-  std::vector<WideBox> boxes;
+  Vector<std::size_t> counts(static_cast<std::size_t>(comm.size()));
+  group_of(comm).gather_from_ranks(own_counts.begin(), counts.data(), sizeof(std::size_t));
+  Vector<WideBox> own;
+  Vector<int> firsts{0};
+  Vector<WideBox> boxes;
   comm.collectively([&] {
     std::size_t total = 0;
     for (const std::size_t count : counts) firsts.push_back(static_cast<int>(total += count));
@@ -97,13 +97,13 @@ HALOCLINE_DEFINE Decomposition tile_grid_with_lists(const Communicator& comm, co
     append(own);
     boxes.resize(total);
   });
-  context_of(comm)->group.gather_from_ranks(own.data(), boxes.data(), sizeof(WideBox), firsts);
+  group_of(comm).gather_from_ranks(own.data(), boxes.data(), sizeof(WideBox), firsts);
   return check_on_all_ranks(comm,
                             [&] { return Decomposition(options, std::move(boxes), std::move(firsts)); });
 }
 
 // Fills in the periods and the ranks of `options`, and returns this rank's place in the lattice.
-inline WideIndex read_topology(const Communicator& comm, std::vector<int>& cut_axes, WideGridOptions& options) {
+inline WideIndex read_topology(const Communicator& comm, Vector<int>& cut_axes, WideGridOptions& options) {
   int topology = MPI_UNDEFINED;
   int dimensions = 0;
   HALOCLINE_MPI(MPI_Topo_test(comm.mpi(), &topology));
@@ -150,7 +150,7 @@ inline WideIndex read_topology(const Communicator& comm, std::vector<int>& cut_a
 }
 
 HALOCLINE_DEFINE WideBox read_cartesian(const Communicator& comm, const WideIndex& local_cells,
-                                       std::vector<int> cut_axes, WideGridOptions& options) {
+                                        Vector<int> cut_axes, WideGridOptions& options) {
   WideIndex at;
   collectively(comm, "in Grid::from_cartesian", [&] {
     if (options.tile_by_node) {
@@ -164,16 +164,15 @@ HALOCLINE_DEFINE WideBox read_cartesian(const Communicator& comm, const WideInde
         misuse("rank ", comm.rank(), " cannot own ", text_of(local_cells, options.axes), " cells");
     }
   });
-  context_of(comm)->group.require_same("the axes that are cut",
-                                       cat("(", join(cut_axes), ") of ", options.axes));
+  group_of(comm).require_same("the axes that are cut", cat("(", join(cut_axes), ") of ", options.axes));
   WideBox box;
   std::string error;
   for (int axis = 0; axis < options.axes; ++axis) {
     const auto a = static_cast<std::size_t>(axis);
     const auto mine = static_cast<std::size_t>(at[axis]);
-    std::vector<std::int64_t> sizes(static_cast<std::size_t>(options.ranks[a]));
+    Vector<std::int64_t> sizes(static_cast<std::size_t>(options.ranks[a]));
     sizes[mine] = local_cells[axis];
-    take_maxima(comm, sizes);
+    group_of(comm).take_maxima(sizes);
     if (sizes[mine] != local_cells[axis]) {
       error = cat("rank ", comm.rank(), " has ", local_cells[axis], " cells on axis ", axis,
                   ", but another rank at coordinate ", mine, " has ", sizes[mine]);

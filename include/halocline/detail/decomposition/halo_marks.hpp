@@ -1,26 +1,13 @@
 // What the Halos of a grid tell it, because its boxes depend on their fields and walls.
 #pragma once
 
-#include <halocline/detail/decomposition/wide_axes.hpp>
+#include <halocline/detail/decomposition/decomposition.hpp>
 
 #include <algorithm>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 namespace halocline::detail {
-
-// Where an exchange reaches one layer further into a block than the halo is wide.
-struct ExtraLayers {
-  unsigned staggered = 0;  // a bit for each axis
-  // A bit for each side with such a mirror: 2 * axis, and the next for the upper one.
-  unsigned about_cell = 0;
-
-  friend bool operator==(const ExtraLayers&, const ExtraLayers&) = default;
-  friend ExtraLayers operator|(const ExtraLayers& a, const ExtraLayers& b) {
-    return {a.staggered | b.staggered, a.about_cell | b.about_cell};
-  }
-};
 
 // What the fields of some Halos mean for several steps after one exchange.
 struct GhostKinds {
@@ -29,7 +16,7 @@ struct GhostKinds {
   bool mirrored = false;  // only mirrors whose images a symmetric stencil can compute
   bool other = false;
   bool are_refilled = false;  // by Selection::walls_only
-  WideIndex layers{};          // the most that any field gets whole, on both sides of each axis
+  WideIndex layers{};         // the most that any field gets whole, on both sides of each axis
 
   [[nodiscard]] bool has_fields() const { return open || mirrored || other; }
 
@@ -48,7 +35,7 @@ class HaloMarks {
   // been handed out already, and holds cells that this Halo exchanges.
   bool add(const ExtraLayers& layers, const std::shared_ptr<const GhostKinds>& ghosts) {
     const std::lock_guard lock(mutex_);
-    std::erase_if(ghosts_, [](const std::weak_ptr<const GhostKinds>& each) { return each.expired(); });
+    ghosts_.erase_if([](const std::weak_ptr<const GhostKinds>& each) { return each.expired(); });
     ghosts_.push_back(ghosts);
     if (!are_final_) layers_ = layers_ | layers;
     return (layers_ | layers) == layers_;
@@ -75,7 +62,7 @@ class HaloMarks {
   std::mutex mutex_;
   ExtraLayers layers_;
   bool are_final_ = false;
-  std::vector<std::weak_ptr<const GhostKinds>> ghosts_;
+  Vector<std::weak_ptr<const GhostKinds>> ghosts_;
 };
 
 }  // namespace halocline::detail

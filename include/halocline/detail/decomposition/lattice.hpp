@@ -4,13 +4,12 @@
 #include <halocline/detail/decomposition/wide_axes.hpp>
 
 #include <algorithm>
-#include <vector>
 
 namespace halocline::detail {
 
 // With the first axis fastest.
-inline std::vector<WideIndex> all_points(const WideBox& box) {
-  std::vector<WideIndex> points(static_cast<std::size_t>(box.size()));
+inline Vector<WideIndex> all_points(const WideBox& box) {
+  Vector<WideIndex> points(static_cast<std::size_t>(box.size()));
   WideIndex next = box.begin;
   for (WideIndex& point : points) {
     point = next;
@@ -20,13 +19,13 @@ inline std::vector<WideIndex> all_points(const WideBox& box) {
 }
 
 // The combinations of -1, 0 and 1 in which ghosts are exchanged: faces, and edges and corners on request.
-inline std::vector<WideIndex> exchanged_directions(const WideGridOptions& options) {
+inline Vector<WideIndex> exchanged_directions(const WideGridOptions& options) {
   WideBox all;
   for (int axis = 0; axis < max_axes; ++axis) {
     all.begin[axis] = axis < options.axes ? -1 : 0;
     all.end[axis] = 1 - all.begin[axis];
   }
-  std::vector<WideIndex> directions;
+  Vector<WideIndex> directions;
   for (const WideIndex& direction : all_points(all)) {
     int axes = 0;
     for (int axis = 0; axis < max_axes; ++axis) axes += direction[axis] != 0 ? 1 : 0;

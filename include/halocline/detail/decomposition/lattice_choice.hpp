@@ -5,7 +5,6 @@
 
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -36,15 +35,15 @@ inline std::array<double, 3> drawbacks_of(const WideGridOptions& options, const 
 }
 
 // The lattices of `ranks` blocks that keep to `options.ranks`, and in which each block has a cell.
-inline std::vector<Lattice> possible_lattices(const WideGridOptions& options, int ranks) {
-  std::vector<int> divisors;
+inline Vector<Lattice> possible_lattices(const WideGridOptions& options, int ranks) {
+  Vector<int> divisors;
   for (int divisor = 1; divisor <= ranks / divisor; ++divisor) {
     if (ranks % divisor != 0) continue;
     divisors.push_back(ranks / divisor);
     divisors.push_back(divisor);
   }
   // Each axis takes its count out of the next one's, which holds all that is left.
-  std::vector<Lattice> lattices{{ranks, 1, 1, 1, 1, 1}};
+  Vector<Lattice> lattices{{ranks, 1, 1, 1, 1, 1}};
   for (int axis = 0; axis < options.axes; ++axis) {
     const auto a = static_cast<std::size_t>(axis);
     const bool is_last = axis == options.axes - 1;

@@ -2,13 +2,11 @@
 // works them out, and tells the senders.
 #pragma once
 
+#include <halocline/detail/context/context.hpp>
 #include <halocline/detail/core/sorting.hpp>
-#include <halocline/detail/plan/spec.hpp>
 #include <halocline/detail/decomposition/grid_setup.hpp>
 #include <halocline/detail/decomposition/lattice.hpp>
-#include <halocline/detail/mpi/setup_message.hpp>
-
-#include <map>
+#include <halocline/detail/plan/spec.hpp>
 
 namespace halocline::detail {
 
@@ -32,12 +30,12 @@ struct Move {
 };
 
 struct RankMoves {
-  std::vector<Move> sends{};
-  std::vector<Move> receives{};
+  Vector<Move> sends{};
+  Vector<Move> receives{};
 };
 
 // What is left of `box` without `hole`, which lies inside it.
-inline void add_rest(WideBox box, const WideBox& hole, std::vector<WideBox>& rest) {
+inline void add_rest(WideBox box, const WideBox& hole, Vector<WideBox>& rest) {
   for (int axis = 0; axis < max_axes; ++axis) {
     WideBox below = box;
     WideBox above = box;
@@ -59,9 +57,9 @@ struct Holding {
 };
 
 // All that each block, or image of one, holds of `wanted`. On a staggered axis they overlap.
-inline std::vector<Holding> all_holdings_of(const Decomposition& grid, const WideBox& wanted,
-                                            const WideIndex& stagger) {
-  std::vector<Holding> holdings;
+inline Vector<Holding> all_holdings_of(const Decomposition& grid, const WideBox& wanted,
+                                       const WideIndex& stagger) {
+  Vector<Holding> holdings;
   for (const BlockImage& image : grid.images_in({wanted.begin - stagger, wanted.end}))
     holdings.push_back({image, intersect(wanted, {image.box.begin, image.box.end + stagger})});
   return holdings;
@@ -70,10 +68,9 @@ inline std::vector<Holding> all_holdings_of(const Decomposition& grid, const Wid
 // Divides `wanted` among the blocks that hold it; what lies in a gap is left out. A point that several hold
 // goes to the one that is nearest to the cells `home`, so to a neighbour across a face before one across a
 // corner. With `images_last`, periodic images get only what no block holds itself.
-inline std::vector<Holding> holdings_of(const Decomposition& grid, const WideBox& wanted,
-                                        const WideIndex& stagger, const WideBox& home,
-                                        bool images_last = false) {
-  std::vector<Holding> all = all_holdings_of(grid, wanted, stagger);
+inline Vector<Holding> holdings_of(const Decomposition& grid, const WideBox& wanted, const WideIndex& stagger,
+                                   const WideBox& home, bool images_last = false) {
+  Vector<Holding> all = all_holdings_of(grid, wanted, stagger);
   if (stagger == WideIndex{}) return all;
   SortedOrder nearest;
   for (const Holding& holding : all) {
@@ -85,8 +82,8 @@ inline std::vector<Holding> holdings_of(const Decomposition& grid, const WideBox
           1;
     nearest.add(images_last && box != grid.box(block) ? INT64_MAX : distance, block);
   }
-  std::vector<Holding> holdings;
-  std::vector<WideBox> left{wanted};
+  Vector<Holding> holdings;
+  Vector<WideBox> left{wanted};
   for (const std::size_t i : nearest.positions()) {
     for (const WideBox& box : std::exchange(left, {})) {
       const WideBox held = intersect(box, all[i].box);
@@ -103,20 +100,20 @@ inline std::vector<Holding> holdings_of(const Decomposition& grid, const WideBox
 
 // Collective. Numbers the receives of each local rank, and fills in the sends. Those are from blocks of
 // `from`.
-inline void tell_senders(const Communicator& comm, const Decomposition& from, std::vector<RankMoves>& ranks) {
-  std::vector<SetupMessage> messages;
+inline void tell_senders(const Communicator& comm, const Decomposition& from, Vector<RankMoves>& ranks) {
+  Vector<SetupMessage> messages;
   for (int local = 0; local < comm.local_size(); ++local) {
-    std::map<int, std::vector<Move>> by_sender;
+    Map<int, Vector<Move>> by_sender;
     std::uint64_t key = 0;
-    for (Move& move : ranks[static_cast<std::size_t>(local)].receives) {
+    for (Move& move : ranks[local].receives) {
       move.key = key++;
       if (move.constant == no_side) by_sender[from.rank_of(move.from_block)].push_back(move);
     }
     for (const auto& [sender, moves] : by_sender)
-      messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = sender}).put_all(moves);
+      messages.push_back(SetupMessage{.from = comm.rank(local), .to = sender}).put_all(moves);
   }
-  for (SetupMessage& message : exchange_setup_messages(comm, std::move(messages))) {
-    std::vector<Move>& sends = ranks[static_cast<std::size_t>(message.to - comm.rank(0))].sends;
+  for (SetupMessage& message : group_of(comm).exchange(std::move(messages))) {
+    Vector<Move>& sends = ranks[message.to - comm.rank(0)].sends;
     for (const Move& move : message.take_all<Move>()) sends.push_back(move);
   }
 }

@@ -29,13 +29,13 @@ WideBox widen(const Box<N>& box) {
 template <int N>
 WideGridOptions widen(const GridOptions<N>& options) {
   WideGridOptions wide{{.cells = widen(options.cells, 1),
-                       .halo = {widen(options.halo.lower), widen(options.halo.upper)},
-                       .corners = options.corners,
-                       .order = options.order,
-                       .tile_by_node = options.tile_by_node,
-                       .gaps = options.gaps,
-                       .walls = options.walls},
-                      N};
+                        .halo = {widen(options.halo.lower), widen(options.halo.upper)},
+                        .corners = options.corners,
+                        .order = options.order,
+                        .tile_by_node = options.tile_by_node,
+                        .gaps = options.gaps,
+                        .walls = options.walls},
+                       N};
   for (std::size_t axis = 0; axis < max_axes; ++axis) {
     wide.periodic[axis] = axis < N && options.periodic[axis];
     wide.ranks[axis] = axis < N ? options.ranks[axis] : 1;

@@ -2,17 +2,33 @@
 #pragma once
 
 #include <halocline/core/buffer.hpp>
-#include <halocline/detail/plan/spec.hpp>
 #include <halocline/detail/decomposition/grid_setup.hpp>
-#include <halocline/detail/field/field_layout.hpp>
+#include <halocline/detail/plan/spec.hpp>
 #include <halocline/grid/field_options.hpp>
 
 namespace halocline::detail {
 
+// What an array tells of itself.
+struct ArrayShape {
+  std::optional<WideIndex> strides{};
+  std::optional<WideIndex> extents{};
+  std::optional<std::uint64_t> size{};
+  std::uint64_t pitch = 0;  // in bytes
+  std::uint64_t rows = 0;   // of a plane
+  std::optional<std::int64_t> component_stride{};
+};
+
+// All numbers count elements.
+struct FieldStrides {
+  WideIndex cells{};
+  std::int64_t components = 0;
+  std::int64_t span = 0;  // from the first element to the last, padding included
+};
+
 // Where a field keeps one block.
 struct FieldBlock {
   std::byte* data = nullptr;  // the cell `box.begin`, which is the first ghost cell
-  WideBox box{};               // in local indices
+  WideBox box{};              // in local indices
   FieldStrides strides{};
   int local = 0;          // its rank
   std::size_t array = 0;  // the one of that rank's that holds it
@@ -24,9 +40,9 @@ struct FieldDescription {
   WideIndex stagger{};  // 0 or 1
   Components components{};
   OwnBlocks own{};
-  std::vector<FieldBlock> blocks{};
+  Vector<FieldBlock> blocks{};
   // By local rank. Each has one, unless the field is scattered: then each block is an allocation of its own.
-  std::vector<std::vector<Array>> arrays{};
+  Vector<Vector<Array>> arrays{};
   bool is_scattered = false;
   // Hashes, so that an exchange checks any number of blocks at once.
   std::uint64_t place = 0;  // see place_of()
@@ -79,9 +95,9 @@ struct UserArray {
 
 // Both do what the constructors of Field say. The first is collective, and gives each local rank a buffer.
 FieldDescription allocate_field(const Communicator& comm, const Decomposition& grid, const ElementType& type,
-                                const FieldOptions& options, std::vector<Buffer<std::byte>>& buffers);
+                                const FieldOptions& options, Vector<Buffer<std::byte>>& buffers);
 FieldDescription view_field(const Communicator& comm, const Decomposition& grid, const ElementType& type,
-                            const FieldOptions& options, const std::vector<UserArray>& arrays);
+                            const FieldOptions& options, const Vector<UserArray>& arrays);
 
 // Lets an AnyField follow a Field, and notice its end. It stays with the object when the contents are moved.
 class FieldAnchor {
@@ -91,7 +107,7 @@ class FieldAnchor {
   FieldAnchor& operator=(FieldAnchor&& /*other*/) noexcept { return *this; }
 
   [[nodiscard]] std::weak_ptr<const FieldDescription> follow(const FieldDescription& field) const {
-    if (!life_) life_ = std::shared_ptr<const FieldDescription>(std::make_shared<char>(), &field);
+    if (!life_) life_ = std::shared_ptr<const FieldDescription>(shared<char>(), &field);
     return life_;
   }
 

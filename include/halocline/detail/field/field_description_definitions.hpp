@@ -1,7 +1,7 @@
 // The functions that field_description.hpp declares.
 #pragma once
 
-#include <halocline/detail/field/field_description.hpp>
+#include <halocline/detail/field/field_layout.hpp>
 
 #include <numeric>
 
@@ -57,21 +57,21 @@ inline Array join_blocks(Span<FieldBlock> blocks, FieldDescription& field) {
 }
 
 inline void hold_arrays(FieldDescription& field, bool owns) {
-  std::vector<AddressRange> ranges;
-  for (const std::vector<Array>& of_rank : field.arrays) {
+  Vector<AddressRange> ranges;
+  for (const Vector<Array>& of_rank : field.arrays) {
     for (const Array& array : of_rank) {
       const auto begin = reinterpret_cast<std::uintptr_t>(array.data);
       if (array.bytes > 0) ranges.push_back({begin, begin + static_cast<std::uintptr_t>(array.bytes)});
     }
   }
-  const auto viewed = std::make_shared<std::vector<std::uint64_t>>();
+  const auto viewed = shared<Vector<std::uint64_t>>();
   field.viewed.list_holders(*viewed);
   field.holder.hold(std::move(ranges), owns, viewed->empty() ? nullptr : viewed);
 }
 
 HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const Decomposition& grid,
                                                  const ElementType& type, const FieldOptions& options,
-                                                 std::vector<Buffer<std::byte>>& buffers) {
+                                                 Vector<Buffer<std::byte>>& buffers) {
   FieldDescription field;
   collectively(comm, "making a Field", [&] {
     field = begin_field(comm, grid, type, options);
@@ -79,7 +79,7 @@ HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const
     const std::int64_t grain = std::lcm(std::int64_t{Allocation::alignment}, type.size);
     for (int local = 0; local < comm.local_size(); ++local) {
       const Span<FieldBlock> blocks = blocks_of(comm, grid, local, field);
-      std::vector<std::int64_t> offsets;
+      Vector<std::int64_t> offsets;
       std::int64_t bytes = 0;
       for (std::size_t i = 0; i < blocks.size(); ++i) {
         const PaddedArray padded = pad_rows(cells_of(grid, field, blocks[i]), options.row_alignment);
@@ -92,7 +92,7 @@ HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const
       }
       std::byte* data = buffers.emplace_back(comm.device(local), static_cast<std::size_t>(bytes)).data();
       for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i].data = data + offsets[i];
-      field.arrays[static_cast<std::size_t>(local)].push_back(join_blocks(blocks, field));
+      field.arrays[local].push_back(join_blocks(blocks, field));
     }
   });
   hold_arrays(field, true);
@@ -101,7 +101,7 @@ HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const
 
 HALOCLINE_DEFINE FieldDescription view_field(const Communicator& comm, const Decomposition& grid,
                                              const ElementType& type, const FieldOptions& options,
-                                             const std::vector<UserArray>& arrays) try {
+                                             const Vector<UserArray>& arrays) try {
   FieldDescription field = begin_field(comm, grid, type, options);
   if (options.row_alignment != 0) misuse("row_alignment cannot pad memory of your own: give its strides");
   if (!grid.has_lists()) expect_per_rank("an array", static_cast<int>(arrays.size()), comm.local_size());
@@ -117,7 +117,7 @@ HALOCLINE_DEFINE FieldDescription view_field(const Communicator& comm, const Dec
       blocks[i].strides = strides_in(given->shape, cells_of(grid, field, blocks[i]));
       blocks[i].array = i;
       if (!blocks[i].box.empty()) field.viewed.add_at(given->data, true);
-      field.arrays[static_cast<std::size_t>(local)].push_back(join_blocks(blocks.subspan(i, 1), field));
+      field.arrays[local].push_back(join_blocks(blocks.subspan(i, 1), field));
     }
   }
   hold_arrays(field, false);

@@ -1,10 +1,10 @@
 // The fields that a plan was made for, as its arrays.
 #pragma once
 
+#include <halocline/detail/field/field_description.hpp>
 #include <halocline/detail/plan/box_parts.hpp>
 #include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/plan/overlap.hpp>
-#include <halocline/detail/field/field_description.hpp>
 
 namespace halocline::detail {
 
@@ -22,15 +22,15 @@ struct FieldBox {
 
 // Collective. Throws unless all ranks have the same texts, one for each field.
 inline void agree_on_fields(const Communicator& comm, const std::string& grids,
-                            const std::vector<std::string>& texts) {
-  const ProcessGroup& group = context_of(comm)->group;
+                            const Vector<std::string>& texts) {
+  const ProcessGroup& group = group_of(comm);
   group.require_same("the fields of the plan", cat(texts.size(), " fields on the grid ", grids));
-  std::vector<std::int64_t> extremes;
+  Vector<std::int64_t> extremes;
   for (const std::string& text : texts) {
     const auto hash = static_cast<std::int64_t>(hash_text(text));
-    extremes.insert(extremes.end(), {hash, ~hash});
+    extremes.append({hash, ~hash});
   }
-  take_maxima(comm, extremes);
+  group_of(comm).take_maxima(extremes);
   for (std::size_t i = 0; i < texts.size(); ++i) {
     if (extremes[2 * i] != ~extremes[2 * i + 1]) group.require_same(cat("field ", i), texts[i]);
   }
@@ -46,7 +46,7 @@ class PlannedFields {
     if (field.own.count != own.count || static_cast<int>(field.arrays.size()) != comm.local_size())
       misuse(name, " belongs to another grid: it has ", field.own.count, " blocks here, not ", own.count);
     for (int i = 0; i < own.count; ++i) {
-      const FieldBlock& block = field.blocks[static_cast<std::size_t>(i)];
+      const FieldBlock& block = field.blocks[i];
       const WideBox cells = grid.local_box(own.first + i, field.stagger, grid.options().halo);
       if (field.axes != grid.options().axes || block.box != cells ||
           comm.rank(block.local) != grid.rank_of(own.first + i)) {
@@ -60,9 +60,9 @@ class PlannedFields {
     fields_.back().field.own = own;
     ranks_.resize(field.arrays.size());
     for (std::size_t local = 0; local < ranks_.size(); ++local) {
-      std::vector<Array>& arrays = ranks_[local].arrays;
+      Vector<Array>& arrays = ranks_[local].arrays;
       fields_.back().first_arrays.push_back(arrays.size());
-      arrays.insert(arrays.end(), field.arrays[local].begin(), field.arrays[local].end());
+      arrays.append(field.arrays[local]);
     }
     fixed_ = fixed_ || field.is_scattered || fields_.size() > max_arrays;
   }
@@ -83,9 +83,9 @@ class PlannedFields {
   }
 
   // Appends parts with the peer, the key and the signs of `like`.
-  void add_parts(const FieldBox& end, Part like, std::vector<Part>& parts) const {
+  void add_parts(const FieldBox& end, Part like, Vector<Part>& parts) const {
     const auto& [field, name, first_arrays] = fields_[end.field];
-    const FieldBlock& block = field.blocks[static_cast<std::size_t>(end.block - field.own.first)];
+    const FieldBlock& block = field.blocks[end.block - field.own.first];
     const auto local = static_cast<std::size_t>(block.local);
     like.region.array = static_cast<std::int32_t>(first_arrays[local] + block.array);
     StridedBox box{.first = (block.data - field.arrays[local][block.array].data) / field.type->size +
@@ -117,7 +117,7 @@ class PlannedFields {
   struct Planned {
     FieldDescription field;
     std::string name;
-    std::vector<std::size_t> first_arrays;  // by local rank
+    Vector<std::size_t> first_arrays;  // by local rank
   };
 
   [[noreturn]] static void refuse_place(const std::string& name) {
@@ -127,11 +127,11 @@ class PlannedFields {
   }
 
   void refuse_overlap(FieldList given, std::size_t first_written, const char* action) const {
-    std::vector<Access> accesses;
+    Vector<Access> accesses;
     for (std::size_t i = 0; i < given.size(); ++i) {
       for (const FieldBlock& block : given[i]->blocks) {
         if (block.box.empty()) continue;
-        std::vector<Axis> axes{{given[i]->components.count(), block.strides.components}};
+        Vector<Axis> axes{{given[i]->components.count(), block.strides.components}};
         for (int axis = 0; axis < given[i]->axes; ++axis)
           axes.push_back({block.box.extent(axis), block.strides.cells[axis]});
         accesses.push_back({{block.data, given[i]->type->size, axes}, i, i >= first_written});
@@ -168,8 +168,8 @@ class PlannedFields {
            " fields, or of memory of your own on a grid from_boxes, keeps its memory: make another for this");
   }
 
-  std::vector<Planned> fields_;
-  std::vector<RankSpec> ranks_;  // with the arrays alone
+  Vector<Planned> fields_;
+  Vector<RankSpec> ranks_;  // with the arrays alone
   bool fixed_ = false;
   mutable std::array<std::uint64_t, 8> known_apart_{};  // hashes of the addresses of recent calls
   mutable std::size_t checks_ = 0;

@@ -12,14 +12,13 @@ struct RedistributionState {
   using End = RedistributionBase::End;
 
   PlannedFields planned;
-  std::vector<const FieldDescription*> listed;  // the fields of a call
-  PlanSpec described;                           // only during the set-up
+  Vector<const FieldDescription*> listed;  // the fields of a call
+  PlanSpec described;                      // only during the set-up
 
   // Collective.
-  RedistributionState(const End& from, const End& to, const std::vector<int>& axes,
-                      const PlanOptions& options) {
+  RedistributionState(const End& from, const End& to, const Vector<int>& axes, const PlanOptions& options) {
     const Communicator& comm = from.comm;
-    std::vector<std::string> texts;
+    Vector<std::string> texts;
     collectively(comm, "making a plan (redistribution)", [&] {
       check_ends(from, to, axes);
       if (options.reverse) misuse("a Redistribution has no reverse direction: make another for the way back");
@@ -34,12 +33,11 @@ struct RedistributionState {
     });
     agree_on_fields(
         comm, cat(from.grid.identity(), " and ", to.grid.identity(), " with the axes ", join(axes)), texts);
-    const std::vector<std::array<int, max_axes>> walks = choose_walks(comm, axes);
-    std::vector<RankMoves> moves(static_cast<std::size_t>(comm.local_size()));
+    const Vector<std::array<int, max_axes>> walks = choose_walks(comm, axes);
+    Vector<RankMoves> moves(static_cast<std::size_t>(comm.local_size()));
     comm.collectively([&] {
       for (int local = 0; local < comm.local_size(); ++local)
-        moves[static_cast<std::size_t>(local)].receives =
-            receives_of(comm.rank(local), from.grid, to.grid, axes);
+        moves[local].receives = receives_of(comm.rank(local), from.grid, to.grid, axes);
     });
     tell_senders(comm, from.grid, moves);
     comm.collectively([&] {
@@ -80,20 +78,20 @@ struct RedistributionState {
 
  private:
   // From the axes of the target to those of the source.
-  static WideIndex for_source(WideIndex index, const std::vector<int>& axes) {
+  static WideIndex for_source(WideIndex index, const Vector<int>& axes) {
     const WideIndex of_target = index;
     for (std::size_t axis = 0; axis < axes.size(); ++axis)
       index[axes[axis]] = of_target[static_cast<int>(axis)];
     return index;
   }
-  static WideIndex for_target(WideIndex index, const std::vector<int>& axes) {
+  static WideIndex for_target(WideIndex index, const Vector<int>& axes) {
     const WideIndex of_source = index;
     for (std::size_t axis = 0; axis < axes.size(); ++axis)
       index[static_cast<int>(axis)] = of_source[axes[axis]];
     return index;
   }
 
-  static void check_ends(const End& from, const End& to, const std::vector<int>& axes) {
+  static void check_ends(const End& from, const End& to, const Vector<int>& axes) {
     if (context_of(from.comm) != context_of(to.comm)) {
       misuse(
           "the two grids of a Redistribution must be on one Communicator; to leave ranks out of one, give "
@@ -109,7 +107,7 @@ struct RedistributionState {
     }
   }
 
-  void check_pair(std::size_t pair, const std::vector<int>& axes) const {
+  void check_pair(std::size_t pair, const Vector<int>& axes) const {
     const FieldDescription& from = planned[pair];
     const FieldDescription& to = planned[pairs() + pair];
     if (*from.type != *to.type || from.components.count() != to.components.count() ||
@@ -120,10 +118,10 @@ struct RedistributionState {
   // Collective. For each pair, the target's axes in the order in which both ends walk them. The one that is
   // contiguous in the target comes first, so that whole lines are written. That of the source comes next, so
   // that the rest of each line that is read is used soon.
-  [[nodiscard]] std::vector<std::array<int, max_axes>> choose_walks(const Communicator& comm,
-                                                                    const std::vector<int>& axes) const {
+  [[nodiscard]] Vector<std::array<int, max_axes>> choose_walks(const Communicator& comm,
+                                                               const Vector<int>& axes) const {
     // The least stride of each axis in any block, negated.
-    std::vector<std::int64_t> speeds(listed.size() * max_axes, -size_limit);
+    Vector<std::int64_t> speeds(listed.size() * max_axes, -size_limit);
     for (std::size_t i = 0; i < listed.size(); ++i) {
       for (const FieldBlock& block : listed[i]->blocks) {
         for (std::size_t axis = 0; axis < axes.size(); ++axis) {
@@ -133,8 +131,8 @@ struct RedistributionState {
         }
       }
     }
-    take_maxima(comm, speeds);
-    std::vector<std::array<int, max_axes>> walks(pairs());
+    group_of(comm).take_maxima(speeds);
+    Vector<std::array<int, max_axes>> walks(pairs());
     for (std::size_t pair = 0; pair < pairs(); ++pair) {
       const std::int64_t* source = &speeds[pair * max_axes];
       const std::int64_t* target = &speeds[(pairs() + pair) * max_axes];
@@ -149,9 +147,9 @@ struct RedistributionState {
     return walks;
   }
 
-  [[nodiscard]] std::vector<Move> receives_of(int rank, const Decomposition& from, const Decomposition& to,
-                                              const std::vector<int>& axes) const {
-    std::vector<Move> moves;
+  [[nodiscard]] Vector<Move> receives_of(int rank, const Decomposition& from, const Decomposition& to,
+                                         const Vector<int>& axes) const {
+    Vector<Move> moves;
     for (int block = to.first_block(rank); block < to.first_block(rank + 1); ++block) {
       const WideBox own = to.box(block);
       const WideBox cells{for_source(own.begin, axes), for_source(own.end, axes)};
@@ -171,9 +169,8 @@ struct RedistributionState {
     return moves;
   }
 
-  void add_parts(const Move& move, bool is_send, int peer,
-                 const std::vector<std::array<int, max_axes>>& walks, const std::vector<int>& axes,
-                 RankSpec& spec) const {
+  void add_parts(const Move& move, bool is_send, int peer, const Vector<std::array<int, max_axes>>& walks,
+                 const Vector<int>& axes, RankSpec& spec) const {
     const auto pair = static_cast<std::size_t>(move.group);
     const Components& components = planned[pair].components;
     FieldBox end{
@@ -183,24 +180,23 @@ struct RedistributionState {
         .walk = walks[pair],
         .components = components.count(),
         .cell_by_cell = components.is_interleaved() && planned[pairs() + pair].components.is_interleaved()};
-    for (std::size_t step = 0; step < axes.size() && is_send; ++step)
-      end.walk[step] = axes[static_cast<std::size_t>(end.walk[step])];
+    for (std::size_t step = 0; step < axes.size() && is_send; ++step) end.walk[step] = axes[end.walk[step]];
     planned.add_parts(end, {.peer = peer, .key = move.key}, is_send ? spec.sends : spec.receives);
   }
 };
 
 HALOCLINE_DEFINE RedistributionBase::RedistributionBase(const End& from, const End& to,
-                                                      const std::vector<int>& axes,
-                                                      const PlanOptions& options)
-    : RedistributionBase(from.comm, std::make_shared<RedistributionState>(from, to, axes, options), options) {}
+                                                        const Vector<int>& axes, const PlanOptions& options)
+    : RedistributionBase(from.comm, shared<RedistributionState>(from, to, axes, options), options) {}
 
 HALOCLINE_DEFINE RedistributionBase::RedistributionBase(const Communicator& comm,
-                                                      const std::shared_ptr<RedistributionState>& state,
-                                                      const PlanOptions& options)
-    : Plan(comm, "redistribution", options, [&] { return std::exchange(state->described, {}); }), state_(state) {}
+                                                        const std::shared_ptr<RedistributionState>& state,
+                                                        const PlanOptions& options)
+    : Plan(comm, "redistribution", options, [&] { return std::exchange(state->described, {}); }),
+      state_(state) {}
 
 HALOCLINE_DEFINE void RedistributionBase::run(const Streams& streams, Span<const AnyField> from,
-                                             Span<const AnyField> to, const Request& request) {
+                                              Span<const AnyField> to, const Request& request) {
   const std::string& name = info().name;
   RedistributionState& state = *state_;
   state.list(from, to);

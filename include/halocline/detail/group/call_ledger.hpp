@@ -31,10 +31,10 @@ struct CallCode {
 
 // The other end of a sequence.
 struct CallPartner {
-  int rank = 0;                  // the first of its process
-  int address = 0;               // in the post's MPI communicator
-  std::vector<Notice> mine{};    // departures whose twins have yet to come
-  std::vector<Notice> theirs{};  // and the partner's, which this process has yet to reach
+  int rank = 0;             // the first of its process
+  int address = 0;          // in the post's MPI communicator
+  Vector<Notice> mine{};    // departures whose twins have yet to come
+  Vector<Notice> theirs{};  // and the partner's, which this process has yet to reach
   // The partner has made the call at this position once `stream` is empty, or anyway if there is none.
   std::uint64_t due = 0;
   std::optional<gpu::StreamId> stream{};
@@ -45,7 +45,7 @@ struct CallSequence {
   std::uint64_t key = 0;
   bool is_lasting = false;  // it outlives the plans that use it
   CallPredictor predictor{};
-  std::map<int, CallPartner> partners{};  // by their first rank
+  Map<int, CallPartner> partners{};  // by their first rank
 };
 
 // The sequences of one communicator in this process. Only the thread that uses the communicator calls it.
@@ -63,28 +63,28 @@ class CallLedger {
 
   std::shared_ptr<CallSequence> sequence(std::uint64_t key) {
     std::shared_ptr<CallSequence>& known = sequences_[key];
-    if (!known) known = std::make_shared<CallSequence>(CallSequence{.key = key});
+    if (!known) known = shared<CallSequence>(CallSequence{.key = key});
     return known;
   }
 
   // Of a process of the communicator, `comm`. MPI may search the whole job for it, so the answer is kept.
   int address_of(MPI_Comm comm, int process) {
-    const auto [known, is_new] = addresses_.try_emplace(process);
-    if (is_new) known->second = translate_process(comm, process, post_->mpi());
-    return known->second;
+    const int* const known = addresses_.find(process);
+    return known != nullptr ? *known : addresses_[process] = translate_process(comm, process, post_->mpi());
   }
 
   static CallPartner& partner(CallSequence& sequence, int rank, int address) {
     constexpr std::size_t room = 8;
-    CallPartner& partner =
-        sequence.partners.try_emplace(rank, CallPartner{.rank = rank, .address = address}).first->second;
+    CallPartner& partner = sequence.partners[rank];
+    partner.rank = rank;
+    partner.address = address;
     partner.mine.reserve(room);
     partner.theirs.reserve(room);
     return partner;
   }
 
   std::shared_ptr<void> name_plan(std::uint64_t plan, const std::string& title) {
-    return titles_[CallCode::first_of(plan)] = std::make_shared<std::string>(title);
+    return titles_[CallCode::first_of(plan)] = shared<std::string>(title);
   }
 
   // --- For exchanges.
@@ -126,7 +126,7 @@ class CallLedger {
     if (!may_have_debtors()) return nullptr;
     for (const auto& [key, sequence] : sequences_) {
       for (auto& entry : sequence->partners) {
-        CallPartner& partner = entry.second;
+        CallPartner& partner = entry.value;
         if (partner.mine.empty() || partner.mine.front().position > partner.due) continue;
         if (!partner.stream || std::count(streams.begin(), streams.end(), *partner.stream) > 0)
           return &partner;
@@ -151,8 +151,8 @@ class CallLedger {
   // "accumulate with Op::max on plan 'forces'"
   [[nodiscard]] std::string describe(std::uint32_t call) const {
     const std::uint32_t kind = call % CallCode::kinds;
-    const auto title = titles_.find(call - kind);
-    const std::string plan = title == titles_.end() ? "a plan that has been destroyed" : *title->second;
+    const auto* const title = titles_.find(call - kind);
+    const std::string plan = title == nullptr ? "a plan that has been destroyed" : **title;
     if (kind == CallCode::collective) return cat("run on ", plan);
     if (kind == CallCode::exchange) return cat("exchange on ", plan);
     return cat("accumulate with Op::", op_names[kind], " on ", plan);
@@ -185,10 +185,9 @@ class CallLedger {
   // When no notice is on its way.
   void tidy_up() {
     say_if_notices_are_held(false);
-    std::erase_if(titles_, [](const auto& entry) { return entry.second.use_count() == 1; });
-    std::erase_if(sequences_, [](const auto& entry) {
-      return entry.second.use_count() == 1 && !entry.second->is_lasting;
-    });
+    titles_.erase_if([](const auto& entry) { return entry.value.use_count() == 1; });
+    sequences_.erase_if(
+        [](const auto& entry) { return entry.value.use_count() == 1 && !entry.value->is_lasting; });
   }
 
   // All processes call it at the same point.
@@ -229,8 +228,8 @@ class CallLedger {
   }
 
   void compare(const CallSequence& sequence, CallPartner& partner) {
-    std::vector<Notice>& mine = partner.mine;
-    std::vector<Notice>& theirs = partner.theirs;
+    Vector<Notice>& mine = partner.mine;
+    Vector<Notice>& theirs = partner.theirs;
     if (partner.has_differed) return theirs.clear();
     const auto [own, other] = std::mismatch(
         mine.begin(), mine.end(), theirs.begin(), theirs.end(),
@@ -279,10 +278,10 @@ class CallLedger {
   std::shared_ptr<NoticePost> post_;
   std::weak_ptr<WatchGroup> group_;
   Notice own_;  // what all notices from here have in common
-  std::map<std::uint64_t, std::shared_ptr<CallSequence>> sequences_;
-  std::map<std::uint32_t, std::shared_ptr<std::string>> titles_;  // by the first code of their plan
-  std::map<int, int> addresses_;                                  // by process
-  std::vector<Notice> arrived_;
+  Map<std::uint64_t, std::shared_ptr<CallSequence>> sequences_;
+  Map<std::uint32_t, std::shared_ptr<std::string>> titles_;  // by the first code of their plan
+  Map<int, int> addresses_;                                  // by process
+  Vector<Notice> arrived_;
   std::int64_t balance_ = 0;
   bool is_open_ended_ = false;  // some departure may still lack its twin
   std::string mismatch_;

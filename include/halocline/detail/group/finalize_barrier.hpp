@@ -21,7 +21,7 @@ class FinalizeBarrier {
       : owner_(std::move(owner)),
         comm_(comm),
         group_(std::move(group)),
-        post_(std::make_shared<NoticePost>(comm, notice_tag)) {}
+        post_(shared<NoticePost>(comm, notice_tag)) {}
 
   static void install(std::shared_ptr<void> owner, MPI_Comm comm, std::shared_ptr<WatchGroup> group) {
     if (covers(comm)) return;
@@ -48,12 +48,12 @@ class FinalizeBarrier {
     FinalizeBarrier& barrier =
         *std::find_if(all.barriers.begin(), all.barriers.end(),
                       [&](const FinalizeBarrier& each) { return is_within(comm, each.comm_); });
-    return barrier.ledgers_.emplace_back(std::make_shared<CallLedger>(barrier.post_, group, rank));
+    return barrier.ledgers_.emplace_back(shared<CallLedger>(barrier.post_, group, rank));
   }
 
   // The calls that `process` of `comm` has begun, once it has reached MPI_Finalize. Nothing until then, and
   // for a process that shares no barrier with this one.
-  static std::optional<std::vector<CallCount>> ask(MPI_Comm comm, int process) {
+  static std::optional<Vector<CallCount>> ask(MPI_Comm comm, int process) {
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
     for (FinalizeBarrier& barrier : all.barriers) {
@@ -74,7 +74,7 @@ class FinalizeBarrier {
   };
   struct Question {
     MPI_Request requests[2]{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
-    std::vector<CallCount> answer = std::vector<CallCount>(2 * Watchdog::counts_kept);
+    Vector<CallCount> answer = Vector<CallCount>(2 * Watchdog::counts_kept);
 
     bool is_answered() {
       int done = 0;
@@ -83,7 +83,7 @@ class FinalizeBarrier {
     }
   };
 
-  static int bytes_of(const std::vector<CallCount>& counts) {
+  static int bytes_of(const Vector<CallCount>& counts) {
     return static_cast<int>(counts.size() * sizeof(CallCount));
   }
 
@@ -105,7 +105,7 @@ class FinalizeBarrier {
     std::list<FinalizeBarrier>& barriers = process_wide<All>().barriers;
     try {
       BeforeFinalize::run();
-      const std::vector<CallCount> counts = Watchdog::get()->call_counts();
+      const Vector<CallCount> counts = Watchdog::get()->call_counts();
       // The others may work on for long, and need the cores.
       for (; !barriers.empty() && !job_has_failed(); usleep(500))
         barriers.remove_if([&](FinalizeBarrier& barrier) { return barrier.advance(counts); });
@@ -116,9 +116,9 @@ class FinalizeBarrier {
     return MPI_SUCCESS;
   }
 
-  std::optional<std::vector<CallCount>> ask(int process) {
-    const auto [entry, is_new] = questions_.try_emplace(process);
-    Question& question = entry->second;
+  std::optional<Vector<CallCount>> ask(int process) {
+    const bool is_new = questions_.find(process) == nullptr;
+    Question& question = questions_[process];
     if (is_new) {
       HALOCLINE_MPI(MPI_Irecv(question.answer.data(), bytes_of(question.answer), MPI_BYTE, process,
                               answer_tag, comm_, &question.requests[0]));
@@ -127,7 +127,7 @@ class FinalizeBarrier {
     return question.is_answered() ? std::optional(question.answer) : std::nullopt;
   }
 
-  void answer_questions(const std::vector<CallCount>& counts) {
+  void answer_questions(const Vector<CallCount>& counts) {
     int asked = 0;
     MPI_Status status;
     HALOCLINE_MPI(MPI_Iprobe(MPI_ANY_SOURCE, question_tag, comm_, &asked, &status));
@@ -138,7 +138,7 @@ class FinalizeBarrier {
   }
 
   // Returns whether all have arrived. A process enters once it has its answers, so no message is left over.
-  bool advance(const std::vector<CallCount>& counts) {
+  bool advance(const Vector<CallCount>& counts) {
     answer_questions(counts);
     watch_the_others();
     for (const auto& ledger : ledgers_) ledger->poll();
@@ -220,9 +220,9 @@ class FinalizeBarrier {
   MPI_Comm comm_;
   std::shared_ptr<WatchGroup> group_;
   std::shared_ptr<NoticePost> post_;
-  std::vector<std::shared_ptr<CallLedger>> ledgers_;  // also of communicators that have been destroyed
-  std::map<int, Question> questions_;                 // by process
-  std::vector<MPI_Request> answers_;
+  Vector<std::shared_ptr<CallLedger>> ledgers_;  // also of communicators that have been destroyed
+  Map<int, Question> questions_;                 // by process
+  Vector<MPI_Request> answers_;
   MPI_Request arrival_ = MPI_REQUEST_NULL;
   std::array<std::int64_t, 2> sums_{};
   std::optional<RunningClock> clock_;

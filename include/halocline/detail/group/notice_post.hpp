@@ -2,12 +2,11 @@
 // notice can still arrive after the Communicator that it is about has been destroyed.
 #pragma once
 
+#include <halocline/detail/core/map.hpp>
 #include <halocline/detail/mpi/mpi.hpp>
 
 #include <atomic>
-#include <deque>
 #include <mutex>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -26,7 +25,10 @@ struct Notice {
 // Communicators on different threads may share one.
 class NoticePost {
  public:
-  NoticePost(MPI_Comm comm, int tag) : comm_(comm), tag_(tag) { arrived_.reserve(room); }
+  NoticePost(MPI_Comm comm, int tag) : comm_(comm), tag_(tag) {
+    arrived_.reserve(room);
+    for (std::size_t i = 0; i < room; ++i) outgoing_[i] = {};
+  }
 
   [[nodiscard]] MPI_Comm mpi() const { return comm_; }
   [[nodiscard]] bool is_open() const { return is_open_; }
@@ -41,11 +43,11 @@ class NoticePost {
   }
 
   // Moves what has arrived for `communicator` to the end of `notices`.
-  void collect(std::uint64_t communicator, std::vector<Notice>& notices) {
+  void collect(std::uint64_t communicator, Vector<Notice>& notices) {
     const std::lock_guard lock(mutex_);
     // Open MPI's probe looks first and makes progress afterwards, so one miss proves nothing.
     for (int misses = 0; misses < 2;) misses = receive() ? 0 : misses + 1;
-    std::erase_if(arrived_, [&](const Notice& notice) {
+    arrived_.erase_if([&](const Notice& notice) {
       if (notice.communicator == communicator) notices.push_back(notice);
       return notice.communicator == communicator;
     });
@@ -54,7 +56,7 @@ class NoticePost {
   // Once every notice has been received.
   void close() {
     is_open_ = false;
-    for (Outgoing& place : outgoing_) HALOCLINE_MPI(MPI_Wait(&place.request, MPI_STATUS_IGNORE));
+    for (auto& [number, place] : outgoing_) HALOCLINE_MPI(MPI_Wait(&place.request, MPI_STATUS_IGNORE));
   }
 
   static constexpr std::size_t room = 64;  // notices that can be on their way without an allocation
@@ -68,7 +70,7 @@ class NoticePost {
   // The places are used in turn, so the next one is the likeliest to be free.
   Outgoing& free_place() {
     next_ = (next_ + 1) % outgoing_.size();
-    return is_free(outgoing_[next_]) ? outgoing_[next_] : outgoing_.emplace_back();
+    return is_free(outgoing_[next_]) ? outgoing_[next_] : outgoing_[outgoing_.size()];
   }
 
   static bool is_free(Outgoing& place) {
@@ -90,10 +92,10 @@ class NoticePost {
   MPI_Comm comm_;
   int tag_;
   std::atomic<bool> is_open_{true};
-  std::mutex mutex_;  // guards the rest
-  std::deque<Outgoing> outgoing_{room};
+  std::mutex mutex_;                     // guards the rest
+  Map<std::size_t, Outgoing> outgoing_;  // by their number; MPI holds their addresses
   std::size_t next_ = 0;
-  std::vector<Notice> arrived_;
+  Vector<Notice> arrived_;
 };
 
 }  // namespace halocline::detail

@@ -36,7 +36,7 @@ class ProcessGroup {
   [[nodiscard]] int ranks() const { return first_rank_of(processes_); }
   [[nodiscard]] int first_rank() const { return first_rank_of(process_); }
   [[nodiscard]] int first_rank_of(int process) const {
-    return firsts_.empty() ? process * each_ : firsts_[static_cast<std::size_t>(process)];
+    return firsts_.empty() ? process * each_ : firsts_[process];
   }
   [[nodiscard]] int process_of(int rank) const {
     if (firsts_.empty()) return rank / each_;
@@ -50,10 +50,10 @@ class ProcessGroup {
   // Throws the error of the lowest process that has one.
   void agree(const std::string& error, std::string_view name = inner_step) const;
   // Runs local work, and agrees on whether it threw.
-  void collectively(const std::function<void()>& work, std::string_view name = inner_step) const;
+  void collectively(FunctionRef<void()> work, std::string_view name = inner_step) const;
   // The same for a collective call into another library. If that fails on some processes only, the others
   // stay inside it and cannot be told, so those that failed give up on the job after a few seconds.
-  void call_collective(const std::function<void()>& call) const;
+  void call_collective(FunctionRef<void()> call) const;
   // Throws unless all pass the same `value`.
   void require_same(std::string_view what, const std::string& value,
                     std::string_view name = inner_step) const;
@@ -68,20 +68,23 @@ class ProcessGroup {
   void open_ledger();
   [[nodiscard]] CallLedger* ledger() const { return ledger_.get(); }
   // For when `streams` are empty. Throws UsageError if a neighbour has sent the data of another call.
-  void confirm_calls(const std::vector<Device>& devices, const Streams& streams) const;
+  void confirm_calls(const Vector<Device>& devices, const Streams& streams) const;
 
   // --- Collectives for use after a step.
 
   // Runs a collective call that cannot be polled. If it hangs, the watchdog aborts the job.
-  void blocking(const std::function<void()>& call) const;
+  void blocking(FunctionRef<void()> call) const;
   // Runs the non-blocking collective that `begin` starts.
-  void complete(const std::function<int(MPI_Request*)>& begin) const;
+  void complete(FunctionRef<int(MPI_Request*)> begin) const;
   void barrier() const;
   void all_reduce(void* values, int count, MPI_Datatype type, MPI_Op op) const;
 
+  void take_maxima(Span<std::int64_t> values) const {
+    all_reduce(values.data(), static_cast<int>(values.size()), MPI_INT64_T, MPI_MAX);
+  }
   template <std::size_t N>
   [[nodiscard]] std::array<std::int64_t, N> max(std::array<std::int64_t, N> values) const {
-    all_reduce(values.data(), N, MPI_INT64_T, MPI_MAX);
+    take_maxima(values);
     return values;
   }
   [[nodiscard]] int reduce(int value, MPI_Op op) const {
@@ -99,19 +102,19 @@ class ProcessGroup {
 
   // One value from each process.
   template <class T>
-  [[nodiscard]] std::vector<T> all_gather(const T& value) const {
-    std::vector<T> all(static_cast<std::size_t>(processes_));
+  [[nodiscard]] Vector<T> all_gather(const T& value) const {
+    Vector<T> all(static_cast<std::size_t>(processes_));
     all_gather_bytes(&value, all.data(), sizeof(T));
     return all;
   }
-  [[nodiscard]] std::vector<std::string> all_gather(const std::string& text) const;
+  [[nodiscard]] Vector<std::string> all_gather(const std::string& text) const;
   // An item of `each` bytes from each rank; `mine` has those of this process. With `firsts`, rank r has the
   // items from firsts[r] up to firsts[r + 1].
-  void gather_from_ranks(const void* mine, void* all, int each, const std::vector<int>& firsts = {}) const;
+  void gather_from_ranks(const void* mine, void* all, int each, const Vector<int>& firsts = {}) const;
 
   // Delivers messages whose receivers do not know of them, at a cost that grows with the neighbours alone.
   // The result is sorted by receiver, then sender.
-  [[nodiscard]] std::vector<SetupMessage> exchange(std::vector<SetupMessage> messages);
+  [[nodiscard]] Vector<SetupMessage> exchange(Vector<SetupMessage> messages);
 
   // For a group on one host: zeroed memory that all its processes see, or null where it cannot be had.
   [[nodiscard]] std::shared_ptr<void> share_memory(std::size_t bytes) const;
@@ -154,7 +157,7 @@ class ProcessGroup {
 
   // While this lives, waits that take longer than `seconds` in all print `report`, and may give up on the
   // job.
-  class Deadline {
+  class Deadline : Immovable {
    public:
     enum class Then { go_on, give_up };
 
@@ -163,8 +166,6 @@ class ProcessGroup {
       group_.deadline_ = this;
     }
     ~Deadline() { group_.deadline_ = nullptr; }
-    Deadline(const Deadline&) = delete;
-    Deadline& operator=(const Deadline&) = delete;
 
     void check();
 
@@ -177,15 +178,15 @@ class ProcessGroup {
   };
 
  private:
-  ProcessGroup(const ProcessGroup& parent, const std::function<int(MPI_Comm*)>& make);
+  ProcessGroup(const ProcessGroup& parent, FunctionRef<int(MPI_Comm*)> make);
 
   void take_communicator(MPI_Comm comm);
   void while_idle() const;
   void all_gather_bytes(const void* mine, void* all, int bytes) const;
-  [[nodiscard]] std::string error_of(const std::function<void()>& work) const;
+  [[nodiscard]] std::string error_of(FunctionRef<void()> work) const;
   // Returns whether `value` is the same on all processes.
   bool run_step(std::string_view name, const std::string& error, std::string_view value) const;
-  void receive_waiting(int tag, std::vector<SetupMessage>& arrived) const;
+  void receive_waiting(int tag, Vector<SetupMessage>& arrived) const;
 
   std::shared_ptr<Watched> watch_;
   bool is_part_ =
@@ -195,7 +196,7 @@ class ProcessGroup {
   int process_ = 0;
   int processes_ = 1;
   int each_ = 1;
-  std::vector<int> firsts_;  // only where processes own different numbers of ranks
+  Vector<int> firsts_;  // only where processes own different numbers of ranks
   int exchanges_ = 0;
   mutable Deadline* deadline_ = nullptr;
   mutable double next_question_ = 0;

@@ -9,20 +9,21 @@
 namespace halocline::detail {
 
 HALOCLINE_DEFINE ProcessGroup::ProcessGroup(MPI_Comm comm, double timeout, std::string what) {
-  auto group = std::make_shared<WatchGroup>();
+  auto group = shared<WatchGroup>();
   HALOCLINE_MPI(MPI_Comm_rank(comm, &process_));
   group->timeout = timeout;
   group->who = cat("rank ", process_, " on ", host_name());
-  watch_ = std::make_shared<Watched>(std::move(group), 1, std::move(what));
+  watch_ = shared<Watched>(std::move(group), 1, std::move(what));
   watch().collective = true;
   // MPI may still write the handle after the watchdog has given up, so it is freed only on success.
-  auto* const duplicate = new MPI_Comm[1];
+  auto* const duplicate = new MPI_Comm{};
   complete([&](MPI_Request* request) { return MPI_Comm_idup(comm, duplicate, request); });
-  take_communicator(*std::unique_ptr<MPI_Comm[]>(duplicate).get());
+  MPI_Comm made = *duplicate;
+  delete duplicate;
+  take_communicator(made);
 }
 
-HALOCLINE_DEFINE ProcessGroup::ProcessGroup(const ProcessGroup& parent,
-                                            const std::function<int(MPI_Comm*)>& make)
+HALOCLINE_DEFINE ProcessGroup::ProcessGroup(const ProcessGroup& parent, FunctionRef<int(MPI_Comm*)> make)
     : watch_(parent.watch_), is_part_(true) {
   MPI_Comm part = MPI_COMM_NULL;
   parent.blocking([&] { HALOCLINE_MPI(make(&part)); });
@@ -58,7 +59,7 @@ HALOCLINE_DEFINE void ProcessGroup::number_ranks(int local_ranks) {
   if (most == -minus_least) {
     each_ = local_ranks;
   } else {
-    std::vector<int> firsts{0};
+    Vector<int> firsts{0};
     for (const int ranks : all_gather(local_ranks)) firsts.push_back(firsts.back() + ranks);
     firsts_ = std::move(firsts);
   }
@@ -113,7 +114,7 @@ HALOCLINE_DEFINE void ProcessGroup::agree(const std::string& error, std::string_
   run_step(name, error, {});
 }
 
-HALOCLINE_DEFINE std::string ProcessGroup::error_of(const std::function<void()>& work) const {
+HALOCLINE_DEFINE std::string ProcessGroup::error_of(FunctionRef<void()> work) const {
   try {
     work();
   } catch (const TimeoutError&) {
@@ -131,12 +132,11 @@ HALOCLINE_DEFINE std::string ProcessGroup::error_of(const std::function<void()>&
   return {};
 }
 
-HALOCLINE_DEFINE void ProcessGroup::collectively(const std::function<void()>& work,
-                                                 std::string_view name) const {
+HALOCLINE_DEFINE void ProcessGroup::collectively(FunctionRef<void()> work, std::string_view name) const {
   agree(error_of(work), name);
 }
 
-HALOCLINE_DEFINE void ProcessGroup::call_collective(const std::function<void()>& call) const {
+HALOCLINE_DEFINE void ProcessGroup::call_collective(FunctionRef<void()> call) const {
   constexpr double patience = 4;
   const std::string error = error_of([&] { blocking(call); });
   std::optional<Deadline> deadline;
@@ -174,7 +174,7 @@ HALOCLINE_DEFINE void ProcessGroup::compare_calls() const {
 
 HALOCLINE_DEFINE void ProcessGroup::join_at_finalize() const {
   if (FinalizeBarrier::covers(mpi())) return;
-  const auto lasting = std::make_shared<ProcessGroup>(mpi(), watch().group->timeout, "the set-up of a plan");
+  const auto lasting = shared<ProcessGroup>(mpi(), watch().group->timeout, "the set-up of a plan");
   lasting->share_status(lasting->host());
   FinalizeBarrier::install(lasting, lasting->mpi(), lasting->watch().group);
 }
@@ -183,14 +183,14 @@ HALOCLINE_DEFINE void ProcessGroup::open_ledger() {
   if (ledger_) return;
   join_at_finalize();
   // Collectives are compared round a ring. A first message on a link may need later MPI calls of its sender.
-  std::vector<SetupMessage> greetings;
+  Vector<SetupMessage> greetings;
   for (const int step : {1, processes_ - 1})
     greetings.push_back({.from = first_rank(), .to = first_rank_of((process_ + step) % processes_)});
   static_cast<void>(exchange(std::move(greetings)));
   ledger_ = FinalizeBarrier::open_ledger(mpi(), watch().group, first_rank());
 }
 
-HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const std::vector<Device>& devices,
+HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const Vector<Device>& devices,
                                                   const Streams& streams) const {
   constexpr double time_before_watching = 0.5;
   constexpr double longest_delivery = 2;
@@ -200,7 +200,7 @@ HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const std::vector<Device>& dev
   // Handles come back when streams are destroyed, and ids do not.
   PerRank<gpu::StreamId> ids;
   for (int local = 0; local < streams.size(); ++local) {
-    const Device device = devices[static_cast<std::size_t>(local)];
+    const Device device = devices[local];
     const DeviceGuard guard(device);
     ids.push_back(device.is_gpu() ? gpu::id_of(streams[local]) : 0);
   }
@@ -226,7 +226,7 @@ HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const std::vector<Device>& dev
   ledger_->throw_on_mismatch();
 }
 
-HALOCLINE_DEFINE void ProcessGroup::blocking(const std::function<void()>& call) const {
+HALOCLINE_DEFINE void ProcessGroup::blocking(FunctionRef<void()> call) const {
   throw_if_failed();
   expect_mpi("a collective call");
   if (!is_part_) Watch::bump(watch().begun);
@@ -235,7 +235,7 @@ HALOCLINE_DEFINE void ProcessGroup::blocking(const std::function<void()>& call) 
   call();
 }
 
-HALOCLINE_DEFINE void ProcessGroup::complete(const std::function<int(MPI_Request*)>& begin) const {
+HALOCLINE_DEFINE void ProcessGroup::complete(FunctionRef<int(MPI_Request*)> begin) const {
   blocking([&] {
     MPI_Request request = MPI_REQUEST_NULL;
     HALOCLINE_MPI(begin(&request));
@@ -277,41 +277,41 @@ HALOCLINE_DEFINE void ProcessGroup::all_gather_bytes(const void* mine, void* all
   });
 }
 
-HALOCLINE_DEFINE std::vector<std::string> ProcessGroup::all_gather(const std::string& text) const {
+HALOCLINE_DEFINE Vector<std::string> ProcessGroup::all_gather(const std::string& text) const {
   const int width = reduce(static_cast<int>(text.size()), MPI_MAX) + 1;
   std::string mine = text;
   mine.resize(static_cast<std::size_t>(width));
   std::string all(mine.size() * static_cast<std::size_t>(processes_), '\0');
   all_gather_bytes(mine.data(), all.data(), width);
-  std::vector<std::string> texts;
+  Vector<std::string> texts;
   for (std::size_t at = 0; at < all.size(); at += mine.size()) texts.emplace_back(&all[at]);
   return texts;
 }
 
 HALOCLINE_DEFINE void ProcessGroup::gather_from_ranks(const void* mine, void* all, int each,
-                                                      const std::vector<int>& firsts) const {
+                                                      const Vector<int>& firsts) const {
   const auto offset_of = [&](int process) {
     const int rank = first_rank_of(process);
-    return (firsts.empty() ? rank : firsts[static_cast<std::size_t>(rank)]) * each;
+    return (firsts.empty() ? rank : firsts[rank]) * each;
   };
-  std::vector<int> counts;
-  std::vector<int> offsets;
+  Vector<int> counts;
+  Vector<int> offsets;
   for (int process = 0; process < processes_; ++process) {
     offsets.push_back(offset_of(process));
     counts.push_back(offset_of(process + 1) - offsets.back());
   }
   complete([&](MPI_Request* request) {
-    return MPI_Iallgatherv(mine, counts[static_cast<std::size_t>(process_)], MPI_BYTE, all, counts.data(),
-                           offsets.data(), MPI_BYTE, mpi(), request);
+    return MPI_Iallgatherv(mine, counts[process_], MPI_BYTE, all, counts.data(), offsets.data(), MPI_BYTE,
+                           mpi(), request);
   });
 }
 
 // A process joins a barrier once its synchronous sends are matched, and receives until all have joined.
-HALOCLINE_DEFINE std::vector<SetupMessage> ProcessGroup::exchange(std::vector<SetupMessage> messages) {
+HALOCLINE_DEFINE Vector<SetupMessage> ProcessGroup::exchange(Vector<SetupMessage> messages) {
   // A fast process may begin the next round before a slow one has left this one.
   const int tag = exchanges_++ % first_free_tag;
-  std::vector<SetupMessage> arrived;
-  std::vector<MPI_Request> sends(messages.size());
+  Vector<SetupMessage> arrived;
+  Vector<MPI_Request> sends(messages.size());
   blocking([&] {
     for (std::size_t i = 0; i < messages.size(); ++i) {
       SetupMessage& message = messages[i];
@@ -337,7 +337,7 @@ HALOCLINE_DEFINE std::vector<SetupMessage> ProcessGroup::exchange(std::vector<Se
   return messages;
 }
 
-HALOCLINE_DEFINE void ProcessGroup::receive_waiting(int tag, std::vector<SetupMessage>& arrived) const {
+HALOCLINE_DEFINE void ProcessGroup::receive_waiting(int tag, Vector<SetupMessage>& arrived) const {
   for (;;) {
     int waiting = 0;
     int size = 0;

@@ -55,8 +55,8 @@ enum class Way {
 
 class GhostMoves {
  public:
-  static std::vector<Move> of(const Decomposition& grid, int block, const GhostShape& shape,
-                              Way way = Way::direct) {
+  static Vector<Move> of(const Decomposition& grid, int block, const GhostShape& shape,
+                         Way way = Way::direct) {
     GhostMoves ghosts(grid, block, shape, way);
     if (ghosts.cells_.empty()) return {};
     if (way == Way::to_all_holders) ghosts.add_shared_points();
@@ -65,7 +65,7 @@ class GhostMoves {
   }
 
  private:
-  using Stretches = std::vector<GhostStretch>;  // one for each of the grid's axes
+  using Stretches = Vector<GhostStretch>;  // one for each of the grid's axes
 
   GhostMoves(const Decomposition& grid, int block, const GhostShape& shape, Way way)
       : grid_(grid),
@@ -106,7 +106,7 @@ class GhostMoves {
       if (grid_.has_neighbour(block_, axis, false)) unshared.begin[axis] += shape_.stagger[axis];
       if (grid_.has_neighbour(block_, axis, true)) unshared.end[axis] -= shape_.stagger[axis];
     }
-    std::vector<WideBox> shared;
+    Vector<WideBox> shared;
     add_rest(held, unshared, shared);
     for (const Holding& holding : all_holdings_of(grid_, points_, shape_.stagger)) {
       if (holding.holder.box != cells_) {
@@ -118,10 +118,10 @@ class GhostMoves {
   }
 
   // Without those beyond a wall that has no rule.
-  [[nodiscard]] std::vector<GhostStretch> fold(int axis, const Box<1>& ghosts) const {
+  [[nodiscard]] Vector<GhostStretch> fold(int axis, const Box<1>& ghosts) const {
     if (grid_.options().periodic[static_cast<std::size_t>(axis)]) return {{ghosts}};
-    std::vector<GhostStretch> folded;
-    for (std::vector<GhostStretch> left{{ghosts}}; !left.empty();) {
+    Vector<GhostStretch> folded;
+    for (Vector<GhostStretch> left{{ghosts}}; !left.empty();) {
       const GhostStretch whole = left.back();
       left.pop_back();
       if (const GhostStretch inside = whole.from({0, length(axis)}); !inside.source.empty())
@@ -154,7 +154,7 @@ class GhostMoves {
 
   void add_direction(const WideIndex& direction) {
     const int axes = grid_.options().axes;
-    std::vector<std::vector<GhostStretch>> by_axis;
+    Vector<Vector<GhostStretch>> by_axis;
     WideBox choices = widen(Box<1>{0, 1});
     for (int axis = 0; axis < axes; ++axis) {
       const Box<1> all = wanted(axis);
@@ -224,9 +224,9 @@ class GhostMoves {
     // The block holds these itself, and add_shared_points has seen to their other holders.
     if (!intersect(whole.to.shifted(cells_.begin), held_by(cells_)).empty()) return;
     WideBox inside = whole.from;
-    std::vector<int> rounds;  // the axes on which the ghosts lie in other blocks
+    Vector<int> rounds;  // the axes on which the ghosts lie in other blocks
     for (int axis = 0; axis < grid_.options().axes; ++axis) {
-      const GhostStretch& stretch = stretches[static_cast<std::size_t>(axis)];
+      const GhostStretch& stretch = stretches[axis];
       if (direction[axis] != 0 && !stretch.crosses_wall()) rounds.push_back(axis);
       if (stretch.wall == no_side) continue;
       inside.begin[axis] = stretch.wall % 2 == 0 ? 0 : length(axis) - 1;
@@ -238,7 +238,7 @@ class GhostMoves {
                                          : holdings_of(grid_, inside, shape_.stagger, cells_)) {
       Stretches held = stretches;
       for (int axis = 0; axis < grid_.options().axes; ++axis) {
-        GhostStretch& stretch = held[static_cast<std::size_t>(axis)];
+        GhostStretch& stretch = held[axis];
         if (stretch.wall == no_side) stretch = stretch.from({holding.box.begin[axis], holding.box.end[axis]});
       }
       Move move = move_of(held);
@@ -261,7 +261,7 @@ class GhostMoves {
       across.begin[axis] = direction[axis] < 0 ? points_.begin[axis] : points_.end[axis] - 1;
       across.end[axis] = across.begin[axis] + 1;
     }
-    const std::vector<Holding> holdings = holdings_of(grid_, across, shape_.stagger, cells_);
+    const Vector<Holding> holdings = holdings_of(grid_, across, shape_.stagger, cells_);
     std::int64_t held = 0;
     for (const Holding& holding : holdings) held += holding.box.size();
     if (held < across.size()) return false;
@@ -287,7 +287,7 @@ class GhostMoves {
   Way way_;
   WideBox cells_;
   WideBox points_;  // the same unless the field is staggered
-  std::vector<Move> moves_;
+  Vector<Move> moves_;
 };
 
 }  // namespace halocline::detail

@@ -1,6 +1,7 @@
 // Checks a field's GhostOptions against its grid, and works out what they mean for each component.
 #pragma once
 
+#include <halocline/detail/decomposition/halo_marks.hpp>
 #include <halocline/detail/field/field_description.hpp>
 #include <halocline/detail/halo/ghost_moves.hpp>
 
@@ -103,7 +104,7 @@ class GhostRules {
   [[nodiscard]] std::uint32_t negated(unsigned mirrors, int component) const {
     std::uint32_t bits = 0;
     for (int side = 0; mirrors != 0; ++side, mirrors >>= 1U) {
-      const std::vector<int>& signs = wall(side).signs;
+      const Vector<int>& signs = wall(side).signs;
       if (mirrors % 2 == 0) continue;
       if (signs.size() == 1 && signs[0] < 0)
         bits ^= numbers() < 32 ? (1U << numbers()) - 1 : Part::all_numbers;
@@ -121,7 +122,7 @@ class GhostRules {
   }
 
  private:
-  static std::string velocity_text(const std::vector<int>& velocity) { return cat("(", join(velocity), ")"); }
+  static std::string velocity_text(const Vector<int>& velocity) { return cat("(", join(velocity), ")"); }
   static std::string side_text(int side) {
     return cat(side % 2 == 0 ? "below" : "above", " on axis ", side / 2);
   }
@@ -181,12 +182,12 @@ class GhostRules {
       misuse(name, " has ", layers, " layers to fill, but only ", shown, " cells to mirror");
   }
 
-  void check_velocity(const WideGridOptions& grid, const std::vector<int>& velocity) const {
+  void check_velocity(const WideGridOptions& grid, const Vector<int>& velocity) const {
     if (static_cast<int>(velocity.size()) != axes_)
       misuse("the velocity ", velocity_text(velocity), " does not fit a grid of ", axes_, " axes");
     int moving = 0;
     for (int axis = 0; axis < axes_; ++axis) {
-      const int speed = velocity[static_cast<std::size_t>(axis)];
+      const int speed = velocity[axis];
       if (speed > layers_.lower[axis] || speed < -layers_.upper[axis])
         misuse("the velocity ", velocity_text(velocity), " reads beyond its layers on axis ", axis);
       moving += speed != 0 ? 1 : 0;

@@ -1,8 +1,8 @@
 // A Halo for a list of fields whose length, types and number of axes are known only at run time.
 #pragma once
 
-#include <halocline/plan/plan.hpp>
 #include <halocline/grid/any_field.hpp>
+#include <halocline/plan/plan.hpp>
 
 namespace halocline::detail {
 

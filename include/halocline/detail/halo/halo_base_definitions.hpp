@@ -25,8 +25,8 @@ inline std::shared_ptr<Engine> plan_halo(const Communicator& comm,
                                          const std::shared_ptr<const Decomposition>& grid,
                                          const std::vector<AnyField>& given, const PlanOptions& options) {
   HaloFields fields{.grid = grid, .reverse = options.reverse};
-  std::vector<const FieldDescription*> listed;
-  std::vector<std::string> texts;
+  Vector<const FieldDescription*> listed;
+  Vector<std::string> texts;
   collectively(comm, "making a plan (halo)", [&] {
     if (given.empty()) misuse("a Halo needs at least one field");
     for (const AnyField& field : given) {
@@ -60,7 +60,7 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
     misuse("it asks for ", *selection.layers, " layers, but the grid has ", widest);
   if (selection.walls_only && fields.grid->has_gaps())
     misuse("walls_only is for deep halos, which a grid with gaps does not allow: exchange in every step");
-  std::vector<std::size_t> numbers;
+  Vector<std::size_t> numbers;
   for (std::size_t i = 0; i < fields.planned.size(); ++i) {
     if (!selection.fields.empty() && !selection.fields[i]) continue;
     numbers.push_back(i);
@@ -91,18 +91,18 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
   });
   halo.context()->group.require_same(what, text);
   const HaloParts parts(halo.fields, selection);
-  const std::vector<RankMoves> moves = parts.find_moves(comm);
+  const Vector<RankMoves> moves = parts.find_moves(comm);
   std::array<std::int64_t, max_axes> is_needed{1};
   for (const RankMoves& rank : moves) {
     for (const Move& move : rank.receives) is_needed[static_cast<std::size_t>(move.round)] = 1;
   }
-  take_maxima(comm, is_needed);
+  group_of(comm).take_maxima(is_needed);
 
   PlanOptions options = halo.prepared().options;
   options.tune = false;
   options.reverse = options.reverse && !selection.by_axis && !selection.walls_only;
   options.capturable = halo.info().capturable && halo.context()->gpu_ranks() > 0;
-  std::vector<std::shared_ptr<Engine>> rounds;
+  Vector<std::shared_ptr<Engine>> rounds;
   for (int round = 0; round < max_axes; ++round) {
     if (is_needed[static_cast<std::size_t>(round)] == 0) continue;
     options.name = cat(halo.info().name, " (", text, selection.by_axis ? cat(" ", round) : "", ")");

@@ -1,9 +1,9 @@
 // A halo's plan, with its fields, its selections and what its steps need.
 #pragma once
 
+#include <halocline/detail/halo/halo_parts.hpp>
 #include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/step/fused_halo.hpp>
-#include <halocline/detail/halo/halo_parts.hpp>
 #include <halocline/detail/step/update_in_place.hpp>
 
 namespace halocline::detail {
@@ -19,18 +19,18 @@ class HaloEngine final : public Engine {
   // A selection has plans of its own, one for each round.
   struct Selected {
     Selection selection;
-    std::vector<std::shared_ptr<Engine>> rounds;
+    Vector<std::shared_ptr<Engine>> rounds;
   };
 
   // Collective. `given` are the fields that `checked` describes.
   HaloEngine(const Communicator& comm, HaloFields checked, FieldList given, const PlanOptions& options)
       : Engine(context_of(comm), "halo", options), fields(std::move(checked)), why_no_step(find_obstacle()) {
     const HaloParts parts(fields, {});
-    const std::vector<RankMoves> moves = parts.find_moves(comm);
+    const Vector<RankMoves> moves = parts.find_moves(comm);
     prepare([&] { return parts.describe(given, moves); });
     comm.collectively([&] {
       for (int local = 0; local < comm.local_size() && why_no_step.empty(); ++local)
-        add_rank(local, moves[static_cast<std::size_t>(local)]);
+        add_rank(local, moves[local]);
     });
     fields.mark_grid();
   }
@@ -38,13 +38,13 @@ class HaloEngine final : public Engine {
   ~HaloEngine() { await_kernels(); }
 
   [[nodiscard]] Order order() const { return fields.grid->options().order; }
-  Rank& rank(int local) { return ranks[static_cast<std::size_t>(local)]; }
+  Rank& rank(int local) { return ranks[local]; }
 
   HaloFields fields;
-  std::vector<const FieldDescription*> listed;  // the fields of a call
-  std::vector<Selected> selected;
+  Vector<const FieldDescription*> listed;  // the fields of a call
+  Vector<Selected> selected;
   std::string why_no_step;  // empty if update and HaloKernel can run; otherwise there are no `ranks`
-  std::vector<Rank> ranks;
+  Vector<Rank> ranks;
 
  private:
   [[nodiscard]] std::string find_obstacle() const {

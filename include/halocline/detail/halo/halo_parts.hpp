@@ -1,17 +1,17 @@
 // Turns the fields of a halo into moves, and the moves into the parts of a plan.
 #pragma once
 
-#include <halocline/detail/halo/ghost_rules.hpp>
 #include <halocline/detail/field/planned_fields.hpp>
+#include <halocline/detail/halo/ghost_rules.hpp>
 
 namespace halocline::detail {
 
 struct HaloFields {
   std::shared_ptr<const Decomposition> grid{};
   PlannedFields planned{};
-  std::vector<GhostRules> rules{};  // by field
-  bool reverse = false;             // whether the halo can accumulate
-  std::shared_ptr<GhostKinds> kinds = std::make_shared<GhostKinds>();
+  Vector<GhostRules> rules{};  // by field
+  bool reverse = false;        // whether the halo can accumulate
+  std::shared_ptr<GhostKinds> kinds = shared<GhostKinds>();
   bool spares_interior = true;  // see HaloMarks::add
 
   // Tells the grid of this halo.
@@ -52,24 +52,24 @@ class HaloParts {
   [[nodiscard]] bool are_alike() const { return groups_.size() == 1; }
 
   // Collective. By local rank.
-  [[nodiscard]] std::vector<RankMoves> find_moves(const Communicator& comm) const {
+  [[nodiscard]] Vector<RankMoves> find_moves(const Communicator& comm) const {
     const Decomposition& grid = *fields_.grid;
-    std::vector<RankMoves> ranks(static_cast<std::size_t>(comm.local_size()));
+    Vector<RankMoves> ranks(static_cast<std::size_t>(comm.local_size()));
     comm.collectively([&] {
       for (int local = 0; local < comm.local_size(); ++local)
-        ranks[static_cast<std::size_t>(local)].receives = receives_of(comm.rank(local));
+        ranks[local].receives = receives_of(comm.rank(local));
     });
     tell_senders(comm, grid, ranks);
     return ranks;
   }
 
-  [[nodiscard]] std::vector<Move> receives_of(int rank) const {
+  [[nodiscard]] Vector<Move> receives_of(int rank) const {
     const Decomposition& grid = *fields_.grid;
-    std::vector<Move> all;
+    Vector<Move> all;
     for (int block = grid.first_block(rank); block < grid.first_block(rank + 1); ++block) {
       for (std::size_t group = 0; group < groups_.size(); ++group) {
         const GhostShape& shape = groups_[group].shape;
-        std::vector<Move> moves = GhostMoves::of(grid, block, shape, way_);
+        Vector<Move> moves = GhostMoves::of(grid, block, shape, way_);
         if (has_own_reverse(groups_[group])) {
           for (Move& move : moves) move.use = PartUse::forward;
           for (const Move& move : GhostMoves::of(grid, block, shape, Way::to_all_holders))
@@ -81,8 +81,7 @@ class HaloParts {
     return all;
   }
 
-  [[nodiscard]] PlanSpec describe(FieldList current, const std::vector<RankMoves>& moves,
-                                  int round = 0) const {
+  [[nodiscard]] PlanSpec describe(FieldList current, const Vector<RankMoves>& moves, int round = 0) const {
     PlanSpec plan = fields_.planned.begin_plan(current);
     plan.one_message = way_ == Way::by_axis;
     for (const Group& group : groups_) plan.has_own_reverse = plan.has_own_reverse || has_own_reverse(group);
@@ -90,7 +89,7 @@ class HaloParts {
       for (const bool is_send : {true, false}) {
         for (const Move& move : is_send ? moves[local].sends : moves[local].receives) {
           if (move.round != round) continue;
-          for (const Member& member : groups_[static_cast<std::size_t>(move.group)].members)
+          for (const Member& member : groups_[move.group].members)
             add_member(move, is_send, member, plan.ranks[local]);
         }
       }
@@ -107,7 +106,7 @@ class HaloParts {
 
   struct Group {
     GhostShape shape;
-    std::vector<Member> members;
+    Vector<Member> members;
   };
 
   [[nodiscard]] bool has_own_reverse(const Group& group) const {
@@ -150,7 +149,7 @@ class HaloParts {
     std::string cell;
     for (int i = 0; i < member.components; ++i)
       cell += rules.constant(move.constant, member.first_component + i);
-    std::vector<Part> parts;
+    Vector<Part> parts;
     fields_.planned.add_parts(end, like, parts);
     // They differ only in where they begin.
     const Positions run = repeated(cell, parts.front().run_bytes());
@@ -158,15 +157,15 @@ class HaloParts {
   }
 
   static Positions repeated(const std::string& cell, std::int64_t bytes) {
-    std::vector<std::int64_t> words(static_cast<std::size_t>(divide_up(bytes, sizeof(std::int64_t))));
+    Vector<std::int64_t> words(static_cast<std::size_t>(divide_up(bytes, sizeof(std::int64_t))));
     for (std::size_t at = 0; at < static_cast<std::size_t>(bytes); at += cell.size())
       cell.copy(reinterpret_cast<char*>(words.data()) + at, cell.size());
-    return std::make_shared<const std::vector<std::int64_t>>(std::move(words));
+    return shared<const Vector<std::int64_t>>(std::move(words));
   }
 
   const HaloFields& fields_;
   Way way_;
-  std::vector<Group> groups_;
+  Vector<Group> groups_;
 };
 
 }  // namespace halocline::detail

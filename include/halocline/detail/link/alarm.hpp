@@ -13,13 +13,13 @@ inline constexpr int any_rank = -1;
 class KernelAlarm final : public ProgressSource {
  public:
   // With a `mistake`, the last link stands for that, and a wait on it is an error.
-  KernelAlarm(Device device, std::vector<int> peers, std::string mistake = {})
+  KernelAlarm(Device device, Vector<int> peers, std::string mistake = {})
       : peers_(std::move(peers)),
         mistake_(std::move(mistake)),
         memory_(Allocation::make(device, (1 + peers_.size()) * sizeof(std::uint32_t), Pinning::yes)) {}
 
   [[nodiscard]] std::uint32_t* words() const { return reinterpret_cast<std::uint32_t*>(memory_->data()); }
-  [[nodiscard]] const std::vector<int>& peers() const { return peers_; }
+  [[nodiscard]] const Vector<int>& peers() const { return peers_; }
 
   std::optional<Stall> poll() override {
     Stall stall{.owed = true};
@@ -38,7 +38,7 @@ class KernelAlarm final : public ProgressSource {
   void cancel() override { std::atomic_ref(words()[0]).store(1); }
 
  private:
-  std::vector<int> peers_;
+  Vector<int> peers_;
   std::string mistake_;
   std::shared_ptr<Allocation> memory_;
 };

@@ -1,4 +1,5 @@
-// How the blocks of a fused exchange count themselves, and agree that an epoch is over. See fused_protocol.hpp.
+// How the blocks of a fused exchange count themselves, and agree that an epoch is over. See
+// fused_protocol.hpp.
 #pragma once
 
 #include <halocline/detail/link/fused_protocol.hpp>
@@ -42,7 +43,8 @@ __device__ void await_own_blocks(const FusedLinks& links, std::uint32_t epoch, R
 
 // For the leader's first thread. Afterwards it has seen all stores into the inboxes.
 __device__ inline void await_senders(const FusedLinks& links, std::uint32_t epoch) {
-  await_own_blocks(links, epoch, [&](bool) { return load_relaxed(&links.counters->sent) >= links.totals.sent; });
+  await_own_blocks(links, epoch,
+                   [&](bool) { return load_relaxed(&links.counters->sent) >= links.totals.sent; });
   load_acquire(&links.counters->sent);
 }
 

@@ -9,8 +9,8 @@
 
 namespace halocline::detail {
 
-// One task of the kernel's, in one epoch. Its inbox has one half. `data` is where the host keeps byte 0 of the
-// copy's sequence, which without packets is the inbox itself.
+// One task of the kernel's, in one epoch. Its inbox has one half. `data` is where the host keeps byte 0 of
+// the copy's sequence, which without packets is the inbox itself.
 class HostEnd {
  public:
   HostEnd(const LinkTask& task, std::uint32_t epoch, std::byte* data)

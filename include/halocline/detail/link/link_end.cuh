@@ -1,8 +1,8 @@
 // The device handle through which every kernel speaks the protocol of protocol.hpp.
 //
 // A sender calls acquire, stores into the inbox and calls commit. A receiver calls await and reads the inbox.
-// Packets need neither commit nor await. All of it is inlined, and shares a kernel's registers with the user's
-// function, so it is kept lean.
+// Packets need neither commit nor await. All of it is inlined, and shares a kernel's registers with the
+// user's function, so it is kept lean.
 #pragma once
 
 #include <halocline/detail/link/waiting.cuh>
@@ -97,7 +97,8 @@ class LinkEnd {
     return Glance{task.announcement.word != nullptr ? load_acquire(task.announcement.word) : 0};
   }
   __device__ void acquire_inbox(Glance seen) const {
-    if (!reached(static_cast<std::uint32_t>(seen), announcement_of(epoch_ - 1))) acquire_inbox<Polling::eager>();
+    if (!reached(static_cast<std::uint32_t>(seen), announcement_of(epoch_ - 1)))
+      acquire_inbox<Polling::eager>();
   }
   template <Polling polling>
   __device__ void acquire_inbox() const {

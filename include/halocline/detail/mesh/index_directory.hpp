@@ -9,17 +9,17 @@ namespace halocline::detail {
 // few keepers.
 class IdBlocks {
  public:
-  using Ids = std::vector<std::vector<std::int64_t>>;  // for each local rank
+  using Ids = Vector<Vector<std::int64_t>>;  // for each local rank
 
   // Collective. Negative ids do not count.
   IdBlocks(const Communicator& comm, const Ids& all) : ranks_(comm.size()) {
     std::array<std::int64_t, 2> ends{-INT64_MAX, 0};
-    for (const std::vector<std::int64_t>& ids : all) {
+    for (const Vector<std::int64_t>& ids : all) {
       for (const std::int64_t id : ids) {
         if (id >= 0) ends = {std::max(ends[0], -id), std::max(ends[1], id)};
       }
     }
-    take_maxima(comm, ends);
+    group_of(comm).take_maxima(ends);
     lowest_ = std::min(-ends[0], ends[1]);
     block_ = static_cast<std::uint64_t>((ends[1] - lowest_) / ranks_) + 1;
   }
@@ -59,43 +59,42 @@ class IndexDirectory {
   // Collective.
   IndexDirectory(const Communicator& comm, const Ids& owned)
       : comm_(comm), blocks_(comm, owned), entries_(owned.size()) {
-    std::vector<SetupMessage> messages;
+    Vector<SetupMessage> messages;
     for (int local = 0; local < comm.local_size(); ++local) {
-      for (const auto& [keeper, runs] : runs_of(comm.rank(local), owned[static_cast<std::size_t>(local)])) {
-        messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = keeper}).put_all(runs);
+      for (const auto& [keeper, runs] : runs_of(comm.rank(local), owned[local])) {
+        messages.push_back(SetupMessage{.from = comm.rank(local), .to = keeper}).put_all(runs);
       }
     }
-    messages = exchange_setup_messages(comm_, std::move(messages));
+    messages = group_of(comm_).exchange(std::move(messages));
     comm.collectively([&] {
       for (SetupMessage& message : messages) {
         for (const Run& run : message.take_all<Run>()) entries_[local_of(message.to)].push_back(run);
       }
-      for (std::vector<Run>& runs : entries_) sort_and_check(runs);
+      for (Vector<Run>& runs : entries_) sort_and_check(runs);
     });
   }
 
   // Collective. Where each of `wanted` lies.
-  [[nodiscard]] std::vector<std::vector<Place>> find(const Ids& wanted) const {
-    std::vector<SetupMessage> messages;
+  [[nodiscard]] Vector<Vector<Place>> find(const Ids& wanted) const {
+    Vector<SetupMessage> messages;
     for (int local = 0; local < comm_.local_size(); ++local) {
-      std::map<int, std::vector<std::int64_t>> questions;
-      for (const std::int64_t id : wanted[static_cast<std::size_t>(local)])
-        questions[blocks_.keeper_of(id)].push_back(id);
+      Map<int, Vector<std::int64_t>> questions;
+      for (const std::int64_t id : wanted[local]) questions[blocks_.keeper_of(id)].push_back(id);
       for (const auto& [keeper, ids] : questions)
-        messages.emplace_back(SetupMessage{.from = comm_.rank(local), .to = keeper}).put_all(ids);
+        messages.push_back(SetupMessage{.from = comm_.rank(local), .to = keeper}).put_all(ids);
     }
-    messages = exchange_setup_messages(comm_, std::move(messages));
+    messages = group_of(comm_).exchange(std::move(messages));
     comm_.collectively([&] {
       for (SetupMessage& message : messages) message = answer(message);
     });
-    messages = exchange_setup_messages(comm_, std::move(messages));
+    messages = group_of(comm_).exchange(std::move(messages));
 
-    std::map<std::pair<std::size_t, int>, SetupMessage*> answers;
+    Map<std::pair<std::size_t, int>, SetupMessage*> answers;
     for (SetupMessage& message : messages) answers[{local_of(message.to), message.from}] = &message;
-    std::vector<std::vector<Place>> places(wanted.size());
+    Vector<Vector<Place>> places(wanted.size());
     for (std::size_t local = 0; local < wanted.size(); ++local) {
       for (const std::int64_t id : wanted[local])
-        places[local].push_back(answers.at({local, blocks_.keeper_of(id)})->take<Place>());
+        places[local].push_back(answers[{local, blocks_.keeper_of(id)}]->take<Place>());
     }
     return places;
   }
@@ -111,11 +110,10 @@ class IndexDirectory {
     return static_cast<std::size_t>(rank - comm_.rank(0));
   }
 
-  [[nodiscard]] std::map<int, std::vector<Run>> runs_of(int rank,
-                                                        const std::vector<std::int64_t>& ids) const {
-    std::map<int, std::vector<Run>> by_keeper;
+  [[nodiscard]] Map<int, Vector<Run>> runs_of(int rank, const Vector<std::int64_t>& ids) const {
+    Map<int, Vector<Run>> by_keeper;
     for (std::size_t i = 0; i < ids.size(); ++i) {
-      std::vector<Run>& runs = by_keeper[blocks_.keeper_of(ids[i])];
+      Vector<Run>& runs = by_keeper[blocks_.keeper_of(ids[i])];
       if (i > 0 && ids[i] - 1 == ids[i - 1] && blocks_.keeper_of(ids[i - 1]) == blocks_.keeper_of(ids[i])) {
         ++runs.back().count;
       } else {
@@ -125,7 +123,7 @@ class IndexDirectory {
     return by_keeper;
   }
 
-  static void sort_and_check(std::vector<Run>& runs) {
+  static void sort_and_check(Vector<Run>& runs) {
     std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
       return std::pair(a.id, a.first.rank) < std::pair(b.id, b.first.rank);
     });
@@ -137,7 +135,7 @@ class IndexDirectory {
   }
 
   [[nodiscard]] SetupMessage answer(SetupMessage& question) const {
-    const std::vector<Run>& runs = entries_[local_of(question.to)];
+    const Vector<Run>& runs = entries_[local_of(question.to)];
     SetupMessage reply{.from = question.to, .to = question.from};
     for (const std::int64_t id : question.take_all<std::int64_t>()) {
       auto run = std::upper_bound(runs.begin(), runs.end(), id,
@@ -153,7 +151,7 @@ class IndexDirectory {
 
   const Communicator& comm_;
   IdBlocks blocks_;
-  std::vector<std::vector<Run>> entries_;
+  Vector<Vector<Run>> entries_;
 };
 
 }  // namespace halocline::detail

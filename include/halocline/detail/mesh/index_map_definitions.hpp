@@ -4,6 +4,8 @@
 #include <halocline/detail/mesh/index_directory.hpp>
 #include <halocline/mesh/index_map.hpp>
 
+#include <map>
+
 namespace halocline {
 namespace detail {
 
@@ -12,10 +14,9 @@ inline void check_shift(int rank, const Shift& shift) {
     misuse("rank ", rank, " has the shift (", join(shift), ")");
 }
 
-inline std::vector<std::vector<Shift>> fetch_shifts(const Communicator& comm,
-                                                    const PerRank<Span<const Shift>>& given,
-                                                    const IndexDirectory::Ids& ghosts) {
-  std::vector<std::vector<Shift>> all(ghosts.size());
+inline Vector<Vector<Shift>> fetch_shifts(const Communicator& comm, const PerRank<Span<const Shift>>& given,
+                                          const IndexDirectory::Ids& ghosts) {
+  Vector<Vector<Shift>> all(ghosts.size());
   if (given.size() > 0) expect_per_rank("a list of shifts", given.size(), comm.local_size());
   for (int local = 0; local < given.size(); ++local) {
     const auto index = static_cast<std::size_t>(local);
@@ -30,13 +31,12 @@ inline std::vector<std::vector<Shift>> fetch_shifts(const Communicator& comm,
 }
 
 // Appends the ghosts to `own`, in one list for each owner and shift, and asks each owner for its lists.
-inline void order_ghosts(int rank, const std::vector<IndexDirectory::Place>& places,
-                         const std::vector<Shift>& shifts, IndexRoutes& own,
-                         std::vector<SetupMessage>& orders) {
+inline void order_ghosts(int rank, const Vector<IndexDirectory::Place>& places, const Vector<Shift>& shifts,
+                         IndexRoutes& own, Vector<SetupMessage>& orders) {
   struct Ends {
-    std::vector<std::int64_t> there, here;
+    Vector<std::int64_t> there, here;
   };
-  std::map<int, std::map<Shift, Ends>> by_owner;
+  Map<int, std::map<Shift, Ends>> by_owner;
   for (std::size_t ghost = 0; ghost < places.size(); ++ghost) {
     Ends& ends = by_owner[places[ghost].rank][shifts.empty() ? Shift{} : shifts[ghost]];
     ends.there.push_back(places[ghost].index);
@@ -44,7 +44,7 @@ inline void order_ghosts(int rank, const std::vector<IndexDirectory::Place>& pla
     ++own.received;
   }
   for (auto& [owner, lists] : by_owner) {
-    SetupMessage& order = orders.emplace_back(SetupMessage{.from = rank, .to = owner});
+    SetupMessage& order = orders.push_back(SetupMessage{.from = rank, .to = owner});
     for (auto& [shift, ends] : lists) {
       order.put(shift);
       order.put_all(ends.there);
@@ -54,11 +54,11 @@ inline void order_ghosts(int rank, const std::vector<IndexDirectory::Place>& pla
 }
 
 // The lists that are not empty. Raises `size` to cover them.
-inline std::vector<SharedList> share_lists(const Communicator& comm, int local,
-                                           const PerRank<std::vector<IndexList>>& given, std::int64_t& size) {
+inline Vector<SharedList> share_lists(const Communicator& comm, int local,
+                                      const PerRank<std::vector<IndexList>>& given, std::int64_t& size) {
   expect_per_rank("a vector of index lists", given.size(), comm.local_size());
   const int rank = comm.rank(local);
-  std::vector<SharedList> lists;
+  Vector<SharedList> lists;
   for (const IndexList& list : given[local]) {
     if (list.rank < 0 || list.rank >= comm.size()) {
       misuse("rank ", rank, " has a list for rank ", list.rank, ", but the ranks are 0 to ", comm.size() - 1);
@@ -76,11 +76,11 @@ inline std::vector<SharedList> share_lists(const Communicator& comm, int local,
 
 // An exchange has no order, so an element that it writes can neither be written again nor be read.
 inline std::int64_t count_ghosts(int rank, const IndexRoutes& own) {
-  std::vector<std::int64_t> ghosts;
+  Vector<std::int64_t> ghosts;
   for (const SharedList& list : own.receives) {
     if (list.shift != Shift{})
       misuse("rank ", rank, " has a shift on a list that it receives: give it at the sender");
-    ghosts.insert(ghosts.end(), list.indices->begin(), list.indices->end());
+    ghosts.append(*list.indices);
   }
   std::sort(ghosts.begin(), ghosts.end());
   const auto twice = std::adjacent_find(ghosts.begin(), ghosts.end());
@@ -96,9 +96,9 @@ inline std::int64_t count_ghosts(int rank, const IndexRoutes& own) {
 
 }  // namespace detail
 
-HALOCLINE_DEFINE IndexMap::IndexMap(Communicator comm, std::vector<detail::IndexRoutes> routes)
+HALOCLINE_DEFINE IndexMap::IndexMap(Communicator comm, detail::Vector<detail::IndexRoutes> routes)
     : comm_(std::move(comm)),
-      routes_(std::make_shared<const std::vector<detail::IndexRoutes>>(std::move(routes))) {}
+      routes_(detail::shared<const detail::Vector<detail::IndexRoutes>>(std::move(routes))) {}
 
 HALOCLINE_DEFINE IndexMap IndexMap::from_ids(const Communicator& comm,
                                              const PerRank<Span<const std::int64_t>>& owned,
@@ -106,25 +106,24 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_ids(const Communicator& comm,
                                              const PerRank<Span<const Shift>>& shifts) {
   detail::IndexDirectory::Ids owned_ids;
   detail::IndexDirectory::Ids ghost_ids;
-  std::vector<std::vector<Shift>> ghost_shifts;
+  detail::Vector<detail::Vector<Shift>> ghost_shifts;
   detail::collectively(comm, "in IndexMap::from_ids", [&] {
     owned_ids = detail::fetch_ids(comm, owned);
     ghost_ids = detail::fetch_ids(comm, ghosts);
     ghost_shifts = detail::fetch_shifts(comm, shifts, ghost_ids);
   });
   const auto places = detail::IndexDirectory(comm, owned_ids).find(ghost_ids);
-  std::vector<detail::IndexRoutes> routes(places.size());
-  std::vector<detail::SetupMessage> orders;
+  detail::Vector<detail::IndexRoutes> routes(places.size());
+  detail::Vector<detail::SetupMessage> orders;
   for (std::size_t local = 0; local < routes.size(); ++local) {
     routes[local].size = static_cast<std::int64_t>(owned_ids[local].size());
     detail::order_ghosts(comm.rank(static_cast<int>(local)), places[local], ghost_shifts[local],
                          routes[local], orders);
   }
-  for (detail::SetupMessage& order : detail::exchange_setup_messages(comm, std::move(orders))) {
+  for (detail::SetupMessage& order : detail::group_of(comm).exchange(std::move(orders))) {
     while (order.taken < order.bytes.size()) {
       const auto shift = order.take<Shift>();
-      routes[static_cast<std::size_t>(order.to - comm.rank(0))].sends.emplace_back(
-          order.from, order.take_all<std::int64_t>(), shift);
+      routes[order.to - comm.rank(0)].sends.emplace_back(order.from, order.take_all<std::int64_t>(), shift);
     }
   }
   return {comm, std::move(routes)};
@@ -132,7 +131,7 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_ids(const Communicator& comm,
 
 HALOCLINE_DEFINE IndexMap IndexMap::from_sends(const Communicator& comm, const PerRank<std::size_t>& owned,
                                                const PerRank<std::vector<IndexList>>& sends) {
-  std::vector<detail::IndexRoutes> routes;
+  detail::Vector<detail::IndexRoutes> routes;
   detail::collectively(comm, "in IndexMap::from_sends", [&] {
     detail::expect_per_rank("a number of owned elements", owned.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local) {
@@ -153,7 +152,7 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
                                                const PerRank<std::vector<IndexList>>& sends,
                                                const PerRank<std::vector<IndexList>>& receives,
                                                const PerRank<std::size_t>& sizes) {
-  std::vector<detail::IndexRoutes> routes;
+  detail::Vector<detail::IndexRoutes> routes;
   detail::collectively(comm, "in IndexMap::from_lists", [&] {
     if (sizes.size() > 0) detail::expect_per_rank("a size", sizes.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local) {
@@ -172,7 +171,7 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_lists(const Communicator& comm,
   return {comm, std::move(routes)};
 }
 
-HALOCLINE_DEFINE const std::vector<detail::IndexRoutes>& IndexMap::routes() const {
+HALOCLINE_DEFINE const detail::Vector<detail::IndexRoutes>& IndexMap::routes() const {
   if (!routes_) detail::misuse("this IndexMap has been moved from");
   return *routes_;
 }

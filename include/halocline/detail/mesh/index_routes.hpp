@@ -1,11 +1,8 @@
 // Lists of array positions for other ranks, and what index halos and migration do with them alike.
 #pragma once
 
-#include <halocline/comm/communicator.hpp>
-#include <halocline/detail/plan/spec.hpp>
-#include <halocline/detail/mpi/setup_message.hpp>
-
-#include <map>
+#include <halocline/detail/context/context.hpp>
+#include <halocline/detail/plan/parts.hpp>
 
 namespace halocline::detail {
 
@@ -18,8 +15,8 @@ struct SharedList {
   Positions twins{};       // see Part
 
   SharedList(int peer, DeviceList list) : rank(peer), on_device(std::move(list)) {}
-  SharedList(int peer, std::vector<std::int64_t> list, const std::array<double, 3>& by = {})
-      : rank(peer), indices(std::make_shared<const std::vector<std::int64_t>>(std::move(list))), shift(by) {}
+  SharedList(int peer, Vector<std::int64_t> list, const std::array<double, 3>& by = {})
+      : rank(peer), indices(shared<const Vector<std::int64_t>>(std::move(list))), shift(by) {}
   [[nodiscard]] std::int64_t size() const { return indices ? std::ssize(*indices) : on_device.count; }
   [[nodiscard]] Part part(int array, std::int64_t element_size) const {
     Part part = indices ? indexed_part(rank, 0, array, element_size, indices)
@@ -47,16 +44,16 @@ inline void check_shifted_axis(std::size_t array, std::optional<int> axis, std::
 
 // What one rank sends and receives in an exchange. No list is empty.
 struct IndexRoutes {
-  std::vector<SharedList> sends{};
-  std::vector<SharedList> receives{};
-  std::vector<IncomingRun> arrivals{};
+  Vector<SharedList> sends{};
+  Vector<SharedList> receives{};
+  Vector<IncomingRun> arrivals{};
   std::int64_t size = 0;  // what an array that receives must hold
   std::int64_t received = 0;
 
   // If `shifted`, an element's first number gets the shift along `axis`, and the others those that follow.
   void add_parts(RankSpec& spec, int from_array, int to_array, bool shifted = false,
                  std::optional<int> axis = {}) const {
-    const std::int64_t bytes = spec.arrays[static_cast<std::size_t>(from_array)].type.size;
+    const std::int64_t bytes = spec.arrays[from_array].type.size;
     for (const SharedList& list : sends) {
       Part& part = spec.sends.emplace_back(list.part(from_array, bytes));
       if (shifted) std::copy(list.shift.begin() + axis.value_or(0), list.shift.end(), part.shift.begin());
@@ -68,17 +65,16 @@ struct IndexRoutes {
 };
 
 // Collective. Tells each rank what is coming, and places it from `size` on: by sender, then as listed.
-inline void append_arrivals(const Communicator& comm, std::vector<IndexRoutes>& routes) {
-  std::vector<SetupMessage> messages;
+inline void append_arrivals(const Communicator& comm, Vector<IndexRoutes>& routes) {
+  Vector<SetupMessage> messages;
   for (int local = 0; local < comm.local_size(); ++local) {
-    std::map<int, std::vector<std::int64_t>> counts;
-    for (const SharedList& list : routes[static_cast<std::size_t>(local)].sends)
-      counts[list.rank].push_back(list.size());
+    Map<int, Vector<std::int64_t>> counts;
+    for (const SharedList& list : routes[local].sends) counts[list.rank].push_back(list.size());
     for (const auto& [rank, sizes] : counts)
-      messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = rank}).put_all(sizes);
+      messages.push_back(SetupMessage{.from = comm.rank(local), .to = rank}).put_all(sizes);
   }
-  for (SetupMessage& message : exchange_setup_messages(comm, std::move(messages))) {
-    IndexRoutes& own = routes[static_cast<std::size_t>(message.to - comm.rank(0))];
+  for (SetupMessage& message : group_of(comm).exchange(std::move(messages))) {
+    IndexRoutes& own = routes[message.to - comm.rank(0)];
     for (const std::int64_t count : message.take_all<std::int64_t>()) {
       own.arrivals.push_back({message.from, own.size, count});
       own.size += count;
@@ -89,7 +85,7 @@ inline void append_arrivals(const Communicator& comm, std::vector<IndexRoutes>& 
 
 // Set-up reads its input on the host, but a GPU code has made it on the GPU, on a stream unknown here.
 template <class T>
-std::vector<T> fetch_input(Device device, Span<const T> values) {
+Vector<T> fetch_input(Device device, Span<const T> values) {
   const std::int64_t count = checked_count("the size of a list", values.size());
   if (count == 0) return {};
   drain(device);

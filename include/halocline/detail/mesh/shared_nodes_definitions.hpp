@@ -28,29 +28,27 @@ struct NodeLink {
 // Collective. Delivers lists that go by local rank and then by receiver. Each local rank gets one list, in
 // the order of the senders.
 template <class T>
-std::vector<std::vector<T>> deliver_lists(const Communicator& comm,
-                                          const std::vector<std::map<int, std::vector<T>>>& lists) {
-  std::vector<SetupMessage> messages;
+Vector<Vector<T>> deliver_lists(const Communicator& comm, const Vector<Map<int, Vector<T>>>& lists) {
+  Vector<SetupMessage> messages;
   for (int local = 0; local < comm.local_size(); ++local) {
-    for (const auto& [to, list] : lists[static_cast<std::size_t>(local)])
-      messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = to}).put_all(list);
+    for (const auto& [to, list] : lists[local])
+      messages.push_back(SetupMessage{.from = comm.rank(local), .to = to}).put_all(list);
   }
-  std::vector<std::vector<T>> arrived(lists.size());
-  for (SetupMessage& message : exchange_setup_messages(comm, std::move(messages))) {
-    for (const T& item : message.take_all<T>())
-      arrived[static_cast<std::size_t>(message.to - comm.rank(0))].push_back(item);
+  Vector<Vector<T>> arrived(lists.size());
+  for (SetupMessage& message : group_of(comm).exchange(std::move(messages))) {
+    for (const T& item : message.take_all<T>()) arrived[message.to - comm.rank(0)].push_back(item);
   }
   return arrived;
 }
 
 // `holders` come by rank and then by index. So the values for one holder are listed in that order at both
 // ends.
-inline std::map<int, std::vector<NodeLink>> link_holders(const std::vector<NodeHolder>& holders) {
+inline Map<int, Vector<NodeLink>> link_holders(const Vector<NodeHolder>& holders) {
   constexpr std::size_t most_holders = 1024;
   SortedOrder by_id;
   for (const NodeHolder& holder : holders) by_id.add(holder.id);
-  const std::vector<std::size_t> order = by_id.positions();
-  std::map<int, std::vector<NodeLink>> links;
+  const Vector<std::size_t> order = by_id.positions();
+  Map<int, Vector<NodeLink>> links;
   for (std::size_t begin = 0, end = 0; begin < order.size(); begin = end) {
     const std::int64_t id = holders[order[begin]].id;
     while (end < order.size() && holders[order[end]].id == id) ++end;
@@ -76,9 +74,9 @@ inline std::map<int, std::vector<NodeLink>> link_holders(const std::vector<NodeH
 }
 
 // Collective.
-inline std::vector<IndexRoutes> route_shared_nodes(const Communicator& comm,
-                                                   const PerRank<Span<const std::int64_t>>& given,
-                                                   const PlanOptions& options) {
+inline Vector<IndexRoutes> route_shared_nodes(const Communicator& comm,
+                                              const PerRank<Span<const std::int64_t>>& given,
+                                              const PlanOptions& options) {
   const auto ranks = static_cast<std::size_t>(comm.local_size());
   IdBlocks::Ids ids;
   collectively(comm, "making a plan (shared nodes)", [&] {
@@ -87,7 +85,7 @@ inline std::vector<IndexRoutes> route_shared_nodes(const Communicator& comm,
     ids = fetch_ids(comm, given, no_node);
   });
   const IdBlocks blocks(comm, ids);
-  std::vector<std::map<int, std::vector<NodeHolder>>> by_keeper(ranks);
+  Vector<Map<int, Vector<NodeHolder>>> by_keeper(ranks);
   for (std::size_t local = 0; local < ranks; ++local) {
     std::int64_t index = 0;
     for (const std::int64_t id : ids[local]) {
@@ -96,24 +94,24 @@ inline std::vector<IndexRoutes> route_shared_nodes(const Communicator& comm,
       ++index;
     }
   }
-  const std::vector<std::vector<NodeHolder>> kept = deliver_lists(comm, by_keeper);
-  std::vector<std::map<int, std::vector<NodeLink>>> by_holder;
+  const Vector<Vector<NodeHolder>> kept = deliver_lists(comm, by_keeper);
+  Vector<Map<int, Vector<NodeLink>>> by_holder;
   comm.collectively([&] {
-    for (const std::vector<NodeHolder>& holders : kept) by_holder.push_back(link_holders(holders));
+    for (const Vector<NodeHolder>& holders : kept) by_holder.push_back(link_holders(holders));
   });
-  std::vector<IndexRoutes> routes;
-  for (const std::vector<NodeLink>& links : deliver_lists(comm, by_holder)) {
-    std::map<int, std::vector<std::int64_t>> sends;
-    std::map<int, std::vector<std::int64_t>> receives;
-    std::vector<std::int64_t> twins;
+  Vector<IndexRoutes> routes;
+  for (const Vector<NodeLink>& links : deliver_lists(comm, by_holder)) {
+    Map<int, Vector<std::int64_t>> sends;
+    Map<int, Vector<std::int64_t>> receives;
+    Vector<std::int64_t> twins;
     for (const auto& [index, other, kind] : links) {
       if (kind == NodeLink::Kind::twin) {
-        twins.insert(twins.end(), {index, other});
+        twins.append({index, other});
       } else {
         (kind == NodeLink::Kind::send ? sends : receives)[static_cast<int>(other)].push_back(index);
       }
     }
-    const auto shared_twins = std::make_shared<const std::vector<std::int64_t>>(std::move(twins));
+    const auto shared_twins = detail::shared<const Vector<std::int64_t>>(std::move(twins));
     const int rank = comm.rank(static_cast<int>(routes.size()));
     IndexRoutes own{.size = static_cast<std::int64_t>(ids[routes.size()].size())};
     for (auto& [peer, list] : sends) own.sends.emplace_back(peer, std::move(list));

@@ -1,15 +1,15 @@
 // What plans over index lists share.
 #pragma once
 
-#include <halocline/plan/plan.hpp>
 #include <halocline/mesh/any_span.hpp>
+#include <halocline/plan/plan.hpp>
 
 namespace halocline::detail {
 
 struct IndexRoutes;
 
 // With `combines`, see PlanSpec.
-PlanSpec describe_spans(const Communicator& comm, const std::vector<IndexRoutes>& routes, bool combines,
+PlanSpec describe_spans(const Communicator& comm, const Vector<IndexRoutes>& routes, bool combines,
                         const std::vector<AnySpan>& spans);
 // Throws unless a plan that is made again is given a map of its own communicator.
 void expect_map_of(const Plan& plan, const Communicator& of_map);
@@ -17,11 +17,11 @@ void expect_map_of(const Plan& plan, const Communicator& of_map);
 class SpanPlan : public Plan {
  protected:
   // Collective.
-  SpanPlan(const Communicator& comm, std::string_view kind, const std::vector<IndexRoutes>& routes,
-           bool combines, const std::vector<AnySpan>& spans, const PlanOptions& options);
+  SpanPlan(const Communicator& comm, std::string_view kind, const Vector<IndexRoutes>& routes, bool combines,
+           const std::vector<AnySpan>& spans, const PlanOptions& options);
 
   // Collective.
-  void replan_spans(const Communicator& of, const std::vector<IndexRoutes>& routes,
+  void replan_spans(const Communicator& of, const Vector<IndexRoutes>& routes,
                     const std::vector<AnySpan>& spans);
   void run(const Streams& streams, const std::vector<AnySpan>& spans, const Request& request);
 

@@ -1,9 +1,9 @@
 // The functions that span_plan.hpp declares.
 #pragma once
 
-#include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/mesh/index_routes.hpp>
 #include <halocline/detail/mesh/span_plan.hpp>
+#include <halocline/detail/plan/engine.hpp>
 
 namespace halocline::detail {
 
@@ -34,11 +34,11 @@ inline void add_span(const AnySpan& span, int local, const IndexRoutes& routes, 
   }
 }
 
-HALOCLINE_DEFINE PlanSpec describe_spans(const Communicator& comm, const std::vector<IndexRoutes>& routes,
-                               bool combines, const std::vector<AnySpan>& spans) {
+HALOCLINE_DEFINE PlanSpec describe_spans(const Communicator& comm, const Vector<IndexRoutes>& routes,
+                                         bool combines, const std::vector<AnySpan>& spans) {
   if (spans.empty() || spans.size() > max_arrays)
     misuse("a plan takes 1 to ", max_arrays, " arrays, not ", spans.size());
-  PlanSpec plan{.ranks = std::vector<RankSpec>(routes.size()), .combines = combines};
+  PlanSpec plan{.ranks = Vector<RankSpec>(routes.size()), .combines = combines};
   for (std::size_t number = 0; number < spans.size(); ++number) {
     const auto& [components, shifted, axis] = spans[number].options();
     spans[number].expect_in_place(number);
@@ -54,17 +54,17 @@ HALOCLINE_DEFINE PlanSpec describe_spans(const Communicator& comm, const std::ve
     if (axis && !shifted) misuse("array ", number, " has an axis, but is not shifted");
     if (shifted) check_shifted_axis(number, axis, type.size / size_of(type.scalar) * components.count());
     for (int local = 0; local < comm.local_size(); ++local) {
-      const IndexRoutes& own = routes[static_cast<std::size_t>(local)];
+      const IndexRoutes& own = routes[local];
       const std::int64_t given = spans[number].arrays()[local].bytes / type.size;
       const std::int64_t needed = checked_product(own.size, components.count());
       if (given != needed) {
-        misuse("array ", number, " of rank ", comm.rank(local), " has ", given,
-               " elements, but ", combines ? "" : "with its ghosts ", "needs ", needed,
+        misuse("array ", number, " of rank ", comm.rank(local), " has ", given, " elements, but ",
+               combines ? "" : "with its ghosts ", "needs ", needed,
                components.count() > 1 ? cat(" for ", components.count(), " components") : "",
-               given > needed ? ": give a subspan, or its components" : "",
- given > needed && !combines ? ", or give IndexMap::from_lists the size" : "");
+               given > needed ? ": give a subspan, or an AnySpan with components" : "",
+               given > needed && !combines ? ", or give IndexMap::from_lists the size" : "");
       }
-      add_span(spans[number], local, own, plan.ranks[static_cast<std::size_t>(local)]);
+      add_span(spans[number], local, own, plan.ranks[local]);
     }
   }
   return plan;
@@ -76,7 +76,7 @@ HALOCLINE_DEFINE void expect_map_of(const Plan& plan, const Communicator& of_map
 }
 
 HALOCLINE_DEFINE SpanPlan::SpanPlan(const Communicator& comm, std::string_view kind,
-                                    const std::vector<IndexRoutes>& routes, bool combines,
+                                    const Vector<IndexRoutes>& routes, bool combines,
                                     const std::vector<AnySpan>& spans, const PlanOptions& options)
     : Plan(comm, kind, options,
            [&] {
@@ -85,7 +85,7 @@ HALOCLINE_DEFINE SpanPlan::SpanPlan(const Communicator& comm, std::string_view k
            }),
       planned_(spans) {}
 
-HALOCLINE_DEFINE void SpanPlan::replan_spans(const Communicator& of, const std::vector<IndexRoutes>& routes,
+HALOCLINE_DEFINE void SpanPlan::replan_spans(const Communicator& of, const Vector<IndexRoutes>& routes,
                                              const std::vector<AnySpan>& spans) {
   remake([&] {
     expect_map_of(*this, of);

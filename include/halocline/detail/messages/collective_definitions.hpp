@@ -3,6 +3,7 @@
 
 #include <halocline/detail/context/context.hpp>
 #include <halocline/detail/messages/collective.hpp>
+#include <halocline/detail/plan/parts.hpp>
 
 namespace halocline::detail {
 

@@ -1,7 +1,8 @@
 // The functions that gather.hpp declares.
 #pragma once
 
-#include <halocline/detail/mpi/setup_message.hpp>
+#include <halocline/detail/context/context.hpp>
+#include <halocline/detail/plan/parts.hpp>
 #include <halocline/plan/gather.hpp>
 
 namespace halocline::detail {
@@ -9,16 +10,16 @@ namespace halocline::detail {
 HALOCLINE_DEFINE std::vector<std::size_t> gather_counts(const Communicator& comm,
                                                         const PerRank<std::size_t>& counts, int root) {
   require_same(comm, "making a gather", "the root of a gather", cat(root));
-  std::vector<SetupMessage> messages;
+  Vector<SetupMessage> messages;
   comm.collectively([&] {
     expect_root(comm, root);
     expect_per_rank("a count", counts.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local)
-      messages.emplace_back(SetupMessage{.from = comm.rank(local), .to = root})
+      messages.push_back(SetupMessage{.from = comm.rank(local), .to = root})
           .put(static_cast<std::size_t>(checked_count("the count", counts[local])));
   });
   std::vector<std::size_t> all;
-  for (SetupMessage& message : exchange_setup_messages(comm, std::move(messages)))
+  for (SetupMessage& message : group_of(comm).exchange(std::move(messages)))
     all.push_back(message.take<std::size_t>());
   return all;
 }

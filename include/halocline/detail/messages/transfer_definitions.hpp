@@ -9,19 +9,21 @@ namespace halocline {
 namespace detail {
 
 // `array` comes with the address of the view, and is narrowed to the memory that the box spans.
-inline void add_box_message(const std::vector<MessageAxis>& axes, Part like, Array& array,
-                            std::vector<Part>& parts) {
-  std::vector<int> order;
+inline void add_box_message(const Vector<MessageAxis>& axes, Part like, Array& array, Vector<Part>& parts) {
+  Vector<int> order;
   for (const MessageAxis& axis : axes) order.push_back(axis.walked);
   expect_permutation(order);
   const auto is_empty = [](const MessageAxis& axis) { return axis.cells.empty(); };
-  if (std::any_of(axes.begin(), axes.end(), is_empty)) return parts.push_back(like);
+  if (std::any_of(axes.begin(), axes.end(), is_empty)) {
+    parts.push_back(like);
+    return;
+  }
   StridedBox box;
-  std::vector<std::int64_t> extents;
+  Vector<std::int64_t> extents;
   std::int64_t lowest = 0;
   std::int64_t span = 1;
   for (const int number : order) {
-    const auto& [cells, of_view, stride, reversed, walked] = axes[static_cast<std::size_t>(number)];
+    const auto& [cells, of_view, stride, reversed, walked] = axes[number];
     if (intersect(cells, of_view) != cells) {
       misuse("on axis ", number, " its box goes from ", cells.begin[0], " to ", cells.end[0],
              ", but its view from ", of_view.begin[0], " to ", of_view.end[0]);
@@ -42,8 +44,8 @@ inline void add_box_message(const std::vector<MessageAxis>& axes, Part like, Arr
 }
 
 // Nothing for an empty message. Its box has been checked.
-inline std::optional<Footprint> footprint_of(const Array& array, const std::vector<MessageAxis>& axes) {
-  std::vector<Axis> lattice;
+inline std::optional<Footprint> footprint_of(const Array& array, const Vector<MessageAxis>& axes) {
+  Vector<Axis> lattice;
   std::int64_t first = 0;
   if (axes.empty()) lattice.push_back({array.bytes / array.type.size, 1});
   for (const MessageAxis& axis : axes) {
@@ -76,14 +78,14 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
                                                      const std::vector<Message>& messages) {
   const auto ranks = static_cast<std::size_t>(comm.local_size());
   detail::PlanSpec plan{
-      .ranks = std::vector<detail::RankSpec>(ranks), .fixed = true, .array_name = "message"};
-  std::vector<detail::Access> accesses;
+      .ranks = detail::Vector<detail::RankSpec>(ranks), .fixed = true, .array_name = "message"};
+  detail::Vector<detail::Access> accesses;
   for (std::size_t number = 0; number < messages.size(); ++number) {
     const Message& message = messages[number];
     const Address& address = message.address_;
     const std::size_t local = detail::local_end(comm, address, message.is_send_);
     detail::RankSpec& spec = plan.ranks[local];
-    std::vector<detail::Part>& parts = message.is_send_ ? spec.sends : spec.receives;
+    detail::Vector<detail::Part>& parts = message.is_send_ ? spec.sends : spec.receives;
     detail::Array array = message.array_;
     detail::Part part = detail::contiguous_part(message.is_send_ ? *address.to : *address.from, address.key,
                                                 static_cast<int>(spec.arrays.size()), array.type.size, 0,
@@ -94,8 +96,11 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
       if (message.sign_ != 1 && (message.sign_ != -1 || !message.is_send_))
         detail::misuse("it has the sign ", message.sign_, ", but that must be 1, or -1 for a send");
       part.negated = message.sign_ < 0 ? detail::Part::all_numbers : 0;
-      message.axes_.empty() ? parts.push_back(part)
-                            : detail::add_box_message(message.axes_, part, array, parts);
+      if (message.axes_.empty()) {
+        parts.push_back(part);
+      } else {
+        detail::add_box_message(message.axes_, part, array, parts);
+      }
     } catch (const UsageError& error) {
       detail::misuse("message ", number, " of rank ", comm.rank(static_cast<int>(local)), ": ", error.what());
     }
@@ -112,7 +117,7 @@ HALOCLINE_DEFINE detail::PlanSpec Transfer::describe(const Communicator& comm,
 }
 
 HALOCLINE_DEFINE void Transfer::claim(const std::vector<Message>& messages) {
-  const auto holders = std::make_shared<std::vector<std::uint64_t>>();
+  const auto holders = detail::shared<detail::Vector<std::uint64_t>>();
   claims_.clear();
   changes_seen_.reset();
   for (const Message& message : messages) claims_.emplace_back(message.claims_).list_holders(*holders);

@@ -4,7 +4,6 @@
 #include <halocline/core/error.hpp>
 
 #include <cstring>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -12,7 +11,7 @@ namespace halocline::detail {
 struct SetupMessage {
   int from = 0;
   int to = 0;
-  std::vector<char> bytes{};
+  Vector<char> bytes{};
   std::size_t taken = 0;
 
   template <class T>
@@ -22,7 +21,7 @@ struct SetupMessage {
   }
 
   template <class T>
-  void put_all(const std::vector<T>& values) {
+  void put_all(const Vector<T>& values) {
     put(values.size());
     append(values.data(), values.size() * sizeof(T));
   }
@@ -35,8 +34,8 @@ struct SetupMessage {
   }
 
   template <class T>
-  std::vector<T> take_all() {
-    std::vector<T> values(take<std::size_t>());
+  Vector<T> take_all() {
+    Vector<T> values(take<std::size_t>());
     extract(values.data(), values.size() * sizeof(T));
     return values;
   }

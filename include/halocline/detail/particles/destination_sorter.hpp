@@ -14,14 +14,14 @@ class DestinationSorter {
   DestinationSorter(Device device, int rank, int ranks) : device_(device), rank_(rank), ranks_(ranks) {}
 
   // A list for each rank that gets particles, this one first. Lists of earlier calls stay valid.
-  std::vector<SharedList> sort(Span<const int> destinations) {
+  Vector<SharedList> sort(Span<const int> destinations) {
     pass_ = {};
     pass_.particles = checked_count("the size of a list", destinations.size());
     if (pass_.particles == 0) return {};
     pass_.destinations = bring(destinations);
     pass_.rank = rank_;
     pass_.ranks = ranks_;
-    const std::vector<int> peers = find_peers();
+    const Vector<int> peers = find_peers();
     return list(peers, count(static_cast<std::int64_t>(peers.size())));
   }
 
@@ -39,15 +39,15 @@ class DestinationSorter {
   }
 
   // The destination of each bucket.
-  std::vector<int> find_peers() {
+  Vector<int> find_peers() {
     pass_.chunk_size = shortest_chunk;
     pass_.buckets = zeroed<int>(buckets_, ranks_ + 1);
     run(Kind::mark, chunks());
-    std::vector<int> buckets = download(device_, pass_.buckets, ranks_ + 1);
+    Vector<int> buckets = download(device_, pass_.buckets, ranks_ + 1);
     if (buckets.back() != 0) refuse();
-    std::vector<int> peers{rank_};
+    Vector<int> peers{rank_};
     for (int to = 0; to < ranks_; ++to) {
-      int& bucket = buckets[static_cast<std::size_t>(to)];
+      int& bucket = buckets[to];
       if (bucket == 0) continue;
       bucket = static_cast<int>(peers.size());
       peers.push_back(to);
@@ -57,7 +57,7 @@ class DestinationSorter {
   }
 
   void refuse() const {
-    const std::vector<int> all = download(device_, pass_.destinations, pass_.particles);
+    const Vector<int> all = download(device_, pass_.destinations, pass_.particles);
     const auto wrong = std::find_if(all.begin(), all.end(),
                                     [&](int to) { return to != discarded && (to < 0 || to >= ranks_); });
     misuse("particle ", wrong - all.begin(), " of rank ", rank_, " is to go to rank ", *wrong,
@@ -65,7 +65,7 @@ class DestinationSorter {
   }
 
   // Where each group begins in the list, and then where the last one ends.
-  std::vector<std::int64_t> count(std::int64_t buckets) {
+  Vector<std::int64_t> count(std::int64_t buckets) {
     // With many buckets, longer chunks keep the counters fewer than the particles.
     pass_.chunk_size = std::max(shortest_chunk, 4 * buckets);
     pass_.row_size = round_up(chunks(), SortingPass::group_size);
@@ -74,24 +74,24 @@ class DestinationSorter {
     pass_.groups = zeroed<std::int64_t>(groups_, groups + 1);
     run(Kind::count, chunks());
     run(Kind::scan, groups);
-    std::vector<std::int64_t> begins = download(device_, pass_.groups, groups + 1);
+    Vector<std::int64_t> begins = download(device_, pass_.groups, groups + 1);
     std::exclusive_scan(begins.begin(), begins.end(), begins.begin(), std::int64_t{0});
     return begins;
   }
 
-  std::vector<SharedList> list(const std::vector<int>& peers, const std::vector<std::int64_t>& begins) {
+  Vector<SharedList> list(const Vector<int>& peers, const Vector<std::int64_t>& begins) {
     pass_.list = free_list(begins.back());
     upload_groups(begins);
     run(Kind::scatter, chunks());
-    std::vector<SharedList> lists;
-    std::vector<std::int64_t> ends;
+    Vector<SharedList> lists;
+    Vector<std::int64_t> ends;
     const auto groups_in_row = static_cast<std::size_t>(pass_.row_size / SortingPass::group_size);
     for (std::size_t bucket = 0; bucket < peers.size(); ++bucket) {
       const std::int64_t begin = begins[bucket * groups_in_row];
       const std::int64_t end = begins[(bucket + 1) * groups_in_row];
       if (begin == end) continue;
       lists.emplace_back(peers[bucket], DeviceList{list_.allocation(), pass_.list + begin, end - begin});
-      ends.insert(ends.end(), {begin, end - 1});
+      ends.append({begin, end - 1});
     }
     upload_groups(ends);
     run(Kind::look_up, std::ssize(ends));
@@ -112,7 +112,7 @@ class DestinationSorter {
     return reinterpret_cast<std::int64_t*>(list_.reserve(device_, bytes));
   }
 
-  void upload_groups(const std::vector<std::int64_t>& values) {
+  void upload_groups(const Vector<std::int64_t>& values) {
     synchronize(device_, {});
     groups_.upload(device_, {}, values);
     pass_.groups = reinterpret_cast<std::int64_t*>(groups_.data());

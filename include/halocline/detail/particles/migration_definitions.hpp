@@ -11,9 +11,9 @@ static_assert(discard == discarded);
 HALOCLINE_DEFINE MigrationRoutes::MigrationRoutes(const Communicator& comm,
                                                   const PerRank<Span<const int>>& destinations,
                                                   const MigrationRoutes* earlier)
-    : sorters_(earlier != nullptr ? earlier->sorters_ : std::make_shared<std::vector<DestinationSorter>>()) {
-  std::vector<IndexRoutes> routes(static_cast<std::size_t>(comm.local_size()));
-  std::vector<std::optional<SharedList>> staying(routes.size());
+    : sorters_(earlier != nullptr ? earlier->sorters_ : shared<Vector<DestinationSorter>>()) {
+  Vector<IndexRoutes> routes(static_cast<std::size_t>(comm.local_size()));
+  Vector<std::optional<SharedList>> staying(routes.size());
   collectively(comm, "planning a Migration", [&] {
     expect_per_rank("a list of destinations", destinations.size(), comm.local_size());
     for (int local = 0; local < comm.local_size(); ++local) {
@@ -30,20 +30,20 @@ HALOCLINE_DEFINE MigrationRoutes::MigrationRoutes(const Communicator& comm,
   });
   append_arrivals(comm, routes);
   for (int local = 0; local < comm.local_size(); ++local) {
-    IndexRoutes& own = routes[static_cast<std::size_t>(local)];
-    Counts& counts = counts_.emplace_back(Counts{.before = destinations[local].size(),
-                                                 .arriving = static_cast<std::size_t>(own.received),
-                                                 .after = static_cast<std::size_t>(own.size)});
+    IndexRoutes& own = routes[local];
+    Counts& counts = counts_.push_back(Counts{.before = destinations[local].size(),
+                                              .arriving = static_cast<std::size_t>(own.received),
+                                              .after = static_cast<std::size_t>(own.size)});
     for (const SharedList& list : own.sends) counts.leaving += static_cast<std::size_t>(list.size());
-    if (std::optional<SharedList>& list = staying[static_cast<std::size_t>(local)]) {
+    if (std::optional<SharedList>& list = staying[local]) {
       own.arrivals.push_back({list->rank, 0, list->size()});
       own.sends.push_back(std::move(*list));
     }
   }
-  routes_ = std::make_shared<const std::vector<IndexRoutes>>(std::move(routes));
+  routes_ = shared<const Vector<IndexRoutes>>(std::move(routes));
 }
 
-HALOCLINE_DEFINE PlanSpec MigrationRoutes::describe(const std::vector<Array>& kinds) const {
+HALOCLINE_DEFINE PlanSpec MigrationRoutes::describe(const Vector<Array>& kinds) const {
   PlanSpec plan;
   const int count = static_cast<int>(kinds.size());
   for (std::size_t local = 0; local < counts_.size(); ++local) {
@@ -70,17 +70,17 @@ inline std::shared_ptr<const Tenure> buffer_of(const Array& array) {
 HALOCLINE_DEFINE void MovedArrays::expect_none_of(const std::string& name,
                                                   std::initializer_list<Array> arrays) const {
   for (const Array& array : arrays) {
-    if (tenures_.empty() || std::count(tenures_.begin(), tenures_.end(), buffer_of(array)) == 0) continue;
+    if (tenures_.empty() || !tenures_.contains(buffer_of(array))) continue;
     misuse("plan '", name, "' has already moved the particles of array ", &array - arrays.begin(),
            ": call replan() with their next destinations");
   }
 }
 
 HALOCLINE_DEFINE void MovedArrays::add(std::initializer_list<Array> arrays) {
-  std::erase_if(tenures_, [](const std::shared_ptr<const Tenure>& tenure) { return tenure->ended.load(); });
+  tenures_.erase_if([](const std::shared_ptr<const Tenure>& tenure) { return tenure->ended.load(); });
   for (const Array& array : arrays) {
     const std::shared_ptr<const Tenure> tenure = buffer_of(array);
-    if (tenure && std::count(tenures_.begin(), tenures_.end(), tenure) == 0) tenures_.push_back(tenure);
+    if (tenure && !tenures_.contains(tenure)) tenures_.push_back(tenure);
   }
 }
 

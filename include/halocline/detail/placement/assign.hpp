@@ -2,19 +2,19 @@
 #pragma once
 
 #include <halocline/core/config.hpp>
+#include <halocline/detail/core/vector.hpp>
 
 #include <cstddef>
 #include <string>
-#include <vector>
 
 namespace halocline::detail {
 
 // The UUIDs that one process may use, in its own order. Empty for a process that takes no GPU.
-using Candidates = std::vector<std::string>;
+using Candidates = Vector<std::string>;
 
 // For a process that knows only its place on the node: positions in its candidates.
-inline std::vector<int> deal_gpus(int place, int gpus_per_process, int candidates) {
-  std::vector<int> picks;
+inline Vector<int> deal_gpus(int place, int gpus_per_process, int candidates) {
+  Vector<int> picks;
   for (long long k = 0; k < gpus_per_process; ++k) {
     picks.push_back(static_cast<int>((k + (static_cast<long long>(place) * gpus_per_process)) % candidates));
   }
@@ -25,9 +25,9 @@ inline std::vector<int> deal_gpus(int place, int gpus_per_process, int candidate
 // deal_gpus(); otherwise an earlier rank moves aside if that frees a GPU for a later one.
 class GpuAssignment {
  public:
-  GpuAssignment(const std::vector<Candidates>& processes, const std::vector<int>& gpus_wanted) {
+  GpuAssignment(const Vector<Candidates>& processes, const Vector<int>& gpus_wanted) {
     for (const Candidates& candidates : processes) {
-      std::vector<int>& gpus = gpus_of_.emplace_back();
+      Vector<int>& gpus = gpus_of_.emplace_back();
       for (const std::string& uuid : candidates) gpus.push_back(number_of(uuid));
     }
     load_.resize(uuids_.size());
@@ -38,8 +38,8 @@ class GpuAssignment {
   }
 
   // Positions in that process's candidates, one for each of its ranks.
-  std::vector<int> picks(std::size_t process) const {
-    std::vector<int> out;
+  Vector<int> picks(std::size_t process) const {
+    Vector<int> out;
     for (const Choice& choice : choices_) {
       if (choice.process == process) out.push_back(choice.pick);
     }
@@ -64,15 +64,15 @@ class GpuAssignment {
   void add_rank(std::size_t process) {
     choices_.push_back({process, -1});
     for (int limit = 1;; ++limit) {
-      std::vector<char> tried(uuids_.size());
+      Vector<char> tried(uuids_.size());
       if (place(choices_.size() - 1, limit, tried)) return;
     }
   }
 
   // An augmenting path, as in bipartite matching, to a GPU with fewer than `limit` ranks.
   // NOLINTNEXTLINE(misc-no-recursion): no deeper than the node has GPUs
-  bool place(std::size_t rank, int limit, std::vector<char>& tried) {
-    const std::vector<int>& gpus = gpus_of_[choices_[rank].process];
+  bool place(std::size_t rank, int limit, Vector<char>& tried) {
+    const Vector<int>& gpus = gpus_of_[choices_[rank].process];
     const int count = static_cast<int>(gpus.size());
     for (int pick = 0; pick < count; ++pick) {
       if (tried[gpus[pick]] == 0 && load_[gpus[pick]] < limit) return move(rank, pick);
@@ -99,10 +99,10 @@ class GpuAssignment {
     return true;
   }
 
-  std::vector<std::string> uuids_;
-  std::vector<std::vector<int>> gpus_of_;  // each process's candidates, as positions in uuids_
-  std::vector<int> load_;
-  std::vector<Choice> choices_;
+  Vector<std::string> uuids_;
+  Vector<Vector<int>> gpus_of_;  // each process's candidates, as positions in uuids_
+  Vector<int> load_;
+  Vector<Choice> choices_;
 };
 
 }  // namespace halocline::detail

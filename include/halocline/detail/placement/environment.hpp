@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/core/config.hpp>
+#include <halocline/detail/core/vector.hpp>
 
 #include <unistd.h>
 
@@ -10,15 +11,14 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace halocline::detail {
 
 inline constexpr std::string_view blanks = " \t\r\n";
 
 // The non-empty pieces of text between any of the separators.
-inline std::vector<std::string> split_words(std::string_view text, std::string_view separators) {
-  std::vector<std::string> words;
+inline Vector<std::string> split_words(std::string_view text, std::string_view separators) {
+  Vector<std::string> words;
   for (std::size_t begin = text.find_first_not_of(separators); begin != std::string_view::npos;) {
     const std::size_t end = text.find_first_of(separators, begin);
     words.emplace_back(text.substr(begin, end - begin));
@@ -57,10 +57,10 @@ inline int parse_natural(std::string_view text) {
 class Environment {
  public:
   // Each entry is NAME=value.
-  explicit Environment(std::vector<std::string> entries) : entries_(std::move(entries)) {}
+  explicit Environment(Vector<std::string> entries) : entries_(std::move(entries)) {}
 
   static Environment of_process() {
-    std::vector<std::string> entries;
+    Vector<std::string> entries;
     for (char* const* entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
       entries.emplace_back(*entry);
     }
@@ -82,8 +82,8 @@ class Environment {
   // -1 if the variable is unset or no natural number.
   int number(std::string_view name) const { return parse_natural(get(name).value_or("")); }
 
-  std::vector<std::string> names_starting(std::string_view prefix) const {
-    std::vector<std::string> names;
+  Vector<std::string> names_starting(std::string_view prefix) const {
+    Vector<std::string> names;
     for (const std::string& entry : entries_) {
       if (entry.starts_with(prefix)) names.push_back(entry.substr(0, entry.find('=')));
     }
@@ -91,7 +91,7 @@ class Environment {
   }
 
  private:
-  std::vector<std::string> entries_;
+  Vector<std::string> entries_;
 };
 
 }  // namespace halocline::detail

@@ -9,14 +9,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace halocline::detail {
 
 struct Grant {
-  std::string setting;           // NAME=value, for messages
-  std::vector<std::string> ids;  // each once
-  bool by_minor = false;         // the ids count /dev/nvidiaN, not nvidia-smi's rows
+  std::string setting;      // NAME=value, for messages
+  Vector<std::string> ids;  // each once
+  bool by_minor = false;    // the ids count /dev/nvidiaN, not nvidia-smi's rows
 };
 
 inline bool is_uuid(std::string_view id) {
@@ -72,7 +71,7 @@ inline std::optional<Grant> find_grant(const Environment& environment) {
 }
 
 // Where the driver does not number a GPU, its place among the visible ones is the best guess.
-inline int grant_number(const VisibleGpu& gpu, const std::vector<VisibleGpu>& visible, bool by_minor) {
+inline int grant_number(const VisibleGpu& gpu, const Vector<VisibleGpu>& visible, bool by_minor) {
   if (by_minor && gpu.minor >= 0) return gpu.minor;
   if (gpu.host_index >= 0) return gpu.host_index;
   int before = 0;
@@ -81,12 +80,12 @@ inline int grant_number(const VisibleGpu& gpu, const std::vector<VisibleGpu>& vi
 }
 
 struct UsableGpus {
-  std::vector<VisibleGpu> gpus;
+  Vector<VisibleGpu> gpus;
   std::string source;   // what selected them, or why none is left
   std::string warning;  // empty if all is well
 };
 
-inline UsableGpus usable_gpus(const Environment& environment, const std::vector<VisibleGpu>& visible) {
+inline UsableGpus usable_gpus(const Environment& environment, const Vector<VisibleGpu>& visible) {
   const auto mask = environment.get("CUDA_VISIBLE_DEVICES");
   const auto grant = find_grant(environment);
   if (!grant) {
@@ -98,7 +97,7 @@ inline UsableGpus usable_gpus(const Environment& environment, const std::vector<
                   "job's; ask for GPUs in the job script, or for whole nodes"
                 : ""};
   }
-  std::vector<VisibleGpu> granted;
+  Vector<VisibleGpu> granted;
   for (const VisibleGpu& gpu : visible) {
     const int number = grant_number(gpu, visible, grant->by_minor);
     bool named = false;

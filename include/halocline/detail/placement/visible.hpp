@@ -2,11 +2,11 @@
 #pragma once
 
 #include <halocline/detail/core/text.hpp>
+#include <halocline/detail/core/vector.hpp>
 #include <halocline/detail/placement/environment.hpp>
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -20,8 +20,8 @@ struct VisibleGpu {
 };
 
 // The entries of CUDA_VISIBLE_DEVICES that CUDA reads: it stops at the first that can name no GPU.
-inline std::vector<std::string> visible_entries(std::string_view list) {
-  std::vector<std::string> entries;
+inline Vector<std::string> visible_entries(std::string_view list) {
+  Vector<std::string> entries;
   while (!list.empty()) {
     const std::size_t comma = list.find(',');
     const std::string_view entry = trimmed(list.substr(0, comma));

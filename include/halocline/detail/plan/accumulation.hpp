@@ -10,15 +10,14 @@ namespace halocline::detail {
 class Accumulation {
  public:
   void assign(Device device, Stream stream, const PlanSpec& plan, std::size_t local,
-              const std::vector<Contribution>& contributions, const std::byte* buffer) {
-    const std::vector<Array>& arrays = plan.ranks[local].arrays;
+              const Vector<Contribution>& contributions, const std::byte* buffer) {
+    const Vector<Array>& arrays = plan.ranks[local].arrays;
     const bool all_reduce = plan.collective.has_value();
-    std::vector<std::vector<Contribution>> by_array(arrays.size());
-    for (const Contribution& each : contributions)
-      by_array[static_cast<std::size_t>(each.part->region.array)].push_back(each);
-    std::vector<Combine> tasks;
-    std::vector<std::int64_t> lists;
-    std::vector<ListPlaces> places;  // by task
+    Vector<Vector<Contribution>> by_array(arrays.size());
+    for (const Contribution& each : contributions) by_array[each.part->region.array].push_back(each);
+    Vector<Combine> tasks;
+    Vector<std::int64_t> lists;
+    Vector<ListPlaces> places;  // by task
     for (std::size_t array = 0; array < arrays.size(); ++array) {
       if (by_array[array].empty()) continue;
       const ElementType& type = arrays[array].type;
@@ -61,7 +60,7 @@ class Accumulation {
 
  private:
   // Pairs of offsets in bytes, sorted. The first is that of an element in its array.
-  using Offsets = std::vector<std::pair<std::int64_t, std::int64_t>>;
+  using Offsets = Vector<std::pair<std::int64_t, std::int64_t>>;
 
   struct Arrivals {
     bool replace;   // the old values of their elements do not count
@@ -77,7 +76,7 @@ class Accumulation {
     std::int64_t twins = 0;
   };
 
-  static Offsets twins_of(const std::vector<Contribution>& contributions, std::int64_t element_size) {
+  static Offsets twins_of(const Vector<Contribution>& contributions, std::int64_t element_size) {
     Offsets twins;
     for (const auto& [part, offset] : contributions) {
       for (std::size_t i = 0; part->twins && i < part->twins->size(); i += 2) {
@@ -90,7 +89,7 @@ class Accumulation {
   }
 
   // What arrives for the elements that keep their old values, and for those that do not.
-  static std::array<Arrivals, 2> sort_arrivals(const std::vector<Contribution>& contributions,
+  static std::array<Arrivals, 2> sort_arrivals(const Vector<Contribution>& contributions,
                                                std::int64_t element_size, bool all_replace) {
     Offsets moves;
     Offsets old_values;
@@ -116,11 +115,10 @@ class Accumulation {
     return {std::move(first), std::move(second)};
   }
 
-  static ListPlaces append_lists(const Offsets& moves, const Offsets& twins,
-                                 std::vector<std::int64_t>& lists) {
+  static ListPlaces append_lists(const Offsets& moves, const Offsets& twins, Vector<std::int64_t>& lists) {
     ListPlaces places{.targets = std::ssize(lists)};
-    std::vector<std::int64_t> firsts;
-    std::vector<std::int64_t> first_twins;
+    Vector<std::int64_t> firsts;
+    Vector<std::int64_t> first_twins;
     auto twin = twins.begin();
     for (std::size_t i = 0; i < moves.size(); ++i) {
       if (i > 0 && moves[i].first == moves[i - 1].first) continue;
@@ -132,11 +130,11 @@ class Accumulation {
     firsts.push_back(std::ssize(moves));
     if (!twins.empty()) first_twins.push_back(std::ssize(twins));
     places.firsts = std::ssize(lists);
-    lists.insert(lists.end(), firsts.begin(), firsts.end());
+    lists.append(firsts);
     places.sources = std::ssize(lists);
     for (const auto& [target, source] : moves) lists.push_back(source);
     places.first_twins = std::ssize(lists);
-    lists.insert(lists.end(), first_twins.begin(), first_twins.end());
+    lists.append(first_twins);
     places.twins = std::ssize(lists);
     for (const auto& [target, other] : twins) lists.push_back(other);
     return places;

@@ -68,7 +68,7 @@ class ArraySlots {
     std::array<CheckedMemory, 4> known{};
     std::size_t checks = 0;
   };
-  std::vector<Slot> slots_;
+  Vector<Slot> slots_;
 };
 
 }  // namespace halocline::detail

@@ -68,11 +68,11 @@ class CallCheck {
   // A sequence that the calls in one direction belong to.
   struct Entry {
     std::shared_ptr<CallSequence> sequence;
-    std::vector<CallPartner*> sources{};  // without which such a call cannot end
-    std::uint64_t departure = 0;          // the position of one that has begun, and not come to end()
+    Vector<CallPartner*> sources{};  // without which such a call cannot end
+    std::uint64_t departure = 0;     // the position of one that has begun, and not come to end()
   };
 
-  std::vector<Entry>& list_of(Direction direction, bool captured) {
+  Vector<Entry>& list_of(Direction direction, bool captured) {
     return lists_[(direction == Direction::forward ? 0U : 1U) + (captured ? 2U : 0U)];
   }
 
@@ -104,7 +104,7 @@ class CallCheck {
   [[gnu::noinline]] void note_dues(const PreparedPlan& plan, gpu::StreamId id) {
     const bool is_over = plan.route.first_with(&TransportEntry::blocks_host, false) == nullptr;
     has_departed_ = false;
-    for (std::vector<Entry>& list : lists_) {
+    for (Vector<Entry>& list : lists_) {
       for (Entry& entry : list) {
         const std::uint64_t position = std::exchange(entry.departure, 0);
         for (CallPartner* source : entry.sources) {
@@ -119,7 +119,7 @@ class CallCheck {
   [[gnu::noinline]] void list_sequences(const PreparedPlan& plan, Direction direction, bool captured) {
     const Context& context = *plan.context;
     const ProcessGroup& group = context.group;
-    std::vector<Entry>& list = list_of(direction, captured);
+    Vector<Entry>& list = list_of(direction, captured);
     const auto add = [&](const std::string& name, bool is_lasting, int process, bool is_source) {
       if (process == group.process()) return;
       const std::shared_ptr<CallSequence> sequence = ledger_->sequence(hash_text(name, captured ? 1 : 2));
@@ -143,7 +143,7 @@ class CallCheck {
     }
     const std::string own_name = cat("plan ", plan.watch->number, " set-up ", set_ups_);
     for (int local = 0; local < context.local_size(); ++local) {
-      for (const Link& link : plan.checked.links[static_cast<std::size_t>(local)]) {
+      for (const Link& link : plan.checked.links[local]) {
         const int own = context.rank(local);
         const int process = group.process_of(link.peer.rank);
         const bool sends = !link.outgoing(plan.checked.spec, direction).parts.empty();
@@ -161,7 +161,7 @@ class CallCheck {
 
   CallLedger* ledger_ = nullptr;  // null if no call of this plan can be taken for another
   std::shared_ptr<void> title_;
-  std::array<std::vector<Entry>, 4> lists_;
+  std::array<Vector<Entry>, 4> lists_;
   std::uint32_t first_code_ = 0;
   std::uint32_t forward_kind_ = 0;
   bool forward_has_op_ = false;

@@ -10,13 +10,15 @@ namespace halocline::detail {
 template <class Runner>
 class CapturedCalls final : public CapturedPlan {
  public:
+  explicit CapturedCalls(Runner& engine) : engine_(engine), set_up_(engine.set_ups()) {}
+
   // The entry of `engine` in `recording`, which is added if there is none.
   static CapturedCalls& in(Recording& recording, Runner& engine) {
-    for (const std::unique_ptr<CapturedPlan>& plan : recording.plans) {
+    for (const std::shared_ptr<CapturedPlan>& plan : recording.plans) {
       auto& calls = static_cast<CapturedCalls&>(*plan);
       if (&calls.engine_ == &engine) return calls;
     }
-    return static_cast<CapturedCalls&>(*recording.plans.emplace_back(new CapturedCalls(engine)));
+    return static_cast<CapturedCalls&>(*recording.plans.push_back(shared<CapturedCalls>(engine)));
   }
 
   // The ranks of a process with several may be in different graphs, which must be free to run side by side.
@@ -44,8 +46,6 @@ class CapturedCalls final : public CapturedPlan {
   }
 
  private:
-  explicit CapturedCalls(Runner& engine) : engine_(engine), set_up_(engine.set_ups()) {}
-
   template <class Visit>
   void for_each_rank(Visit visit) const {
     for (unsigned left = ranks_; left != 0; left &= left - 1) visit(__builtin_ctz(left));
@@ -53,7 +53,7 @@ class CapturedCalls final : public CapturedPlan {
 
   Runner& engine_;
   std::uint64_t set_up_;
-  std::vector<Request> requests_;
+  Vector<Request> requests_;
   unsigned ranks_ = 0;  // a bit for each local one
 };
 

@@ -10,8 +10,8 @@ namespace halocline::detail {
 // All lists go by local rank.
 struct CheckedPlan {
   PlanSpec spec;
-  std::vector<std::vector<Link>> links;
-  std::vector<Bases> bases;  // the arrays of the set-up
+  Vector<Vector<Link>> links;
+  Vector<Bases> bases;  // the arrays of the set-up
 };
 
 // The checks of a plan's arrays and parts that need no other rank. The result has no links yet.
@@ -20,7 +20,7 @@ inline CheckedPlan check_arrays(const Context& context, PlanSpec described, bool
   CheckedPlan plan{std::move(described), {}, {}};
   expect_per_rank("a list of messages", static_cast<int>(plan.spec.ranks.size()), context.local_size());
   for (int local = 0; local < context.local_size(); ++local) {
-    RankSpec& spec = plan.spec.ranks[static_cast<std::size_t>(local)];
+    RankSpec& spec = plan.spec.ranks[local];
     const auto refuse = [&](const std::string& problem) {
       misuse(name, ": rank ", context.rank(local), " ", problem);
     };

@@ -11,15 +11,13 @@
 namespace halocline::detail {
 
 // A pattern with state that kernels use derives from it, so that a graph keeps that state alive too.
-class Engine : public std::enable_shared_from_this<Engine> {
+class Engine : public std::enable_shared_from_this<Engine>, Immovable {
  public:
   // Collective. prepare() must follow.
   Engine(const std::shared_ptr<Context>& context, std::string_view kind, const PlanOptions& options)
       : plan_(context, kind, agree_on_options(*context, kind, options)) {}
 
   ~Engine() { await_kernels(); }
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
 
   [[nodiscard]] const std::shared_ptr<Context>& context() const { return plan_.context; }
   [[nodiscard]] const PlanSpec& spec() const { return plan_.checked.spec; }
@@ -27,10 +25,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   [[nodiscard]] const PlanCounters& counters() const { return counters_; }
   [[nodiscard]] bool was_captured() const { return was_captured_; }
   [[nodiscard]] PreparedPlan& prepared() { return plan_; }
-  [[nodiscard]] const Bases& bases(int local) const { return bases_[static_cast<std::size_t>(local)]; }
+  [[nodiscard]] const Bases& bases(int local) const { return bases_[local]; }
 
   // Collective. Makes the plan, or makes it again; see Planner::prepare.
-  void prepare(const std::function<PlanSpec()>& describe) {
+  void prepare(FunctionRef<PlanSpec()> describe) {
     const bool again = !slots_.empty();
     Planner::prepare(plan_, [&] {
       if (started_ != nullptr) expect_idle();
@@ -48,7 +46,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // Gives the next exchange the arrays of a local rank.
   void bind(int local, Span<const Array> arrays) {
     expect_idle();
-    const std::size_t planned = slots_[static_cast<std::size_t>(local)].size();
+    const std::size_t planned = slots_[local].size();
     if (arrays.size() != planned)
       misuse(plan_.title, " was made for ", planned, " arrays, but was given ", arrays.size());
     for (std::size_t i = 0; i < planned; ++i) bind_one(local, i, arrays[i]);
@@ -56,14 +54,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   void bind_one(int local, std::size_t number, const Array& array) {
     expect_idle();
-    const bool plain =
-        slots_[static_cast<std::size_t>(local)].check(*plan_.context, local, number, array, plan_.title);
+    const bool plain = slots_[local].check(*plan_.context, local, number, array, plan_.title);
     if (!plain &&
         (plan_.forward.must_stay_plain(local, number) || plan_.reverse.must_stay_plain(local, number))) {
       misuse(plan_.title, " hands array ", number, " to ", plan_.route.between_nodes().name,
              ", which is not safe with managed, pool or VMM memory: make the plan with this array");
     }
-    bases_[static_cast<std::size_t>(local)].of[number] = array.data;
+    bases_[local].of[number] = array.data;
   }
 
   // Throws if one of the bound arrays from `first_written` on shares memory with another. They are dense.
@@ -74,11 +71,11 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   // Whether `address` lies in an array that the plan was given lately.
   [[nodiscard]] bool has_seen(int local, const void* address) const {
-    return slots_[static_cast<std::size_t>(local)].has_seen(address);
+    return slots_[local].has_seen(address);
   }
 
   void run(const Streams& streams, const Request& request) {
-    const TraceRange range(plan_.title.c_str());
+    const gpu::TraceRange range(plan_.title.c_str());
     if (request.direction == Direction::reverse) expect_reversible();
     checked_op(request.op);
     enter(streams);
@@ -86,7 +83,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   }
 
   // Runs other plans, one after another, as one exchange of this one. Only a single one can be split.
-  void run_in_its_place(const std::vector<std::shared_ptr<Engine>>& others, const Streams& streams,
+  void run_in_its_place(const Vector<std::shared_ptr<Engine>>& others, const Streams& streams,
                         const Request& request) {
     expect_idle();
     if (request.direction == Direction::reverse) expect_reversible();
@@ -166,7 +163,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // --- The end of a split exchange.
 
   void finish(const Streams& streams) {
-    const TraceRange range(plan_.title.c_str());
+    const gpu::TraceRange range(plan_.title.c_str());
     expect_ready(streams);
     const std::shared_ptr<Engine> other = std::exchange(started_instead_, nullptr);
     Engine& started = other ? *other : *this;
@@ -198,7 +195,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
  private:
   friend class CapturedCalls<Engine>;
 
-  Ordering& ordering(int local) { return plan_.orderings[static_cast<std::size_t>(local)]; }
+  Ordering& ordering(int local) { return plan_.orderings[local]; }
   gpu::StreamId& stream_id(int local) { return stream_ids_[static_cast<std::size_t>(local)]; }
   [[nodiscard]] std::uint64_t set_ups() const { return set_ups_; }
   void count_launch(const Request& request) { calls_.launch(plan_, request); }
@@ -277,8 +274,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   }
 
   PreparedPlan plan_;
-  std::vector<ArraySlots> slots_;  // by local rank, like `bases_`
-  std::vector<Bases> bases_;       // the arrays of the next exchange
+  Vector<ArraySlots> slots_;  // by local rank, like `bases_`
+  Vector<Bases> bases_;       // the arrays of the next exchange
   MemoryInUse memory_;
   CallCheck calls_;
   Call call_;

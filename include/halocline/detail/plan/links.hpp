@@ -8,11 +8,11 @@ namespace halocline::detail {
 
 // The parts that go one way between two ranks, without the empty ones, and the messages that carry them.
 struct Flow {
-  std::vector<Part> parts;
+  Vector<Part> parts;
   // Packed: one message, with each part at a multiple of 16 bytes. Otherwise parts that lie side by side at
   // both ends share a message, and starts_message tells where the next begins.
   bool packed = false;
-  std::vector<char> starts_message;
+  Vector<char> starts_message;
 };
 
 struct Link {
@@ -48,9 +48,9 @@ struct PartSignature {
   bool follows = false;  // it starts where the last part that is not empty ends, in the same allocation
 };
 
-inline std::vector<PartSignature> signatures_of(const PlanSpec& plan, const RankSpec& spec,
-                                                const std::vector<Part>& parts) {
-  std::vector<PartSignature> signatures;
+inline Vector<PartSignature> signatures_of(const PlanSpec& plan, const RankSpec& spec,
+                                           const Vector<Part>& parts) {
+  Vector<PartSignature> signatures;
   const Part* previous = nullptr;
   const auto start = [&](const Part& part) {
     return reinterpret_cast<std::intptr_t>(plan.fixed ? spec.array(part).data : nullptr) + part.region.offset;
@@ -68,8 +68,8 @@ inline std::vector<PartSignature> signatures_of(const PlanSpec& plan, const Rank
   return signatures;
 }
 
-inline void compare(int from, const std::vector<PartSignature>& sends, int to,
-                    const std::vector<PartSignature>& receives) {
+inline void compare(int from, const Vector<PartSignature>& sends, int to,
+                    const Vector<PartSignature>& receives) {
   const auto text = [](const PartSignature& part) {
     return cat(part.count, " x ", part.type.text, " (", part.count * part.element_size, " bytes)",
                part.key == 0 ? "" : cat(" with key ", part.key));
@@ -96,8 +96,8 @@ inline void compare(int from, const std::vector<PartSignature>& sends, int to,
 // Drops the empty parts, on which NCCL can hang, and groups the rest into messages. Both ends come to the
 // same result. Contiguous parts travel as they lie, where a second message costs less than packing them
 // would.
-inline void form_messages(Flow& flow, const std::vector<PartSignature>& ours,
-                          const std::vector<PartSignature>& theirs, bool one_message = false) {
+inline void form_messages(Flow& flow, const Vector<PartSignature>& ours, const Vector<PartSignature>& theirs,
+                          bool one_message = false) {
   constexpr std::int64_t large = 1 << 20;
   std::int64_t messages = 0;
   std::int64_t bytes = 0;
@@ -108,18 +108,18 @@ inline void form_messages(Flow& flow, const std::vector<PartSignature>& ours,
     messages += flow.starts_message.back();
     bytes += flow.parts[i].bytes;
   }
-  std::erase_if(flow.parts, [](const Part& part) { return part.bytes == 0; });
+  flow.parts.erase_if([](const Part& part) { return part.bytes == 0; });
   const bool too_many = one_message ? messages > 1 : messages > 2 && bytes < messages * large;
   flow.packed = flow.parts.size() > 1 && (flow.packed || too_many);
   if (flow.packed) std::fill(flow.starts_message.begin() + 1, flow.starts_message.end(), 0);
 }
 
 // By peer, with the parts that travel in `direction` in the order of their keys.
-inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks,
-                                      Direction direction = Direction::forward) {
-  std::map<int, Link> links;
+inline Map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks,
+                                 Direction direction = Direction::forward) {
+  Map<int, Link> links;
   for (const bool sends : {true, false}) {
-    const std::vector<Part>& parts = sends ? spec.sends : spec.receives;
+    const Vector<Part>& parts = sends ? spec.sends : spec.receives;
     SortedOrder by_key;
     for (const Part& part : parts)
       by_key.add(static_cast<std::int64_t>(part.key >> 1U), static_cast<std::int64_t>(part.key & 1U));
@@ -138,28 +138,26 @@ inline std::map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks,
 }
 
 // Collective. Links with only `sends` and `receives`, which are the parts that travel in `direction`.
-inline std::vector<std::vector<Link>> link_parts(Context& context, const PlanSpec& plan,
-                                                 const std::string& name, Direction direction) {
+inline Vector<Vector<Link>> link_parts(Context& context, const PlanSpec& plan, const std::string& name,
+                                       Direction direction) {
   ProcessGroup& group = context.group;
-  const auto checking = [&](const std::function<void(int, const RankSpec&)>& check) {
+  const auto checking = [&](FunctionRef<void(int, const RankSpec&)> check) {
     group.collectively([&] {
       try {
-        for (int local = 0; local < context.local_size(); ++local)
-          check(local, plan.ranks[static_cast<std::size_t>(local)]);
+        for (int local = 0; local < context.local_size(); ++local) check(local, plan.ranks[local]);
       } catch (const UsageError& error) {
         misuse(name, ": ", error.what());
       }
     });
   };
 
-  std::vector<std::map<int, Link>> sorted;
-  std::vector<SetupMessage> messages;
+  Vector<Map<int, Link>> sorted;
+  Vector<SetupMessage> messages;
   checking([&](int local, const RankSpec& spec) {
     const RemoteRank self{context.rank(local), context.gpu_rank(local), context.topology.node(),
                           context.device(local).is_gpu(), FixedText(host_name())};
-    for (const auto& [peer, link] :
-         sorted.emplace_back(sort_parts(spec, self.rank, group.ranks(), direction))) {
-      SetupMessage& message = messages.emplace_back(SetupMessage{.from = self.rank, .to = peer});
+    for (const auto& [peer, link] : sorted.push_back(sort_parts(spec, self.rank, group.ranks(), direction))) {
+      SetupMessage& message = messages.push_back(SetupMessage{.from = self.rank, .to = peer});
       message.put(self);
       message.put_all(signatures_of(plan, spec, link.sends.parts));
       message.put_all(signatures_of(plan, spec, link.receives.parts));
@@ -168,11 +166,11 @@ inline std::vector<std::vector<Link>> link_parts(Context& context, const PlanSpe
   messages = group.exchange(std::move(messages));
 
   // A part for a rank that lists nothing in return is found by that rank, from the message.
-  std::vector<std::vector<Link>> links(sorted.size());
+  Vector<Vector<Link>> links(sorted.size());
   checking([&](int local, const RankSpec& spec) {
     for (SetupMessage& message : messages) {
       if (message.to != context.rank(local)) continue;
-      Link link = std::move(sorted[static_cast<std::size_t>(local)][message.from]);
+      Link link = std::move(sorted[local][message.from]);
       link.peer = message.take<RemoteRank>();
       const auto their_sends = message.take_all<PartSignature>();
       const auto their_receives = message.take_all<PartSignature>();
@@ -182,22 +180,23 @@ inline std::vector<std::vector<Link>> link_parts(Context& context, const PlanSpe
       compare(message.to, sends, message.from, their_receives);
       form_messages(link.sends, sends, their_receives, plan.one_message);
       form_messages(link.receives, receives, their_sends, plan.one_message);
-      if (!link.sends.parts.empty() || !link.receives.parts.empty())
-        links[static_cast<std::size_t>(local)].push_back(std::move(link));
+      if (!link.sends.parts.empty() || !link.receives.parts.empty()) links[local].push_back(std::move(link));
     }
   });
   return links;
 }
 
 // Collective. The links of each local rank, sorted by peer; a rank that sends to itself has a link to itself.
-inline std::vector<std::vector<Link>> link_up(Context& context, const PlanSpec& plan,
-                                              const std::string& name) {
-  std::vector<std::vector<Link>> links = link_parts(context, plan, name, Direction::forward);
+inline Vector<Vector<Link>> link_up(Context& context, const PlanSpec& plan, const std::string& name) {
+  Vector<Vector<Link>> links = link_parts(context, plan, name, Direction::forward);
   if (!plan.has_own_reverse) return links;
-  std::vector<std::vector<Link>> reverse = link_parts(context, plan, name, Direction::reverse);
+  Vector<Vector<Link>> reverse = link_parts(context, plan, name, Direction::reverse);
   for (std::size_t local = 0; local < links.size(); ++local) {
-    std::map<int, Link> by_peer;
-    for (Link& link : std::exchange(links[local], {})) by_peer.emplace(int{link.peer.rank}, std::move(link));
+    Map<int, Link> by_peer;
+    for (Link& link : std::exchange(links[local], {})) {
+      Link& place = by_peer[link.peer.rank];
+      place = std::move(link);
+    }
     for (Link& back : reverse[local]) {
       Link& link = by_peer[back.peer.rank];
       link.peer = back.peer;

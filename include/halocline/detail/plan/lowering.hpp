@@ -37,10 +37,10 @@ struct Lowered {
   // Stands for the plan's buffer in a region or a message, until its size is known and it has an address.
   static constexpr int buffer = -2;
 
-  std::vector<Copy> before;           // the first launch: packing, and local copies that no channel takes
-  std::vector<ChannelWork> channels;  // for each transport of the route
-  std::vector<Copy> after;            // the second launch, unless there are contributions
-  std::vector<Contribution> contributions;
+  Vector<Copy> before;           // the first launch: packing, and local copies that no channel takes
+  Vector<ChannelWork> channels;  // for each transport of the route
+  Vector<Copy> after;            // the second launch, unless there are contributions
+  Vector<Contribution> contributions;
   std::int64_t buffer_bytes = 0;
   std::uint64_t must_stay_plain =
       0;  // a bit for each array that is handed to a transport with needs_plain_memory
@@ -52,7 +52,7 @@ struct Lowered {
       where.array = fixed_address;
       where.offset += Region::at(address).offset;
     };
-    const auto place_all = [&](std::vector<Copy>& copies) {
+    const auto place_all = [&](Vector<Copy>& copies) {
       for (Copy& copy : copies) {
         place(copy.from);
         place(copy.to);
@@ -80,10 +80,10 @@ class Lowering {
     const Route& route;
     Direction direction;
 
-    const std::map<const std::int64_t*, const std::int64_t*>& positions;  // where the device has each list
+    const Map<const std::int64_t*, const std::int64_t*>& positions;  // where the device has each list
   };
 
-  static Lowered run(const Input& input, const std::vector<Link>& links) {
+  static Lowered run(const Input& input, const Vector<Link>& links) {
     Lowering lowering(input);
     for (const Link& link : links) lowering.add(link);
     if (input.direction == Direction::forward) lowering.add_fills();
@@ -94,7 +94,7 @@ class Lowering {
  private:
   explicit Lowering(const Input& input)
       : in_(input),
-        spec_(input.plan.ranks[static_cast<std::size_t>(input.local)]),
+        spec_(input.plan.ranks[input.local]),
         combines_(input.direction == Direction::reverse || input.plan.combines ||
                   (input.plan.collective && input.plan.collective->kind == Collective::Kind::all_reduce)) {
     out_.channels.resize(input.route.transports.size());
@@ -114,7 +114,7 @@ class Lowering {
       out_.traffic.bytes_received += static_cast<std::uint64_t>(part.bytes);
     const std::size_t carrier = in_.route.carrier(is_near(in_.context, in_.local, link.peer));
     if (in_.route.transports[carrier]->packs) {
-      LinkCopies& copies = out_.channels[carrier].links.emplace_back(LinkCopies{link.peer, {}, {}});
+      LinkCopies& copies = out_.channels[carrier].links.push_back(LinkCopies{link.peer, {}, {}});
       for (const Part& part : sends.parts) copies.sends.push_back(outgoing(part, {}));
       for (const Part& part : receives.parts)
         copies.receives.push_back(whole_copy({}, destination(part), part.bytes));
@@ -128,7 +128,7 @@ class Lowering {
   // Each run is copied from the same constants.
   void add_fills() {
     for (const auto& [part, run] : spec_.fills) {
-      Region from = Region::at(in_.positions.at(run->data()));
+      Region from = Region::at(*in_.positions.find(run->data()));
       from.dims = std::min(part.region.dims, 1);
       from.run = part.region.run;
       local_.push_back(copy_of(part, spec_.array(part).type, from, region(part), in_.direction));
@@ -140,8 +140,8 @@ class Lowering {
   void place_local_copies() {
     const auto packs = std::find_if(out_.channels.begin(), out_.channels.end(),
                                     [](const ChannelWork& work) { return !work.links.empty(); });
-    std::vector<Copy>& launch = packs == out_.channels.end() ? out_.before : packs->local;
-    launch.insert(launch.end(), local_.begin(), local_.end());
+    Vector<Copy>& launch = packs == out_.channels.end() ? out_.before : packs->local;
+    launch.append(local_);
     // No copy spans two allocations.
     if (in_.plan.fixed) return;
     pair_short_runs(launch);
@@ -201,7 +201,7 @@ class Lowering {
 
   [[nodiscard]] Region region(const Part& part) const {
     Region result = part.region;
-    if (part.positions) result.positions = in_.positions.at(result.positions);
+    if (part.positions) result.positions = *in_.positions.find(result.positions);
     if (in_.plan.fixed) {
       result.array = fixed_address;
       result.offset += Region::at(spec_.array(part).data).offset;
@@ -216,7 +216,7 @@ class Lowering {
   const Input& in_;
   const RankSpec& spec_;
   bool combines_;
-  std::vector<Copy> local_;  // links of the rank to itself
+  Vector<Copy> local_;  // links of the rank to itself
   Lowered out_;
 };
 

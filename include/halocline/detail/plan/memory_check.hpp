@@ -35,7 +35,7 @@ inline CheckedMemory check_memory(const Context& context, int local, const Array
   gpu::PointerInfo info;
   const auto allocation = Allocation::containing(array.data);
 
-  const std::vector<Device>& in_use = runtime_devices() ? *runtime_devices() : context.settings.devices;
+  const Vector<Device>& in_use = runtime_devices() ? *runtime_devices() : context.settings.devices;
   const auto any_gpu = std::find_if(in_use.begin(), in_use.end(), [](Device each) { return each.is_gpu(); });
   if (allocation && !allocation->is_adopted()) {
     info = {allocation->on_gpu() ? gpu::MemoryKind::device : gpu::MemoryKind::host,

@@ -24,7 +24,7 @@ class MemoryInUse {
   template <class Visit>
   static void for_each_array(const PlanSpec& plan, const Bases* bases, Visit visit) {
     for (std::size_t local = 0; local < plan.ranks.size(); ++local) {
-      const std::vector<Array>& arrays = plan.ranks[local].arrays;
+      const Vector<Array>& arrays = plan.ranks[local].arrays;
       for (std::size_t i = 0; i < arrays.size(); ++i) {
         if (arrays[i].bytes > 0) visit(plan.fixed ? arrays[i].data : bases[local].of[i]);
       }
@@ -32,7 +32,7 @@ class MemoryInUse {
   }
 
  private:
-  std::vector<std::shared_ptr<Allocation>> held_;
+  Vector<std::shared_ptr<Allocation>> held_;
 };
 
 }  // namespace halocline::detail

@@ -11,7 +11,7 @@ class SideStream {
   explicit SideStream(Device device)
       : own_(make_stream(device, Priority::high, true)), forked_(device), joined_(device) {}
 
-  [[nodiscard]] Stream get() const { return own_.get(); }
+  [[nodiscard]] Stream get() const { return static_cast<gpu::StreamHandle>(own_.get()); }
 
   void fork(Stream stream) {
     forked_.record(stream);
@@ -24,7 +24,7 @@ class SideStream {
   }
 
  private:
-  StreamOwner own_;
+  gpu::Owned own_;
   Event forked_;
   Event joined_;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/core/sorting.hpp>
-#include <halocline/detail/plan/spec.hpp>
+#include <halocline/detail/plan/parts.hpp>
 
 #include <numeric>
 
@@ -12,7 +12,7 @@ namespace halocline::detail {
 class Footprint {
  public:
   // `first` is the element whose indices are all 0. Strides count elements, and no count is 0.
-  Footprint(const void* first, std::int64_t element_size, const std::vector<Axis>& axes)
+  Footprint(const void* first, std::int64_t element_size, const Vector<Axis>& axes)
       : begin_(Region::at(first).offset), run_(element_size) {
     SortedOrder by_stride;
     for (const Axis& axis : axes) by_stride.add(std::abs(axis.stride));
@@ -84,8 +84,8 @@ class Footprint {
 
   std::int64_t begin_;
   std::int64_t run_;
-  std::vector<Axis> axes_;  // by rising stride, in bytes
-  bool repeats_ = false;    // an axis of stride 0
+  Vector<Axis> axes_;     // by rising stride, in bytes
+  bool repeats_ = false;  // an axis of stride 0
 };
 
 struct Access {
@@ -96,16 +96,15 @@ struct Access {
 
 // The numbers of two accesses that share a byte which one of them writes. They are equal if one writes a byte
 // twice.
-inline std::optional<std::pair<std::size_t, std::size_t>> find_clash(const std::vector<Access>& accesses) {
+inline std::optional<std::pair<std::size_t, std::size_t>> find_clash(const Vector<Access>& accesses) {
   SortedOrder by_address;
   for (const Access& access : accesses) by_address.add(access.bytes.begin());
-  std::vector<const Access*> open[2];  // the readers and the writers that reach as far as the next
+  Vector<const Access*> open[2];  // the readers and the writers that reach as far as the next
   for (const std::size_t i : by_address.positions()) {
     const Access& next = accesses[i];
     if (next.writes && next.bytes.overlaps_itself()) return std::pair(next.number, next.number);
     for (int writers = next.writes ? 0 : 1; writers < 2; ++writers) {
-      std::erase_if(open[writers],
-                    [&](const Access* each) { return each->bytes.end() <= next.bytes.begin(); });
+      open[writers].erase_if([&](const Access* each) { return each->bytes.end() <= next.bytes.begin(); });
       for (const Access* each : open[writers]) {
         if (each->bytes.overlaps(next.bytes)) return std::minmax(each->number, next.number);
       }

@@ -7,7 +7,7 @@
 namespace halocline {
 
 HALOCLINE_DEFINE Plan::Plan(const Communicator& comm, std::string_view kind, const PlanOptions& options,
-                            const std::function<detail::PlanSpec()>& describe)
+                            detail::FunctionRef<detail::PlanSpec()> describe)
     : comm_(comm), engine_(std::make_shared<detail::Engine>(detail::context_of(comm), kind, options)) {
   engine_->prepare(describe);
 }
@@ -26,7 +26,7 @@ HALOCLINE_DEFINE void Plan::execute(const Streams& streams, const detail::Reques
   engine().run(streams, request);
 }
 
-HALOCLINE_DEFINE void Plan::remake(const std::function<detail::PlanSpec()>& describe) {
+HALOCLINE_DEFINE void Plan::remake(detail::FunctionRef<detail::PlanSpec()> describe) {
   engine().prepare(describe);
 }
 

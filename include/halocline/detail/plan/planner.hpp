@@ -2,7 +2,6 @@
 #pragma once
 
 #include <halocline/detail/core/deferred_frees.hpp>
-#include <halocline/detail/core/trace.hpp>
 #include <halocline/detail/plan/tuning.hpp>
 #include <halocline/detail/plan_file/writer.hpp>
 
@@ -25,7 +24,7 @@ inline TrafficSummary summarise_traffic(const Context& context, const CheckedPla
   std::array<std::int64_t, 6> most{};
   auto& [gpu, cpu, near, far, largest, maybe_slow] = most;
   for (int local = 0; local < context.local_size(); ++local) {
-    for (const Link& link : plan.links[static_cast<std::size_t>(local)]) {
+    for (const Link& link : plan.links[local]) {
       (context.device(local).is_gpu() ? gpu : cpu) = 1;
       if (link.peer.rank == context.rank(local)) continue;
       const bool in_node = is_near(context, local, link.peer);
@@ -60,8 +59,8 @@ class Planner {
  public:
   // Collective. `describe` is the pattern's own work: it must not communicate, and may throw on any rank. If
   // it or the checks fail, `plan` stays as it was.
-  static void prepare(PreparedPlan& plan, const std::function<PlanSpec()>& describe) {
-    const TraceRange range("halocline set-up");
+  static void prepare(PreparedPlan& plan, FunctionRef<PlanSpec()> describe) {
+    const gpu::TraceRange range("halocline set-up");
     DeferredFrees::sweep();
     Context& context = *plan.context;
     CheckedPlan checked;
@@ -123,9 +122,8 @@ class Planner {
 
   // Collective. Times the first route that can run and its rivals, unless the communicator has done that for
   // such traffic before. Returns the times as a sentence, or nothing if there was no rival.
-  std::string put_fastest_first(std::vector<Route>& routes,
-                                const std::function<void(const std::string&)>& add_note) {
-    std::vector<Route> rivals;
+  std::string put_fastest_first(Vector<Route>& routes, FunctionRef<void(const std::string&)> add_note) {
+    Vector<Route> rivals;
     for (const Route& route : routes) {
       if (!rivals.empty() && !is_rival(rivals.front(), route, traffic_)) continue;
       const std::string reason = obstacle(route);
@@ -135,20 +133,22 @@ class Planner {
     if (rivals.size() < 2) return {};
     const std::int64_t bytes = size_class(traffic_, ScratchPlan::largest);
     std::optional<ScratchPlan> model;
-    std::vector<std::string> times;
+    Vector<std::string> times;
     double least = INFINITY;
     for (const Route& route : rivals) {
       const std::string key =
           cat(route.name(), " ", bytes, traffic_.near ? " near" : "", traffic_.far ? " far" : "");
       try {
         plan_.watch->describe(cat("the timing of ", plan_.title, " (", route.name(), ")"));
-        if (!context_.timings.contains(key) && !model) model.emplace(context_, plan_.checked, plan_.title);
-        if (!context_.timings.contains(key)) context_.timings.emplace(key, model->time_on(route, plan_));
+        if (context_.timings.find(key) == nullptr) {
+          if (!model) model.emplace(context_, plan_.checked, plan_.title);
+          context_.timings[key] = model->time_on(route, plan_);
+        }
       } catch (const SetupError& error) {
         add_note(cat(route.name(), ": ", error.what()));
         continue;
       }
-      const double seconds = context_.timings.at(key);
+      const double seconds = context_.timings[key];
       times.push_back(cat(route.name(), " ", in_microseconds(seconds)));
       const double weighted = weighted_time(route, traffic_, seconds);
       if (weighted >= least) continue;
@@ -162,16 +162,16 @@ class Planner {
   // Builds the plan on the best route, and says why that one.
   std::string choose() {
     const PlanOptions& options = plan_.options;
-    std::vector<Route> routes = candidates(transport_table(), traffic_, options.transport);
+    Vector<Route> routes = candidates(transport_table(), traffic_, options.transport);
     const bool is_first = plan_.route == Route{};
     // Made again, a plan keeps its route while that can carry it: others may rely on what it said of itself.
     const bool fits = std::count(routes.begin(), routes.end(), plan_.route) > 0;
     if (!is_first && fits && try_route(plan_.route).empty()) return plan_.info.reason;
 
     const bool tunes = *options.tune && is_first;
-    std::vector<std::string> notes;
+    Vector<std::string> notes;
     const auto add_note = [&](const std::string& note) {
-      if (!note.empty() && std::count(notes.begin(), notes.end(), note) == 0) notes.push_back(note);
+      if (!note.empty() && !notes.contains(note)) notes.push_back(note);
     };
     const std::string timings = !tunes && needs_timing(traffic_) ? put_fastest_first(routes, add_note) : "";
     std::optional<Route> best;
@@ -213,7 +213,7 @@ class Planner {
                   .buffer_bytes = plan_.forward.buffer_bytes() + plan_.reverse.buffer_bytes()};
     {
       const std::lock_guard lock(plan_.watch->mutex);
-      for (const std::vector<Link>& links : plan_.checked.links) {
+      for (const Vector<Link>& links : plan_.checked.links) {
         for (const Link& link : links) plan_.watch->hosts[link.peer.rank] = link.peer.host.text;
       }
     }

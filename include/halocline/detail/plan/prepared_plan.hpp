@@ -35,8 +35,8 @@ struct PreparedPlan {
   std::string title;  // "plan 'halo 1'"
   PlanTags::Pair tags;
   Watched watch;
-  std::vector<Ordering> orderings;  // by local rank
-  Streams streams;                  // those of `orderings`
+  Vector<Ordering> orderings;  // by local rank
+  Streams streams;             // those of `orderings`
   Schedule forward{{*context, *watch, streams, tags.forward()}, Direction::forward};
   Schedule reverse{{*context, *watch, streams, tags.reverse()}, Direction::reverse};
 

@@ -9,7 +9,7 @@ namespace halocline::detail {
 
 // The transports of a plan. Each link goes to the first that reaches its other end.
 struct Route {
-  std::vector<const TransportEntry*> transports{};
+  Vector<const TransportEntry*> transports{};
 
   [[nodiscard]] const TransportEntry& inside_nodes() const { return *transports.front(); }
   [[nodiscard]] const TransportEntry& between_nodes() const { return *transports.back(); }
@@ -17,7 +17,7 @@ struct Route {
   // The position of the transport for a link, which is `near` if it joins two GPUs of one node.
   [[nodiscard]] std::size_t carrier(bool near) const {
     std::size_t position = 0;
-    while (!near && transports.at(position)->reach == Reach::gpus_of_node) ++position;
+    while (!near && transports[position]->reach == Reach::gpus_of_node) ++position;
     return position;
   }
 
@@ -39,10 +39,10 @@ struct Route {
 
 // The routes that fit `wanted`, best first. A transport that stays inside nodes is paired with each of the
 // others where some link leaves them.
-inline std::vector<Route> candidates(const TransportTable& table, const TrafficSummary& traffic,
-                                     Transport wanted) {
+inline Vector<Route> candidates(const TransportTable& table, const TrafficSummary& traffic,
+                                Transport wanted) {
   const bool named = wanted != Transport::automatic;
-  std::vector<Route> fitting;
+  Vector<Route> fitting;
   SortedOrder by_cost;
   for (const TransportEntry& first : table) {
     if (named && first.id != wanted) continue;
@@ -58,7 +58,7 @@ inline std::vector<Route> candidates(const TransportTable& table, const TrafficS
       by_cost.add(first.cost(traffic), second.cost(traffic));
     }
   }
-  std::vector<Route> routes;
+  Vector<Route> routes;
   for (const std::size_t i : by_cost.positions()) routes.push_back(fitting[i]);
   return routes;
 }

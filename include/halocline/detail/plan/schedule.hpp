@@ -19,7 +19,7 @@ class Schedule {
   // Collective. Building again on the same route keeps the buffers and the connections.
   void build(const CheckedPlan& plan, const Route& route) {
     const ProcessGroup& group = resources_.context.group;
-    std::vector<Lowered> lowered;
+    Vector<Lowered> lowered;
     active_.clear();
     beside_ = nullptr;
     group.collectively([&] {
@@ -27,7 +27,7 @@ class Schedule {
       for (std::size_t local = 0; local < ranks_.size(); ++local) lowered.push_back(lower(plan, local));
     });
     const auto work_of = [&](std::size_t channel) {
-      std::vector<ChannelWork> work;
+      Vector<ChannelWork> work;
       for (const Lowered& of_rank : lowered) work.push_back(of_rank.channels[channel]);
       return work;
     };
@@ -38,7 +38,7 @@ class Schedule {
     });
     for (std::size_t i = 0; i < channels_.size(); ++i) {
       if (plan.spec.collective && plan.spec.collective->bytes == 0) break;
-      std::vector<ChannelWork> work = work_of(i);
+      Vector<ChannelWork> work = work_of(i);
       const auto has_work = [](const ChannelWork& each) {
         return !each.messages.empty() || !each.links.empty();
       };
@@ -83,8 +83,8 @@ class Schedule {
   }
 
   // The launches of the exchange kernel that carry all links of a local rank, if nothing else is needed.
-  [[nodiscard]] std::optional<std::vector<KernelLinks>> launches(int local) const {
-    std::vector<KernelLinks> all;
+  [[nodiscard]] std::optional<Vector<KernelLinks>> launches(int local) const {
+    Vector<KernelLinks> all;
     for (std::size_t i = active_.size(); i > 0; --i) {
       if (!active_[i - 1]->list_launches(local, all)) return std::nullopt;
     }
@@ -98,7 +98,7 @@ class Schedule {
 
   // Whether an array goes in place to a transport that takes only plain memory.
   [[nodiscard]] bool must_stay_plain(int local, std::size_t array) const {
-    return ((ranks_[static_cast<std::size_t>(local)].must_stay_plain >> array) & 1U) != 0;
+    return ((ranks_[local].must_stay_plain >> array) & 1U) != 0;
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const {
@@ -120,7 +120,7 @@ class Schedule {
     std::optional<SideStream> side;
   };
 
-  Rank& rank(int local) { return ranks_[static_cast<std::size_t>(local)]; }
+  Rank& rank(int local) { return ranks_[local]; }
 
   Call on_side_streams(Call call) {
     // A kernel with a block on every multiprocessor would keep NCCL's from starting.
@@ -167,18 +167,19 @@ class Schedule {
   }
 
   // Copies each list of indices or constants to the device once, however many parts share it.
-  std::map<const std::int64_t*, const std::int64_t*> upload_positions(const RankSpec& spec, int local) {
-    std::vector<std::int64_t> all;
-    std::map<const std::int64_t*, const std::int64_t*> places;
-    std::vector<const std::vector<std::int64_t>*> lists;
+  Map<const std::int64_t*, const std::int64_t*> upload_positions(const RankSpec& spec, int local) {
+    Vector<std::int64_t> all;
+    Map<const std::int64_t*, const std::int64_t*> places;
+    Vector<const Vector<std::int64_t>*> lists;
     const auto add_list = [&](const Positions& list) {
-      if (!list || !places.emplace(list->data(), nullptr).second) return;
+      if (!list || places.find(list->data()) != nullptr) return;
+      places[list->data()] = nullptr;
       lists.push_back(list.get());
-      all.insert(all.end(), list->begin(), list->end());
+      all.append(*list);
     };
     for (const Fill& fill : spec.fills) add_list(fill.run);
     rank(local).device_list_bytes = 0;
-    for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
+    for (const Vector<Part>* parts : {&spec.sends, &spec.receives}) {
       for (const Part& part : *parts) {
         add_list(part.positions);
         if (part.device_list) rank(local).device_list_bytes = part.device_list->bytes();
@@ -186,7 +187,7 @@ class Schedule {
     }
     const std::int64_t* place =
         rank(local).positions.upload(resources_.context.device(local), resources_.streams[local], all);
-    for (const std::vector<std::int64_t>* list : lists) {
+    for (const Vector<std::int64_t>* list : lists) {
       places[list->data()] = place;
       place += list->size();
     }
@@ -196,11 +197,11 @@ class Schedule {
   const PlanResources resources_;
   Direction direction_;
   Route route_;
-  std::vector<Rank> ranks_;
-  const std::vector<Link> no_links_;
-  std::vector<std::unique_ptr<Channel>> channels_;  // for each transport of the route
-  std::vector<Channel*> active_;                    // those that have work in this process, as they start
-  Channel* beside_ = nullptr;                       // one more, which runs on the side streams
+  Vector<Rank> ranks_;
+  const Vector<Link> no_links_;
+  Vector<std::unique_ptr<Channel>> channels_;  // for each transport of the route
+  Vector<Channel*> active_;                    // those that have work in this process, as they start
+  Channel* beside_ = nullptr;                  // one more, which runs on the side streams
   PlanCounters traffic_;
 };
 

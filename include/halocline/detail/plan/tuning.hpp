@@ -1,12 +1,13 @@
 // Times a plan, or a model of it on scratch memory, on the route that it has been built on.
 #pragma once
 
+#include <halocline/detail/plan/parts.hpp>
 #include <halocline/detail/plan/prepared_plan.hpp>
 
 namespace halocline::detail {
 
 // Collective. The slowest rank's seconds for a forward exchange, in the best of a few batches.
-inline double time_batches(PreparedPlan& plan, const std::vector<Bases>& bases) {
+inline double time_batches(PreparedPlan& plan, const Vector<Bases>& bases) {
   constexpr double batch_seconds = 0.005;
   constexpr int batches = 4;
   const Context& context = *plan.context;
@@ -38,12 +39,12 @@ inline double time_exchange(PreparedPlan& plan) {
   const Context& context = *plan.context;
   const PlanSpec& spec = plan.checked.spec;
   // Arrays that are given only with each exchange get scratch memory.
-  std::vector<Bases> bases = plan.checked.bases;
-  std::vector<Scratch> scratch;
+  Vector<Bases> bases = plan.checked.bases;
+  Vector<Scratch> scratch;
   context.group.collectively([&] {
     plan.drain_devices();
     for (std::size_t local = 0; local < bases.size() && !spec.fixed; ++local) {
-      const std::vector<Array>& arrays = spec.ranks[local].arrays;
+      const Vector<Array>& arrays = spec.ranks[local].arrays;
       for (std::size_t i = 0; i < arrays.size(); ++i) {
         std::byte*& base = bases[local].of[i];
         if (base == nullptr)
@@ -68,7 +69,7 @@ class ScratchPlan {
       for (int local = 0; local < context.local_size(); ++local) {
         RankSpec& own = spec.ranks.emplace_back();
         std::int64_t bytes = 0;
-        for (const Link& link : real.links[static_cast<std::size_t>(local)]) {
+        for (const Link& link : real.links[local]) {
           if (link.peer.rank == context.rank(local)) continue;
           imitate(link.sends, own.sends, bytes);
           imitate(link.receives, own.receives, bytes);
@@ -90,7 +91,7 @@ class ScratchPlan {
 
  private:
   // A strided part becomes two rows with a gap between them.
-  static void imitate(const Flow& flow, std::vector<Part>& parts, std::int64_t& end) {
+  static void imitate(const Flow& flow, Vector<Part>& parts, std::int64_t& end) {
     constexpr std::int64_t gap = 16;
     std::int64_t total = 0;
     for (const Part& part : flow.parts) total += part.bytes;
@@ -104,7 +105,7 @@ class ScratchPlan {
     }
   }
 
-  std::vector<Scratch> memory_;
+  Vector<Scratch> memory_;
   CheckedPlan plan_;
 };
 

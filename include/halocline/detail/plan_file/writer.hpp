@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/context/context.hpp>
-#include <halocline/detail/plan/spec.hpp>
+#include <halocline/detail/plan/parts.hpp>
 #include <halocline/detail/plan_file/whole_file.hpp>
 
 namespace halocline::detail {
@@ -74,15 +74,15 @@ inline std::string elements_text(const Part& part, std::int64_t element_size, st
 
 // A Transfer's messages that lie side by side become one array, since that decides how they travel.
 inline std::string rank_text(const RankSpec& spec, bool fixed) {
-  std::vector<Array> arrays = spec.arrays;
-  for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
+  Vector<Array> arrays = spec.arrays;
+  for (const Vector<Part>* parts : {&spec.sends, &spec.receives}) {
     for (const Part& part : *parts) {
-      std::int64_t& bytes = arrays[static_cast<std::size_t>(part.region.array)].bytes;
+      std::int64_t& bytes = arrays[part.region.array].bytes;
       bytes = std::max(bytes, part.reach);
     }
   }
-  std::vector<Array> saved;
-  std::vector<std::pair<std::size_t, std::int64_t>> places;
+  Vector<Array> saved;
+  Vector<std::pair<std::size_t, std::int64_t>> places;
   for (const Array& array : arrays) {
     const bool follows =
         fixed && !saved.empty() && saved.back().type == array.type && saved.back().is_followed_by(array);
@@ -95,10 +95,10 @@ inline std::string rank_text(const RankSpec& spec, bool fixed) {
     text += cat("array ", array.type.size, " ", array.bytes / array.type.size, " ",
                 reinterpret_cast<std::uintptr_t>(array.data) % 256, "\n");
   }
-  for (const std::vector<Part>* parts : {&spec.sends, &spec.receives}) {
+  for (const Vector<Part>* parts : {&spec.sends, &spec.receives}) {
     for (const Part& part : *parts) {
       if (part.bytes == 0 || !part.travels(Direction::forward)) continue;
-      const auto [array, first] = places[static_cast<std::size_t>(part.region.array)];
+      const auto [array, first] = places[part.region.array];
       text += cat(parts == &spec.sends ? "send " : "receive ", part.peer, " ", std::to_string(part.key), " ",
                   array, " ", elements_text(part, spec.array(part).type.size, first), "\n");
     }
@@ -126,12 +126,13 @@ inline std::string gather_plan_text(Context& context, std::string_view name, con
   }
   if (plan.collective)
     return text + cat("broadcast ", plan.collective->bytes, " ", plan.collective->root, "\n");
-  std::vector<SetupMessage> messages;
+  Vector<SetupMessage> messages;
   context.group.collectively([&] {
     for (int local = 0; local < context.local_size(); ++local) {
-      const RankSpec& spec = plan.ranks[static_cast<std::size_t>(local)];
+      const RankSpec& spec = plan.ranks[local];
       const std::string own = rank_text(plan.combines ? with_buffers(spec) : spec, plan.fixed);
-      messages.push_back({.from = context.rank(local), .to = 0, .bytes = {own.begin(), own.end()}});
+      messages.push_back(
+          {.from = context.rank(local), .to = 0, .bytes = {own.data(), own.data() + own.size()}});
     }
   });
   for (const SetupMessage& message : context.group.exchange(std::move(messages))) {

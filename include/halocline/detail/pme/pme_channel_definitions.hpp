@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/core/buffer.hpp>
+#include <halocline/detail/context/context.hpp>
 #include <halocline/detail/pme/pme_control.hpp>
 #include <halocline/detail/pme/transfer_group.hpp>
 #include <halocline/particles/pme_channel.hpp>
@@ -25,7 +26,7 @@ class PlannedPmeLink final : public PmeLink {
     for (int local = 0; local < comm.local_size(); ++local) ends_.emplace_back(comm.device(local));
   }
 
-  void replan(const Streams& streams, const std::vector<PmeArrays>& atoms) override {
+  void replan(const Streams& streams, const Vector<PmeArrays>& atoms) override {
     control_.tell(Command::replan, "replan()");
     repartition(streams, atoms);
   }
@@ -38,7 +39,7 @@ class PlannedPmeLink final : public PmeLink {
     while (true) {
       const Command command = control_.listen(header);
       if (command != Command::replan) return command == Command::step;
-      repartition(streams, std::vector<PmeArrays>(ends_.size(), kinds_));
+      repartition(streams, Vector<PmeArrays>(ends_.size(), kinds_));
     }
   }
 
@@ -72,7 +73,7 @@ class PlannedPmeLink final : public PmeLink {
   };
 
   struct Messages {
-    std::vector<std::vector<Message>> coordinates;  // by their Transfer in the group
+    Vector<std::vector<Message>> coordinates;  // by their Transfer in the group
     std::vector<Message> charges{};
     std::vector<Message> forces{};
 
@@ -112,16 +113,16 @@ class PlannedPmeLink final : public PmeLink {
     return quantity == Quantity::coordinates ? coordinates_ : forces_;
   }
 
-  void repartition(const Streams& streams, const std::vector<PmeArrays>& atoms) {
-    std::vector<SetupMessage> counts;
+  void repartition(const Streams& streams, const Vector<PmeArrays>& atoms) {
+    Vector<SetupMessage> counts;
     collectively(comm_, "in PmeChannel::replan", [&] { counts = count_atoms(streams, atoms); });
     planned_ = false;
-    counts = exchange_setup_messages(comm_, std::move(counts));
-    Messages messages{std::vector<std::vector<Message>>(coordinates_.size())};
+    counts = group_of(comm_).exchange(std::move(counts));
+    Messages messages{Vector<std::vector<Message>>(coordinates_.size())};
     comm_.collectively([&] {
       for (int local = 0; local < comm_.local_size(); ++local) {
-        End& own = ends_[static_cast<std::size_t>(local)];
-        own.atoms = atoms[static_cast<std::size_t>(local)];
+        End& own = ends_[local];
+        own.atoms = atoms[local];
         if (layout_.role(comm_.rank(local)) == Role::pme)
           make_room(comm_.rank(local), streams[local], counts, own);
         list_messages(comm_.rank(local), own, messages);
@@ -134,23 +135,23 @@ class PlannedPmeLink final : public PmeLink {
     planned_ = true;
   }
 
-  [[nodiscard]] std::vector<SetupMessage> count_atoms(const Streams& streams,
-                                                      const std::vector<PmeArrays>& atoms) const {
+  [[nodiscard]] Vector<SetupMessage> count_atoms(const Streams& streams,
+                                                 const Vector<PmeArrays>& atoms) const {
     expect_per_rank("a stream", streams.size(), comm_.local_size());
     expect_per_rank("a set of atoms", static_cast<int>(atoms.size()), comm_.local_size());
     coordinates_.expect_idle();
     forces_.expect_idle();
-    std::vector<SetupMessage> counts;
+    Vector<SetupMessage> counts;
     for (int local = 0; local < comm_.local_size(); ++local) {
       const int rank = comm_.rank(local);
-      const auto& [coordinates, charges, forces] = atoms[static_cast<std::size_t>(local)];
+      const auto& [coordinates, charges, forces] = atoms[local];
       const std::size_t count = length(coordinates);
       if (length(charges) != count || length(forces) != count) {
         misuse("rank ", rank, " has ", count, " coordinates, ", length(charges), " charges and ",
                length(forces), " forces");
       }
       if (layout_.role(rank) == Role::pp) {
-        counts.emplace_back(SetupMessage{.from = rank, .to = layout_.server(rank)}).put(count);
+        counts.push_back(SetupMessage{.from = rank, .to = layout_.server(rank)}).put(count);
       } else if (count > 0) {
         misuse("rank ", rank, " is a PME rank, and cannot have atoms of its own");
       }
@@ -158,7 +159,7 @@ class PlannedPmeLink final : public PmeLink {
     return counts;
   }
 
-  static void make_room(int rank, Stream stream, std::vector<SetupMessage>& counts, End& own) {
+  static void make_room(int rank, Stream stream, Vector<SetupMessage>& counts, End& own) {
     own.slices.clear();
     std::size_t total = 0;
     for (SetupMessage& count : counts) {
@@ -194,7 +195,7 @@ class PlannedPmeLink final : public PmeLink {
   RoleLayout layout_;
   PmeArrays kinds_;
   PmeControl control_;
-  std::vector<End> ends_;  // before the plans, which use them until they are destroyed
+  Vector<End> ends_;  // before the plans, which use them until they are destroyed
   TransferGroup coordinates_;
   TransferGroup charges_;
   TransferGroup forces_;
@@ -205,7 +206,7 @@ class PlannedPmeLink final : public PmeLink {
 HALOCLINE_DEFINE std::unique_ptr<PmeLink> PmeLink::make(const Communicator& comm, const RoleLayout& layout,
                                                         const PmeChannelOptions& options,
                                                         const ElementType& header, const PmeArrays& kinds) {
-  return std::make_unique<PlannedPmeLink>(comm, layout, options, header, kinds);
+  return std::unique_ptr<PmeLink>(new PlannedPmeLink(comm, layout, options, header, kinds));
 }
 
 }  // namespace halocline::detail

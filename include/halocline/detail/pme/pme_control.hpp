@@ -1,9 +1,9 @@
 // The host side of a PmeChannel: who tells the PME ranks what comes next, and who gets their energies.
 #pragma once
 
-#include <halocline/plan/transfer.hpp>
-#include <halocline/particles/pme_types.hpp>
 #include <halocline/comm/role_communicator.hpp>
+#include <halocline/particles/pme_types.hpp>
+#include <halocline/plan/transfer.hpp>
 
 namespace halocline::detail {
 
@@ -89,8 +89,8 @@ class PmeControl {
     return index == 0 || comm.process_of(layout.rank(Role::pme, index - 1)) != comm.process_of(server);
   }
 
-  std::vector<std::byte> message_;
-  std::vector<PmeResult> results_;  // this process's own, then what each local rank receives
+  Vector<std::byte> message_;
+  Vector<PmeResult> results_;  // this process's own, then what each local rank receives
   std::optional<Transfer> commands_;
   std::optional<Transfer> result_plan_;
   Streams no_streams_;

@@ -14,7 +14,7 @@ class TransferGroup {
   [[nodiscard]] const PlanInfo& info() const { return members_.front().plan.value().info(); }
 
   // Collective. Gives each member its messages.
-  void plan(const Communicator& comm, const std::vector<std::vector<Message>>& messages) {
+  void plan(const Communicator& comm, const Vector<std::vector<Message>>& messages) {
     for (std::size_t i = 0; i < members_.size(); ++i) {
       Member& member = members_[i];
       PlanOptions options = options_;
@@ -81,7 +81,7 @@ class TransferGroup {
   };
 
   PlanOptions options_;
-  std::vector<Member> members_;
+  Vector<Member> members_;
   bool started_ = false;
 };
 

@@ -13,7 +13,6 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -39,9 +38,9 @@ struct GpuAccess {
 };
 
 struct Binding {
-  std::vector<Device> devices;
+  Vector<Device> devices;
   std::string reason;
-  std::vector<std::string> warnings;
+  Vector<std::string> warnings;
 };
 
 // Collective. No ranks are numbered yet, so the error names the process and its host.
@@ -128,17 +127,17 @@ class Binder {
   GpuAssignment assign(const ProcessGroup& node) const {
     std::string mine = cat(options_.gpus_per_process);
     for (const VisibleGpu& gpu : usable_.gpus) mine += cat(" ", gpu.uuid);
-    std::vector<Candidates> candidates;
-    std::vector<int> wanted;
+    Vector<Candidates> candidates;
+    Vector<int> wanted;
     for (const std::string& text : node.all_gather(mine)) {
-      const std::vector<std::string> words = split_words(text, " ");
+      const Vector<std::string> words = split_words(text, " ");
       wanted.push_back(parse_natural(words.front()));
       candidates.emplace_back(words.begin() + 1, words.end());
     }
     return {candidates, wanted};
   }
 
-  void open(std::vector<int> picks) {
+  void open(Vector<int> picks) {
     picks_ = std::move(picks);
     // Pinned first, so that the driver's threads and memory land there too.
     if (options_.pin_to_numa) cores_ = pin_to_cores(pci_attribute(gpu(0).bus_id, "local_cpulist"));
@@ -178,9 +177,7 @@ class Binder {
     if (!text.empty()) binding_.warnings.push_back(text);
   }
 
-  const VisibleGpu& gpu(std::size_t local) const {
-    return usable_.gpus[static_cast<std::size_t>(picks_[local])];
-  }
+  const VisibleGpu& gpu(std::size_t local) const { return usable_.gpus[picks_[local]]; }
 
   RuntimeOptions options_;
   Environment environment_;
@@ -188,7 +185,7 @@ class Binder {
   bool coordinates_ = false;
   bool wants_gpu_ = false;
   UsableGpus usable_;
-  std::vector<int> picks_;  // positions in usable_.gpus
+  Vector<int> picks_;  // positions in usable_.gpus
   CoreBinding cores_;
   std::string error_;
   Binding binding_;

@@ -4,12 +4,10 @@
 
 #include <halocline/detail/core/variables.hpp>
 
-#include <vector>
-
 namespace halocline::detail {
 
 struct ForeignVariables {
-  std::vector<std::string> set;  // as NAME=value
+  Vector<std::string> set;  // as NAME=value
 };
 
 // Only before MPI starts: later, other threads may be reading the environment, or have read the variable.

@@ -9,7 +9,6 @@
 
 #include <cstdio>
 #include <string>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -45,7 +44,7 @@ inline void add_host_numbers(VisibleGpu& gpu, const std::string& folder = "/proc
 }
 
 struct GpuSearch {
-  std::vector<VisibleGpu> gpus;
+  Vector<VisibleGpu> gpus;
   std::string why_none;
 };
 
@@ -66,7 +65,7 @@ inline GpuSearch find_gpus(const Environment& environment) {
     char bus_id[32];
     std::snprintf(bus_id, sizeof bus_id, "%04x:%02x:%02x.0", static_cast<unsigned>(properties.pciDomainID),
                   static_cast<unsigned>(properties.pciBusID), static_cast<unsigned>(properties.pciDeviceID));
-    add_host_numbers(search.gpus.emplace_back(VisibleGpu{ordinal, gpu::to_text(uuid), bus_id}));
+    add_host_numbers(search.gpus.push_back(VisibleGpu{ordinal, gpu::to_text(uuid), bus_id}));
   }
   if (!search.gpus.empty()) return search;
   cudaGetLastError();

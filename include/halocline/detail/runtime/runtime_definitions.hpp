@@ -63,7 +63,7 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
     HALOCLINE_MPI(MPI_Init_thread(argc, argv, thread_level, &provided));
     detail::process_wide<detail::MpiOwnership>().started_by_runtime = true;
   }
-  const auto group = std::make_shared<detail::ProcessGroup>(
+  const auto group = detail::shared<detail::ProcessGroup>(
       comm, timeout, "the start of a Runtime (some process of its communicator has not made its Runtime)");
   group->watch().describe("the start of a Runtime");
   const detail::ProcessGroup host = group->host();
@@ -79,7 +79,7 @@ HALOCLINE_DEFINE void Runtime::start(int* argc, char*** argv, MPI_Comm comm, Run
   detail::Binding binding = binder.finish(*group, host, group->processes() < world_size);
   detail::runtime_devices() = std::move(binding.devices);
   reason_ = std::move(binding.reason);
-  warnings_ = std::move(binding.warnings);
+  warnings_.assign(binding.warnings.begin(), binding.warnings.end());
 }
 
 HALOCLINE_DEFINE Runtime::~Runtime() {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <halocline/core/values.hpp>
-#include <halocline/detail/step/fused_roles.cuh>
 #include <halocline/detail/step/cell_results.hpp>
+#include <halocline/detail/step/fused_roles.cuh>
 
 namespace halocline::detail {
 

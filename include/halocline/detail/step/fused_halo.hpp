@@ -1,11 +1,11 @@
 // The tables with which a kernel computes one rank's cells and fills the ghosts that mirror them.
 #pragma once
 
-#include <halocline/detail/step/fused_exchange.hpp>
-#include <halocline/detail/plan/prepared_plan.hpp>
 #include <halocline/detail/halo/halo_parts.hpp>
-#include <halocline/detail/step/update_tiling.hpp>
 #include <halocline/detail/link/waiting_blocks.hpp>
+#include <halocline/detail/plan/prepared_plan.hpp>
+#include <halocline/detail/step/fused_exchange.hpp>
+#include <halocline/detail/step/update_tiling.hpp>
 
 namespace halocline::detail {
 
@@ -23,7 +23,7 @@ class FusedHalo {
     const auto launches = plan.forward.launches(local);
     if (!launches) {
       why_not_ = cat("a kernel cannot drive ", plan.route.between_nodes().name);
-    } else if (!sends_plain_cells(plan.checked.spec.ranks[static_cast<std::size_t>(local)], fields)) {
+    } else if (!sends_plain_cells(plan.checked.spec.ranks[local], fields)) {
       why_not_ =
           "its block is empty, its fields differ in their ghosts, or a wall needs more than a copy of one "
           "layer";
@@ -135,12 +135,12 @@ class FusedHalo {
                         [](const Part& part) { return part.is_changed(); });
   }
 
-  [[nodiscard]] std::vector<Copy> copies_within_rank(const PreparedPlan& plan, int local) const {
-    std::vector<Copy> copies;
-    for (const Link& link : plan.checked.links[static_cast<std::size_t>(local)]) {
+  [[nodiscard]] Vector<Copy> copies_within_rank(const PreparedPlan& plan, int local) const {
+    Vector<Copy> copies;
+    for (const Link& link : plan.checked.links[local]) {
       for (std::size_t i = 0; link.peer.rank == rank_ && i < link.sends.parts.size(); ++i) {
         const Part& send = link.sends.parts[i];
-        const Array& array = plan.checked.spec.ranks[static_cast<std::size_t>(local)].array(send);
+        const Array& array = plan.checked.spec.ranks[local].array(send);
         copies.push_back(
             copy_of(send, array.type, send.region, link.receives.parts[i].region, Direction::forward));
       }
@@ -151,15 +151,22 @@ class FusedHalo {
 
   void upload_deliveries(const PreparedPlan& plan, int local, const HaloFields& fields) {
     const WideGridOptions& grid = fields.grid->options();
-    std::map<std::tuple<int, std::uint64_t, std::size_t>, const LinkTask*> inboxes;  // by peer, key and field
-    for (const Link& link : plan.checked.links[static_cast<std::size_t>(local)]) {
+    struct Sent {
+      int peer;
+      std::uint64_t key;
+      std::size_t field;
+      auto operator<=>(const Sent&) const = default;
+    };
+    Map<Sent, const LinkTask*> inboxes;
+    for (const Link& link : plan.checked.links[local]) {
       for (std::size_t i = 0; link.peer.rank != rank_ && i < link.sends.parts.size(); ++i) {
         const Part& part = link.sends.parts[i];
-        inboxes[{part.peer, part.key, part.region.array}] = &exchange_->first_task(part.peer, i);
+        inboxes[{part.peer, part.key, static_cast<std::size_t>(part.region.array)}] =
+            &exchange_->first_task(part.peer, i);
       }
     }
-    std::vector<SendBox> boxes;
-    std::vector<Destination> destinations;
+    Vector<SendBox> boxes;
+    Vector<Destination> destinations;
     for (const Move& send : sends_) {
       const Box<3> box = by_speed(send.from, grid.axes, grid.order);
       SendBox& listed = boxes.emplace_back();
@@ -171,7 +178,7 @@ class FusedHalo {
       listed.is_remote = send.to_block != rank_ ? 1 : 0;
       for (std::size_t field = 0; field < fields.planned.size(); ++field) {
         destinations.push_back(send.to_block != rank_
-                                   ? Destination{.inbox = inboxes.at({send.to_block, send.key, field})->inbox}
+                                   ? Destination{.inbox = inboxes[{send.to_block, send.key, field}]->inbox}
                                    : in_own_ghosts(send, fields.planned[field], local));
       }
     }
@@ -179,14 +186,15 @@ class FusedHalo {
       deliveries_.inner_begin[axis] = static_cast<std::int32_t>(tiling_->unsent.begin[axis]);
       deliveries_.inner_end[axis] = static_cast<std::int32_t>(tiling_->unsent.end[axis]);
     }
-    std::vector<ZoneList> zones(zone_count);
-    std::vector<SendBox> by_zone;
+    Vector<ZoneList> zones(zone_count);
+    Vector<SendBox> by_zone;
     for (std::uint32_t zone = 1; zone < zone_count; ++zone) {
-      zones[zone].begin = static_cast<std::uint32_t>(by_zone.size());
+      ZoneList& list = zones[std::size_t{zone}];
+      list.begin = static_cast<std::uint32_t>(by_zone.size());
       for (const SendBox& box : boxes) {
         if (can_occur(zone) && (least_zone(box) & ~zone) == 0) by_zone.push_back(box);
       }
-      zones[zone].end = static_cast<std::uint32_t>(by_zone.size());
+      list.end = static_cast<std::uint32_t>(by_zone.size());
     }
     Tables tables;
     tables.add(zones, deliveries_.zones);
@@ -198,9 +206,9 @@ class FusedHalo {
       deliveries_.table_sectors = static_cast<std::uint32_t>(sectors);
     deliveries_.row_length = static_cast<std::uint32_t>(tiling_->cells[0]);
     for (const int side : {0, 1}) {
-      const ZoneList list = zones[1U << side];
+      const ZoneList list = zones[1 << side];
       if (list.end != list.begin + 1) continue;
-      const SendBox& box = by_zone[list.begin];
+      const SendBox& box = by_zone[std::size_t{list.begin}];
       const Move& send = sends_[box.first_destination / fields.planned.size()];
       const int x = axis_by_speed(grid.axes, grid.order, 0);
       if (box.is_remote == 0 && fills_zone(box, side) && moves_along_only(send, x))
@@ -258,7 +266,7 @@ class FusedHalo {
   int rank_;
   int ranks_per_gpu_;
   int multiprocessors_;
-  std::vector<Move> sends_;
+  Vector<Move> sends_;
   std::optional<UpdateTiling> tiling_;
   std::string why_not_;
   std::optional<FusedExchange> exchange_;

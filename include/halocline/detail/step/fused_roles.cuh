@@ -1,5 +1,5 @@
-// What the blocks of a fused exchange do. See link/fused_protocol.hpp. The roles share their kernel's registers
-// with the user's function, so they are kept lean.
+// What the blocks of a fused exchange do. See link/fused_protocol.hpp. The roles share their kernel's
+// registers with the user's function, so they are kept lean.
 #pragma once
 
 #include <halocline/detail/core/launch.cuh>

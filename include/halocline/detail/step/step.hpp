@@ -19,7 +19,7 @@ struct KernelDescription {
   std::size_t shared_bytes;
   bool reads_ghosts;
   int axes;
-  std::vector<ElementType> types;
+  Vector<ElementType> types;
   bool is_deliverable;
 };
 

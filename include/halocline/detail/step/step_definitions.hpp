@@ -2,8 +2,8 @@
 #pragma once
 
 #include <halocline/detail/halo/halo_base_definitions.hpp>
-#include <halocline/detail/step/step.hpp>
 #include <halocline/detail/halo/halo_engine.hpp>
+#include <halocline/detail/step/step.hpp>
 
 namespace halocline::detail {
 
@@ -127,7 +127,7 @@ class UpdateCall {
 
 HALOCLINE_DEFINE void run_update(HaloEngine& halo, const Streams& streams, FieldList fields,
                                  const UpdateWork& work) {
-  const TraceRange range(halo.prepared().title.c_str());
+  const gpu::TraceRange range(halo.prepared().title.c_str());
   bind_outputs(halo, fields);
   UpdateCall(halo, fields, work).run(streams);
 }
@@ -158,12 +158,12 @@ inline HaloLinks plan_kernel(HaloEngine& halo, const KernelDescription& kernel) 
   const PlannedFields& fields = halo.fields.planned;
   if (context.local_size() > 1) misuse("a HaloKernel needs a process for each rank; Halo::update does not");
   if (!rank.fused) misuse("a HaloKernel needs a GPU, and rank ", context.rank(0), " runs on the CPU");
-  const auto handle = [](int axes, const std::vector<ElementType>& types) {
+  const auto handle = [](int axes, const Vector<ElementType>& types) {
     std::string text = cat("DeviceHalo<", axes);
     for (const ElementType& type : types) text += cat(", ", type.name);
     return text + ">";
   };
-  std::vector<ElementType> planned;
+  Vector<ElementType> planned;
   for (std::size_t i = 0; i < fields.size(); ++i) planned.push_back(*fields[i].type);
   if (kernel.axes != fields[0].axes || kernel.types != planned) {
     misuse("the kernel takes a ", handle(kernel.axes, kernel.types), ", but plan '", halo.info().name,
@@ -196,7 +196,9 @@ inline HaloLinks plan_kernel(HaloEngine& halo, const KernelDescription& kernel) 
 }
 
 HALOCLINE_DEFINE KernelPlan::KernelPlan(const HaloBase& halo, const KernelDescription& kernel)
-    : halo_(engine_of(halo).weak_from_this()), title_(engine_of(halo).prepared().title), device_(halo.comm().device(0)) {
+    : halo_(engine_of(halo).weak_from_this()),
+      title_(engine_of(halo).prepared().title),
+      device_(halo.comm().device(0)) {
   collectively(halo.comm(), "making a HaloKernel", [&] { links_ = plan_kernel(halo.halo_engine(), kernel); });
 }
 

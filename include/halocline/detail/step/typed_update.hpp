@@ -2,8 +2,8 @@
 #pragma once
 
 #include <halocline/core/for_each.hpp>
-#include <halocline/detail/step/step.hpp>
 #include <halocline/detail/step/cell_results.hpp>
+#include <halocline/detail/step/step.hpp>
 #include <halocline/detail/step/update_aside.hpp>
 #include <halocline/grid/field.hpp>
 #include <halocline/grid/reduction.hpp>

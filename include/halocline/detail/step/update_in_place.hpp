@@ -4,8 +4,8 @@
 // includes a field of the call, the results go to arrays aside, and into the fields once all are computed.
 #pragma once
 
-#include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/field/field_description.hpp>
+#include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/step/update_launch.hpp>
 
 #include <sys/mman.h>
@@ -45,7 +45,8 @@ class InPlaceUpdates {
     }
     LastCall& last = last_like(work.kind(), fields[0]);
     last.memory = memory;
-    last.function.assign(function.data(), function.data() + function.size());
+    last.function.clear();
+    last.function.append(function.data(), function.size());
     return reaches_fields ||
            (!halo.context()->device(local).is_gpu() && may_hide_views(halo, local, function));
   }
@@ -65,12 +66,10 @@ class InPlaceUpdates {
     const void* kind = nullptr;
     const FieldDescription* variable = nullptr;  // the first field
     const std::byte* memory = nullptr;           // what that held
-    std::vector<std::byte> function{};
+    Vector<std::byte> function{};
   };
 
-  static const Array& array_of(const FieldDescription& field, int local) {
-    return field.arrays[static_cast<std::size_t>(local)][0];
-  }
+  static const Array& array_of(const FieldDescription& field, int local) { return field.arrays[local][0]; }
 
   static bool is_array(const Engine& halo, int local, const void* address) {
     return halo.has_seen(local, address) || Allocation::containing(address) != nullptr;
@@ -78,7 +77,7 @@ class InPlaceUpdates {
 
   // Its other words may be numbers that change from step to step, or padding.
   static bool has_same_arrays(const Engine& halo, int local, Span<const std::byte> function,
-                              const std::vector<std::byte>& earlier) {
+                              const Vector<std::byte>& earlier) {
     bool same = true;
     for (std::size_t at = 0; same && at < function.size(); at += sizeof(void*)) {
       for_each_address(function.subspan(at, sizeof(void*)), [&](const void* address) {

@@ -36,12 +36,8 @@ struct UpdateTarget {
 };
 
 // The user's function, with its fields and its reduction.
-class UpdateWork {
+class UpdateWork : Immovable {
  public:
-  UpdateWork() = default;
-  UpdateWork(const UpdateWork&) = delete;
-  UpdateWork& operator=(const UpdateWork&) = delete;
-
   [[nodiscard]] virtual FusedKernels fused_kernels(Order order) const = 0;
   [[nodiscard]] virtual Span<const std::byte> function(int local) const = 0;
   // The same for all calls whose functions and fields have the same types.

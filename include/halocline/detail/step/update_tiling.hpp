@@ -33,7 +33,7 @@ inline void exclude(Box<3>& inner, const Box<3>& box, const Index<3>& cells) {
 
 // Nothing if the block is too large.
 inline std::optional<UpdateTiling> tile_for_update(const Decomposition& decomposition, int rank,
-                                                   const std::vector<Move>& sends) {
+                                                   const Vector<Move>& sends) {
   constexpr std::int64_t longest = 1 << 30;
   const WideGridOptions& grid = decomposition.options();
   const Index<3> cells = by_speed(decomposition.local_box(rank).end, grid.axes, grid.order, 1);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <halocline/detail/core/allocation.hpp>
+#include <halocline/detail/core/map.hpp>
 #include <halocline/detail/tasks/host_copy.hpp>
 
 #include <algorithm>
-#include <map>
 
 namespace halocline::detail {
 
@@ -84,7 +84,7 @@ inline std::int64_t cost_per_byte(const Copy& copy) {
 }
 
 // Cuts `copy` into pieces of `bytes`, a multiple of 16.
-inline void split(Copy copy, std::int64_t bytes, std::vector<Copy>& pieces) {
+inline void split(Copy copy, std::int64_t bytes, Vector<Copy>& pieces) {
   copy.from.prepare(copy.end);
   copy.to.prepare(copy.end);
   for (std::int64_t begin = copy.begin; begin < copy.end; begin += bytes) {
@@ -108,7 +108,7 @@ inline Region interleave(const Region& a, const Region& b) {
 
 // The two periodic images along a grid's contiguous axis lie side by side in memory: the end of one row and
 // the start of the next. Made into one copy, they fetch that memory once.
-inline void pair_short_runs(std::vector<Copy>& copies) {
+inline void pair_short_runs(Vector<Copy>& copies) {
   const auto can_pair = [](const Region& region) {
     return (region.dims == 1 || region.dims == 2) && region.positions == nullptr;
   };
@@ -116,27 +116,30 @@ inline void pair_short_runs(std::vector<Copy>& copies) {
     return cat(region.array, " ", region.dims, " ", region.counts[0].value, " ", region.strides[0], " ",
                region.strides[1], " ");
   };
-  std::map<std::string, std::size_t> unpaired;  // positions in `kept`, by shape
-  std::vector<Copy> kept;
+  Map<std::string, std::size_t> unpaired;  // positions in `kept`, by shape
+  Vector<Copy> kept;
   for (const Copy& copy : copies) {
     kept.push_back(copy);
     if (cost_per_byte(copy) == 1 || copy.from.run.value != copy.to.run.value ||
         copy.changes != Scalar::none || !can_pair(copy.from) || !can_pair(copy.to)) {
       continue;
     }
-    const auto [partner, is_first] = unpaired.emplace(
-        cat(shape(copy.from), shape(copy.to), copy.from.run.value, " ", copy.end), kept.size() - 1);
-    if (is_first) continue;
-    Copy& both = kept[partner->second];
+    const std::string key = cat(shape(copy.from), shape(copy.to), copy.from.run.value, " ", copy.end);
+    const std::size_t* const partner = unpaired.find(key);
+    if (partner == nullptr) {
+      unpaired[key] = kept.size() - 1;
+      continue;
+    }
+    Copy& both = kept[*partner];
     both = whole_copy(interleave(both.from, copy.from), interleave(both.to, copy.to), 2 * copy.end);
     kept.pop_back();
-    unpaired.erase(partner);
+    unpaired.erase(key);
   }
   copies = std::move(kept);
 }
 
 // The CPU also packs and unpacks two such faces in one pass. For that, the buffer is given the face's shape.
-inline void pair_packed_faces(std::vector<Copy>& copies) {
+inline void pair_packed_faces(Vector<Copy>& copies) {
   for (Copy& copy : copies) {
     const Region& face = copy.from.dims > 0 ? copy.from : copy.to;
     Region& buffer = copy.from.dims > 0 ? copy.to : copy.from;
@@ -154,12 +157,12 @@ inline void pair_packed_faces(std::vector<Copy>& copies) {
 inline constexpr std::int64_t least_task_cost = std::int64_t{block_threads} * 64;
 
 // Pieces for one block each. The CPU cuts its work the same way, so that tests without a GPU cover this.
-inline std::vector<Copy> cut_for_blocks(const std::vector<Copy>& copies) {
+inline Vector<Copy> cut_for_blocks(const Vector<Copy>& copies) {
   constexpr std::int64_t enough_blocks = 4096;
   std::int64_t total = 0;
   for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
   const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_task_cost);
-  std::vector<Copy> pieces;
+  Vector<Copy> pieces;
   // Short runs count half here, which gives each thread two words of them to have in flight.
   for (const Copy& copy : copies) split(copy, round_up(cost / divide_up(cost_per_byte(copy), 2), 16), pieces);
   return pieces;
@@ -167,10 +170,10 @@ inline std::vector<Copy> cut_for_blocks(const std::vector<Copy>& copies) {
 
 class CopyList {
  public:
-  void assign(Device device, Stream stream, std::vector<Copy> copies) {
+  void assign(Device device, Stream stream, Vector<Copy> copies) {
     device_ = device;
     if (!device.is_gpu()) pair_packed_faces(copies);
-    const std::vector<Copy> pieces = cut_for_blocks(copies);
+    const Vector<Copy> pieces = cut_for_blocks(copies);
     count_ = static_cast<std::int64_t>(pieces.size());
     tasks_ = memory_.upload(device, stream, pieces);
   }
@@ -193,7 +196,7 @@ class CopyList {
 
 class CombineList {
  public:
-  void assign(Device device, Stream stream, const std::vector<Combine>& tasks, bool start_early) {
+  void assign(Device device, Stream stream, const Vector<Combine>& tasks, bool start_early) {
     constexpr std::int64_t enough_blocks = 4096;
     constexpr std::size_t most_rows = 65535;
     if (device.is_gpu() && tasks.size() > most_rows)

@@ -145,6 +145,18 @@ HALOCLINE_HOST_DEVICE inline void combine(const Combine& task, const Bases& base
   }
 }
 
+// On the host: `result` gets the combination of `layers` arrays of `bytes`, which lie `stride` apart.
+inline void combine_layers(Scalar scalar, Op op, std::int64_t bytes, const std::byte* first, int layers,
+                           std::int64_t stride, std::byte* result) {
+  Combine task{};
+  task.scalar = scalar;
+  task.elements = bytes / size_of(scalar);
+  task.received = first;
+  task.layers = layers;
+  task.layer_stride = stride;
+  combine(task, Bases{{result}}, op, 0, 1);
+}
+
 inline constexpr int block_threads = 512;
 inline constexpr int blocks_per_multiprocessor = 2;  // the copying kernels are compiled so that as many fit
 

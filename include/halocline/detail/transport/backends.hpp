@@ -7,12 +7,10 @@
 namespace halocline::detail {
 
 // Owns whatever a transport must start once for a communicator.
-class Backend {
+class Backend : Immovable {
  public:
-  Backend() = default;
+  explicit Backend(Context& context) : context_(context) {}
   virtual ~Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
 
   // Why the transport cannot run, the same on all ranks; empty if it can. The first call may be collective.
   // Without `inside_nodes` it is to carry nothing between GPUs of one node.
@@ -24,7 +22,16 @@ class Backend {
   // that runs a `collective` by its own means is given no work.
   virtual std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                                 const std::optional<Collective>& collective) = 0;
+
+ protected:
+  Context& context_;
 };
+
+// For TransportEntry::make.
+template <class Kind>
+std::unique_ptr<Backend> make_backend(Context& context) {
+  return std::unique_ptr<Backend>(new Kind(context));
+}
 
 class Backends {
  public:
@@ -34,7 +41,7 @@ class Backends {
   }
 
   [[nodiscard]] Backend& of(const TransportEntry& entry) const {
-    return *all_.at(static_cast<std::size_t>(&entry - transport_table().data()));
+    return *all_[static_cast<std::size_t>(&entry - transport_table().data())];
   }
 
   // Collective.
@@ -59,7 +66,7 @@ class Backends {
 
  private:
   Context& context_;
-  std::vector<std::unique_ptr<Backend>> all_;  // in the order of the table
+  Vector<std::unique_ptr<Backend>> all_;  // in the order of the table
 };
 
 }  // namespace halocline::detail

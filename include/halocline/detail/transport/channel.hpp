@@ -4,8 +4,8 @@
 #include <halocline/detail/context/context.hpp>
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/core/sorting.hpp>
-#include <halocline/detail/transport/collective.hpp>
 #include <halocline/detail/link/protocol.hpp>
+#include <halocline/detail/transport/collective.hpp>
 
 namespace halocline::detail {
 
@@ -32,24 +32,24 @@ struct ChannelMessage {
 // Both ends list a link's copies in one order. A send has only its `from`, and a receive only its `to`.
 struct LinkCopies {
   RemoteRank peer;
-  std::vector<Copy> sends;
-  std::vector<Copy> receives;
+  Vector<Copy> sends;
+  Vector<Copy> receives;
 };
 
 // What a channel does for one rank: `messages`, or for a transport that packs, `links`.
 struct ChannelWork {
-  std::vector<ChannelMessage> messages{};
-  std::vector<LinkCopies> links{};  // sorted by peer, and both ends of each list it
-  std::vector<Copy> local{};        // the rank's copies within its own memory, which go along with its links
-  bool is_interrupted = false;      // see TransportEntry::can_be_interrupted
+  Vector<ChannelMessage> messages{};
+  Vector<LinkCopies> links{};   // sorted by peer, and both ends of each list it
+  Vector<Copy> local{};         // the rank's copies within its own memory, which go along with its links
+  bool is_interrupted = false;  // see TransportEntry::can_be_interrupted
 };
 
 // One launch of the exchange kernel, for a kernel that is to do its work in its place.
 struct KernelLinks {
-  std::vector<LinkTask> outgoing{};  // link by link, in the order of the link's copies
-  std::vector<LinkTask> incoming{};
-  std::vector<Signal> announcements{};
-  std::vector<int> peers{};  // by link
+  Vector<LinkTask> outgoing{};  // link by link, in the order of the link's copies
+  Vector<LinkTask> incoming{};
+  Vector<Signal> announcements{};
+  Vector<int> peers{};  // by link
   bool one_gpu = false;
   Span<std::uint32_t> epochs{};  // in GPU memory
 };
@@ -77,24 +77,22 @@ struct PlanResources {
   int tag;                 // for MPI messages; no other living plan or direction has it
 };
 
-class Channel {
+class Channel : Immovable {
  public:
   explicit Channel(const PlanResources& plan)
       : plan_(plan), buffers_(static_cast<std::size_t>(plan.context.local_size())) {}
   virtual ~Channel() = default;
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
 
   // Set-up calls these three in order, and again whenever the plan is made again. `work` goes by local rank.
 
   // Collective. A look at the work before it has addresses, to choose the kind of buffer.
-  virtual void choose_buffers(const std::vector<ChannelWork>& /*work*/) {}
+  virtual void choose_buffers(const Vector<ChannelWork>& /*work*/) {}
   // The memory into which the plan packs a rank's messages. Only the last channel of a route is asked.
   virtual std::byte* reserve_buffer(int local, std::size_t bytes) {
-    return buffers_[static_cast<std::size_t>(local)].reserve(plan_.context.device(local), bytes);
+    return buffers_[local].reserve(plan_.context.device(local), bytes);
   }
   // Collective, and throws SetupError on all ranks or on none. `bases` are the arrays of the set-up.
-  virtual void connect(std::vector<ChannelWork> work, const Bases* bases) = 0;
+  virtual void connect(Vector<ChannelWork> work, const Bases* bases) = 0;
 
   // Never blocks. What is to be sent is ready in stream order, and the streams get no other work until
   // finish(), unless the work `is_interrupted`.
@@ -103,7 +101,7 @@ class Channel {
   virtual void finish(const Call& /*call*/) {}
 
   // Adds the launches that an exchange of a local rank consists of. False if it takes more than those.
-  virtual bool list_launches(int /*local*/, std::vector<KernelLinks>& /*launches*/) const { return false; }
+  virtual bool list_launches(int /*local*/, Vector<KernelLinks>& /*launches*/) const { return false; }
 
   [[nodiscard]] virtual std::size_t buffer_bytes() const {
     std::size_t bytes = 0;
@@ -117,8 +115,8 @@ class Channel {
 
   // By sender, then receiver. The process at the other end lists them in the same order, so they can be
   // matched by it.
-  [[nodiscard]] std::vector<ChannelMessage> in_matching_order(const std::vector<ChannelWork>& work) const {
-    std::vector<ChannelMessage> all;
+  [[nodiscard]] Vector<ChannelMessage> in_matching_order(const Vector<ChannelWork>& work) const {
+    Vector<ChannelMessage> all;
     SortedOrder order;
     for (const ChannelWork& of_rank : work) {
       for (const ChannelMessage& message : of_rank.messages) {
@@ -127,14 +125,14 @@ class Channel {
         all.push_back(message);
       }
     }
-    std::vector<ChannelMessage> sorted;
+    Vector<ChannelMessage> sorted;
     for (const std::size_t i : order.positions()) sorted.push_back(all[i]);
     return sorted;
   }
 
  private:
   const PlanResources& plan_;
-  std::vector<Scratch> buffers_;
+  Vector<Scratch> buffers_;
 };
 
 }  // namespace halocline::detail

@@ -5,7 +5,6 @@
 #include <halocline/core/settings.hpp>
 
 #include <memory>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -54,7 +53,7 @@ struct TransportEntry {
   std::unique_ptr<Backend> (*make)(Context&) = nullptr;
 };
 
-using TransportTable = std::vector<TransportEntry>;
+using TransportTable = Vector<TransportEntry>;
 
 // Starts with the library's own, from table_definitions.hpp. Every process must add the same entries, before
 // its first Communicator.

@@ -4,31 +4,27 @@
 
 #include <halocline/detail/core/process_state.hpp>
 
-#include <functional>
 #include <mutex>
-#include <vector>
 
 namespace halocline::detail {
 
 // Listed for as long as it lives.
-class WaitingKernels {
+class WaitingKernels : Immovable {
  public:
-  explicit WaitingKernels(std::function<bool()> finished) : finished_(std::move(finished)) {
+  WaitingKernels(void* owner, bool (*finished)(void* owner)) : owner_(owner), finished_(finished) {
     const std::lock_guard lock(all().mutex);
     all().members.push_back(this);
   }
   ~WaitingKernels() {
     const std::lock_guard lock(all().mutex);
-    std::erase(all().members, this);
+    all().members.erase(this);
   }
-  WaitingKernels(const WaitingKernels&) = delete;
-  WaitingKernels& operator=(const WaitingKernels&) = delete;
 
   // For all plans of this process.
   static bool all_finished() {
     const std::lock_guard lock(all().mutex);
     for (const WaitingKernels* member : all().members) {
-      if (!member->finished_()) return false;
+      if (!member->finished_(member->owner_)) return false;
     }
     return true;
   }
@@ -36,11 +32,12 @@ class WaitingKernels {
  private:
   struct All {
     std::mutex mutex;
-    std::vector<const WaitingKernels*> members;
+    Vector<const WaitingKernels*> members;
   };
   static All& all() { return process_wide<All>(); }
 
-  std::function<bool()> finished_;
+  void* owner_;
+  bool (*finished_)(void*);
 };
 
 }  // namespace halocline::detail

@@ -63,12 +63,9 @@ struct ProcessStatus {
 };
 
 // A ProcessStatus for each process of a communicator on this node.
-class NodeStatus {
+class NodeStatus : Immovable {
  public:
-  NodeStatus() = default;
   ~NodeStatus() { leave(); }
-  NodeStatus(const NodeStatus&) = delete;
-  NodeStatus& operator=(const NodeStatus&) = delete;
 
   // Without `memory` the table stays empty, and reports say less.
   void open(std::shared_ptr<void> memory, int processes, int me, int rank, int end_rank, bool watched) {

@@ -14,7 +14,7 @@ inline std::string describe_silence(const ProcessStatus& process, double now) {
 }
 
 // What the node's status table knows of ranks that may be holding `watch` up.
-inline std::string describe_suspects(const Watch& watch, const std::vector<std::shared_ptr<Watch>>& all,
+inline std::string describe_suspects(const Watch& watch, const Vector<std::shared_ptr<Watch>>& all,
                                      double now) {
   constexpr double most_silence = 2;
   const NodeStatus& node = watch.group->node;
@@ -74,8 +74,8 @@ inline std::string find_finalizing_rank(const Watch& watch, const Stall& stall) 
   WatchGroup& group = *watch.group;
   const std::lock_guard lock(group.mutex);
   for (const int rank :
-       stall.peers.empty() && watch.collective ? std::vector{group.next_rank} : stall.peers) {
-    for (const CallCount& count : group.missed[rank].value_or(std::vector<CallCount>())) {
+       stall.peers.empty() && watch.collective ? Vector<int>{group.next_rank} : stall.peers) {
+    for (const CallCount& count : group.missed[rank].value_or(Vector<CallCount>())) {
       if (count.communicator != group.communicator || count.watch != watch.number ||
           count.begun >= watch.begun)
         continue;
@@ -99,11 +99,10 @@ inline std::string describe_stall(Watch& watch, const Stall& stall, double waite
   const std::lock_guard lock(watch.mutex);
   const std::string text = stall.error.empty() ? cat(who, " has waited ", waited, " s in ", watch.what)
                                                : cat(who, " got '", stall.error, "' in ", watch.what);
-  std::vector<std::string> peers;
+  Vector<std::string> peers;
   for (const int peer : stall.peers) {
-    const auto host = watch.hosts.find(peer);
-    peers.push_back(host == watch.hosts.end() ? cat("rank ", peer)
-                                              : cat("rank ", peer, " on ", host->second));
+    const std::string* const host = watch.hosts.find(peer);
+    peers.push_back(host == nullptr ? cat("rank ", peer) : cat("rank ", peer, " on ", *host));
   }
   return text + cat(watch.number == 0 ? "" : cat(", call ", watch.begun.load()),
                     watch.accumulates ? " (accumulate)" : "", ", waiting for ",

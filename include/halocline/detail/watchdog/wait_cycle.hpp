@@ -8,7 +8,6 @@
 #include <halocline/detail/watchdog/watch.hpp>
 
 #include <algorithm>
-#include <set>
 
 namespace halocline::detail {
 
@@ -28,8 +27,8 @@ class WaitCycle {
   enum class Finding { none, likely, certain };
 
   // `groups` are all those of this process, and `waits` its long waits.
-  WaitCycle(std::set<WatchGroup*> groups, const std::vector<LongWait>& waits) : groups_(std::move(groups)) {
-    std::erase_if(groups_, [](const WatchGroup* group) { return !group->node.is_open(); });
+  WaitCycle(Vector<WatchGroup*> groups, const Vector<LongWait>& waits) : groups_(std::move(groups)) {
+    groups_.erase_if([](const WatchGroup* group) { return !group->node.is_open(); });
     for (const LongWait& wait : waits) {
       const std::thread::id thread = thread_held_by(*wait.watch);
       if (thread == std::thread::id() || (!causes_.empty() && thread != thread_)) continue;
@@ -48,7 +47,7 @@ class WaitCycle {
 
   // Writes this process's part into the tables, and then follows the waits from here.
   Finding publish_and_search() {
-    std::map<std::uint64_t, bool> awaited;  // whether it is certain, by the id of the process
+    Map<std::uint64_t, bool> awaited;  // whether it is certain, by the id of the process
     for (const LongWait& wait : causes_) list_awaited(wait, awaited);
     for (const WatchGroup* group : groups_) {
       ProcessStatus::Waiting& own = group->node.mine().waiting;
@@ -56,11 +55,13 @@ class WaitCycle {
       own.held_stream = stream_;
       auto next = awaited.begin();
       for (ProcessStatus::Awaited& place : own.awaited) {
-        place.is_certain = next != awaited.end() && next->second;
-        place.id = next == awaited.end() ? 0 : next++->first;
+        const bool is_used = next != awaited.end();
+        place.is_certain = is_used && (*next).value;
+        place.id = is_used ? (*next).key : 0;
+        if (is_used) ++next;
       }
     }
-    if (awaited.empty()) return Finding::none;
+    if (awaited.size() == 0) return Finding::none;
     return leads_back(true) ? Finding::certain : leads_back(false) ? Finding::likely : Finding::none;
   }
 
@@ -85,7 +86,7 @@ class WaitCycle {
     return {};
   }
 
-  void list_awaited(const LongWait& wait, std::map<std::uint64_t, bool>& awaited) const {
+  void list_awaited(const LongWait& wait, Map<std::uint64_t, bool>& awaited) const {
     const Watch& watch = *wait.watch;
     const NodeStatus& node = watch.group->node;
     const bool holds_something = thread_ != std::thread::id() || stream_ != 0;
@@ -107,18 +108,18 @@ class WaitCycle {
   }
 
   [[nodiscard]] bool leads_back(bool only_certain) const {
-    std::map<std::uint64_t, const ProcessStatus*> processes;
+    Map<std::uint64_t, const ProcessStatus*> processes;
     for (const WatchGroup* group : groups_) {
       for (const ProcessStatus& process : group->node) {
-        if (process.heartbeat > 0) processes.emplace(process.id, &process);
+        if (process.heartbeat > 0 && processes[process.id] == nullptr) processes[process.id] = &process;
       }
     }
-    const std::uint64_t own = (*groups_.begin())->node.mine().id;
-    for (std::vector<std::uint64_t> open{own}; !open.empty();) {
-      const auto next = processes.extract(open.back());
+    const std::uint64_t own = groups_.front()->node.mine().id;
+    for (Vector<std::uint64_t> open{own}; !open.empty();) {
+      const ProcessStatus* const next = std::exchange(processes[open.back()], nullptr);
       open.pop_back();
-      if (next.empty()) continue;
-      for (const ProcessStatus::Awaited& each : next.mapped()->waiting.awaited) {
+      if (next == nullptr) continue;
+      for (const ProcessStatus::Awaited& each : next->waiting.awaited) {
         const std::uint64_t id = each.id;
         if (id == 0 || (only_certain && !each.is_certain)) continue;
         if (id == own) return true;
@@ -128,8 +129,8 @@ class WaitCycle {
     return false;
   }
 
-  std::set<WatchGroup*> groups_;
-  std::vector<LongWait> causes_;
+  Vector<WatchGroup*> groups_;
+  Vector<LongWait> causes_;
   std::thread::id thread_;     // that all causes hold up
   std::uintptr_t stream_ = 0;  // the same
 };

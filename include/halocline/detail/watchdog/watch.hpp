@@ -2,24 +2,22 @@
 #pragma once
 
 #include <halocline/core/stream.hpp>
+#include <halocline/detail/core/map.hpp>
 #include <halocline/detail/watchdog/node_status.hpp>
 
-#include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
-#include <vector>
 
 namespace halocline::detail {
 
 // Work that has not finished. It is the same wait for as long as the token stays the same.
 struct Stall {
   std::uint64_t token = 0;
-  std::vector<int> peers{};  // empty where any rank may be the cause
-  std::string error{};       // set when waiting longer cannot help
-  bool owed = false;  // each of `peers` has yet to act; otherwise some of them may have done their part
+  Vector<int> peers{};  // empty where any rank may be the cause
+  std::string error{};  // set when waiting longer cannot help
+  bool owed = false;    // each of `peers` has yet to act; otherwise some of them may have done their part
   bool on_host = false;
 };
 
@@ -27,12 +25,9 @@ struct Stall {
 inline std::uintptr_t number_of(Stream stream) { return ~reinterpret_cast<std::uintptr_t>(stream.get()); }
 
 // Work on the GPU that depends on other ranks. The watchdog's thread calls both functions.
-class ProgressSource {
+class ProgressSource : Immovable {
  public:
-  ProgressSource() = default;
   virtual ~ProgressSource() = default;
-  ProgressSource(const ProgressSource&) = delete;
-  ProgressSource& operator=(const ProgressSource&) = delete;
 
   virtual std::optional<Stall> poll() = 0;
   // Makes the stuck work end, with its results undefined.
@@ -62,7 +57,7 @@ struct WatchGroup {
   int next_rank = 0;  // the first rank of the next process, round the ring
   // The watchdog may not call MPI. It lists the ranks that it misses, and the caller's thread, while it
   // waits, fills in the counts of those that have reached MPI_Finalize.
-  std::map<int, std::optional<std::vector<CallCount>>> missed;
+  Map<int, std::optional<Vector<CallCount>>> missed;
   std::string mismatch;  // what the CallLedger has found, until the application has been told
 
   void note_thread() { thread.store(std::this_thread::get_id(), std::memory_order_relaxed); }
@@ -86,11 +81,11 @@ struct Watch {
   std::atomic<std::uintptr_t> stream{0};          // on which the last call was completed
   std::atomic<bool> precedes_later_calls{false};  // on that stream: no other plan began in the middle of it
 
-  std::mutex mutex;                  // guards the rest
-  std::string what;                  // "plan 'halo 1' (nccl)"
-  std::map<int, std::string> hosts;  // by rank
-  std::vector<int> awaited;          // the ranks that a wait of the host is known to be for
-  std::vector<std::shared_ptr<ProgressSource>> sources;
+  std::mutex mutex;             // guards the rest
+  std::string what;             // "plan 'halo 1' (nccl)"
+  Map<int, std::string> hosts;  // by rank
+  Vector<int> awaited;          // the ranks that a wait of the host is known to be for
+  Vector<std::shared_ptr<ProgressSource>> sources;
 
   static void bump(std::atomic<std::uint64_t>& counter) {
     counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -109,7 +104,7 @@ struct Watch {
   void remove(const std::shared_ptr<ProgressSource>& source) {
     const std::lock_guard lock(mutex);
     if (job_has_failed()) source->cancel();
-    std::erase(sources, source);
+    sources.erase(source);
   }
 
   void cancel() {
@@ -130,12 +125,10 @@ struct Watch {
 };
 
 // Marks a scope in which the host waits for other ranks.
-class HostWait {
+class HostWait : Immovable {
  public:
   explicit HostWait(Watch& watch) : watch_(watch) { Watch::bump(watch_.host_waits); }
   ~HostWait() { Watch::bump(watch_.host_waits); }
-  HostWait(const HostWait&) = delete;
-  HostWait& operator=(const HostWait&) = delete;
 
  private:
   Watch& watch_;

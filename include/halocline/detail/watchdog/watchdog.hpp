@@ -10,14 +10,14 @@
 
 namespace halocline::detail {
 
-class Watchdog {
+class Watchdog : Immovable {
  public:
   // One for the process, alive while some communicator is.
   static std::shared_ptr<Watchdog> get() {
     auto& living = process_wide<Living>();
     const std::lock_guard lock(living.mutex);
     auto watchdog = living.watchdog.lock();
-    if (!watchdog) living.watchdog = watchdog = std::make_shared<Watchdog>();
+    if (!watchdog) living.watchdog = watchdog = shared<Watchdog>();
     return watchdog;
   }
 
@@ -32,8 +32,6 @@ class Watchdog {
       if (thread->joinable()) thread->join();
     }
   }
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
 
   void add(std::shared_ptr<Watch> watch) {
     if (watch->group->timeout <= 0) return;
@@ -52,18 +50,18 @@ class Watchdog {
   // Once this returns the thread no longer looks at `watch`. Its count stays, for ranks that wait in vain.
   void remove(const std::shared_ptr<Watch>& watch) {
     const std::lock_guard lock(mutex_);
-    if (std::erase(watches_, watch) == 0) return;
+    if (watches_.erase(watch) == 0) return;
     timers_.erase(watch.get());
     if (watch->number == 0) return;
     if (watch->group->node.is_open()) publish_count(*watch, false);
-    if (ended_counts_.size() == counts_kept) ended_counts_.erase(ended_counts_.begin());
+    if (ended_counts_.size() == counts_kept) ended_counts_.erase(&ended_counts_[0], &ended_counts_[1]);
     ended_counts_.push_back(count_of(*watch));
   }
 
   // Of the watches that live, and of the last ones that ended.
-  std::vector<CallCount> call_counts() {
+  Vector<CallCount> call_counts() {
     const std::lock_guard lock(mutex_);
-    std::vector<CallCount> counts = ended_counts_;
+    Vector<CallCount> counts = ended_counts_;
     for (std::size_t i = 0; i < std::min(watches_.size(), counts_kept); ++i)
       counts.push_back(count_of(*watches_[i]));
     return counts;
@@ -103,7 +101,7 @@ class Watchdog {
     while (!wake_.wait_for(lock, std::chrono::duration<double>(tick), [this] { return stopping_; })) {
       const double now = seconds_now();
       // A job that was suspended as a whole has not been waiting for anyone.
-      if (now - previous > RunningClock::longest_gap) timers_.clear();
+      if (now - previous > RunningClock::longest_gap) timers_ = {};
       previous = now;
       for (const auto& watch : watches_) publish(*watch, now);
       if (Failure::was_raised()) {
@@ -169,13 +167,13 @@ class Watchdog {
     watch.group->wants_poll = true;
     if (!watch.group->node.is_open() || watch.number == 0) return;
     watch.group->node.beat(now);
-    const auto timer = timers_.find(&watch);
-    publish_count(watch, timer != timers_.end() && now - timer->second.since > 2 * tick);
+    const Timer* const timer = timers_.find(&watch);
+    publish_count(watch, timer != nullptr && now - timer->since > 2 * tick);
   }
 
   // The waits of this round, with their timers brought up to date.
-  std::vector<LongWait> find_waits(double now) {
-    std::vector<LongWait> waits;
+  Vector<LongWait> find_waits(double now) {
+    Vector<LongWait> waits;
     for (const auto& watch : watches_) {
       const std::optional<Stall> stall = poll(*watch);
       if (!stall) {
@@ -183,9 +181,9 @@ class Watchdog {
         continue;
       }
       const double timeout = watch->group->timeout;
-      const auto [entry, is_new] = timers_.try_emplace(watch.get());
-      if (is_new || entry->second.token != stall->token)
-        entry->second = {stall->token, now, timeout == no_timeout ? first_warning : timeout / 2};
+      const Timer* const timer = timers_.find(watch.get());
+      if (timer == nullptr || timer->token != stall->token)
+        timers_[watch.get()] = {stall->token, now, timeout == no_timeout ? first_warning : timeout / 2};
       waits.push_back({watch.get(), *stall});
     }
     return waits;
@@ -194,12 +192,13 @@ class Watchdog {
   // Returns the report of a wait that has run out of time or cannot end, if there is one.
   std::string inspect(double now) {
     using Finding = WaitCycle::Finding;
-    const std::vector<LongWait> waits = find_waits(now);
-    std::vector<LongWait> long_waits = waits;
-    std::erase_if(long_waits,
-                  [&](const LongWait& wait) { return now - timers_[wait.watch].since < long_wait; });
-    std::set<WatchGroup*> groups;
-    for (const auto& watch : watches_) groups.insert(watch->group.get());
+    const Vector<LongWait> waits = find_waits(now);
+    Vector<LongWait> long_waits = waits;
+    long_waits.erase_if([&](const LongWait& wait) { return now - timers_[wait.watch].since < long_wait; });
+    Vector<WatchGroup*> groups;
+    for (const auto& watch : watches_) {
+      if (!groups.contains(watch->group.get())) groups.push_back(watch->group.get());
+    }
     WaitCycle cycle(std::move(groups), long_waits);
     // The tables are a round old, so a finding must last.
     const Finding finding = cycle.publish_and_search();
@@ -250,9 +249,9 @@ class Watchdog {
   std::mutex mutex_;
   std::condition_variable wake_;
   bool stopping_ = false;
-  std::vector<std::shared_ptr<Watch>> watches_;
-  std::map<const Watch*, Timer> timers_;
-  std::vector<CallCount> ended_counts_;
+  Vector<std::shared_ptr<Watch>> watches_;
+  Map<const Watch*, Timer> timers_;
+  Vector<CallCount> ended_counts_;
   WaitCycle::Finding last_finding_ = WaitCycle::Finding::none;
   double finding_since_ = 0;
   std::thread thread_;
@@ -266,7 +265,7 @@ class Watchdog {
 };
 
 // A Watch that the watchdog looks at for as long as this object lives.
-class Watched {
+class Watched : Immovable {
  public:
   Watched(std::shared_ptr<WatchGroup> group, std::uint64_t number, std::string what) {
     watch_->group = std::move(group);
@@ -275,15 +274,13 @@ class Watched {
     watchdog_->add(watch_);
   }
   ~Watched() { watchdog_->remove(watch_); }
-  Watched(const Watched&) = delete;
-  Watched& operator=(const Watched&) = delete;
 
   Watch& operator*() const { return *watch_; }
   Watch* operator->() const { return watch_.get(); }
 
  private:
   std::shared_ptr<Watchdog> watchdog_ = Watchdog::get();
-  std::shared_ptr<Watch> watch_ = std::make_shared<Watch>();
+  std::shared_ptr<Watch> watch_ = shared<Watch>();
 };
 
 }  // namespace halocline::detail

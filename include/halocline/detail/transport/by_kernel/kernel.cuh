@@ -27,7 +27,8 @@ __device__ inline void await_flags(const ExchangeArguments& arguments, int first
 // The last threads make it, since they are the last to have data.
 __device__ inline void announce(const ExchangeArguments& arguments, std::uint32_t epoch) {
   if (blockIdx.x == 0)
-    LinkEnd::announce(arguments.links, epoch, arguments.direct, block_threads - 1 - threadIdx.x, block_threads);
+    LinkEnd::announce(arguments.links, epoch, arguments.direct, block_threads - 1 - threadIdx.x,
+                      block_threads);
 }
 
 // For the next launch. It may come at any time after the block has read its epoch.
@@ -44,7 +45,8 @@ __device__ inline void store_epoch(const ExchangeArguments& arguments, std::uint
 __device__ inline bool do_only_packets(const ExchangeArguments& arguments, const LinkTask& task,
                                        const Bases& bases) {
   const auto block = static_cast<int>(blockIdx.x);
-  if (task.inbox.delivery != Delivery::packets || block + arguments.linked_blocks < arguments.end) return false;
+  if (task.inbox.delivery != Delivery::packets || block + arguments.linked_blocks < arguments.end)
+    return false;
   const bool receives = block >= arguments.outgoing_end;
   const PlainPackets plain(task, receives ? task.copy.to : task.copy.from, bases);
   if (!plain.is_plain()) return false;

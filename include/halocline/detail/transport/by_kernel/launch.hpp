@@ -1,26 +1,21 @@
 // One launch of the exchange kernel on one rank, ready to be repeated.
 #pragma once
 
-#include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/link/alarm.hpp>
+#include <halocline/detail/link/waiting_blocks.hpp>
+#include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/transport/by_kernel/arguments.hpp>
 #include <halocline/detail/transport/channel.hpp>
-#include <halocline/detail/link/waiting_blocks.hpp>
 
 namespace halocline::detail {
 
-class ExchangeLaunch {
+class ExchangeLaunch : Immovable {
  public:
   struct Work {
-    std::vector<LinkTask> outgoing{};  // as in KernelLinks
-    std::vector<LinkTask> incoming{};
-    std::vector<Signal> announcements{};
-    std::vector<Copy> local{};
-    std::vector<int> peers{};  // by link
-    bool one_gpu = false;
-    std::vector<std::size_t> order{};  // in which the outgoing tasks leave, if not as they are listed
+    KernelLinks links{};  // without epochs
+    Vector<Copy> local{};
+    Vector<std::size_t> order{};  // in which the outgoing tasks leave, if not as they are listed
   };
-
   struct Manner {
     bool direct = false;  // the arrays are those into which the senders have been told that they may write
     // The links get as many blocks as fill one that leaves the GPU, and the rest of it is left to other work.
@@ -30,8 +25,6 @@ class ExchangeLaunch {
   ExchangeLaunch(const PlanResources& plan, int local)
       : plan_(plan), device_(plan.context.device(local)), stream_(plan.streams[local]) {}
   ~ExchangeLaunch() { clear(); }
-  ExchangeLaunch(const ExchangeLaunch&) = delete;
-  ExchangeLaunch& operator=(const ExchangeLaunch&) = delete;
 
   [[nodiscard]] std::int64_t allowed_blocks() const {
     return most_waiting_blocks(gpu::multiprocessors(device_.ordinal()),
@@ -40,11 +33,13 @@ class ExchangeLaunch {
 
   // `work` has at least one task. The next run() is epoch 1.
   void assign(const Work& work) {
-    std::vector<LinkTask> tasks = work.outgoing;
-    for (std::size_t i = 0; i < work.order.size(); ++i) tasks[i] = work.outgoing[work.order[i]];
+    links_ = work.links;
+    Vector<LinkTask> tasks = links_.outgoing;
+    for (std::size_t i = 0; i < work.order.size(); ++i) tasks[i] = links_.outgoing[work.order[i]];
     const auto append = [&](Delivery delivery) {
-      std::copy_if(work.incoming.begin(), work.incoming.end(), std::back_inserter(tasks),
-                   [&](const LinkTask& task) { return task.inbox.delivery == delivery; });
+      for (const LinkTask& task : links_.incoming) {
+        if (task.inbox.delivery == delivery) tasks.push_back(task);
+      }
       return static_cast<std::int32_t>(tasks.size());
     };
     arguments_.outgoing_end = static_cast<std::int32_t>(tasks.size());
@@ -57,29 +52,28 @@ class ExchangeLaunch {
     const DeviceGuard guard(device_);
     allowed_ = allowed_blocks();
     const std::int64_t linked = std::min(allowed_, std::int64_t{arguments_.end});
-    const std::vector<Copy> local = cut_for_blocks(work.local);
+    const Vector<Copy> local = cut_for_blocks(work.local);
     arguments_.most_linked_blocks = static_cast<std::int32_t>(linked);
     arguments_.local_copies = local_copies_.upload(device_, stream_, local);
     local_blocks_ = static_cast<std::int64_t>(local.size());
-    arguments_.links.one_gpu = work.one_gpu ? 1 : 0;
+    arguments_.links.one_gpu = links_.one_gpu ? 1 : 0;
 
-    arguments_.links.announcements = announcements_.upload(device_, stream_, work.announcements);
-    arguments_.links.senders = static_cast<std::int32_t>(work.announcements.size());
-    counters_.upload(device_, stream_, std::vector<std::uint32_t>(static_cast<std::size_t>(linked) + 1));
+    arguments_.links.announcements = announcements_.upload(device_, stream_, links_.announcements);
+    arguments_.links.senders = static_cast<std::int32_t>(links_.announcements.size());
+    counters_.upload(device_, stream_, Vector<std::uint32_t>(static_cast<std::size_t>(linked) + 1));
     arguments_.epochs = reinterpret_cast<std::uint32_t*>(counters_.data());
     arguments_.links.alarm.cancelled = arguments_.epochs + linked;
-    if (!alarm_ || alarm_->peers() != work.peers) {
+    if (!alarm_ || alarm_->peers() != links_.peers) {
       clear();
-      alarm_ = std::make_shared<KernelAlarm>(device_, work.peers);
+      alarm_ = shared<KernelAlarm>(device_, links_.peers);
       plan_.watch.add(alarm_);
     }
     arguments_.links.alarm.on_host = alarm_->words();
     hopper_ = load_kernel(exchange_kernel_slot);
-    links_ = {work.outgoing, work.incoming, work.announcements,
-              work.peers,    work.one_gpu,  {arguments_.epochs, static_cast<std::size_t>(linked)}};
+    links_.epochs = {arguments_.epochs, static_cast<std::size_t>(linked)};
   }
 
-  void list(std::vector<KernelLinks>& launches) const {
+  void list(Vector<KernelLinks>& launches) const {
     if (alarm_) launches.push_back(links_);
   }
 

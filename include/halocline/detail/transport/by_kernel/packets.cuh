@@ -1,8 +1,8 @@
 // How a block of the exchange kernel sends or receives a task that travels in packets.
 #pragma once
 
-#include <halocline/detail/tasks/kernels.cuh>
 #include <halocline/detail/link/link_end.cuh>
+#include <halocline/detail/tasks/kernels.cuh>
 #include <halocline/detail/transport/by_kernel/arguments.hpp>
 
 namespace halocline::detail {
@@ -36,8 +36,7 @@ class PlainPackets {
 
   [[nodiscard]] __device__ Ahead read_ahead() const {
     if (first_ >= end_) return {};
-    return {{*place_, read(first_ + packet_step)},
-            LinkEnd::glance(task_)};
+    return {{*place_, read(first_ + packet_step)}, LinkEnd::glance(task_)};
   }
 
   __device__ void send(const LinkEnd& link, Ahead ahead) const {
@@ -100,8 +99,7 @@ __device__ inline void send_packets(const LinkEnd& link, const LinkTask& task, c
 
 __device__ inline void receive_packets(const LinkEnd& link, const LinkTask& task, const Bases& bases) {
   const Copy& copy = task.copy;
-  if (const PlainPackets plain(task, copy.to, bases); plain.is_plain())
-    return plain.receive(link);
+  if (const PlainPackets plain(task, copy.to, bases); plain.is_plain()) return plain.receive(link);
   std::byte* to = bases.address(copy.to.array, copy.to.offset);
   const int word = word_size(copy, nullptr, to);
 #pragma unroll 1

@@ -10,7 +10,7 @@ namespace halocline::detail {
 
 class MpiBackend final : public Backend {
  public:
-  explicit MpiBackend(Context& context) : context_(context) {}
+  using Backend::Backend;
 
   // Collective the first time.
   const MpiProbe& probe() {
@@ -36,12 +36,11 @@ class MpiBackend final : public Backend {
 
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& collective) override {
-    if (collective) return std::make_unique<HostCollective>(plan, *collective);
-    return std::make_unique<MpiChannel>(plan);
+    if (collective) return std::unique_ptr<Channel>(new HostCollective(plan, *collective));
+    return std::unique_ptr<Channel>(new MpiChannel(plan));
   }
 
  private:
-  Context& context_;
   std::optional<MpiProbe> probe_;
 };
 
@@ -61,9 +60,7 @@ inline TransportEntry mpi_entry() {
           // GPU-aware MPIs fail on managed, pool and VMM memory in many ways.
           .needs_plain_memory = true,
           .cost = mpi_cost,
-          .make = [](Context& context) -> std::unique_ptr<Backend> {
-            return std::make_unique<MpiBackend>(context);
-          }};
+          .make = make_backend<MpiBackend>};
 }
 
 // Collective the first time.

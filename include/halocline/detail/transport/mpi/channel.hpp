@@ -10,8 +10,8 @@ class MpiChannel final : public Channel {
  public:
   explicit MpiChannel(const PlanResources& plan) : Channel(plan), requests_(plan) {}
 
-  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
-    const std::vector<ChannelMessage> messages = in_matching_order(work);
+  void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
+    const Vector<ChannelMessage> messages = in_matching_order(work);
     gpu_ = Device::cpu();
     for (const ChannelMessage& message : messages) {
       if (context().device(message.local).is_gpu()) gpu_ = context().device(message.local);
@@ -42,7 +42,7 @@ class MpiChannel final : public Channel {
 
  private:
   void post(const Call& call) {
-    const std::vector<ChannelMessage>& chunks = requests_.chunks();
+    const Vector<ChannelMessage>& chunks = requests_.chunks();
     for (const bool sends : {false, true}) {
       for (std::size_t i = 0; i < chunks.size(); ++i) {
         if (chunks[i].is_send != sends) continue;

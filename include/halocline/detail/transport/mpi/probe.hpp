@@ -5,7 +5,7 @@
 // GPU. Only an MPI that passes this at every size is also given GPU memory to receive into.
 #pragma once
 
-#include <halocline/comm/mpi_probe_result.hpp>
+#include <halocline/comm/communicator_options.hpp>
 #include <halocline/detail/mpi/ucx.hpp>
 #include <halocline/detail/mpi/vendor.hpp>
 #include <halocline/detail/transport/mpi/probe_block.hpp>
@@ -15,7 +15,6 @@
 #include <cstddef>
 #include <cstring>
 #include <string>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -27,8 +26,8 @@ inline Answer to_answer(Arrival arrival) {
   return arrival == Arrival::intact ? Answer::yes : Answer::no;
 }
 
-inline std::vector<unsigned char> probe_pattern(std::size_t bytes, int sender, bool decoy) {
-  std::vector<unsigned char> data(bytes);
+inline Vector<unsigned char> probe_pattern(std::size_t bytes, int sender, bool decoy) {
+  Vector<unsigned char> data(bytes);
   // No byte is 0, and none of a decoy is that of a real pattern.
   for (std::size_t i = 0; i < bytes; ++i) {
     data[i] = static_cast<unsigned char>((decoy ? 128 : 1) + ((i + static_cast<std::size_t>(sender)) % 127));
@@ -44,7 +43,7 @@ Arrival pass_round(const ProcessGroup& ring, Block& block, std::size_t bytes, bo
   const int me = ring.process();
   const int next = (me + 1) % ring.processes();
   const int previous = (me + ring.processes() - 1) % ring.processes();
-  std::vector<unsigned char> got(bytes);
+  Vector<unsigned char> got(bytes);
   if (block.has_shadow()) {
     block.allow(ShadowAccess::write);
     std::memcpy(block.address(), probe_pattern(bytes, me, true).data(), bytes);
@@ -130,7 +129,7 @@ inline void add_claims(const ProcessGroup& all, bool speaks, MpiProbe& probe) {
 }
 
 // Collective. `devices` are this process's, and `node` is equal on the processes of one node.
-inline MpiProbe probe_mpi(const ProcessGroup& all, const std::vector<Device>& devices, int node) {
+inline MpiProbe probe_mpi(const ProcessGroup& all, const Vector<Device>& devices, int node) {
   const auto found = std::find_if(devices.begin(), devices.end(), [](Device each) { return each.is_gpu(); });
   const Device device = found == devices.end() ? Device::cpu() : *found;
   const int first_gpu = all.reduce(device.is_gpu() ? all.process() : INT_MAX, MPI_MIN);

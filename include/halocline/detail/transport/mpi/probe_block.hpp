@@ -12,7 +12,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -42,7 +41,7 @@ enum class ShadowAccess { none = PROT_NONE, read = PROT_READ, write = PROT_READ 
 // the block a second, "shadow" content on the host, which an MPI that knows nothing of GPUs reads and writes
 // where it would have crashed. That reservation is not documented, so each step is checked. On the CPU the
 // block is plain memory, and has no shadow.
-class ProbeBlock {
+class ProbeBlock : Immovable {
  public:
   // A multiple of the driver's 2 MiB pages, so that no other allocation shares them.
   static constexpr std::size_t bytes = std::size_t{4} << 20;
@@ -64,9 +63,6 @@ class ProbeBlock {
     }
   }
 
-  ProbeBlock(const ProbeBlock&) = delete;
-  ProbeBlock& operator=(const ProbeBlock&) = delete;
-
   ~ProbeBlock() {
     if (!device_.is_gpu() || address_ == nullptr || job_has_failed()) return;
     if (shadowed_) madvise(address_, bytes, MADV_DONTNEED);
@@ -83,10 +79,10 @@ class ProbeBlock {
     if (shadowed_) mprotect(address_, bytes, static_cast<int>(access));
   }
 
-  bool write(std::size_t offset, const std::vector<unsigned char>& data) {
+  bool write(std::size_t offset, const Vector<unsigned char>& data) {
     return copy(address() + offset, data.data(), data.size(), true);
   }
-  bool read(std::size_t offset, std::vector<unsigned char>& data) {
+  bool read(std::size_t offset, Vector<unsigned char>& data) {
     return copy(data.data(), address() + offset, data.size(), false);
   }
 
@@ -111,7 +107,7 @@ class ProbeBlock {
   Device device_;
   void* address_ = nullptr;
   bool shadowed_ = false;
-  std::vector<unsigned char> host_;
+  Vector<unsigned char> host_;
   std::string failure_;
 };
 

@@ -8,7 +8,7 @@ namespace halocline::detail {
 
 // UCX serves several GPUs of a process only from 1.19 on, and Open MPI's own transports assume one. Whether a
 // given MPI copes cannot be tried safely, so MPI gets one GPU in each process, over all communicators.
-inline std::string why_several_gpus_are_unsafe(const std::vector<Device>& devices) {
+inline std::string why_several_gpus_are_unsafe(const Vector<Device>& devices) {
   struct GpuGivenToMpi {
     std::atomic<int> ordinal{-1};
   };
@@ -50,12 +50,12 @@ inline std::string why_neighbours_are_hidden(const ProcessGroup& node, Device de
     HALOCLINE_CUDA_OK(
         cudaIpcGetMemHandle(reinterpret_cast<cudaIpcMemHandle_t*>(mine.handle.data()), block.address()));
   });
-  std::vector<Offer> offers = node.all_gather(mine);
+  Vector<Offer> offers = node.all_gather(mine);
   attempt([&] {
-    std::erase_if(offers, [&](const Offer& offer) { return !offer.gpu || offer.uuid == mine.uuid; });
+    offers.erase_if([&](const Offer& offer) { return !offer.gpu || offer.uuid == mine.uuid; });
     for (int ordinal = gpu::count(); !offers.empty() && ordinal-- > 0;) {
       const gpu::Uuid seen = gpu::uuid(ordinal);
-      std::erase_if(offers, [&](const Offer& offer) { return offer.uuid == seen; });
+      offers.erase_if([&](const Offer& offer) { return offer.uuid == seen; });
     }
     for (const Offer& offer : offers) {
       [[maybe_unused]] void* mapped = nullptr;

@@ -9,13 +9,12 @@ namespace halocline::detail {
 
 class NcclBackend final : public Backend {
  public:
-  explicit NcclBackend(Context& context) : context_(context) {
+  explicit NcclBackend(Context& context) : Backend(context) {
     if (context.settings.adopted.empty()) return;
     context.group.collectively([&] {
       for (int local = 0; local < context.local_size(); ++local) check_adopted(local);
     });
-    state_.communicators =
-        std::make_shared<NcclCommunicators>(context.settings.devices, context.settings.adopted);
+    state_.communicators = shared<NcclCommunicators>(context.settings.devices, context.settings.adopted);
     note_start();
   }
 
@@ -32,15 +31,15 @@ class NcclBackend final : public Backend {
 
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& collective) override {
-    if (collective) return std::make_unique<NcclCollective>(plan, state_, *collective);
-    return std::make_unique<NcclMessages>(plan, state_);
+    if (collective) return std::unique_ptr<Channel>(new NcclCollective(plan, state_, *collective));
+    return std::unique_ptr<Channel>(new NcclMessages(plan, state_));
   }
 
   [[nodiscard]] NcclCommunicators& communicators() const { return *state_.communicators; }
 
  private:
   void check_adopted(int local) const {
-    [[maybe_unused]] NcclHandle handle = context_.settings.adopted[static_cast<std::size_t>(local)];
+    [[maybe_unused]] NcclHandle handle = context_.settings.adopted[local];
     const Device device = context_.device(local);
     if (!device.is_gpu()) return;
     int size = 0;
@@ -58,7 +57,7 @@ class NcclBackend final : public Backend {
 
   // Collective. Names two ranks that NCCL would find on one GPU of one host, if there are any.
   [[nodiscard]] std::string find_duplicates() const {
-    std::map<std::uint64_t, std::uint64_t> ids;  // by process
+    Map<std::uint64_t, std::uint64_t> ids;  // by process
     const std::array mine{static_cast<std::uint64_t>(context_.group.process()),
                           hash_text(env("NCCL_HOSTID").value_or(""))};
     for (const auto& [process, id] : context_.group.host().all_gather(mine)) ids[process] = id;
@@ -89,7 +88,7 @@ class NcclBackend final : public Backend {
                     ? ""
                     : duplicates +
                           ", which NCCL refuses (from 2.30.3 on, NCCL_MULTI_RANK_GPU_ENABLE=1 allows it)");
-    auto communicators = std::make_shared<NcclCommunicators>(context_.settings.devices);
+    auto communicators = shared<NcclCommunicators>(context_.settings.devices);
     communicators->start(context_);
     state_.communicators = std::move(communicators);
     note_start();
@@ -104,7 +103,6 @@ class NcclBackend final : public Backend {
     state_.obstacle = "";
   }
 
-  Context& context_;
   NcclState state_;
 };
 
@@ -121,9 +119,7 @@ inline TransportEntry nccl_entry() {
           [](const TrafficSummary& traffic) {
             return !traffic.gpu || traffic.time_sliced ? TransportEntry::last_resort : traffic.cpu ? 90 : 30;
           },
-      .make = [](Context& context) -> std::unique_ptr<Backend> {
-        return std::make_unique<NcclBackend>(context);
-      }};
+      .make = make_backend<NcclBackend>};
 }
 
 // Hands a local rank's communicator to the application, once NCCL has started.

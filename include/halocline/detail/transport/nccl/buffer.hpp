@@ -12,7 +12,7 @@
 
 namespace halocline::detail {
 
-class NcclBuffer {
+class NcclBuffer : Immovable {
  public:
   // With `nccl` it is VMM memory that is registered at once, between which NCCL copies without buffers of its
   // own. Without, it is plain.
@@ -33,8 +33,6 @@ class NcclBuffer {
     }
   }
   ~NcclBuffer() { release(); }
-  NcclBuffer(const NcclBuffer&) = delete;
-  NcclBuffer& operator=(const NcclBuffer&) = delete;
 
   [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(memory_); }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
@@ -42,37 +40,40 @@ class NcclBuffer {
   void mark_captured() { captured_ = true; }
 
  private:
-  using Kind = std::pair<int, bool>;  // the GPU, and whether it is VMM memory
+  struct Block {
+    int gpu;
+    bool is_registered;
+    std::size_t bytes;
+    void* memory;
+  };
   struct Kept {
     std::mutex mutex;
-    std::multimap<std::pair<Kind, std::size_t>, void*> by_kind_and_size;
+    Vector<Block> blocks;
   };
-
-  [[nodiscard]] Kind kind() const { return {device_.ordinal(), is_registered()}; }
 
   void allocate() {
     if (nccl_) {
       HALOCLINE_NCCL(ncclMemAlloc(&memory_, bytes_));
       return;
     }
-#if HALOCLINE_HAS_CUDA
     // A plan that is never captured needs none of this memory, so some is allocated during the first capture.
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    HALOCLINE_CUDA(cudaThreadExchangeStreamCaptureMode(&mode));
-    const cudaError_t status = cudaMalloc(&memory_, bytes_);
-    cudaThreadExchangeStreamCaptureMode(&mode);
-    gpu::check(status, "cudaMalloc", __FILE__, __LINE__);
-#endif
+    const gpu::RelaxedCapture allows_allocation(true);
+    HALOCLINE_CUDA(cudaMalloc(&memory_, bytes_));
   }
 
   bool reuse_kept() {
     auto& kept = process_wide<Kept>();
     const std::lock_guard lock(kept.mutex);
-    const auto smallest = kept.by_kind_and_size.lower_bound({kind(), bytes_});
-    if (smallest == kept.by_kind_and_size.end() || smallest->first.first != kind()) return false;
-    bytes_ = smallest->first.second;
-    memory_ = smallest->second;
-    kept.by_kind_and_size.erase(smallest);
+    const Block* smallest = nullptr;
+    for (const Block& block : kept.blocks) {
+      const bool fits =
+          block.gpu == device_.ordinal() && block.is_registered == is_registered() && block.bytes >= bytes_;
+      if (fits && (smallest == nullptr || block.bytes < smallest->bytes)) smallest = &block;
+    }
+    if (smallest == nullptr) return false;
+    bytes_ = smallest->bytes;
+    memory_ = smallest->memory;
+    kept.blocks.erase(smallest, smallest + 1);
     captured_ = true;
     return true;
   }
@@ -88,7 +89,7 @@ class NcclBuffer {
     if (captured_) {
       auto& kept = process_wide<Kept>();
       const std::lock_guard lock(kept.mutex);
-      kept.by_kind_and_size.emplace(std::pair(kind(), bytes_), memory_);
+      kept.blocks.push_back({device_.ordinal(), is_registered(), bytes_, memory_});
     } else if (nccl_) {
       ncclMemFree(memory_);
     } else {

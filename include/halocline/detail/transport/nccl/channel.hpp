@@ -42,7 +42,7 @@ class NcclChannel : public Channel {
 
   // What a captured call uses in place of the caller's memory.
   std::byte* mirror(int local, std::int64_t bytes) {
-    std::unique_ptr<NcclBuffer>& buffer = mirrors_[static_cast<std::size_t>(local)];
+    std::unique_ptr<NcclBuffer>& buffer = mirrors_[local];
     if (!buffer)
       buffer = std::make_unique<NcclBuffer>(context().device(local), static_cast<std::size_t>(bytes));
     buffer->mark_captured();
@@ -56,9 +56,9 @@ class NcclChannel : public Channel {
   }
 
   // A local rank that takes part. `peers` is empty for a collective.
-  void add_rank(int local, std::vector<int> peers) {
-    progress_.emplace_back(local, std::make_shared<NcclProgress>(context().device(local),
-                                                                 state_.communicators, std::move(peers)));
+  void add_rank(int local, Vector<int> peers) {
+    progress_.emplace_back(
+        local, shared<NcclProgress>(context().device(local), state_.communicators, std::move(peers)));
     plan().watch.add(progress_.back().second);
   }
 
@@ -81,8 +81,8 @@ class NcclChannel : public Channel {
 
   // Collective. NCCL connects and allocates on first use, which would block an exchange or spoil a capture.
   // So set-up makes a first call, on `scratch`.
-  void warm_up(const std::vector<Scratch>& scratch, const std::function<void(const Call&)>& first_call) {
-    std::vector<Bases> bases;
+  void warm_up(const Vector<Scratch>& scratch, FunctionRef<void(const Call&)> first_call) {
+    Vector<Bases> bases;
     for (const Scratch& each : scratch) bases.push_back({{each.data(), each.data()}});
     try {
       context().group.call_collective([&] {
@@ -101,8 +101,8 @@ class NcclChannel : public Channel {
   virtual void run(const Call& call) = 0;
 
   NcclState& state_;
-  std::vector<std::unique_ptr<NcclBuffer>> mirrors_;
-  std::vector<std::pair<int, std::shared_ptr<NcclProgress>>> progress_;  // by the local ranks that take part
+  Vector<std::unique_ptr<NcclBuffer>> mirrors_;
+  Vector<std::pair<int, std::shared_ptr<NcclProgress>>> progress_;  // by the local ranks that take part
 };
 
 }  // namespace halocline::detail

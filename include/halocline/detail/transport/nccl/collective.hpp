@@ -11,14 +11,14 @@ class NcclCollective final : public NcclChannel {
       : NcclChannel(plan, state), collective_(collective) {}
 
   // NCCL picks its algorithm by size, so the first call is of the full size.
-  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
+  void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
     forget_ranks();
-    std::vector<Scratch> scratch(work.size());
+    Vector<Scratch> scratch(work.size());
     context().group.collectively([&] {
       for (int local = 0; local < context().local_size(); ++local) {
         const DeviceGuard guard(context().device(local));
         load_kernel(sort_key_kernel_slot);
-        scratch[static_cast<std::size_t>(local)].reserve(context().device(local), bytes());
+        scratch[local].reserve(context().device(local), bytes());
         add_rank(local, {});
       }
     });

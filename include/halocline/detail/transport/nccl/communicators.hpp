@@ -6,19 +6,17 @@
 
 namespace halocline::detail {
 
-class NcclCommunicators {
+class NcclCommunicators : Immovable {
  public:
   // Takes the application's communicators, which stay the application's to destroy.
-  NcclCommunicators(std::vector<Device> devices, std::vector<NcclHandle> adopted)
+  NcclCommunicators(Vector<Device> devices, Vector<NcclHandle> adopted)
       : devices_(std::move(devices)), handles_(std::move(adopted)), shared_(true) {}
 
   // Has no communicators until start().
-  explicit NcclCommunicators(std::vector<Device> devices)
+  explicit NcclCommunicators(Vector<Device> devices)
       : devices_(std::move(devices)), handles_(devices_.size()), owned_(true) {}
 
   ~NcclCommunicators() { end(job_has_failed() || !complete_); }
-  NcclCommunicators(const NcclCommunicators&) = delete;
-  NcclCommunicators& operator=(const NcclCommunicators&) = delete;
 
   // Collective.
   void start([[maybe_unused]] const Context& context) {
@@ -39,8 +37,8 @@ class NcclCommunicators {
         for (int local = 0; local < context.local_size(); ++local) {
           if (!context.device(local).is_gpu()) continue;
           const DeviceGuard guard(context.device(local));
-          HALOCLINE_NCCL(ncclCommInitRank(&handles_[static_cast<std::size_t>(local)], context.gpu_ranks(), id,
-                                          context.gpu_rank(local)));
+          HALOCLINE_NCCL(
+              ncclCommInitRank(&handles_[local], context.gpu_ranks(), id, context.gpu_rank(local)));
         }
       });
     });
@@ -48,7 +46,7 @@ class NcclCommunicators {
 #endif
   }
 
-  [[nodiscard]] NcclHandle operator[](int local) const { return handles_[static_cast<std::size_t>(local)]; }
+  [[nodiscard]] NcclHandle operator[](int local) const { return handles_[local]; }
 
   // The application is given a handle, and may from now on be inside NCCL without our knowledge.
   void share() {
@@ -93,7 +91,7 @@ class NcclCommunicators {
 
   void end(bool abort) {
     if (!owned_ || ended_.exchange(true)) return;
-    std::vector<std::pair<NcclHandle, Device>> living;
+    Vector<std::pair<NcclHandle, Device>> living;
     for (std::size_t i = 0; i < handles_.size(); ++i) {
       if (handles_[i] != nullptr) living.emplace_back(handles_[i], devices_[i]);
     }
@@ -116,8 +114,8 @@ class NcclCommunicators {
   }
 #endif
 
-  std::vector<Device> devices_;
-  std::vector<NcclHandle> handles_;  // by local rank; null on the CPU
+  Vector<Device> devices_;
+  Vector<NcclHandle> handles_;  // by local rank; null on the CPU
   std::mutex mutex_;
   bool owned_ = false;
   bool complete_ = false;  // all ranks have theirs

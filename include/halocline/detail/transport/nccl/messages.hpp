@@ -12,7 +12,7 @@ class NcclMessages final : public NcclChannel {
 
   // NCCL wants all buffers registered or none, so every message must be in the plan's own. The gain was
   // measured inside a node only. An adopted communicator may be gone before a graph lets go of the buffer.
-  void choose_buffers(const std::vector<ChannelWork>& work) override {
+  void choose_buffers(const Vector<ChannelWork>& work) override {
     constexpr std::int64_t large = 256 << 10;
     if (!context().one_node || !context().settings.adopted.empty()) return;
     std::array<std::int64_t, 2> most{};
@@ -28,7 +28,7 @@ class NcclMessages final : public NcclChannel {
   }
 
   std::byte* reserve_buffer(int local, std::size_t bytes) override {
-    std::unique_ptr<NcclBuffer>& buffer = buffers_[static_cast<std::size_t>(local)];
+    std::unique_ptr<NcclBuffer>& buffer = buffers_[local];
     const std::size_t spare = buffer ? bytes / 4 : 0;
     if (buffer && (buffer->is_registered() != registers_ || buffer->bytes() < bytes)) buffer.reset();
     const Device device = context().device(local);
@@ -40,24 +40,24 @@ class NcclMessages final : public NcclChannel {
     return buffer->data();
   }
 
-  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
+  void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
     messages_ = in_matching_order(work);
     forget_ranks();
-    std::vector<Scratch> scratch(work.size());
+    Vector<Scratch> scratch(work.size());
     context().group.collectively([&] {
       for (int local = 0; local < context().local_size(); ++local) {
-        std::vector<int> peers;
-        for (const ChannelMessage& message : work[static_cast<std::size_t>(local)].messages) {
+        Vector<int> peers;
+        for (const ChannelMessage& message : work[local].messages) {
           if (peers.empty() || peers.back() != message.peer.rank) peers.push_back(message.peer.rank);
         }
         if (peers.empty()) continue;
-        scratch[static_cast<std::size_t>(local)].reserve(context().device(local), messages_.size());
+        scratch[local].reserve(context().device(local), messages_.size());
         add_rank(local, std::move(peers));
       }
     });
     // A byte for each message connects the peers. Registered memory is mapped on first use, so that runs in
     // full.
-    std::vector<ChannelMessage> first = messages_;
+    Vector<ChannelMessage> first = messages_;
     for (std::size_t i = 0; i < first.size() && !registers_; ++i) {
       first[i].array = 0;
       first[i].offset = static_cast<std::int64_t>(i);
@@ -78,7 +78,7 @@ class NcclMessages final : public NcclChannel {
       if (buffers_[local]) buffers_[local]->mark_captured();
     }
     if (!must_mirror(call)) return post(call, messages_);
-    const std::vector<ChannelMessage> mirrored = in_mirrors();
+    const Vector<ChannelMessage> mirrored = in_mirrors();
     const auto copy = [&](bool sends) {
       for (std::size_t i = 0; i < messages_.size(); ++i) {
         const ChannelMessage& message = messages_[i];
@@ -94,24 +94,23 @@ class NcclMessages final : public NcclChannel {
   }
 
   // The messages, with those in the caller's memory moved to their rank's mirror.
-  std::vector<ChannelMessage> in_mirrors() {
-    std::vector<ChannelMessage> moved = messages_;
-    std::vector<std::int64_t> sizes(buffers_.size());
+  Vector<ChannelMessage> in_mirrors() {
+    Vector<ChannelMessage> moved = messages_;
+    Vector<std::int64_t> sizes(buffers_.size());
     for (ChannelMessage& message : moved) {
       if (message.in_plan_buffer) continue;
-      std::int64_t& size = sizes[static_cast<std::size_t>(message.local)];
+      std::int64_t& size = sizes[message.local];
       message.array = fixed_address;
       message.offset = std::exchange(size, size + round_up(message.bytes, Allocation::alignment));
     }
     for (ChannelMessage& message : moved) {
       if (!message.in_plan_buffer)
-        message.offset +=
-            Region::at(mirror(message.local, sizes[static_cast<std::size_t>(message.local)])).offset;
+        message.offset += Region::at(mirror(message.local, sizes[message.local])).offset;
     }
     return moved;
   }
 
-  void post(const Call& call, const std::vector<ChannelMessage>& messages) {
+  void post(const Call& call, const Vector<ChannelMessage>& messages) {
     enqueue(call, [&] {
       for (const ChannelMessage& message : messages) {
         [[maybe_unused]] const auto bytes = static_cast<std::size_t>(message.bytes);
@@ -126,8 +125,8 @@ class NcclMessages final : public NcclChannel {
     });
   }
 
-  std::vector<ChannelMessage> messages_;
-  std::vector<std::unique_ptr<NcclBuffer>> buffers_;  // by local rank, in place of the usual ones
+  Vector<ChannelMessage> messages_;
+  Vector<std::unique_ptr<NcclBuffer>> buffers_;  // by local rank, in place of the usual ones
   bool registers_ = false;
 };
 

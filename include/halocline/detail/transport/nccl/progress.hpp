@@ -16,7 +16,7 @@ namespace halocline::detail {
 
 class NcclProgress final : public ProgressSource {
  public:
-  NcclProgress(Device device, std::shared_ptr<NcclCommunicators> nccl, std::vector<int> peers)
+  NcclProgress(Device device, std::shared_ptr<NcclCommunicators> nccl, Vector<int> peers)
       : device_(device),
         nccl_(std::move(nccl)),
         peers_(std::move(peers)),
@@ -109,7 +109,7 @@ class NcclProgress final : public ProgressSource {
     const DeviceGuard guard(device_);
 #if HALOCLINE_HAS_CUDA
     cudaGraph_t graph = nullptr;
-    std::vector<cudaGraphNode_t> call = leaves(stream, graph);
+    Vector<cudaGraphNode_t> call = leaves(stream, graph);
     if (last_node_ == nullptr) {
       store(stream, idle);
       last_node_ = leaves(stream, graph).front();
@@ -124,12 +124,13 @@ class NcclProgress final : public ProgressSource {
       for (const cudaGraphNode_t& from : call)
         HALOCLINE_CUDA(cudaGraphAddDependencies(graph, &from, &last, HALOCLINE_EDGE_DATA 1));
     }
-    last_call_.assign(call.begin(), call.end());
+    last_call_.clear();
+    for (void* node : call) last_call_.push_back(node);
 #endif
   }
 
 #if HALOCLINE_HAS_CUDA
-  static std::vector<cudaGraphNode_t> leaves(Stream stream, cudaGraph_t& graph) {
+  static Vector<cudaGraphNode_t> leaves(Stream stream, cudaGraph_t& graph) {
     cudaStreamCaptureStatus status{};
     const cudaGraphNode_t* nodes = nullptr;
     std::size_t count = 0;
@@ -141,7 +142,7 @@ class NcclProgress final : public ProgressSource {
 
   Device device_;
   std::shared_ptr<NcclCommunicators> nccl_;
-  std::vector<int> peers_;
+  Vector<int> peers_;
   Event sample_;
   Event latest_;
   std::atomic<bool> sample_pending_{false};
@@ -151,8 +152,8 @@ class NcclProgress final : public ProgressSource {
   std::shared_ptr<Allocation> word_;
   unsigned long long capture_ = 0;
   void* last_node_ = nullptr;
-  std::vector<void*> last_call_;
-  WaitingKernels listed_{[this] { return all_finished(); }};
+  Vector<void*> last_call_;
+  WaitingKernels listed_{this, [](void* own) { return static_cast<NcclProgress*>(own)->all_finished(); }};
 };
 
 }  // namespace halocline::detail

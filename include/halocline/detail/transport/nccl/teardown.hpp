@@ -6,7 +6,6 @@
 #include <halocline/detail/transport/nccl/library.hpp>
 #include <halocline/detail/watchdog/failure.hpp>
 
-#include <memory>
 #include <thread>
 
 namespace halocline::detail {
@@ -16,10 +15,10 @@ namespace halocline::detail {
 // because CUDA must not be unloaded under it.
 class NcclTeardown {
  public:
-  static void end([[maybe_unused]] const std::vector<std::pair<NcclHandle, Device>>& communicators,
+  static void end([[maybe_unused]] const Vector<std::pair<NcclHandle, Device>>& communicators,
                   [[maybe_unused]] bool abort) {
 #if HALOCLINE_HAS_NCCL
-    const auto running = std::make_shared<std::atomic<int>>(0);
+    const auto running = shared<std::atomic<int>>(0);
     for (const auto& [handle, device] : communicators) {
       ++*running;
       ++all_running();

@@ -12,7 +12,7 @@ class HostCollective final : public Channel {
   HostCollective(const PlanResources& plan, const Collective& collective)
       : Channel(plan), collective_(collective) {}
 
-  void connect(std::vector<ChannelWork> /*none*/, const Bases* /*bases*/) override {
+  void connect(Vector<ChannelWork> /*none*/, const Bases* /*bases*/) override {
     context().group.collectively([&] {
       mirror_.reserve(context().first_gpu(), bytes() * static_cast<std::size_t>(context().local_size()),
                       Pinning::yes);
@@ -33,7 +33,9 @@ class HostCollective final : public Channel {
     const int ranks = context().local_size();
     for (int local = 0; local < ranks; ++local)
       context().group.await(context().device(local), call.streams[local]);
-    if (reduces() && ranks > 1) combine_local_ranks(call.op);
+    if (reduces() && ranks > 1)
+      combine_layers(collective_.scalar, call.op, collective_.bytes, layer(0), ranks, collective_.bytes,
+                     layer(0));
     const bool keyed = reduces() && needs_sort_keys(collective_.scalar, call.op);
     if (keyed) convert_keys(call.op, false);
     constexpr std::int64_t chunk = std::int64_t{1} << 30;
@@ -59,16 +61,6 @@ class HostCollective final : public Channel {
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(collective_.bytes); }
   [[nodiscard]] std::byte* layer(int local) const {
     return mirror_.data() + bytes() * static_cast<std::size_t>(local);
-  }
-
-  void combine_local_ranks(Op op) const {
-    Combine task{};
-    task.scalar = collective_.scalar;
-    task.elements = collective_.bytes / size_of(collective_.scalar);
-    task.received = layer(0);
-    task.layers = context().local_size();
-    task.layer_stride = collective_.bytes;
-    combine(task, Bases{{layer(0)}}, op, 0, 1);
   }
 
   void convert_keys(Op op, bool back) const {

@@ -6,9 +6,9 @@
 namespace halocline::detail {
 
 // Cuts messages into chunks of `chunk_of(bytes)`. Both ends cut alike, since they agree on the sizes.
-inline std::vector<ChannelMessage> cut_into_chunks(const std::vector<ChannelMessage>& messages,
-                                                   std::int64_t (*chunk_of)(std::int64_t)) {
-  std::vector<ChannelMessage> chunks;
+inline Vector<ChannelMessage> cut_into_chunks(const Vector<ChannelMessage>& messages,
+                                              std::int64_t (*chunk_of)(std::int64_t)) {
+  Vector<ChannelMessage> chunks;
   for (const ChannelMessage& message : messages) {
     const std::int64_t size = chunk_of(message.bytes);
     for (std::int64_t done = 0; done < message.bytes; done += size) {
@@ -20,16 +20,14 @@ inline std::vector<ChannelMessage> cut_into_chunks(const std::vector<ChannelMess
   return chunks;
 }
 
-class MpiRequests {
+class MpiRequests : Immovable {
  public:
   explicit MpiRequests(const PlanResources& plan) : plan_(plan) {}
 
   ~MpiRequests() { forget(); }
-  MpiRequests(const MpiRequests&) = delete;
-  MpiRequests& operator=(const MpiRequests&) = delete;
 
   // Persistent requests are faster for small messages in GPU memory, and no faster in host memory.
-  void assign(std::vector<ChannelMessage> chunks, bool persistent = false) {
+  void assign(Vector<ChannelMessage> chunks, bool persistent = false) {
     forget();
     chunks_ = std::move(chunks);
     persistent_ = persistent;
@@ -38,7 +36,7 @@ class MpiRequests {
     completed_.resize(chunks_.size());
   }
 
-  [[nodiscard]] const std::vector<ChannelMessage>& chunks() const { return chunks_; }
+  [[nodiscard]] const Vector<ChannelMessage>& chunks() const { return chunks_; }
 
   void post(std::size_t i, std::byte* data) {
     const ChannelMessage& chunk = chunks_[i];
@@ -66,7 +64,7 @@ class MpiRequests {
     for (const ChannelMessage& chunk : chunks_)
       sink_offsets_.push_back(std::exchange(bytes, bytes + (chunk.is_send ? 0 : chunk.bytes)));
     sink_ = Allocation::make(Device::cpu(), static_cast<std::size_t>(bytes));
-    std::vector<std::size_t> posted;
+    Vector<std::size_t> posted;
     for (std::size_t i = 0; i < chunks_.size(); ++i) {
       if (states_[i].pending && !chunks_[i].is_send) posted.push_back(i);
     }
@@ -100,7 +98,7 @@ class MpiRequests {
       HALOCLINE_MPI(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count,
                                  completed_.data(), MPI_STATUSES_IGNORE));
       for (int k = 0; k < count; ++k, --left) {
-        const auto i = static_cast<std::size_t>(completed_[static_cast<std::size_t>(k)]);
+        const auto i = static_cast<std::size_t>(completed_[k]);
         states_[i].pending = false;
         if (!chunks_[i].is_send) arrived(i);
       }
@@ -126,24 +124,23 @@ class MpiRequests {
 
   [[gnu::noinline]] void note_awaited() {
     const std::lock_guard lock(plan_.watch.mutex);
-    std::vector<int>& awaited = plan_.watch.awaited;
+    Vector<int>& awaited = plan_.watch.awaited;
     awaited.clear();
     for (std::size_t i = 0; i < chunks_.size(); ++i) {
       const int peer = chunks_[i].peer.rank;
-      if (states_[i].pending && std::count(awaited.begin(), awaited.end(), peer) == 0)
-        awaited.push_back(peer);
+      if (states_[i].pending && !awaited.contains(peer)) awaited.push_back(peer);
     }
   }
 
   const PlanResources& plan_;
-  std::vector<ChannelMessage> chunks_;
-  std::vector<MPI_Request> requests_;
-  std::vector<State> states_;
-  std::vector<int> completed_;
+  Vector<ChannelMessage> chunks_;
+  Vector<MPI_Request> requests_;
+  Vector<State> states_;
+  Vector<int> completed_;
   bool persistent_ = false;
   // Only after discard_receives(), which is a plan's last act.
   std::shared_ptr<Allocation> sink_;
-  std::vector<std::int64_t> sink_offsets_;
+  Vector<std::int64_t> sink_offsets_;
   std::size_t completed_early_ = 0;
 };
 

@@ -8,7 +8,7 @@ namespace halocline::detail {
 
 class PeerBackend final : public Backend {
  public:
-  explicit PeerBackend(Context& context) : context_(context) {}
+  using Backend::Backend;
 
   std::string why_not(bool /*inside_nodes*/) override {
     if (context_.time_sliced.empty()) return {};
@@ -18,11 +18,10 @@ class PeerBackend final : public Backend {
 
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& /*collective*/) override {
-    return std::make_unique<PeerChannel>(plan, counts_);
+    return std::unique_ptr<Channel>(new PeerChannel(plan, counts_));
   }
 
  private:
-  Context& context_;
   std::shared_ptr<MapperCounts> counts_;
 };
 
@@ -41,9 +40,7 @@ inline TransportEntry peer_entry() {
           .packs = true,
           .collectives_as_links = true,
           .cost = peer_cost,
-          .make = [](Context& context) -> std::unique_ptr<Backend> {
-            return std::make_unique<PeerBackend>(context);
-          }};
+          .make = make_backend<PeerBackend>};
 }
 
 }  // namespace halocline::detail

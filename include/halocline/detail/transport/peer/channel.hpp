@@ -13,14 +13,14 @@ class PeerChannel final : public Channel {
 
   // No exchange of this plan is in flight on any rank. Calling it again reuses the inboxes and the open
   // mappings.
-  void connect(std::vector<ChannelWork> work, const Bases* bases) override {
+  void connect(Vector<ChannelWork> work, const Bases* bases) override {
     if (!counts_) counts_ = std::make_shared<MapperCounts>(context().group);
     for (int local = static_cast<int>(endpoints_.size()); local < context().local_size(); ++local)
       endpoints_.push_back(std::make_unique<PeerEndpoint>(plan(), local, counts_));
-    std::vector<std::size_t> firsts{0};
+    Vector<std::size_t> firsts{0};
     for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
-    std::vector<SetupMessage> in;
-    std::vector<SetupMessage> out;
+    Vector<SetupMessage> in;
+    Vector<SetupMessage> out;
     try {
       step([&](PeerEndpoint& endpoint, std::size_t local) { endpoint.propose(std::move(work[local]), out); });
       in = context().group.exchange(std::exchange(out, {}));
@@ -45,12 +45,11 @@ class PeerChannel final : public Channel {
   // One launch for each rank packs, signals, waits and unpacks.
   void start(const Call& call) override {
     for (int local = 0; local < call.streams.size(); ++local)
-      endpoints_[static_cast<std::size_t>(local)]->run(call.streams[local], call.bases[local],
-                                                       call.overlapped);
+      endpoints_[local]->run(call.streams[local], call.bases[local], call.overlapped);
   }
 
-  bool list_launches(int local, std::vector<KernelLinks>& launches) const override {
-    endpoints_[static_cast<std::size_t>(local)]->list_launches(launches);
+  bool list_launches(int local, Vector<KernelLinks>& launches) const override {
+    endpoints_[local]->list_launches(launches);
     return true;
   }
 
@@ -61,14 +60,14 @@ class PeerChannel final : public Channel {
   }
 
  private:
-  void step(const std::function<void(PeerEndpoint&, std::size_t)>& action) {
+  void step(FunctionRef<void(PeerEndpoint&, std::size_t)> action) {
     context().group.collectively([&] {
       for (std::size_t local = 0; local < endpoints_.size(); ++local) action(*endpoints_[local], local);
     });
   }
 
   std::shared_ptr<MapperCounts>& counts_;
-  std::vector<std::unique_ptr<PeerEndpoint>> endpoints_;
+  Vector<std::unique_ptr<PeerEndpoint>> endpoints_;
 };
 
 }  // namespace halocline::detail

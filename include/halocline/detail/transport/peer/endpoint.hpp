@@ -10,7 +10,7 @@
 namespace halocline::detail {
 
 // Set-up goes through propose, offer, accept, send_test and check_test, with all ranks in step.
-class PeerEndpoint {
+class PeerEndpoint : Immovable {
  public:
   PeerEndpoint(const PlanResources& plan, int local, std::shared_ptr<MapperCounts> counts)
       : plan_(plan),
@@ -25,22 +25,20 @@ class PeerEndpoint {
   ~PeerEndpoint() {
     unmap();
     if (!mappers_) return;
-    exported_.insert(exported_.end(), previous_.begin(), previous_.end());
-    DeferredFrees::add(std::make_shared<Held>(std::move(exported_)),
-                       [mappers = mappers_] { return *mappers == 0; });
+    exported_.append(previous_);
+    DeferredFrees::add(shared<Left>(Left{mappers_, std::move(exported_)}),
+                       [](const void* left) { return *static_cast<const Left*>(left)->mappers == 0; });
   }
-  PeerEndpoint(const PeerEndpoint&) = delete;
-  PeerEndpoint& operator=(const PeerEndpoint&) = delete;
 
   // Tells each receiver how the sends to it are cut.
-  void propose(ChannelWork work, std::vector<SetupMessage>& messages) {
+  void propose(ChannelWork work, Vector<SetupMessage>& messages) {
     work_ = std::move(work);
     if (work_.links.empty()) return launch_.clear();
     most_blocks_ = launch_.allowed_blocks();
     task_cost_ = choose_task_cost(work_, most_blocks_);
     for (const LinkCopies& link : work_.links) {
       const bool packets = goes_in_packets(work_, link);
-      std::vector<InboxSlot> slots;
+      Vector<InboxSlot> slots;
       for (const Copy& send : link.sends) {
         slots.push_back(packets ? InboxSlot{Delivery::packets, packet_task_bytes(work_, most_blocks_)}
                                 : InboxSlot{Delivery::buffered, task_bytes(send, task_cost_)});
@@ -51,17 +49,17 @@ class PeerEndpoint {
   }
 
   // Lays out the inbox, and tells each neighbour where to write. `proposals` has a message for each link.
-  void offer(SetupMessage* proposals, const Bases& bases, std::vector<SetupMessage>& messages) {
-    previous_.insert(previous_.end(), exported_.begin(), exported_.end());
+  void offer(SetupMessage* proposals, const Bases& bases, Vector<SetupMessage>& messages) {
+    previous_.append(exported_);
     exported_.clear();
     slots_.clear();
     direct_arrays_.clear();
     if (work_.links.empty()) return;
     if (!mappers_) mappers_ = counts_->take();
     auto size = static_cast<std::int64_t>(work_.links.size() * sizeof(LinkHeader));
-    std::vector<std::vector<Target>> targets;
+    Vector<Vector<Target>> targets;
     for (const LinkCopies& link : work_.links) {
-      std::vector<InboxSlot>& slots = slots_.emplace_back((proposals++)->take_all<InboxSlot>());
+      Vector<InboxSlot>& slots = slots_.emplace_back((proposals++)->take_all<InboxSlot>());
       targets.emplace_back();
       for (std::size_t i = 0; i < slots.size(); ++i) {
         targets.back().push_back(try_direct(link, link.receives[i].to, bases, slots[i]));
@@ -75,7 +73,7 @@ class PeerEndpoint {
     synchronize(device_, stream_);
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       SetupMessage& message =
-          messages.emplace_back(SetupMessage{.from = rank(), .to = work_.links[i].peer.rank});
+          messages.push_back(SetupMessage{.from = rank(), .to = work_.links[i].peer.rank});
       message.put(counts_->number_of(*mappers_));
       message.put(export_memory(*inbox_.allocation(), same_process(work_.links[i])));
       message.put(i);
@@ -89,7 +87,7 @@ class PeerEndpoint {
     const auto still_open = std::exchange(mappings_, {});
     remote_headers_.clear();
     if (work_.links.empty()) return;
-    ExchangeLaunch::Work all{.local = work_.local, .one_gpu = true};
+    KernelLinks all{.one_gpu = true};
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       LinkTask pattern{};
       pattern.link = static_cast<std::int32_t>(i);
@@ -104,14 +102,13 @@ class PeerEndpoint {
     // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
     SortedOrder by_cost;
     for (const LinkTask& task : all.outgoing) by_cost.add(cost_of(task.copy));
-    all.order = by_cost.positions();
     one_gpu_ = all.one_gpu;
-    launch_.assign(all);
+    launch_.assign({all, work_.local, by_cost.positions()});
   }
 
   // A kernel writes a pattern over each link, as the exchange will.
   void send_test() {
-    std::vector<Copy> copies;
+    Vector<Copy> copies;
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       const TestPattern pattern = test_pattern(rank(), work_.links[i].peer.rank);
       copy_bytes(device_, stream_, pattern.data(), headers()[i].test_out, sizeof pattern);
@@ -139,7 +136,7 @@ class PeerEndpoint {
   void commit() { previous_.clear(); }
   void unmap() { std::exchange(mappings_, {}); }
 
-  void list_launches(std::vector<KernelLinks>& launches) const { launch_.list(launches); }
+  void list_launches(Vector<KernelLinks>& launches) const { launch_.list(launches); }
   [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
 
   void run(Stream stream, const Bases& bases, bool overlapped) {
@@ -149,13 +146,17 @@ class PeerEndpoint {
   }
 
  private:
-  using Held = std::vector<std::shared_ptr<Allocation>>;
+  using Held = Vector<std::shared_ptr<Allocation>>;
+  struct Left {
+    std::shared_ptr<MapperCounts::Counter> mappers;
+    Held memory;
+  };
   using TestPattern = std::array<std::uint64_t, 8>;
 
   // Members are destroyed last to first, so the neighbours hear only after the mappings are closed.
   struct Mappings {
-    std::vector<std::shared_ptr<MapperCounts::Counter>> joined;
-    std::vector<std::shared_ptr<std::byte>> open;
+    Vector<std::shared_ptr<MapperCounts::Counter>> joined;
+    Vector<std::shared_ptr<std::byte>> open;
   };
 
   // The receiver's own array, for a direct delivery. The region's offset counts from the allocation's block.
@@ -193,7 +194,7 @@ class PeerEndpoint {
     const std::byte* address = bases.address(to.array, to.offset);
     const auto allocation = Allocation::containing(address);
     if (!allocation || !allocation->on_gpu()) return {};
-    if (std::count(exported_.begin(), exported_.end(), allocation) == 0) exported_.push_back(allocation);
+    if (!exported_.contains(allocation)) exported_.push_back(allocation);
     const auto is_listed = [&](const auto& array) { return array.first == to.array; };
     if (to.array != fixed_address && std::none_of(direct_arrays_.begin(), direct_arrays_.end(), is_listed))
       direct_arrays_.emplace_back(to.array, bases.of[to.array]);
@@ -214,7 +215,7 @@ class PeerEndpoint {
   }
 
   void add_sends(const LinkCopies& link, SetupMessage& offer, const LinkTask& pattern,
-                 std::vector<LinkTask>& tasks) {
+                 Vector<LinkTask>& tasks) {
     mappings_.joined.push_back(counts_->join(offer.take<std::size_t>()));
     std::byte* inbox = map(link, offer.take<ExportedMemory>());
     remote_headers_.push_back(reinterpret_cast<LinkHeader*>(inbox) + offer.take<std::size_t>());
@@ -241,13 +242,13 @@ class PeerEndpoint {
   bool one_gpu_ = false;
 
   Scratch inbox_;
-  std::vector<std::vector<InboxSlot>> slots_;
-  std::vector<std::pair<int, std::byte*>> direct_arrays_;  // those of the set-up, by their number
-  Held exported_;                                          // what neighbours may have mapped
-  Held previous_;                                          // the same of earlier set-ups, until commit()
+  Vector<Vector<InboxSlot>> slots_;
+  Vector<std::pair<int, std::byte*>> direct_arrays_;  // those of the set-up, by their number
+  Held exported_;                                     // what neighbours may have mapped
+  Held previous_;                                     // the same of earlier set-ups, until commit()
   Mappings mappings_;
   std::shared_ptr<MapperCounts::Counter> mappers_;  // of this rank's memory
-  std::vector<LinkHeader*> remote_headers_;
+  Vector<LinkHeader*> remote_headers_;
 
   CopyList test_;
   ExchangeLaunch launch_;

@@ -1,9 +1,9 @@
 // How a rank cuts its sends into tasks, and lays out its inbox. Nothing here touches a GPU.
 #pragma once
 
+#include <halocline/detail/link/protocol.hpp>
 #include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/transport/channel.hpp>
-#include <halocline/detail/link/protocol.hpp>
 
 namespace halocline::detail {
 
@@ -54,9 +54,9 @@ inline std::int64_t task_bytes(const Copy& copy, std::int64_t task_cost) {
 
 // The least cost of a task at which no block gets two large ones.
 inline std::int64_t choose_task_cost(const ChannelWork& work, std::int64_t blocks) {
-  std::vector<Copy> copies;
+  Vector<Copy> copies;
   for (const LinkCopies& link : work.links) {
-    if (!goes_in_packets(work, link)) copies.insert(copies.end(), link.sends.begin(), link.sends.end());
+    if (!goes_in_packets(work, link)) copies.append(link.sends);
   }
   std::int64_t total = 0;
   for (const Copy& copy : copies) total += cost_of(copy);
@@ -94,14 +94,15 @@ inline void place(InboxSlot& slot, std::int64_t bytes, std::int64_t& size) {
 
 // Adds the tasks of one end of `copy`. `inbox` is the receiver's, as this rank reaches it.
 inline void add_tasks(const Copy& copy, const InboxSlot& slot, std::byte* inbox, const LinkTask& pattern,
-                      std::vector<LinkTask>& tasks) {
-  std::vector<Copy> pieces;
+                      Vector<LinkTask>& tasks) {
+  Vector<Copy> pieces;
   split(copy, slot.task_bytes, pieces);
   std::byte* flag = inbox + slot.flags;
   for (const Copy& piece : pieces) {
     LinkTask& task = tasks.emplace_back(pattern);
     task.copy = piece;
-    task.inbox = {inbox + slot.data, static_cast<std::uint32_t>(slot.odd_offset / Inbox::line), slot.delivery};
+    task.inbox = {inbox + slot.data, static_cast<std::uint32_t>(slot.odd_offset / Inbox::line),
+                  slot.delivery};
     if (slot.delivery != Delivery::packets) task.flag = {reinterpret_cast<std::uint32_t*>(flag)};
     flag += flag_stride;
   }

@@ -57,7 +57,7 @@ class MapperCounts : public std::enable_shared_from_this<MapperCounts> {
 
   std::shared_ptr<void> memory_;
   std::mutex mutex_;
-  std::vector<std::size_t> free_;
+  Vector<std::size_t> free_;
 };
 
 }  // namespace halocline::detail

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <halocline/detail/core/allocation.hpp>
+#include <halocline/detail/core/map.hpp>
 
-#include <map>
 #include <mutex>
 
 namespace halocline::detail {
@@ -42,11 +42,11 @@ inline std::shared_ptr<std::byte> map_memory(Device device, const ExportedMemory
   }
   struct OpenMappings {
     std::mutex mutex;
-    std::map<std::pair<int, gpu::IpcHandle>, std::weak_ptr<std::byte>> by_gpu_and_handle;
+    Map<std::pair<int, gpu::IpcHandle>, std::weak_ptr<std::byte>> by_gpu_and_handle;
   };
   auto& open = process_wide<OpenMappings>();
   const std::lock_guard lock(open.mutex);
-  std::erase_if(open.by_gpu_and_handle, [](const auto& entry) { return entry.second.expired(); });
+  open.by_gpu_and_handle.erase_if([](const auto& entry) { return entry.value.expired(); });
   std::weak_ptr<std::byte>& known = open.by_gpu_and_handle[{device.ordinal(), exported.handle}];
   if (auto mapping = known.lock()) return mapping;
   void* address = nullptr;

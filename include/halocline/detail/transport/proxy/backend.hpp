@@ -9,7 +9,7 @@ namespace halocline::detail {
 
 class ProxyBackend final : public Backend {
  public:
-  explicit ProxyBackend(Context& context) : context_(context) {}
+  using Backend::Backend;
 
   // The application's thread usually spins while it waits for the GPU, and then both need a core.
   std::string why_not_unasked() override {
@@ -26,11 +26,10 @@ class ProxyBackend final : public Backend {
 
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& collective) override {
-    return std::make_unique<ProxyChannel>(plan, collective, groups_);
+    return std::unique_ptr<Channel>(new ProxyChannel(plan, collective, groups_));
   }
 
  private:
-  Context& context_;
   std::optional<std::string> shortage_;
   std::optional<NodeGroups> groups_;
 };
@@ -54,9 +53,7 @@ inline TransportEntry proxy_entry() {
           .can_be_interrupted = true,
           .thread_level = MPI_THREAD_MULTIPLE,
           .cost = proxy_cost,
-          .make = [](Context& context) -> std::unique_ptr<Backend> {
-            return std::make_unique<ProxyBackend>(context);
-          }};
+          .make = make_backend<ProxyBackend>};
 }
 
 }  // namespace halocline::detail

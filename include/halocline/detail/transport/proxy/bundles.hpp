@@ -3,13 +3,11 @@
 #pragma once
 
 #include <halocline/core/config.hpp>
+#include <halocline/detail/core/map.hpp>
+#include <halocline/detail/core/vector.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
-#include <map>
-#include <set>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -27,22 +25,22 @@ struct Bundle {
   bool outgoing = false;
   int from = INT32_MAX;
   int to = INT32_MAX;
-  std::vector<Crossing> members{};  // in the order of their bytes in it
+  Vector<Crossing> members{};  // in the order of their bytes in it
 };
 
 // Small messages are joined only where that can spare some rank a message.
-inline std::vector<Bundle> find_bundles(const std::vector<Crossing>& crossings) {
+inline Vector<Bundle> find_bundles(const Vector<Crossing>& crossings) {
   constexpr std::int64_t small = 4 << 10;
-  std::map<std::array<int, 2>, std::map<std::array<int, 2>, Crossing>> by_node;
+  Map<std::pair<int, int>, Map<std::pair<int, int>, Crossing>> by_node;
   for (const Crossing& each : crossings) {
     if (each.bytes > 0) by_node[{each.node, each.outgoing}][{each.from, each.to}] = each;
   }
-  std::vector<Bundle> bundles;
+  Vector<Bundle> bundles;
   for (const auto& [way, all] : by_node) {
-    Bundle bundle{.outgoing = way[1] != 0};
-    std::set<int> ends;
+    Bundle bundle{.outgoing = way.second != 0};
+    Map<int, bool> ends;
     for (const auto& [key, each] : all) {
-      ends.insert({each.from, each.to});
+      ends[each.from] = ends[each.to] = true;
       if (each.bytes > small) continue;
       bundle.members.push_back(each);
       bundle.from = std::min(bundle.from, each.from);

@@ -22,11 +22,11 @@ class ProxyChannel final : public Channel {
   ~ProxyChannel() override { end_job(); }
 
   // No exchange of this plan is in flight in this process.
-  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
+  void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
     constexpr std::int64_t largest_collective = 1 << 30;
     end_job();
     const std::int64_t least_on_gpu = least_bytes_on_gpu();
-    std::vector<ProxyEndpoint*> linked;
+    Vector<ProxyEndpoint*> linked;
     context().group.collectively([&] {
       if (collective_ && collective_->bytes > largest_collective)
         throw SetupError("it takes collectives of up to 1 GiB");
@@ -39,13 +39,13 @@ class ProxyChannel final : public Channel {
     });
     JoinedMessages joined;
     if (collective_) {
-      job_ = std::make_shared<ProxyCollective>(plan(), linked, *collective_, groups());
+      job_ = shared<ProxyCollective>(plan(), linked, *collective_, groups());
     } else if (context().settings.proxy_join) {
       joined = JoinedMessages(plan(), linked, groups());
     }
     context().group.collectively([&] {
       if (linked.empty()) return;
-      if (!collective_) job_ = std::make_shared<ProxyMessages>(plan(), linked, std::move(joined));
+      if (!collective_) job_ = shared<ProxyMessages>(plan(), linked, std::move(joined));
       plan().watch.add(job_);
       ProxyThread::add(*job_);
     });
@@ -54,16 +54,16 @@ class ProxyChannel final : public Channel {
   void start(const Call& call) override {
     expect_mpi("the proxy transport");
     for (int local = 0; local < call.streams.size(); ++local)
-      endpoints_[static_cast<std::size_t>(local)]->start(call.streams[local], call.bases[local]);
+      endpoints_[local]->start(call.streams[local], call.bases[local]);
   }
 
   void finish(const Call& call) override {
     for (int local = 0; local < call.streams.size(); ++local)
-      endpoints_[static_cast<std::size_t>(local)]->finish(call.streams[local], call.bases[local]);
+      endpoints_[local]->finish(call.streams[local], call.bases[local]);
   }
 
-  bool list_launches(int local, std::vector<KernelLinks>& launches) const override {
-    endpoints_[static_cast<std::size_t>(local)]->list_launches(launches);
+  bool list_launches(int local, Vector<KernelLinks>& launches) const override {
+    endpoints_[local]->list_launches(launches);
     return true;
   }
 
@@ -91,13 +91,13 @@ class ProxyChannel final : public Channel {
     ProxyThread::remove(*job_);
     plan().watch.remove(job_);
     // After a failure MPI may still write to the job's memory.
-    if (job_has_failed()) DeferredFrees::add(job_, [] { return false; });
+    if (job_has_failed()) DeferredFrees::add(job_, [](const void*) { return false; });
     job_.reset();
   }
 
   std::optional<Collective> collective_;
   std::optional<NodeGroups>& groups_;
-  std::vector<std::unique_ptr<ProxyEndpoint>> endpoints_;  // by local rank
+  Vector<std::unique_ptr<ProxyEndpoint>> endpoints_;  // by local rank
   std::shared_ptr<ProxyJob> job_;
 };
 

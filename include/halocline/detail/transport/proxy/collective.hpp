@@ -24,7 +24,7 @@ class ProxyCollective final : public ProxyJob {
   }
 
   // Collective.
-  ProxyCollective(const PlanResources& plan, const std::vector<ProxyEndpoint*>& endpoints,
+  ProxyCollective(const PlanResources& plan, const Vector<ProxyEndpoint*>& endpoints,
                   const Collective& collective, const NodeGroups& groups)
       : ProxyJob(plan, endpoints),
         collective_(collective),
@@ -70,13 +70,8 @@ class ProxyCollective final : public ProxyJob {
       std::memcpy(slot(result()), slot(first), static_cast<std::size_t>(collective_.bytes));
       return;
     }
-    Combine task{};
-    task.scalar = collective_.scalar;
-    task.elements = collective_.bytes / size_of(collective_.scalar);
-    task.received = slot(first);
-    task.layers = count;
-    task.layer_stride = step * stride_;
-    combine(task, Bases{{slot(result())}}, collective_.op, 0, 1);
+    combine_layers(collective_.scalar, collective_.op, collective_.bytes, slot(first), count, step * stride_,
+                   slot(result()));
   }
 
   void begin() override {
@@ -156,7 +151,7 @@ class ProxyCollective final : public ProxyJob {
   int root_;    // the slot of a broadcast's root, if that is below `ranks_`
   std::int64_t stride_;
   std::shared_ptr<void> shared_;
-  std::vector<Round> rounds_;
+  Vector<Round> rounds_;
 
   std::uint64_t exchanges_ = 0;
   Stage stage_ = Stage::handing_in;

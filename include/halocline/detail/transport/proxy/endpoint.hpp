@@ -44,7 +44,7 @@ class ProxyEndpoint {
         memory_.on_gpu.reserve(device_, static_cast<std::size_t>(sizes.on_gpu))};
     std::memset(memory.signals, 0, static_cast<std::size_t>(sizes.signals));
 
-    ExchangeLaunch::Work all{.announcements = {announcement()}, .local = work.local};
+    KernelLinks all{.announcements = {announcement()}};
     for (ProxyLink& link : links_) {
       link.outbox.attach(memory, static_cast<int>(all.peers.size()), all.outgoing);
       link.inbox.attach(memory, static_cast<int>(all.peers.size()), all.incoming);
@@ -52,27 +52,27 @@ class ProxyEndpoint {
     }
     if (!work.is_interrupted) {
       at_finish_.clear();
-      return at_start_.assign(all);
+      return at_start_.assign({all, work.local});
     }
     if (all.outgoing.empty()) {
       at_start_.clear();
     } else {
-      at_start_.assign({.outgoing = std::exchange(all.outgoing, {}),
-                        .announcements = std::exchange(all.announcements, {}),
-                        .peers = all.peers});
+      at_start_.assign({{.outgoing = std::exchange(all.outgoing, {}),
+                         .announcements = std::exchange(all.announcements, {}),
+                         .peers = all.peers}});
     }
-    at_finish_.assign(all);
+    at_finish_.assign({all, work.local});
   }
 
   void start(Stream stream, const Bases& bases) { at_start_.run(stream, bases, {.narrow = true}); }
   void finish(Stream stream, const Bases& bases) { at_finish_.run(stream, bases, {.narrow = true}); }
 
-  void list_launches(std::vector<KernelLinks>& launches) const {
+  void list_launches(Vector<KernelLinks>& launches) const {
     at_start_.list(launches);
     at_finish_.list(launches);
   }
 
-  [[nodiscard]] std::vector<ProxyLink>& links() { return links_; }
+  [[nodiscard]] Vector<ProxyLink>& links() { return links_; }
   [[nodiscard]] Device device() const { return device_; }
 
   // For the proxy thread: whether the kernel has started on this exchange.
@@ -105,7 +105,7 @@ class ProxyEndpoint {
   int rank_;
   int node_;
   Device device_;
-  std::vector<ProxyLink> links_;
+  Vector<ProxyLink> links_;
   MailboxMemory<Scratch> memory_;
   ExchangeLaunch at_start_;
   ExchangeLaunch at_finish_;

@@ -11,10 +11,10 @@ class ProxyJob : public ProgressSource {
   enum class State { idle, waiting, changed };
 
   // `endpoints` are those of this process that have links.
-  ProxyJob(const PlanResources& plan, std::vector<ProxyEndpoint*> endpoints)
+  ProxyJob(const PlanResources& plan, Vector<ProxyEndpoint*> endpoints)
       : endpoints_(std::move(endpoints)), watched_(plan.watch.group->timeout > 0) {}
 
-  [[nodiscard]] const std::vector<ProxyEndpoint*>& endpoints() const { return endpoints_; }
+  [[nodiscard]] const Vector<ProxyEndpoint*>& endpoints() const { return endpoints_; }
 
   // On the proxy thread. It never blocks, so that the other jobs go on.
   State advance() {
@@ -41,7 +41,7 @@ class ProxyJob : public ProgressSource {
   // for.
   virtual bool progress() = 0;
   // The ranks that this exchange still depends on, where they are known.
-  [[nodiscard]] virtual std::vector<int> awaited() const { return {}; }
+  [[nodiscard]] virtual Vector<int> awaited() const { return {}; }
 
   bool try_to_begin() {
     for (const ProxyEndpoint* endpoint : endpoints_) {
@@ -69,7 +69,7 @@ class ProxyJob : public ProgressSource {
     has_failed_.store(true, std::memory_order_release);
   }
 
-  std::vector<ProxyEndpoint*> endpoints_;
+  Vector<ProxyEndpoint*> endpoints_;
   bool watched_;
   std::uint32_t epoch_ = 0;
   bool under_way_ = false;

@@ -22,11 +22,10 @@ class JoinedMessages {
   JoinedMessages() = default;
 
   // Collective.
-  JoinedMessages(const PlanResources& plan, const std::vector<ProxyEndpoint*>& endpoints,
-                 const NodeGroups& groups)
+  JoinedMessages(const PlanResources& plan, const Vector<ProxyEndpoint*>& endpoints, const NodeGroups& groups)
       : comm_(groups.relays.mpi()), tag_(plan.tag) {
-    std::vector<Crossing> mine;
-    std::map<std::array<int, 2>, Mailbox*> mailboxes;  // by sender and receiver
+    Vector<Crossing> mine;
+    Map<std::pair<int, int>, Mailbox*> mailboxes;  // by sender and receiver
     for (ProxyEndpoint* endpoint : endpoints) {
       for (ProxyLink& link : endpoint->links()) {
         if (link.node == plan.context.topology.node()) continue;
@@ -46,8 +45,8 @@ class JoinedMessages {
           .members = bundle.members.size(),
           .at = size};
       for (const Crossing& member : bundle.members) {
-        const auto own = mailboxes.find({member.from, member.to});
-        if (own != mailboxes.end()) passage.shares.push_back({own->second, passage.bytes});
+        Mailbox* const* const own = mailboxes.find({member.from, member.to});
+        if (own != nullptr) passage.shares.push_back({*own, passage.bytes});
         passage.bytes += static_cast<int>(member.bytes);
       }
       size += header + round_up(passage.bytes, Mailbox::line);
@@ -99,14 +98,14 @@ class JoinedMessages {
     std::uint64_t members;
     std::int64_t at;  // in the shared memory
     int bytes = 0;
-    std::vector<Share> shares{};
+    Vector<Share> shares{};
     MPI_Request request = MPI_REQUEST_NULL;
   };
 
   // Collective. Pads the lists with empty crossings.
-  static std::vector<Crossing> gather(const ProcessGroup& node, std::vector<Crossing> mine) {
+  static Vector<Crossing> gather(const ProcessGroup& node, Vector<Crossing> mine) {
     mine.resize(static_cast<std::size_t>(node.reduce(static_cast<int>(mine.size()), MPI_MAX)));
-    std::vector<Crossing> all(mine.size() * static_cast<std::size_t>(node.processes()));
+    Vector<Crossing> all(mine.size() * static_cast<std::size_t>(node.processes()));
     node.gather_from_ranks(mine.data(), all.data(), static_cast<int>(mine.size() * sizeof(Crossing)));
     return all;
   }
@@ -150,7 +149,7 @@ class JoinedMessages {
   MPI_Comm comm_ = MPI_COMM_NULL;
   int tag_ = 0;
   std::shared_ptr<void> shared_;
-  std::vector<Passage> passages_;
+  Vector<Passage> passages_;
   std::uint64_t exchanges_ = 0;
 };
 

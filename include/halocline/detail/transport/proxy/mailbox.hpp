@@ -25,7 +25,7 @@ class Mailbox {
 
   // Takes its room at the end of `sizes`. An inbox always has a task, on which the kernel waits for the end
   // of the link's exchange.
-  Mailbox(const std::vector<Copy>& copies, bool is_inbox, std::int64_t least_on_gpu,
+  Mailbox(const Vector<Copy>& copies, bool is_inbox, std::int64_t least_on_gpu,
           MailboxMemory<std::int64_t>& sizes) {
     // Packets spare an outbox its fence, but an inbox only one more read.
     const std::int64_t most_in_packets = is_inbox ? 1 << 10 : 2 << 10;
@@ -37,7 +37,7 @@ class Mailbox {
     const std::int64_t task_bytes = round_up(divide_up(bytes_ + 1, enough_tasks), least_task);
     std::int64_t offset = 0;
     for (const Copy& copy : copies) {
-      std::vector<Copy> cut;
+      Vector<Copy> cut;
       split(copy, task_bytes, cut);
       for (const Copy& each : cut) pieces_.emplace_back(each, offset);
       offset += round_up(copy.end, 16);
@@ -53,7 +53,7 @@ class Mailbox {
   }
 
   // Adds the kernel's side of it to `tasks`.
-  void attach(const MailboxMemory<std::byte*>& memory, int link, std::vector<LinkTask>& tasks) {
+  void attach(const MailboxMemory<std::byte*>& memory, int link, Vector<LinkTask>& tasks) {
     std::byte* const signals = memory.signals + signals_at_;
     std::byte* flag = signals;
     data_ = (on_gpu_ ? memory.on_gpu : memory.on_host) + data_at_;
@@ -105,7 +105,7 @@ class Mailbox {
     return {pieces_[piece].task, epoch_, data_ + pieces_[piece].offset};
   }
 
-  std::vector<Piece> pieces_;
+  Vector<Piece> pieces_;
   std::int64_t bytes_ = 0;
   bool in_packets_ = false;
   bool on_gpu_ = false;

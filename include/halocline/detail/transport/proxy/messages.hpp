@@ -5,14 +5,11 @@
 #include <halocline/detail/transport/proxy/job.hpp>
 #include <halocline/detail/transport/proxy/joined.hpp>
 
-#include <map>
-
 namespace halocline::detail {
 
 class ProxyMessages final : public ProxyJob {
  public:
-  ProxyMessages(const PlanResources& plan, const std::vector<ProxyEndpoint*>& endpoints,
-                JoinedMessages joined)
+  ProxyMessages(const PlanResources& plan, const Vector<ProxyEndpoint*>& endpoints, JoinedMessages joined)
       : ProxyJob(plan, endpoints),
         comm_(plan.context.group.mpi()),
         tag_(plan.tag),
@@ -29,7 +26,7 @@ class ProxyMessages final : public ProxyJob {
     }
     send_order_ = by_sender.positions();
     receive_order_ = by_receiver.positions();
-    std::map<int, const Flow*> latest;  // by process
+    Map<int, const Flow*> latest;  // by process
     for (const std::size_t i : send_order_) {
       Flow& out = links_[i].out;
       if (!out.is_posted()) out.follows = std::exchange(latest[out.process], &out);
@@ -68,7 +65,7 @@ class ProxyMessages final : public ProxyJob {
                                    ? round_up(divide_up(bytes, 2), Mailbox::line)
                                    : std::clamp(round_up(divide_up(bytes, 64), least), least, most);
     const Flow flow{&mailbox, joined_.share_of(mailbox), process, chunk, requests_.size()};
-    requests_.resize(requests_.size() + static_cast<std::size_t>(divide_up(bytes, chunk)), MPI_REQUEST_NULL);
+    for (std::int64_t at = 0; at < bytes; at += chunk) requests_.push_back(MPI_REQUEST_NULL);
     return flow;
   }
 
@@ -131,8 +128,8 @@ class ProxyMessages final : public ProxyJob {
     return over;
   }
 
-  [[nodiscard]] std::vector<int> awaited() const override {
-    std::vector<int> peers;
+  [[nodiscard]] Vector<int> awaited() const override {
+    Vector<int> peers;
     for (const auto& [peer, out, in] : links_) {
       if (out.done < out.mailbox->bytes() || in.done < in.mailbox->bytes()) peers.push_back(peer);
     }
@@ -142,11 +139,11 @@ class ProxyMessages final : public ProxyJob {
   MPI_Comm comm_;
   int tag_;
   JoinedMessages joined_;
-  std::vector<Flows> links_;
-  std::vector<std::size_t> send_order_;  // of `links_`, by sender and then receiver, like `receive_order_`
-  std::vector<std::size_t> receive_order_;
-  std::vector<MPI_Request> requests_;
-  std::vector<int> completed_;
+  Vector<Flows> links_;
+  Vector<std::size_t> send_order_;  // of `links_`, by sender and then receiver, like `receive_order_`
+  Vector<std::size_t> receive_order_;
+  Vector<MPI_Request> requests_;
+  Vector<int> completed_;
 };
 
 }  // namespace halocline::detail

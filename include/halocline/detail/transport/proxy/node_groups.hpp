@@ -30,9 +30,9 @@ struct NodeGroups {
   }
 
   ProcessGroup node;
-  ProcessGroup leaders;    // the first process of each node; the others are not in it
-  ProcessGroup relays;     // all, if messages are joined: those must not be matched with the others
-  std::vector<int> ranks;  // of this node
+  ProcessGroup leaders;  // the first process of each node; the others are not in it
+  ProcessGroup relays;   // all, if messages are joined: those must not be matched with the others
+  Vector<int> ranks;     // of this node
 };
 
 }  // namespace halocline::detail

@@ -2,8 +2,9 @@
 // run, whatever MPI would have chosen.
 #pragma once
 
+#include <halocline/detail/core/vector.hpp>
+
 #include <bit>
-#include <vector>
 
 namespace halocline::detail {
 
@@ -17,11 +18,11 @@ struct Round {
 };
 
 // Recursive doubling. The nodes beyond a power of two first hand in their values, and get the result last.
-inline std::vector<Round> all_reduce_rounds(int node, int nodes) {
+inline Vector<Round> all_reduce_rounds(int node, int nodes) {
   const auto paired = static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes)));
   if (node >= paired) return {{.to = node - paired}, {.from = node - paired, .replaces = true}};
   const bool has_guest = node < nodes - paired;
-  std::vector<Round> rounds;
+  Vector<Round> rounds;
   if (has_guest) rounds.push_back({.from = node + paired});
   for (int bit = 1; bit < paired; bit *= 2) rounds.push_back({.to = node ^ bit, .from = node ^ bit});
   if (has_guest) rounds.push_back({.to = node + paired});
@@ -29,9 +30,9 @@ inline std::vector<Round> all_reduce_rounds(int node, int nodes) {
 }
 
 // A binomial tree.
-inline std::vector<Round> broadcast_rounds(int node, int nodes, int root) {
+inline Vector<Round> broadcast_rounds(int node, int nodes, int root) {
   const int place = (node - root + nodes) % nodes;
-  std::vector<Round> rounds;
+  Vector<Round> rounds;
   for (int informed = 1; informed < nodes; informed *= 2) {
     if (place < informed && place + informed < nodes) rounds.push_back({.to = (node + informed) % nodes});
     if (place >= informed && place < 2 * informed)

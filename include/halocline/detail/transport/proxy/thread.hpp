@@ -23,7 +23,7 @@ class ProxyThread {
   static void remove(ProxyJob& job) {
     ProxyThread& self = process_wide<ProxyThread>();
     const std::lock_guard changing(self.life_mutex_);
-    self.edit([&] { std::erase(self.jobs_, &job); });
+    self.edit([&] { self.jobs_.erase(&job); });
     if (self.jobs_.empty()) self.stop();
   }
 
@@ -119,7 +119,7 @@ class ProxyThread {
 
   std::mutex life_mutex_;  // held to add a job or to remove one
   std::mutex jobs_mutex_;  // and this too, to change the list; the thread holds it to walk the list
-  std::vector<ProxyJob*> jobs_;
+  Vector<ProxyJob*> jobs_;
   std::atomic<bool> wanted_{false};
   std::atomic<bool> stopping_{false};
   bool hooked_ = false;

@@ -9,10 +9,12 @@ namespace halocline::detail {
 
 class StagedBackend final : public Backend {
  public:
+  using Backend::Backend;
+
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& collective) override {
-    if (collective) return std::make_unique<HostCollective>(plan, *collective);
-    return std::make_unique<StagedChannel>(plan);
+    if (collective) return std::unique_ptr<Channel>(new HostCollective(plan, *collective));
+    return std::unique_ptr<Channel>(new StagedChannel(plan));
   }
 };
 
@@ -24,7 +26,7 @@ inline TransportEntry staged_entry() {
               [](const TrafficSummary& traffic) {
                 return traffic.gpu && (traffic.cpu || traffic.time_sliced) ? 40 : 60;
               },
-          .make = [](Context&) -> std::unique_ptr<Backend> { return std::make_unique<StagedBackend>(); }};
+          .make = make_backend<StagedBackend>};
 }
 
 }  // namespace halocline::detail

@@ -11,14 +11,14 @@ class StagedChannel final : public Channel {
  public:
   explicit StagedChannel(const PlanResources& plan) : Channel(plan), requests_(plan) {}
 
-  void connect(std::vector<ChannelWork> work, const Bases* /*bases*/) override {
+  void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
     context().group.collectively([&] {
       requests_.assign(cut_into_chunks(in_matching_order(work), chunk_of));
       mirrors_.resize(static_cast<std::size_t>(context().local_size()));
-      std::vector<std::int64_t> sizes(mirrors_.size());
+      Vector<std::int64_t> sizes(mirrors_.size());
       slots_.clear();
       for (const ChannelMessage& chunk : requests_.chunks()) {
-        std::int64_t& size = sizes[static_cast<std::size_t>(chunk.local)];
+        std::int64_t& size = sizes[chunk.local];
         slots_.push_back({size, Event(chunk.is_send ? context().device(chunk.local) : Device::cpu())});
         if (!stays(chunk)) size += round_up(chunk.bytes, Allocation::alignment);
       }
@@ -40,7 +40,7 @@ class StagedChannel final : public Channel {
 
   void finish(const Call& call) override {
     if (call.abandoned) requests_.discard_receives();
-    const std::vector<ChannelMessage>& chunks = requests_.chunks();
+    const Vector<ChannelMessage>& chunks = requests_.chunks();
     // A stream that has come this far has also finished the last exchange's copies out of the mirror.
     for (int local = 0; local < context().local_size(); ++local) {
       const auto first_send = std::find_if(chunks.begin(), chunks.end(), [&](const ChannelMessage& m) {
@@ -93,8 +93,7 @@ class StagedChannel final : public Channel {
 
   [[nodiscard]] std::byte* mirror(const Call& call, std::size_t i) const {
     const ChannelMessage& chunk = requests_.chunks()[i];
-    return stays(chunk) ? call.address(chunk)
-                        : mirrors_[static_cast<std::size_t>(chunk.local)].data() + slots_[i].offset;
+    return stays(chunk) ? call.address(chunk) : mirrors_[chunk.local].data() + slots_[i].offset;
   }
 
   void copy_chunk(const Call& call, const ChannelMessage& chunk, const std::byte* from, std::byte* to) const {
@@ -103,8 +102,8 @@ class StagedChannel final : public Channel {
   }
 
   MpiRequests requests_;
-  std::vector<Slot> slots_;
-  std::vector<Scratch> mirrors_;
+  Vector<Slot> slots_;
+  Vector<Scratch> mirrors_;
 };
 
 }  // namespace halocline::detail

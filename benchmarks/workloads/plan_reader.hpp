@@ -1,4 +1,4 @@
-// Reads what writer.hpp writes. Pure: text in, parts out.
+// Reads the plan files that the library writes. Pure: text in, parts out.
 #pragma once
 
 #include <halocline/detail/plan_file/writer.hpp>
@@ -10,18 +10,18 @@ namespace halocline::detail {
 // The arrays have no memory yet.
 struct SavedRank {
   RankSpec spec{};
-  std::vector<std::int64_t> misalignments{};  // of each array's address, from a multiple of 256
+  Vector<std::int64_t> misalignments{};  // of each array's address, from a multiple of 256
 };
 
 struct SavedPlan {
   std::string name{};
   std::optional<Collective> collective{};
-  std::vector<SavedRank> ranks{};  // none for a collective
+  Vector<SavedRank> ranks{};  // none for a collective
 };
 
 struct SavedPlans {
   int ranks = 0;
-  std::vector<SavedPlan> plans{};
+  Vector<SavedPlan> plans{};
 };
 
 // Lines of words, without the empty lines and those that begin with '#'.
@@ -166,12 +166,12 @@ class PlanFileReader {
       rank.misalignments.push_back(words_.number("the misalignment", 0, 255));
     }
     for (; keyword_ == "send" || keyword_ == "receive"; advance()) {
-      std::vector<Part>& parts = keyword_ == "send" ? rank.spec.sends : rank.spec.receives;
+      Vector<Part>& parts = keyword_ == "send" ? rank.spec.sends : rank.spec.receives;
       add(moved, parts.emplace_back(read_part(rank.spec.arrays)).bytes);
     }
   }
 
-  Part read_part(const std::vector<Array>& arrays) {
+  Part read_part(const Vector<Array>& arrays) {
     if (arrays.empty()) words_.refuse("this rank has no array");
     const int peer = words_.number<int>("the peer", 0, file_.ranks - 1);
     const auto key = words_.number<std::uint64_t>("the key", 0, UINT64_MAX);
@@ -181,7 +181,7 @@ class PlanFileReader {
     if (elements == 0) words_.refuse(cat("array ", array, " is empty"));
     const std::string_view shape = words_.word();
     if (shape == "list") {
-      const auto positions = std::make_shared<std::vector<std::int64_t>>();
+      const auto positions = shared<Vector<std::int64_t>>();
       for (std::int64_t left = words_.number("the length of the list", 1, most_bytes / size); left > 0;
            --left) {
         positions->push_back(words_.number("an index", 0, elements - 1));
