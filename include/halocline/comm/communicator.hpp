@@ -3,7 +3,8 @@
 
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/core/per_rank.hpp>
-#include <halocline/detail/mpi/mpi.hpp>
+
+#include <mpi.h>
 
 namespace halocline {
 

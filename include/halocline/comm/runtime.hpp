@@ -3,7 +3,8 @@
 
 #include <halocline/comm/runtime_options.hpp>
 #include <halocline/core/device.hpp>
-#include <halocline/detail/mpi/mpi.hpp>
+
+#include <mpi.h>
 
 #include <concepts>
 #include <exception>

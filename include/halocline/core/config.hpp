@@ -25,6 +25,14 @@
 #endif
 #endif
 
+// MPI's C++ bindings left the standard long ago, and would need one more library.
+#ifndef OMPI_SKIP_MPICXX
+#define OMPI_SKIP_MPICXX 1
+#endif
+#ifndef MPICH_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#endif
+
 /// Marks a function or lambda that runs on both the CPU and the GPU.
 #ifdef __CUDACC__
 #define HALOCLINE_HOST_DEVICE __host__ __device__

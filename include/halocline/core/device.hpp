@@ -3,9 +3,6 @@
 
 #include <halocline/detail/core/gpu.hpp>
 
-#include <optional>
-#include <vector>
-
 namespace halocline {
 
 /// The CPU, or one of the GPUs that this process can see.
@@ -49,15 +46,4 @@ class DeviceGuard {
   detail::gpu::ScopedDevice scope_;
 };
 
-namespace detail {
-
-// The devices that the living Runtime chose for this process.
-inline std::optional<Vector<Device>>& runtime_devices() {
-  struct RuntimeDevices {
-    std::optional<Vector<Device>> chosen;
-  };
-  return process_wide<RuntimeDevices>().chosen;
-}
-
-}  // namespace detail
 }  // namespace halocline

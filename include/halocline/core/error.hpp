@@ -3,7 +3,6 @@
 
 #include <halocline/core/config.hpp>
 #include <halocline/detail/core/function_ref.hpp>
-#include <halocline/detail/core/process_state.hpp>
 #include <halocline/detail/core/shared.hpp>
 #include <halocline/detail/core/text.hpp>
 #include <halocline/detail/core/vector.hpp>
@@ -63,7 +62,7 @@ class TimeoutError : public Error {
 
 /// Whether the library has given up on a rank. Work may then be stuck on the GPU for ever, so a destructor
 /// should leak what it could only free by waiting.
-inline bool job_has_failed() { return detail::process_state.job_failed.load(std::memory_order_acquire); }
+bool job_has_failed();
 
 namespace detail {
 

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <type_traits>
-#include <vector>
 
 namespace halocline {
 

@@ -146,7 +146,7 @@ class Field {
     return all_views(local)[0];
   }
 
-  detail::Vector<Buffer<std::byte>> buffers_;
+  std::shared_ptr<const void> buffers_;
   detail::FieldDescription field_;
   std::shared_ptr<const detail::Decomposition> grid_;
   detail::FieldAnchor anchor_;

@@ -29,8 +29,8 @@ class Halo : public detail::HaloBase {
                std::same_as<Arguments, PlanOptions>) &&
               ...))
   Halo(const Grid<N>& grid, const Arguments&... arguments)
-      : HaloBase(grid.comm(), detail::decomposition_of(grid), fields_among(arguments...),
-                 options_among(arguments...)) {}
+      : HaloBase(grid.comm(), detail::decomposition_of(grid),
+                 [&](Given& given) { (take(given, arguments), ...); }) {}
 
   /// Collective. The same for a list of fields.
   template <int N>
@@ -122,26 +122,6 @@ class Halo : public detail::HaloBase {
   }
 
  private:
-  template <class... Arguments>
-  static PlanOptions options_among(const Arguments&... arguments) {
-    PlanOptions options;
-    const auto take = [&]<class Argument>(const Argument& argument) {
-      if constexpr (std::same_as<Argument, PlanOptions>) options = argument;
-    };
-    (take(arguments), ...);
-    return options;
-  }
-
-  template <class... Arguments>
-  static std::vector<AnyField> fields_among(const Arguments&... arguments) {
-    std::vector<AnyField> fields;
-    const auto take = [&]<class Argument>(const Argument& argument) {
-      if constexpr (!std::same_as<Argument, PlanOptions>) fields.emplace_back(argument);
-    };
-    (take(arguments), ...);
-    return fields;
-  }
-
   template <class... T, int N>
   void run(const Streams& streams, const detail::Request& request, const Field<T, N>&... fields) {
     run_fields(streams, std::array{&detail::description_of(fields)...}, request);

@@ -35,10 +35,7 @@ struct PlanInfo {
   std::size_t buffer_bytes = 0;  ///< The memory that the plan holds in this process.
 
   /// The names of the transports: "nccl", or "peer + nccl" where another runs between the nodes.
-  [[nodiscard]] std::string route() const {
-    return between_nodes == transport ? to_string(transport)
-                                      : detail::cat(to_string(transport), " + ", to_string(between_nodes));
-  }
+  [[nodiscard]] std::string route() const;
 };
 
 /// What this process has done with a plan. A graph counts once, when it is captured.

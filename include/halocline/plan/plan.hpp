@@ -55,7 +55,7 @@ class Plan {
        detail::FunctionRef<detail::PlanSpec()> describe);
   Plan(Communicator comm, std::shared_ptr<detail::Engine> prepared)
       : comm_(std::move(comm)), engine_(std::move(prepared)) {}
-  ~Plan() { release(); }
+  ~Plan();
 
   void remake(detail::FunctionRef<detail::PlanSpec()> describe);
 

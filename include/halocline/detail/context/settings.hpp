@@ -3,9 +3,18 @@
 
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/detail/context/topology.hpp>
+#include <halocline/detail/core/process_state.hpp>
 #include <halocline/detail/core/variables.hpp>
 
 namespace halocline::detail {
+
+// The devices that the living Runtime chose for this process.
+inline std::optional<Vector<Device>>& runtime_devices() {
+  struct RuntimeDevices {
+    std::optional<Vector<Device>> chosen;
+  };
+  return process_wide<RuntimeDevices>().chosen;
+}
 
 struct Settings {
   Vector<Device> devices;

@@ -60,15 +60,14 @@ class Topology {
 
   // `rank` must be on this host.
   [[nodiscard]] const RankOnHost& find(int rank) const {
-    return *std::find_if(ranks_.begin(), ranks_.end(),
-                         [&](const RankOnHost& each) { return each.rank == rank; });
+    return *find_if(ranks_, [&](const RankOnHost& each) { return each.rank == rank; });
   }
 
   // Whether two ranks of this host share a GPU, or CUDA says that NVLink joins theirs. `own` is this
   // process's.
   [[nodiscard]] bool has_fast_link(int own, int other) const {
     return find(own).shares_gpu_with(find(other)) ||
-           std::count(nvlinks_.begin(), nvlinks_.end(), std::pair(find(own).ordinal, find(other).uuid)) > 0;
+           nvlinks_.contains(std::pair(find(own).ordinal, find(other).uuid));
   }
 
  private:
@@ -77,9 +76,7 @@ class Topology {
       const auto is_elsewhere = [&](const RankOnHost& other) {
         return other.ordinal >= 0 && !own.shares_gpu_with(other);
       };
-      if (own.process != process || own.ordinal < 0 ||
-          std::none_of(ranks_.begin(), ranks_.end(), is_elsewhere))
-        continue;
+      if (own.process != process || own.ordinal < 0 || !any_of(ranks_, is_elsewhere)) continue;
       for (int other = 0, visible = gpu::count(); other < visible; ++other) {
         if (other != own.ordinal && gpu::has_nvlink(own.ordinal, other))
           nvlinks_.emplace_back(own.ordinal, gpu::uuid(other));

@@ -1,4 +1,4 @@
-// The functions that allocation.hpp declares.
+// The functions that allocation.hpp and error.hpp declare.
 #pragma once
 
 #include <halocline/detail/core/allocation.hpp>
@@ -6,6 +6,10 @@
 
 #include <cstdlib>
 #include <map>
+
+HALOCLINE_DEFINE bool halocline::job_has_failed() {
+  return detail::process_state.job_failed.load(std::memory_order_acquire);
+}
 
 namespace halocline::detail {
 

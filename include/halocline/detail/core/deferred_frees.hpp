@@ -3,6 +3,7 @@
 #pragma once
 
 #include <halocline/core/stream.hpp>
+#include <halocline/detail/core/process_state.hpp>
 
 #include <memory>
 #include <mutex>

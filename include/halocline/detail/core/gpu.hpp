@@ -57,7 +57,7 @@ inline std::string to_text(const Uuid& uuid) {
 
 [[noreturn]] void fail(cudaError_t status, std::string_view call, const char* file, int line);
 
-inline void check(cudaError_t status, const char* call, const char* file, int line) {
+[[gnu::noinline]] inline void check(cudaError_t status, const char* call, const char* file, int line) {
   if (status != cudaSuccess) fail(status, call, file, line);
 }
 

@@ -2,9 +2,27 @@
 #pragma once
 
 #include <halocline/core/graph.hpp>
+#include <halocline/detail/core/process_state.hpp>
+
+#include <pthread.h>
 
 namespace halocline {
 namespace detail {
+
+// Each shared library would have a thread_local variable of its own.
+struct RecordingKey {
+  RecordingKey() { pthread_key_create(&value, nullptr); }
+  pthread_key_t value{};
+};
+
+HALOCLINE_DEFINE Recording::Recording(gpu::StreamHandle captured, Mode of_graph)
+    : stream(captured), mode(of_graph) {
+  pthread_setspecific(process_wide<RecordingKey>().value, this);
+}
+HALOCLINE_DEFINE Recording::~Recording() { pthread_setspecific(process_wide<RecordingKey>().value, outer_); }
+HALOCLINE_DEFINE Recording* Recording::current() {
+  return static_cast<Recording*>(pthread_getspecific(process_wide<RecordingKey>().value));
+}
 
 class GraphState {
  public:

@@ -5,8 +5,6 @@
 #include <halocline/detail/core/tenure.hpp>
 #include <halocline/detail/core/words.hpp>
 
-#include <pthread.h>
-
 #include <memory>
 
 namespace halocline::detail {
@@ -39,13 +37,11 @@ class Recording : Immovable {
     later_launch,  // which need not find the memory again
   };
 
-  Recording(gpu::StreamHandle captured, Mode of_graph) : stream(captured), mode(of_graph) {
-    pthread_setspecific(key(), this);
-  }
-  ~Recording() { pthread_setspecific(key(), outer_); }
+  Recording(gpu::StreamHandle captured, Mode of_graph);
+  ~Recording();
 
   // Null outside the function of a Graph.
-  static Recording* current() { return static_cast<Recording*>(pthread_getspecific(key())); }
+  static Recording* current();
 
   // For work that is queued with these arguments, and so would be captured with their addresses.
   template <class... Arguments>
@@ -73,15 +69,6 @@ class Recording : Immovable {
   Vector<CapturedCall> calls;  // of all plans, in the order of the capture
 
  private:
-  // Each shared library would have a thread_local variable of its own.
-  static pthread_key_t key() {
-    struct RecordingKey {
-      RecordingKey() { pthread_key_create(&value, nullptr); }
-      pthread_key_t value{};
-    };
-    return process_wide<RecordingKey>().value;
-  }
-
   void note_addresses(Span<const std::byte> object);
 
   Recording* outer_ = current();

@@ -11,23 +11,13 @@
 
 namespace halocline::detail {
 
+struct Tenure;
 struct AddressRange {
   std::uintptr_t begin = 0;
   std::uintptr_t end = 0;
 };
 
 using HolderNames = std::shared_ptr<const Vector<std::uint64_t>>;
-
-struct Tenure {
-  std::atomic<std::uint64_t> holder{0};  // a name for the variable, which no other has
-  std::atomic<std::uint64_t> size{0};    // of a Buffer
-  std::atomic<bool> ended{false};
-  std::uint64_t first_holder = 0;
-  bool owns = false;  // the memory goes when the tenure ends
-  Vector<AddressRange> ranges{};
-  // The variables that the holder's own claims were on when it was made. They go with its name.
-  HolderNames claimed{};
-};
 
 // The member that makes a variable the holder of a tenure.
 //
@@ -40,7 +30,7 @@ class Holder {
   Holder(const Holder& /*other*/) {}
   Holder(Holder&& other) noexcept { *this = std::move(other); }
   Holder& operator=(Holder&& other) noexcept;
-  ~Holder() { end(); }
+  ~Holder();
 
   // Ends the tenure, and begins one of `ranges`.
   void hold(Vector<AddressRange> ranges = {}, bool owns = false, HolderNames claimed = nullptr);
@@ -80,14 +70,7 @@ class Claims {
 
   // What has become of a Buffer or Field, as in "has been destroyed or has grown"; null if all are as they
   // were. A `claimant` may have been swapped along with its memory.
-  [[nodiscard]] const char* broken(const Holder* claimant = nullptr) const {
-    if (claims_.empty()) return nullptr;
-    const std::uint64_t changes = process_state.tenure_changes.load(std::memory_order_relaxed);
-    if (changes == changes_seen_) return nullptr;
-    const char* problem = first_problem(claimant);
-    if (problem == nullptr) changes_seen_ = changes;
-    return problem;
-  }
+  [[nodiscard]] const char* broken(const Holder* claimant = nullptr) const;
 
   // Whether memory that is still held lies in another variable than when it was claimed.
   [[nodiscard]] bool has_swaps() const;
@@ -99,11 +82,6 @@ class Claims {
     std::uint64_t size;
     bool whole;
   };
-
-  static bool is_before(const Claim& claim, const Tenure* other) {
-    return std::less<>()(claim.tenure.get(), other);
-  }
-  [[nodiscard]] const char* first_problem(const Holder* claimant) const;
 
   Vector<Claim> claims_;
   mutable std::uint64_t changes_seen_ = 0;

@@ -1,8 +1,8 @@
 // The functions that tenure.hpp and recording.hpp declare.
 #pragma once
 
+#include <halocline/detail/core/process_state.hpp>
 #include <halocline/detail/core/recording.hpp>
-#include <halocline/detail/core/tenure.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -11,6 +11,21 @@
 #include <utility>
 
 namespace halocline::detail {
+
+struct Tenure {
+  std::atomic<std::uint64_t> holder{0};  // a name for the variable, which no other has
+  std::atomic<std::uint64_t> size{0};    // of a Buffer
+  std::atomic<bool> ended{false};
+  std::uint64_t first_holder = 0;
+  bool owns = false;  // the memory goes when the tenure ends
+  Vector<AddressRange> ranges{};
+  // The variables that the holder's own claims were on when it was made. They go with its name.
+  HolderNames claimed{};
+};
+
+inline constexpr auto is_before = [](const auto& claim, const Tenure* other) {
+  return std::less<>()(claim.tenure.get(), other);
+};
 
 // Ranges may overlap, as when a Field views a Buffer. They are sorted by the bits of their length first, so
 // that a search need look back only as far as a range of that length can reach.
@@ -43,6 +58,7 @@ HALOCLINE_DEFINE void Recording::note_addresses(Span<const std::byte> object) {
   for_each_address(object, [&](const void* address) { used.add_at(address); });
 }
 
+HALOCLINE_DEFINE Holder::~Holder() { end(); }
 HALOCLINE_DEFINE Holder& Holder::operator=(Holder&& other) noexcept {
   if (this != &other) take(std::move(other.held_), &other);
   return *this;
@@ -158,18 +174,22 @@ HALOCLINE_DEFINE void Claims::renew() {
 }
 
 HALOCLINE_DEFINE bool Claims::has_swaps() const {
-  return std::any_of(claims_.begin(), claims_.end(), [](const Claim& claim) {
+  return any_of(claims_, [](const Claim& claim) {
     return !claim.tenure->ended && claim.tenure->holder != claim.holder;
   });
 }
 
-HALOCLINE_DEFINE const char* Claims::first_problem(const Holder* claimant) const {
+HALOCLINE_DEFINE const char* Claims::broken(const Holder* claimant) const {
+  if (claims_.empty()) return nullptr;
+  const std::uint64_t changes = process_state.tenure_changes.load(std::memory_order_relaxed);
+  if (changes == changes_seen_) return nullptr;
   for (const auto& [tenure, holder, size, whole] : claims_) {
     if (tenure->owns && tenure->ended) return "has been destroyed or has grown";
     if (tenure->holder != holder && (claimant == nullptr || !claimant->takes_turns_with(tenure->holder)))
       return swapped_away;
     if (whole && tenure->size != size) return "has been resized";
   }
+  changes_seen_ = changes;
   return nullptr;
 }
 

@@ -3,7 +3,7 @@
 
 #include <halocline/core/config.hpp>
 
-#include <cstdio>
+#include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -52,6 +52,27 @@ template <class Range>
     before = separator;
   }
   return out;
+}
+
+// Text of a fixed size, for structures that are sent as bytes. Longer text is cut.
+struct FixedText {
+  char text[64]{};
+
+  FixedText() = default;
+  explicit FixedText(std::string_view from) { from.copy(text, sizeof text - 1); }
+};
+
+// FNV-1a. `hash` is that of the text before. Plan files hold such hashes, so it cannot change.
+constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0xcbf29ce484222325) {
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
+
+// The same of a value without padding.
+template <class T>
+std::uint64_t hash_bytes(const T& value, std::uint64_t hash) {
+  static_assert(std::has_unique_object_representations_v<T>);
+  return hash_text({reinterpret_cast<const char*>(&value), sizeof value}, hash);
 }
 
 }  // namespace halocline::detail

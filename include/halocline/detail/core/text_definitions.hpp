@@ -3,6 +3,8 @@
 
 #include <halocline/detail/core/text.hpp>
 
+#include <cstdio>
+
 namespace halocline::detail {
 
 HALOCLINE_DEFINE void Piece::append_to(std::string& out) const {

@@ -10,8 +10,6 @@
 #include <halocline/core/view.hpp>
 #include <halocline/detail/core/narrow_divisor.hpp>
 
-#include <utility>
-
 namespace halocline::detail {
 
 inline constexpr int tile_thread_bits = 8;

@@ -24,7 +24,11 @@ class VectorMemory {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }
 
-  void swap(VectorMemory& other) noexcept;
+  void swap(VectorMemory& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+  }
 
  protected:
   // Moves `count` elements to raw memory, and destroys the old ones.
@@ -39,11 +43,30 @@ class VectorMemory {
   ~VectorMemory() = default;
 
   // Makes room for at least `count` elements. Without `relocate` they are copied as bytes.
-  void grow(std::size_t count, std::size_t element_size, Relocate relocate);
+  [[gnu::noinline]] void grow(std::size_t count, std::size_t element_size, Relocate relocate) {
+    const std::size_t capacity = count > 2 * capacity_ ? count : 2 * capacity_;
+    std::size_t bytes = 0;
+    if (__builtin_mul_overflow(capacity, element_size, &bytes)) throw std::bad_alloc();
+    void* const larger = ::operator new(bytes);
+    if (relocate != nullptr) {
+      relocate(data_, larger, size_);
+    } else if (size_ > 0) {
+      std::memcpy(larger, data_, size_ * element_size);
+    }
+    ::operator delete(data_);
+    data_ = larger;
+    capacity_ = capacity;
+  }
 
   // Adds elements that are copied as bytes, and returns the first. Without `values` they are left to the
   // caller.
-  void* extend(std::size_t count, std::size_t element_size, const void* values = nullptr);
+  [[gnu::noinline]] void* extend(std::size_t count, std::size_t element_size, const void* values = nullptr) {
+    if (count > capacity_ - size_) grow(size_ + count, element_size, nullptr);
+    void* const first = static_cast<char*>(data_) + size_ * element_size;
+    if (values != nullptr && count > 0) std::memcpy(first, values, count * element_size);
+    size_ += count;
+    return first;
+  }
 
   void* data_ = nullptr;
   std::size_t size_ = 0;
@@ -219,35 +242,16 @@ class Vector : public VectorMemory {
   }
 };
 
-inline void VectorMemory::swap(VectorMemory& other) noexcept {
-  std::swap(data_, other.data_);
-  std::swap(size_, other.size_);
-  std::swap(capacity_, other.capacity_);
+// Those of the standard library unroll their loops, and so compile `test` seven times.
+template <class Range, class Test>
+auto find_if(Range&& range, Test test) {
+  auto each = range.begin();
+  while (each != range.end() && !test(*each)) ++each;
+  return each;
 }
-
-[[gnu::noinline]] inline void VectorMemory::grow(std::size_t count, std::size_t element_size,
-                                                 Relocate relocate) {
-  const std::size_t capacity = count > 2 * capacity_ ? count : 2 * capacity_;
-  std::size_t bytes = 0;
-  if (__builtin_mul_overflow(capacity, element_size, &bytes)) throw std::bad_alloc();
-  void* const larger = ::operator new(bytes);
-  if (relocate != nullptr) {
-    relocate(data_, larger, size_);
-  } else if (size_ > 0) {
-    std::memcpy(larger, data_, size_ * element_size);
-  }
-  ::operator delete(data_);
-  data_ = larger;
-  capacity_ = capacity;
-}
-
-[[gnu::noinline]] inline void* VectorMemory::extend(std::size_t count, std::size_t element_size,
-                                                    const void* values) {
-  if (count > capacity_ - size_) grow(size_ + count, element_size, nullptr);
-  void* const first = static_cast<char*>(data_) + size_ * element_size;
-  if (values != nullptr && count > 0) std::memcpy(first, values, count * element_size);
-  size_ += count;
-  return first;
+template <class Range, class Test>
+bool any_of(const Range& range, Test test) {
+  return detail::find_if(range, test) != range.end();
 }
 
 }  // namespace halocline::detail

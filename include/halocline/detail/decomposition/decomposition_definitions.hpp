@@ -8,7 +8,6 @@
 #include <halocline/detail/decomposition/lattice.hpp>
 #include <halocline/detail/decomposition/lattice_choice.hpp>
 #include <halocline/detail/decomposition/node_tiles.hpp>
-#include <halocline/detail/mpi/setup_message.hpp>
 
 #include <algorithm>
 

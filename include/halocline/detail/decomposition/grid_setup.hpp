@@ -28,14 +28,7 @@ struct OwnBlocks {
         are_listed(decomposition.has_lists()) {}
 
   // Checks an argument `local`.
-  [[nodiscard]] std::size_t index(int local) const {
-    if (!are_listed) return local_index(local, static_cast<std::size_t>(count));
-    if (count == 0) misuse("this process owns no block");
-    if (local == only_rank && count != 1) misuse("this process owns ", count, " blocks, so say which one");
-    if (local < only_rank || local >= count)
-      misuse("there is no block ", local, ": this process owns ", count);
-    return static_cast<std::size_t>(std::max(local, 0));
-  }
+  [[nodiscard]] std::size_t index(int local) const;
 
   int first = 0;  // in the job's numbering
   int count = 0;

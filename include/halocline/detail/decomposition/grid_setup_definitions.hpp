@@ -120,7 +120,7 @@ inline WideIndex read_topology(const Communicator& comm, Vector<int>& cut_axes, 
   const auto is_wrong = [&](int axis) {
     return axis < 0 || axis >= options.axes || std::count(cut_axes.begin(), cut_axes.end(), axis) > 1;
   };
-  if (cut_axes.size() != count || std::any_of(cut_axes.begin(), cut_axes.end(), is_wrong)) {
+  if (cut_axes.size() != count || any_of(cut_axes, is_wrong)) {
     misuse("from_cartesian needs a different axis from 0 to ", options.axes - 1, " for each of the ",
            dimensions, " dimensions of its communicator, not (", join(cut_axes), ")");
   }
@@ -190,6 +190,14 @@ HALOCLINE_DEFINE WideBox read_cartesian(const Communicator& comm, const WideInde
   comm.agree(error);
   box.end = box.begin + local_cells;
   return box;
+}
+
+HALOCLINE_DEFINE std::size_t OwnBlocks::index(int local) const {
+  if (!are_listed) return local_index(local, static_cast<std::size_t>(count));
+  if (count == 0) misuse("this process owns no block");
+  if (local == only_rank && count != 1) misuse("this process owns ", count, " blocks, so say which one");
+  if (local < only_rank || local >= count) misuse("there is no block ", local, ": this process owns ", count);
+  return static_cast<std::size_t>(std::max(local, 0));
 }
 
 }  // namespace halocline::detail

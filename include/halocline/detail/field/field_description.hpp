@@ -59,10 +59,7 @@ struct FieldDescription {
     if (const char* problem = viewed.broken(&holder))
       misuse("the Buffer or Field that this Field views ", problem, ": make the Field anew");
   }
-  [[nodiscard]] const FieldBlock& block(int local) const {
-    expect_memory();
-    return blocks[own.index(local)];
-  }
+  [[nodiscard]] const FieldBlock& block(int local) const;
   // For a field of one block: other memory with the same layout.
   void move_to(std::byte* data) {
     if (blocks[0].box.empty()) return;
@@ -78,24 +75,15 @@ struct FieldDescription {
 
 using FieldList = Span<const FieldDescription* const>;
 
-// Which cells of the whole grid this process has. Fields serve all grids that agree on that and on the
-// ghosts.
-inline std::uint64_t place_of(const OwnBlocks& own, const Decomposition& grid) {
-  std::uint64_t hash = hash_bytes(grid.options().cells, 0);
-  for (int block = own.first; block < own.first + own.count; ++block)
-    hash = hash_bytes(grid.box(block).empty() ? WideBox{} : grid.box(block), hash);
-  return hash;
-}
-
 // A block's array of the user's.
 struct UserArray {
   std::byte* data;
   ArrayShape shape;
 };
 
-// Both do what the constructors of Field say. The first is collective, and gives each local rank a buffer.
+// Both do what the constructors of Field say. The first is collective, and `owner` gets its memory.
 FieldDescription allocate_field(const Communicator& comm, const Decomposition& grid, const ElementType& type,
-                                const FieldOptions& options, Vector<Buffer<std::byte>>& buffers);
+                                const FieldOptions& options, std::shared_ptr<const void>& owner);
 FieldDescription view_field(const Communicator& comm, const Decomposition& grid, const ElementType& type,
                             const FieldOptions& options, const Vector<UserArray>& arrays);
 

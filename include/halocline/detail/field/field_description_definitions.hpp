@@ -71,7 +71,9 @@ inline void hold_arrays(FieldDescription& field, bool owns) {
 
 HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const Decomposition& grid,
                                                  const ElementType& type, const FieldOptions& options,
-                                                 Vector<Buffer<std::byte>>& buffers) {
+                                                 std::shared_ptr<const void>& owner) {
+  const auto buffers = shared<Vector<Buffer<std::byte>>>();
+  owner = buffers;
   FieldDescription field;
   collectively(comm, "making a Field", [&] {
     field = begin_field(comm, grid, type, options);
@@ -90,7 +92,7 @@ HALOCLINE_DEFINE FieldDescription allocate_field(const Communicator& comm, const
         bytes = checked_count("the size of a field",
                               static_cast<std::uint64_t>(bytes) + static_cast<std::uint64_t>(more));
       }
-      std::byte* data = buffers.emplace_back(comm.device(local), static_cast<std::size_t>(bytes)).data();
+      std::byte* data = buffers->emplace_back(comm.device(local), static_cast<std::size_t>(bytes)).data();
       for (std::size_t i = 0; i < blocks.size(); ++i) blocks[i].data = data + offsets[i];
       field.arrays[local].push_back(join_blocks(blocks, field));
     }
@@ -124,6 +126,11 @@ HALOCLINE_DEFINE FieldDescription view_field(const Communicator& comm, const Dec
   return field;
 } catch (const UsageError& error) {
   throw SetupError(cat("rank ", comm.rank(0), ": ", error.what()));
+}
+
+HALOCLINE_DEFINE const FieldBlock& FieldDescription::block(int local) const {
+  expect_memory();
+  return blocks[own.index(local)];
 }
 
 }  // namespace halocline::detail

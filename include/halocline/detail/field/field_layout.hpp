@@ -122,4 +122,13 @@ inline PaddedArray pad_rows(const FieldCells& cells, std::size_t alignment) {
           strides_in({.pitch = static_cast<std::uint64_t>(checked_product(row, cells.element_size))}, cells)};
 }
 
+// Which cells of the whole grid this process has. Fields serve all grids that agree on that and on the
+// ghosts.
+inline std::uint64_t place_of(const OwnBlocks& own, const Decomposition& grid) {
+  std::uint64_t hash = hash_bytes(grid.options().cells, 0);
+  for (int block = own.first; block < own.first + own.count; ++block)
+    hash = hash_bytes(grid.box(block).empty() ? WideBox{} : grid.box(block), hash);
+  return hash;
+}
+
 }  // namespace halocline::detail

@@ -1,7 +1,7 @@
 // The fields that a plan was made for, as its arrays.
 #pragma once
 
-#include <halocline/detail/field/field_description.hpp>
+#include <halocline/detail/field/field_layout.hpp>
 #include <halocline/detail/plan/box_parts.hpp>
 #include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/plan/overlap.hpp>

@@ -144,8 +144,7 @@ class CallLedger {
     const auto has_sent_all = [&](const ProcessStatus& process) {
       return process.rank == debtor.rank && process.end_rank > debtor.rank && !process.holds_notices;
     };
-    if (own.other != 0 && std::any_of(node.begin(), node.end(), has_sent_all))
-      differ(debtor, own.made, own.other);
+    if (own.other != 0 && any_of(node, has_sent_all)) differ(debtor, own.made, own.other);
   }
 
   // "accumulate with Op::max on plan 'forces'"

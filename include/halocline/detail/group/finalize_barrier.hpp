@@ -10,11 +10,9 @@
 #include <halocline/detail/watchdog/exit_status.hpp>
 #include <halocline/detail/watchdog/watchdog.hpp>
 
-#include <list>
-
 namespace halocline::detail {
 
-class FinalizeBarrier {
+class FinalizeBarrier : Immovable {
  public:
   // `owner` keeps `comm` and its watchdog alive. Its tags are this class's to use.
   FinalizeBarrier(std::shared_ptr<void> owner, MPI_Comm comm, std::shared_ptr<WatchGroup> group)
@@ -28,15 +26,14 @@ class FinalizeBarrier {
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
     if (all.barriers.empty()) at_finalize([](MPI_Comm, int, void*, void*) { return wait_in_all(); });
-    all.barriers.emplace_back(std::move(owner), comm, std::move(group));
+    all.barriers.push_back(shared<FinalizeBarrier>(std::move(owner), comm, std::move(group)));
   }
 
   // Whether one barrier has all the processes of `comm`. They all get the same answer.
   static bool covers(MPI_Comm comm) {
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
-    return std::any_of(all.barriers.begin(), all.barriers.end(),
-                       [&](const FinalizeBarrier& barrier) { return is_within(comm, barrier.comm_); });
+    return any_of(all.barriers, [&](const auto& each) { return is_within(comm, each->comm_); });
   }
 
   // A ledger for the processes of `comm`, which a barrier must cover. They all take the same barrier, since
@@ -46,8 +43,7 @@ class FinalizeBarrier {
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
     FinalizeBarrier& barrier =
-        *std::find_if(all.barriers.begin(), all.barriers.end(),
-                      [&](const FinalizeBarrier& each) { return is_within(comm, each.comm_); });
+        **find_if(all.barriers, [&](const auto& each) { return is_within(comm, each->comm_); });
     return barrier.ledgers_.emplace_back(shared<CallLedger>(barrier.post_, group, rank));
   }
 
@@ -56,9 +52,9 @@ class FinalizeBarrier {
   static std::optional<Vector<CallCount>> ask(MPI_Comm comm, int process) {
     auto& all = process_wide<All>();
     const std::lock_guard lock(all.mutex);
-    for (FinalizeBarrier& barrier : all.barriers) {
-      const int member = translate_process(comm, process, barrier.comm_);
-      if (member != MPI_UNDEFINED) return barrier.ask(member);
+    for (const auto& barrier : all.barriers) {
+      const int member = translate_process(comm, process, barrier->comm_);
+      if (member != MPI_UNDEFINED) return barrier->ask(member);
     }
     return std::nullopt;
   }
@@ -70,7 +66,7 @@ class FinalizeBarrier {
 
   struct All {
     std::mutex mutex;
-    std::list<FinalizeBarrier> barriers;
+    Vector<std::shared_ptr<FinalizeBarrier>> barriers;  // MPI holds addresses inside them
   };
   struct Question {
     MPI_Request requests[2]{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
@@ -102,13 +98,13 @@ class FinalizeBarrier {
 
   // Processes may have joined their barriers in different orders, so all barriers move on together.
   static int wait_in_all() noexcept {
-    std::list<FinalizeBarrier>& barriers = process_wide<All>().barriers;
+    auto& barriers = process_wide<All>().barriers;
     try {
       BeforeFinalize::run();
       const Vector<CallCount> counts = Watchdog::get()->call_counts();
       // The others may work on for long, and need the cores.
       for (; !barriers.empty() && !job_has_failed(); usleep(500))
-        barriers.remove_if([&](FinalizeBarrier& barrier) { return barrier.advance(counts); });
+        barriers.erase_if([&](const auto& barrier) { return barrier->advance(counts); });
     } catch (const std::exception& error) {
       log_line(error.what());
       abort_job();

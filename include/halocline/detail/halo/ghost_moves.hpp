@@ -177,7 +177,7 @@ class GhostMoves {
 
   // A mirror shows the block's own cells and ghosts, since the steps after an exchange have computed those.
   void add_at_wall(Stretches stretches, const WideIndex& direction) {
-    const auto any = [&](auto is_so) { return std::any_of(stretches.begin(), stretches.end(), is_so); };
+    const auto any = [&](auto is_so) { return any_of(stretches, is_so); };
     if (!any([](const GhostStretch& each) { return each.crosses_wall(); }) || add_constant(stretches)) return;
     if (any([](const GhostStretch& each) { return each.wall != no_side; }))
       return add_copies(stretches, direction);

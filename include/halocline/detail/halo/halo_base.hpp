@@ -10,9 +10,15 @@ class HaloEngine;
 
 class HaloBase : public Plan {
  protected:
-  // Collective.
-  HaloBase(const Communicator& comm, const std::shared_ptr<const Decomposition>& grid,
-           const std::vector<AnyField>& fields, const PlanOptions& options);
+  // The arguments of a constructor. They are gathered out of line, so that callers compile no list.
+  struct Given;
+  static void take(Given& given, const AnyField& field);
+  static void take(Given& given, const PlanOptions& options);
+
+  // Both are collective.
+  HaloBase(const Communicator& comm, const SharedGrid& grid, FunctionRef<void(Given&)> give);
+  HaloBase(const Communicator& comm, const SharedGrid& grid, const std::vector<AnyField>& fields,
+           const PlanOptions& options);
 
   // The fields must be laid out as those of the set-up.
   void run_fields(const Streams& streams, FieldList fields, const Request& request);

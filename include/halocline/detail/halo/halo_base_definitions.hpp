@@ -21,9 +21,8 @@ inline void add_field(const Communicator& comm, const AnyField& given, HaloField
 }
 
 // Collective.
-inline std::shared_ptr<Engine> plan_halo(const Communicator& comm,
-                                         const std::shared_ptr<const Decomposition>& grid,
-                                         const std::vector<AnyField>& given, const PlanOptions& options) {
+inline std::shared_ptr<Engine> plan_halo(const Communicator& comm, const SharedGrid& grid,
+                                         const Vector<AnyField>& given, const PlanOptions& options) {
   HaloFields fields{.grid = grid, .reverse = options.reverse};
   Vector<const FieldDescription*> listed;
   Vector<std::string> texts;
@@ -41,10 +40,24 @@ inline std::shared_ptr<Engine> plan_halo(const Communicator& comm,
   return std::make_shared<HaloEngine>(comm, std::move(fields), listed, options);
 }
 
-HALOCLINE_DEFINE HaloBase::HaloBase(const Communicator& comm,
-                                    const std::shared_ptr<const Decomposition>& grid,
+HALOCLINE_DEFINE HaloBase::HaloBase(const Communicator& comm, const SharedGrid& grid,
                                     const std::vector<AnyField>& fields, const PlanOptions& options)
     : Plan(comm, plan_halo(comm, grid, fields, options)) {}
+
+struct HaloBase::Given {
+  Vector<AnyField> fields;
+  PlanOptions options;
+};
+HALOCLINE_DEFINE void HaloBase::take(Given& given, const AnyField& field) { given.fields.push_back(field); }
+HALOCLINE_DEFINE void HaloBase::take(Given& given, const PlanOptions& options) { given.options = options; }
+
+HALOCLINE_DEFINE HaloBase::HaloBase(const Communicator& comm, const SharedGrid& grid,
+                                    FunctionRef<void(Given&)> give)
+    : Plan(comm, [&] {
+        Given given;
+        give(given);
+        return plan_halo(comm, grid, given.fields, given.options);
+      }()) {}
 
 HALOCLINE_DEFINE HaloEngine& HaloBase::halo_engine() const { return static_cast<HaloEngine&>(engine()); }
 
@@ -146,8 +159,8 @@ HALOCLINE_DEFINE void HaloBase::run_list(const Streams& streams, const std::vect
     misuse("plan '", info().name, "' can go by axis only in exchange(), since that takes several rounds");
   if (selection.walls_only && request.direction == Direction::reverse)
     misuse("plan '", info().name, "' cannot accumulate with walls_only");
-  auto known = std::find_if(halo.selected.begin(), halo.selected.end(),
-                            [&](const HaloEngine::Selected& each) { return each.selection == selection; });
+  auto known =
+      find_if(halo.selected, [&](const HaloEngine::Selected& each) { return each.selection == selection; });
   if (known == halo.selected.end()) {
     if (halo.is_capturing(streams))
       misuse("plan '", info().name, "' must run a Selection once, which plans it, before that is captured");

@@ -40,8 +40,7 @@ class HaloParts {
       const int together = fields.rules[field].has_velocities() ? 1 : components;
       for (int first = 0; first < components; first += together) {
         const GhostShape shape = fields.rules[field].shape_of(first, layers);
-        auto group = std::find_if(groups_.begin(), groups_.end(),
-                                  [&](const Group& each) { return each.shape == shape; });
+        auto group = find_if(groups_, [&](const Group& each) { return each.shape == shape; });
         if (group == groups_.end()) group = groups_.insert(group, {shape, {}});
         group->members.push_back({field, first, together});
       }

@@ -14,7 +14,7 @@ inline void add_box_message(const Vector<MessageAxis>& axes, Part like, Array& a
   for (const MessageAxis& axis : axes) order.push_back(axis.walked);
   expect_permutation(order);
   const auto is_empty = [](const MessageAxis& axis) { return axis.cells.empty(); };
-  if (std::any_of(axes.begin(), axes.end(), is_empty)) {
+  if (any_of(axes, is_empty)) {
     parts.push_back(like);
     return;
   }
@@ -53,7 +53,7 @@ inline std::optional<Footprint> footprint_of(const Array& array, const Vector<Me
     first += axis.cells.empty() ? 0 : (axis.cells.begin[0] - axis.of_view.begin[0]) * axis.stride;
   }
   const auto is_empty = [](const Axis& axis) { return axis.count == 0; };
-  if (array.data == nullptr || std::any_of(lattice.begin(), lattice.end(), is_empty)) return std::nullopt;
+  if (array.data == nullptr || any_of(lattice, is_empty)) return std::nullopt;
   return Footprint(array.data + first * array.type.size, array.type.size, lattice);
 }
 

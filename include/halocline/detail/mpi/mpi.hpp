@@ -2,34 +2,24 @@
 #pragma once
 
 #include <halocline/core/error.hpp>
+#include <halocline/detail/core/process_state.hpp>
 
-// The C++ bindings left the standard long ago, and would need one more library.
-#ifndef OMPI_SKIP_MPICXX
-#define OMPI_SKIP_MPICXX 1
-#endif
-#ifndef MPICH_SKIP_MPICXX
-#define MPICH_SKIP_MPICXX 1
-#endif
 #include <mpi.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <utility>
 
 #define HALOCLINE_MPI(call) ::halocline::detail::check_mpi((call), #call, __FILE__, __LINE__)
 
 namespace halocline::detail {
 
-[[noreturn, gnu::noinline]] inline void fail_mpi(int status, std::string_view call, const char* file,
-                                                 int line) {
+[[gnu::noinline]] inline void check_mpi(int status, const char* call, const char* file, int line) {
+  if (status == MPI_SUCCESS) return;
   char text[MPI_MAX_ERROR_STRING] = "";
   int length = 0;
   MPI_Error_string(status, text, &length);
-  throw MpiError(cat(call.substr(0, call.find('(')), " failed: ", text, " at ", file, ":", line));
-}
-
-inline void check_mpi(int status, const char* call, const char* file, int line) {
-  if (status != MPI_SUCCESS) fail_mpi(status, call, file, line);
+  throw MpiError(
+      cat(std::string_view(call, std::strcspn(call, "(")), " failed: ", text, " at ", file, ":", line));
 }
 
 inline std::string host_name() {

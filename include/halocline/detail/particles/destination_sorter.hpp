@@ -58,8 +58,7 @@ class DestinationSorter {
 
   void refuse() const {
     const Vector<int> all = download(device_, pass_.destinations, pass_.particles);
-    const auto wrong = std::find_if(all.begin(), all.end(),
-                                    [&](int to) { return to != discarded && (to < 0 || to >= ranks_); });
+    const auto wrong = find_if(all, [&](int to) { return to != discarded && (to < 0 || to >= ranks_); });
     misuse("particle ", wrong - all.begin(), " of rank ", rank_, " is to go to rank ", *wrong,
            ", but the ranks are 0 to ", ranks_ - 1);
   }

@@ -1,6 +1,7 @@
 // The functions that migration.hpp declares.
 #pragma once
 
+#include <halocline/detail/core/tenure_definitions.hpp>
 #include <halocline/detail/particles/destination_sorter.hpp>
 #include <halocline/particles/migration.hpp>
 

@@ -124,8 +124,7 @@ class CallCheck {
       if (process == group.process()) return;
       const std::shared_ptr<CallSequence> sequence = ledger_->sequence(hash_text(name, captured ? 1 : 2));
       sequence->is_lasting = is_lasting;
-      auto entry = std::find_if(list.begin(), list.end(),
-                                [&](const Entry& each) { return each.sequence == sequence; });
+      auto entry = find_if(list, [&](const Entry& each) { return each.sequence == sequence; });
       if (entry == list.end()) entry = list.insert(entry, {sequence});
       CallPartner& partner = CallLedger::partner(*sequence, group.first_rank_of(process),
                                                  ledger_->address_of(group.mpi(), process));

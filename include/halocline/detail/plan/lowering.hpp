@@ -138,8 +138,7 @@ class Lowering {
   // They go along with the first transport that packs, which saves a launch and keeps them out of the way
   // of messages to other nodes.
   void place_local_copies() {
-    const auto packs = std::find_if(out_.channels.begin(), out_.channels.end(),
-                                    [](const ChannelWork& work) { return !work.links.empty(); });
+    const auto packs = find_if(out_.channels, [](const ChannelWork& work) { return !work.links.empty(); });
     Vector<Copy>& launch = packs == out_.channels.end() ? out_.before : packs->local;
     launch.append(local_);
     // No copy spans two allocations.

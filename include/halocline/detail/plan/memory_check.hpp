@@ -36,7 +36,7 @@ inline CheckedMemory check_memory(const Context& context, int local, const Array
   const auto allocation = Allocation::containing(array.data);
 
   const Vector<Device>& in_use = runtime_devices() ? *runtime_devices() : context.settings.devices;
-  const auto any_gpu = std::find_if(in_use.begin(), in_use.end(), [](Device each) { return each.is_gpu(); });
+  const auto any_gpu = find_if(in_use, [](Device each) { return each.is_gpu(); });
   if (allocation && !allocation->is_adopted()) {
     info = {allocation->on_gpu() ? gpu::MemoryKind::device : gpu::MemoryKind::host,
             allocation->device().ordinal(), allocation->address() + allocation->bytes(), true};

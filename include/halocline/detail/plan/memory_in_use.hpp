@@ -1,7 +1,6 @@
 // Keeps the Buffers and Fields of a split exchange alive while the host has yet to move their data.
 #pragma once
 
-#include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/plan/spec.hpp>
 
 namespace halocline::detail {

@@ -6,12 +6,18 @@
 
 namespace halocline {
 
+HALOCLINE_DEFINE std::string PlanInfo::route() const {
+  return between_nodes == transport ? to_string(transport)
+                                    : detail::cat(to_string(transport), " + ", to_string(between_nodes));
+}
+
 HALOCLINE_DEFINE Plan::Plan(const Communicator& comm, std::string_view kind, const PlanOptions& options,
                             detail::FunctionRef<detail::PlanSpec()> describe)
     : comm_(comm), engine_(std::make_shared<detail::Engine>(detail::context_of(comm), kind, options)) {
   engine_->prepare(describe);
 }
 
+HALOCLINE_DEFINE Plan::~Plan() { release(); }
 HALOCLINE_DEFINE const PlanInfo& Plan::info() const { return engine().info(); }
 HALOCLINE_DEFINE const PlanCounters& Plan::counters() const { return engine().counters(); }
 HALOCLINE_DEFINE void Plan::bind(int local, Span<const detail::Array> arrays) {

@@ -153,8 +153,8 @@ class Planner {
       const double weighted = weighted_time(route, traffic_, seconds);
       if (weighted >= least) continue;
       least = weighted;
-      const auto place = std::find(routes.begin(), routes.end(), route);
-      std::rotate(routes.begin(), place, place + 1);
+      routes.erase(route);
+      routes.insert(routes.begin(), route);
     }
     return times.empty() ? "" : cat(". Timed for links of up to ", bytes, " bytes: ", join(times));
   }
@@ -165,7 +165,7 @@ class Planner {
     Vector<Route> routes = candidates(transport_table(), traffic_, options.transport);
     const bool is_first = plan_.route == Route{};
     // Made again, a plan keeps its route while that can carry it: others may rely on what it said of itself.
-    const bool fits = std::count(routes.begin(), routes.end(), plan_.route) > 0;
+    const bool fits = routes.contains(plan_.route);
     if (!is_first && fits && try_route(plan_.route).empty()) return plan_.info.reason;
 
     const bool tunes = *options.tune && is_first;

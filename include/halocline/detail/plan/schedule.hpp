@@ -42,7 +42,7 @@ class Schedule {
       const auto has_work = [](const ChannelWork& each) {
         return !each.messages.empty() || !each.links.empty();
       };
-      const bool is_needed = plan.spec.collective || std::any_of(work.begin(), work.end(), has_work);
+      const bool is_needed = plan.spec.collective || any_of(work, has_work);
       channels_[i]->connect(std::move(work), plan.bases.data());
       if (is_needed) active_.insert(active_.begin(), channels_[i].get());
     }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <halocline/core/box.hpp>
-#include <halocline/core/settings.hpp>
 #include <halocline/detail/core/allocation.hpp>
-#include <halocline/detail/mpi/setup_message.hpp>
 #include <halocline/detail/tasks/region.hpp>
 #include <halocline/detail/transport/collective.hpp>
 

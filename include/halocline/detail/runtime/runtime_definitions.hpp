@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/comm/runtime.hpp>
+#include <halocline/detail/context/settings.hpp>
 #include <halocline/detail/core/cores.hpp>
 #include <halocline/detail/group/finalize_barrier.hpp>
 #include <halocline/detail/mpi/ucx.hpp>

@@ -131,8 +131,7 @@ class FusedHalo {
     };
     return !cells.empty() && HaloParts(fields, {}).are_alike() && spec.fills.empty() &&
            std::all_of(sends_.begin(), sends_.end(), is_plain) &&
-           std::none_of(spec.sends.begin(), spec.sends.end(),
-                        [](const Part& part) { return part.is_changed(); });
+           !any_of(spec.sends, [](const Part& part) { return part.is_changed(); });
   }
 
   [[nodiscard]] Vector<Copy> copies_within_rank(const PreparedPlan& plan, int local) const {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <halocline/detail/halo/halo_base_definitions.hpp>
-#include <halocline/detail/halo/halo_engine.hpp>
 #include <halocline/detail/step/step.hpp>
 
 namespace halocline::detail {

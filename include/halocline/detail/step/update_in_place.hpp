@@ -37,7 +37,7 @@ class InPlaceUpdates {
                  ? has_same_arrays(halo, local, function, last.function)
                  : std::equal(last.function.begin(), last.function.end(), function.data());
     };
-    if (reaches_fields && std::any_of(recent_.begin(), recent_.end(), was_for_other_memory)) {
+    if (reaches_fields && any_of(recent_, was_for_other_memory)) {
       misuse(
           "the function of update on plan '", halo.info().name, "' has computed another field before, and ",
           "would now read the one that it writes: a View does not follow a swap, so make the function anew ",

@@ -4,6 +4,7 @@
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/core/map.hpp>
 #include <halocline/detail/tasks/host_copy.hpp>
+#include <halocline/detail/tasks/kernel_slot.hpp>
 
 #include <algorithm>
 

@@ -30,4 +30,9 @@ class KernelSlot {
   const void* own_ = nullptr;
 };
 
+inline constinit KernelSlot copy_kernel_slot("copy kernel");
+inline constinit KernelSlot combine_kernel_slot("combine kernel");
+inline constinit KernelSlot store_kernel_slot("store kernel");
+inline constinit KernelSlot sort_key_kernel_slot("sort key kernel");
+
 }  // namespace halocline::detail

@@ -4,7 +4,6 @@
 
 #include <halocline/core/element_type.hpp>
 #include <halocline/core/settings.hpp>
-#include <halocline/detail/tasks/kernel_slot.hpp>
 #include <halocline/detail/tasks/region.hpp>
 #include <halocline/detail/tasks/sort_keys.hpp>
 
@@ -159,10 +158,5 @@ inline void combine_layers(Scalar scalar, Op op, std::int64_t bytes, const std::
 
 inline constexpr int block_threads = 512;
 inline constexpr int blocks_per_multiprocessor = 2;  // the copying kernels are compiled so that as many fit
-
-inline constinit KernelSlot copy_kernel_slot("copy kernel");
-inline constinit KernelSlot combine_kernel_slot("combine kernel");
-inline constinit KernelSlot store_kernel_slot("store kernel");
-inline constinit KernelSlot sort_key_kernel_slot("sort key kernel");
 
 }  // namespace halocline::detail

@@ -1,14 +1,13 @@
 // What happens when the library gives up on a rank.
 #pragma once
 
+#include <halocline/detail/core/thread.hpp>
 #include <halocline/detail/mpi/mpi.hpp>
 
 #include <sched.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <mutex>
-#include <thread>
 
 namespace halocline::detail {
 
@@ -21,7 +20,7 @@ inline void log_line(const std::string& text) { std::fputs(cat("halocline: ", te
   // On MPI_Abort, MPICH's launcher drops the output that it has yet to read, and with it the cause.
   std::this_thread::sleep_for(std::chrono::milliseconds(250));
   // MPI_Abort may itself hang on a broken network, and a launcher ends a job that has lost a process.
-  std::thread([status] {
+  start_thread([status] {
     sleep(patience);
     std::_Exit(status);
   }).detach();

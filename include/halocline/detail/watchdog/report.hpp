@@ -50,7 +50,7 @@ inline std::string describe_suspects(const Watch& watch, const Vector<std::share
 // Whether the stall is for a rank of this node that has destroyed the communicator without doing its part.
 inline bool waits_for_rank_that_left(const Watch& watch, const Stall& stall) {
   const NodeStatus& node = watch.group->node;
-  return std::any_of(node.begin(), node.end(), [&](const ProcessStatus& process) {
+  return any_of(node, [&](const ProcessStatus& process) {
     const bool awaited = watch.collective || is_named(stall, process);
     const ProcessStatus::Count& count = process.counts[watch.number % ProcessStatus::slots];
     const bool behind = count.watch == watch.number && count.begun < watch.begun;
@@ -62,7 +62,7 @@ inline bool waits_for_rank_that_left(const Watch& watch, const Stall& stall) {
 // Whether the stall may be for a process of this node that has died or stopped.
 inline bool waits_for_lost_rank(const Watch& watch, const Stall& stall, double now) {
   const NodeStatus& node = watch.group->node;
-  return std::any_of(node.begin(), node.end(), [&](const ProcessStatus& process) {
+  return any_of(node, [&](const ProcessStatus& process) {
     return (stall.peers.empty() || is_named(stall, process)) &&
            is_lost(process, node.mine(), now, watch.group->timeout);
   });

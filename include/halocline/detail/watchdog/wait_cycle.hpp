@@ -18,8 +18,7 @@ struct LongWait {
 
 // Whether `process` is among the peers of `stall`.
 inline bool is_named(const Stall& stall, const ProcessStatus& process) {
-  return std::any_of(stall.peers.begin(), stall.peers.end(),
-                     [&](int rank) { return rank >= process.rank && rank < process.end_rank; });
+  return any_of(stall.peers, [&](int rank) { return rank >= process.rank && rank < process.end_rank; });
 }
 
 class WaitCycle {
@@ -67,8 +66,7 @@ class WaitCycle {
 
   // Whether `watch` is one of the waits that were followed.
   [[nodiscard]] bool includes(const Watch& watch) const {
-    return std::any_of(causes_.begin(), causes_.end(),
-                       [&](const LongWait& wait) { return wait.watch == &watch; });
+    return any_of(causes_, [&](const LongWait& wait) { return wait.watch == &watch; });
   }
 
  private:

@@ -3,6 +3,7 @@
 // end.
 #pragma once
 
+#include <halocline/detail/core/thread.hpp>
 #include <halocline/detail/watchdog/failure.hpp>
 #include <halocline/detail/watchdog/report.hpp>
 
@@ -38,13 +39,13 @@ class Watchdog : Immovable {
     const std::lock_guard lock(mutex_);
     watches_.push_back(std::move(watch));
     if (thread_.joinable()) return;
-    thread_ = std::thread([this] {
+    thread_ = start_thread([this] {
       run();
       const std::lock_guard ending(sentinel_mutex_);
       ended_ = true;
       sentinel_wake_.notify_one();
     });
-    sentinel_ = std::thread([this] { guard_the_watchdog(); });
+    sentinel_ = start_thread([this] { guard_the_watchdog(); });
   }
 
   // Once this returns the thread no longer looks at `watch`. Its count stays, for ranks that wait in vain.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/detail/link/protocol.hpp>
+#include <halocline/detail/tasks/kernel_slot.hpp>
 
 namespace halocline::detail {
 

@@ -130,7 +130,7 @@ inline void add_claims(const ProcessGroup& all, bool speaks, MpiProbe& probe) {
 
 // Collective. `devices` are this process's, and `node` is equal on the processes of one node.
 inline MpiProbe probe_mpi(const ProcessGroup& all, const Vector<Device>& devices, int node) {
-  const auto found = std::find_if(devices.begin(), devices.end(), [](Device each) { return each.is_gpu(); });
+  const auto found = find_if(devices, [](Device each) { return each.is_gpu(); });
   const Device device = found == devices.end() ? Device::cpu() : *found;
   const int first_gpu = all.reduce(device.is_gpu() ? all.process() : INT_MAX, MPI_MIN);
   std::string obstacle =

@@ -13,14 +13,10 @@
 namespace halocline::detail {
 
 #if HALOCLINE_HAS_NCCL
-[[noreturn, gnu::noinline]] inline void fail_nccl(ncclResult_t status, std::string_view call,
-                                                  const char* file, int line) {
-  throw NcclError(cat(call.substr(0, call.find('(')), " failed: ", ncclGetErrorString(status), ": ",
-                      ncclGetLastError(nullptr), " at ", file, ":", line));
-}
-
-inline void check_nccl(ncclResult_t status, const char* call, const char* file, int line) {
-  if (status != ncclSuccess && status != ncclInProgress) fail_nccl(status, call, file, line);
+[[gnu::noinline]] inline void check_nccl(ncclResult_t status, const char* call, const char* file, int line) {
+  if (status == ncclSuccess || status == ncclInProgress) return;
+  throw NcclError(cat(std::string_view(call, std::strcspn(call, "(")), " failed: ",
+                      ncclGetErrorString(status), ": ", ncclGetLastError(nullptr), " at ", file, ":", line));
 }
 #endif
 

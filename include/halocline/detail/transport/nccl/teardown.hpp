@@ -3,10 +3,9 @@
 
 #include <halocline/comm/communicator_options.hpp>
 #include <halocline/detail/core/clock.hpp>
+#include <halocline/detail/core/thread.hpp>
 #include <halocline/detail/transport/nccl/library.hpp>
 #include <halocline/detail/watchdog/failure.hpp>
-
-#include <thread>
 
 namespace halocline::detail {
 
@@ -22,7 +21,7 @@ class NcclTeardown {
     for (const auto& [handle, device] : communicators) {
       ++*running;
       ++all_running();
-      std::thread([handle = handle, ordinal = device.ordinal(), abort, running] {
+      start_thread([handle = handle, ordinal = device.ordinal(), abort, running] {
         // A new thread starts on GPU 0, and would open it. This fails once CUDA has been unloaded.
         if (cudaSetDevice(ordinal) == cudaSuccess) abort ? ncclCommAbort(handle) : ncclCommDestroy(handle);
         --*running;

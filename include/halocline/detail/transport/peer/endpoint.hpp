@@ -196,7 +196,7 @@ class PeerEndpoint : Immovable {
     if (!allocation || !allocation->on_gpu()) return {};
     if (!exported_.contains(allocation)) exported_.push_back(allocation);
     const auto is_listed = [&](const auto& array) { return array.first == to.array; };
-    if (to.array != fixed_address && std::none_of(direct_arrays_.begin(), direct_arrays_.end(), is_listed))
+    if (to.array != fixed_address && !any_of(direct_arrays_, is_listed))
       direct_arrays_.emplace_back(to.array, bases.of[to.array]);
     slot.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
     Target target{export_memory(*allocation, same_process(link)), to};

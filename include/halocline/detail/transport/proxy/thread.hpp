@@ -5,6 +5,7 @@
 #pragma once
 
 #include <halocline/detail/core/cores.hpp>
+#include <halocline/detail/core/thread.hpp>
 #include <halocline/detail/transport/proxy/job.hpp>
 
 namespace halocline::detail {
@@ -59,7 +60,7 @@ class ProxyThread {
     std::atomic<bool> has_tried{false};
     std::string error;
     stopping_ = false;
-    thread_ = std::thread([this, device, &has_tried, &error] {
+    thread_ = start_thread([this, device, &has_tried, &error] {
       try {
         gpu::make_current(device.ordinal());
       } catch (const Error& failure) {

@@ -43,9 +43,8 @@ class StagedChannel final : public Channel {
     const Vector<ChannelMessage>& chunks = requests_.chunks();
     // A stream that has come this far has also finished the last exchange's copies out of the mirror.
     for (int local = 0; local < context().local_size(); ++local) {
-      const auto first_send = std::find_if(chunks.begin(), chunks.end(), [&](const ChannelMessage& m) {
-        return m.local == local && m.is_send;
-      });
+      const auto first_send =
+          find_if(chunks, [&](const ChannelMessage& m) { return m.local == local && m.is_send; });
       if (first_send == chunks.end()) {
         context().group.await(context().device(local), call.streams[local]);
       } else {
