@@ -16,10 +16,11 @@ constexpr std::int64_t side = 32;  // the unknowns along each axis; the boundary
 constexpr double h = 1.0 / (side + 1);
 constexpr double tolerance = 1e-6;  // of the largest residual
 constexpr int check_every = 100;    // the host waits for the GPU only this often
-constexpr int max_iterations = 10 * side * side;
+constexpr std::int64_t max_iterations = 10 * side * side;
 
 // The problem, in terms of a rank's local indices. The five-point stencil has no truncation error for this
-// cubic solution, so the iteration converges to the solution itself.
+// cubic solution, so the iteration converges to the solution itself. If you change f, change the solution
+// too, or drop the check at the end.
 struct Problem {
   hc::Index<2> first;  // the global index of the local cell (0, 0)
 
@@ -73,6 +74,7 @@ int main(int argc, char** argv) try {
   const hc::OwnedStream stream(comm.device());
 
   // New fields are zero. No exchange touches the ghosts beyond the square, so they hold the boundary values.
+  // Other values than zero must go into both fields.
   const hc::Grid<2> grid(comm, {.cells = {side, side}, .halo = 1});
   hc::Field<double, 2> u(grid);
   hc::Field<double, 2> next(grid);
@@ -89,8 +91,8 @@ int main(int argc, char** argv) try {
     return largest.to_host(stream).front();
   };
 
-  halo.exchange(stream, u);  // once, for the first guess; from here on update() fills the ghosts
-  int iterations = 0;
+  halo.exchange(stream, u);  // for a first guess other than zero; from here on update() fills the ghosts
+  std::int64_t iterations = 0;
   double residual = HUGE_VAL;
   while (residual > tolerance && iterations < max_iterations) {
     const Iterate iterate{problem, u.view()};  // made anew, because a view does not follow std::swap
@@ -108,8 +110,8 @@ int main(int argc, char** argv) try {
   const double error = largest_of_job();
   const bool right = error <= tolerance / 8;
   if (comm.rank() == 0) {
-    std::printf("rank 0 of %d, transport %s, %d iterations, residual %.1e, largest error %.1e: %s\n",
-                comm.size(), halo.info().route().c_str(), iterations, residual, error,
+    std::printf("rank 0 of %d, transport %s, %lld iterations, residual %.1e, largest error %.1e: %s\n",
+                comm.size(), halo.info().route().c_str(), static_cast<long long>(iterations), residual, error,
                 right ? "right" : "WRONG");
   }
   return right ? 0 : 1;

@@ -2,6 +2,7 @@
 #include <halocline/halocline.hpp>
 
 #include <cstdio>
+#include <vector>
 
 namespace hc = halocline;
 

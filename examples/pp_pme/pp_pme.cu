@@ -5,6 +5,7 @@
 // Each particle (PP) rank owns a slab of the box, and computes the short-range forces with a halo of atoms.
 // Meanwhile PME ranks compute the long-range forces. To stay short, they sum Ewald's waves directly, where a
 // real code has a mesh and an FFT. A job of one rank does both parts itself.
+// The physics comes first; for the communication, start at main() and run_pp_rank().
 #include <halocline/halocline.hpp>
 
 #include <algorithm>
@@ -19,6 +20,7 @@ namespace hc = halocline;
 constexpr int side = 6;  // of the box, which has one atom in each unit cube
 constexpr int atom_count = side * side * side;
 constexpr double cutoff = 2.5;
+static_assert(2 * cutoff <= side, "the check at the end counts only the nearest image of an atom");
 constexpr double skin = 0.5;                  // the halo is this much wider, so that the atoms may move
 constexpr int wave_count = 11 * 11 * 11 / 2;  // from -5 to 5 along each axis; k also stands for -k
 constexpr int steps = 4;

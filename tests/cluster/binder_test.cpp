@@ -1,5 +1,6 @@
 // The binder on a pretended node, with real MPI between its four processes.
 #include <halocline/comm/runtime.hpp>
+#include <halocline/detail/context/settings.hpp>
 #include <halocline/detail/runtime/binder.hpp>
 
 #include <catch2/catch_test_macros.hpp>

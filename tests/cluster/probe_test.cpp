@@ -1,4 +1,5 @@
 // The probe's logic, with host memory standing in for the GPU's.
+#include <halocline/detail/context/settings.hpp>
 #include <halocline/detail/transport/mpi/probe.hpp>
 
 #include <catch2/catch_test_macros.hpp>
