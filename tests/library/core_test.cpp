@@ -27,7 +27,8 @@ TEST_CASE("Boxes count, move and intersect their cells", "[local]") {
   CHECK(hc::intersect(box, {{2, -5}, {9, 1}}) == hc::Box<2>{{2, -2}, {4, 1}});
   // Two negative extents must not multiply to a positive size.
   const hc::Box<2> none = hc::intersect(box, box.shifted({7, 9}));
-  CHECK((none.empty() && none.size() == 0));
+  CHECK(none.empty());
+  CHECK(none.size() == 0);  // NOLINT(readability-container-size-empty): size() is what is tested
   CHECK(to_string(box) == "(1, -2) to (4, 3)");
 }
 

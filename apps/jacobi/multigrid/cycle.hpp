@@ -3,6 +3,7 @@
 
 #include <halocline/halocline.hpp>
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <string>

@@ -96,7 +96,6 @@ void print_table(const Question& question, const Curve& curve) {
 }  // namespace jacobi
 
 int main(int argc, char** argv) {
-  namespace hc = halocline;
   common::CommandLine line("halocline-scaling",
                            "Models how halocline-jacobi scales. The rates default to an H200's.", false);
   try {

@@ -19,7 +19,7 @@ Message read_message(const hc_message& given, std::size_t number) {
     const Box<1> all{{0}, {layout.shape[a]}};
     axes.push_back({all, all, layout.strides[a], false, axis});
   }
-  return {is_send, layout.at(given.array.data), address, std::move(axes)};
+  return {is_send, layout.at(given.array.data), address, axes};
 }
 
 class TransferPlan : public PlanObject, Transfer {

@@ -59,18 +59,20 @@ concept Contiguous = requires(Container& container) {
   container.size();
 } && (!HasStrides<Container> || KokkosLike<Container> || EigenLike<Container>);
 
+inline void expect_dense(bool is_dense, std::size_t size) {
+  if (is_dense || size == 0) return;
+  misuse("the ", size, " elements of an array do not lie side by side, as a Span's must: ",
+         "give a View with its strides, or a dense copy");
+}
+
 template <Contiguous Container>
 auto dense_data(Container& container) {
-  bool is_dense = true;
   if constexpr (KokkosLike<Container>) {
-    is_dense = container.span_is_contiguous();
+    expect_dense(container.span_is_contiguous(), container.size());
   } else if constexpr (EigenLike<Container>) {
-    is_dense = (container.innerSize() <= 1 || container.innerStride() == 1) &&
-               (container.outerSize() <= 1 || container.outerStride() == container.innerSize());
-  }
-  if (!is_dense && container.size() > 0) {
-    misuse("the ", container.size(), " elements of an array do not lie side by side, as a Span's must: ",
-           "give a View with its strides, or a dense copy");
+    expect_dense((container.innerSize() <= 1 || container.innerStride() == 1) &&
+                     (container.outerSize() <= 1 || container.outerStride() == container.innerSize()),
+                 static_cast<std::size_t>(container.size()));
   }
   return raw(container.data());
 }

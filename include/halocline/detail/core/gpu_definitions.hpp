@@ -11,7 +11,7 @@ HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::TraceRange(const char* name
 HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::~TraceRange() { nvtxRangePop(); }
 #else
 HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::TraceRange(const char* /*name*/) {}
-HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::~TraceRange() = default;
+HALOCLINE_DEFINE halocline::detail::gpu::TraceRange::~TraceRange() {}  // NOLINT(modernize-use-equals-default)
 #endif
 
 namespace halocline::detail::gpu {

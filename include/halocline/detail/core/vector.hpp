@@ -169,6 +169,7 @@ class Vector : public VectorMemory {
     reserve(count);
     for (truncate(count); size_ < count; ++size_) new (end()) T();
   }
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): `value` may be one of the elements
   [[gnu::noinline]] void assign(std::size_t count, T value) {
     clear();
     for (reserve(count); size_ < count; ++size_) new (end()) T(value);

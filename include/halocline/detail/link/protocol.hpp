@@ -8,8 +8,8 @@
 //   direct    into the receiver's own array, followed by the flag. The sender first waits for this epoch's
 //             announcement, which means that the receiver's earlier work on the array is over.
 //
-// The inbox has a half for even and one for odd epochs. A sender that runs ahead waits for the announcement
-// of the epoch before its own, which means that the half it is about to write has been read.
+// On `peer` the inbox has a half for even and one for odd epochs. A sender that runs ahead waits for the
+// announcement of the epoch before its own, which means that the half it is about to write has been read.
 //
 // A kernel speaks this through a LinkEnd, and a host thread through a HostEnd. A kernel knows only that it
 // can store into an Inbox and raise a Signal. On `peer` those lie in the other rank's memory; on `proxy` they

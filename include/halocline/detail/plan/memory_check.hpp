@@ -1,7 +1,6 @@
 // Checks that an array lies where its rank can reach it.
 #pragma once
 
-#include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/plan/spec.hpp>
 #include <halocline/detail/transport/channel.hpp>
 

@@ -1,7 +1,6 @@
 // What the set-up of a plan produces, and its exchanges use. planner.hpp writes it, and engine.hpp runs it.
 #pragma once
 
-#include <halocline/detail/plan/ordering.hpp>
 #include <halocline/detail/plan/schedule.hpp>
 
 namespace halocline::detail {

@@ -1,7 +1,6 @@
 // How a rank cuts its sends into tasks, and lays out its inbox. Nothing here touches a GPU.
 #pragma once
 
-#include <halocline/detail/link/protocol.hpp>
 #include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/transport/channel.hpp>
 
