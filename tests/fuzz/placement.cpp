@@ -1,4 +1,5 @@
 // The input is an environment, one variable a line.
+#include <halocline/detail/core/text_definitions.hpp>
 #include <halocline/detail/mpi/ucx.hpp>
 #include <halocline/detail/placement/assign.hpp>
 #include <halocline/detail/placement/grant.hpp>

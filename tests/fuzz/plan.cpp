@@ -1,4 +1,6 @@
 // A plan file gives parts that lie inside their arrays, or is refused with a message.
+#include <halocline/detail/core/text_definitions.hpp>
+
 #include "../../benchmarks/workloads/plan_reader.hpp"
 
 #include <cstdint>
