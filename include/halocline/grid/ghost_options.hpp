@@ -2,9 +2,9 @@
 #pragma once
 
 #include <halocline/core/element_type.hpp>
+#include <halocline/detail/core/vector.hpp>
 
 #include <optional>
-#include <vector>
 
 namespace halocline {
 namespace detail {
@@ -13,7 +13,7 @@ enum class WallKind { none, own, constant, mirror, mirror_about_cell };
 
 struct WallRule {
   WallKind kind = WallKind::none;
-  std::vector<int> signs{};
+  Vector<int> signs{};
   ElementType type{};  // of the constants
   std::string constants{};
 
@@ -34,15 +34,17 @@ class Wall {
 
   /// The cells next to the wall in reverse, times `sign`: ghost -1 is cell 0. On a staggered axis point 0
   /// lies on the wall, and ghost -1 is point 1. The sign -1 needs floats or doubles.
-  static Wall mirror(int sign = 1) { return mirror(std::vector{sign}); }
+  static Wall mirror(int sign = 1) { return {detail::WallKind::mirror, &sign, 1}; }
   /// The same with a sign for each number in a cell, component after component, as in `{-1, 1, 1}`.
-  static Wall mirror(std::vector<int> signs) { return Wall({detail::WallKind::mirror, std::move(signs)}); }
+  static Wall mirror(const std::vector<int>& signs) {
+    return {detail::WallKind::mirror, signs.data(), signs.size()};
+  }
 
   /// A mirror for grids whose outermost values lie on the wall: ghost -1 is cell 1.
-  static Wall mirror_about_cell(int sign = 1) { return mirror_about_cell(std::vector{sign}); }
+  static Wall mirror_about_cell(int sign = 1) { return {detail::WallKind::mirror_about_cell, &sign, 1}; }
   /// The same with a sign for each number in a cell.
-  static Wall mirror_about_cell(std::vector<int> signs) {
-    return Wall({detail::WallKind::mirror_about_cell, std::move(signs)});
+  static Wall mirror_about_cell(const std::vector<int>& signs) {
+    return {detail::WallKind::mirror_about_cell, signs.data(), signs.size()};
   }
 
   /// `value` in every ghost. Another type than the field's is a SetupError of the Halo.
@@ -58,7 +60,7 @@ class Wall {
 
   /// You keep values in the ghosts straight behind each block that touches the wall. The exchange leaves
   /// those alone, and carries them sideways into the corners of the other blocks.
-  static Wall own() { return Wall({detail::WallKind::own}); }
+  static Wall own() { return {detail::WallKind::own, nullptr, 0}; }
 
   /// Whether both are the same.
   friend bool operator==(const Wall&, const Wall&) = default;
@@ -68,13 +70,14 @@ class Wall {
   /// @endcond
 
  private:
-  explicit Wall(detail::WallRule rule) : rule_(std::move(rule)) {}
+  Wall(detail::WallKind kind, const int* signs, std::size_t count) : rule_{kind, {signs, signs + count}} {}
 
   template <class T>
   static Wall constants(const T* values, std::size_t count) {
-    return Wall({.kind = detail::WallKind::constant,
-                 .type = detail::element_type<T>(),
-                 .constants = {reinterpret_cast<const char*>(values), count * sizeof(T)}});
+    Wall wall(detail::WallKind::constant, nullptr, 0);
+    wall.rule_.type = detail::element_type<T>();
+    wall.rule_.constants.assign(reinterpret_cast<const char*>(values), count * sizeof(T));
+    return wall;
   }
 
   detail::WallRule rule_;
@@ -89,11 +92,11 @@ class PerSide {
   /// One for each axis: `{a, b}`. On a grid of one axis, two are for its two sides.
   PerSide(std::initializer_list<T> by_axis) : lower_(by_axis), upper_(by_axis) {}
   /// One for each side: `{{a, b}, {c, d}}` is the lower sides, then the upper ones.
-  PerSide(std::vector<T> lower, std::vector<T> upper) : lower_(std::move(lower)), upper_(std::move(upper)) {}
+  PerSide(const std::vector<T>& lower, const std::vector<T>& upper) : lower_(lower), upper_(upper) {}
 
   /// The value for one side of a grid of `axes`. Throws UsageError if the lists do not fit that.
   [[nodiscard]] const T& at(int axis, bool upper, int axes) const {
-    const std::vector<T>& list = upper ? upper_ : lower_;
+    const detail::Vector<T>& list = upper ? upper_ : lower_;
     if (axes == 1 && list.size() == 2 && lower_ == upper_) return list[upper ? 1 : 0];
     if (list.size() != 1 && list.size() != static_cast<std::size_t>(axes))
       detail::misuse("a list of ", list.size(), " layers or walls does not fit a grid of ", axes, " axes");
@@ -104,8 +107,8 @@ class PerSide {
   friend bool operator==(const PerSide&, const PerSide&) = default;
 
  private:
-  std::vector<T> lower_;
-  std::vector<T> upper_;
+  detail::Vector<T> lower_;
+  detail::Vector<T> upper_;
 };
 
 /// In GhostOptions::layers, as many as the grid has.

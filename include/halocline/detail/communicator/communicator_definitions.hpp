@@ -1,7 +1,7 @@
 // The functions that communicator.hpp declares.
 #pragma once
 
-#include <halocline/comm/communicator.hpp>
+#include <halocline/comm/role_communicator.hpp>
 #include <halocline/detail/transport/backends.hpp>
 #include <halocline/detail/transport/table_definitions.hpp>
 
@@ -157,4 +157,20 @@ HALOCLINE_DEFINE void require_same(const Communicator& comm, std::string_view st
 }
 
 }  // namespace detail
+HALOCLINE_DEFINE void detail::check_layout(const Communicator& comm, const RoleLayout& layout) {
+  require_same(comm, "checking a RoleLayout", "the roles", to_string(layout));
+  if (layout.size() != comm.size())
+    throw SetupError(cat("the layout has ", to_string(layout), ", but the communicator has ", comm.size()));
+}
+
+HALOCLINE_DEFINE std::optional<Communicator> role_communicator(const Communicator& comm,
+                                                               const RoleLayout& layout, Role role) {
+  detail::check_layout(comm, layout);
+  detail::require_same(comm, "in role_communicator", "the role to make a communicator for", to_string(role));
+  PerRank<int> colors;
+  for (int local = 0; local < comm.local_size(); ++local)
+    colors.push_back(layout.role(comm.rank(local)) == role ? 0 : -1);
+  return comm.split(colors);
+}
+
 }  // namespace halocline

@@ -114,33 +114,23 @@ HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op o
   }
 }
 
+// Calls `function` with a zero of the type, unless that is none.
+template <class Function>
+HALOCLINE_HOST_DEVICE void with_number_type(Scalar scalar, Function function) {
+  if (scalar == Scalar::float32) return function(float{});
+  if (scalar == Scalar::float64) return function(double{});
+  if (scalar == Scalar::int32) return function(std::int32_t{});
+  if (scalar == Scalar::int64) return function(std::int64_t{});
+  if (scalar == Scalar::uint32) return function(std::uint32_t{});
+  if (scalar == Scalar::uint64) return function(std::uint64_t{});
+}
+
 // Does the elements first, first + step, ...
 HALOCLINE_HOST_DEVICE inline void combine(const Combine& task, const Bases& bases, Op op, std::int64_t first,
                                           std::int64_t step) {
   std::byte* base = bases.address(task.array, task.offset);
   for (std::int64_t element = first; element < task.elements; element += step) {
-    switch (task.scalar) {
-      case Scalar::float32:
-        combine_as<float>(task, base, op, element);
-        break;
-      case Scalar::float64:
-        combine_as<double>(task, base, op, element);
-        break;
-      case Scalar::int32:
-        combine_as<std::int32_t>(task, base, op, element);
-        break;
-      case Scalar::int64:
-        combine_as<std::int64_t>(task, base, op, element);
-        break;
-      case Scalar::uint32:
-        combine_as<std::uint32_t>(task, base, op, element);
-        break;
-      case Scalar::uint64:
-        combine_as<std::uint64_t>(task, base, op, element);
-        break;
-      case Scalar::none:
-        break;
-    }
+    with_number_type(task.scalar, [&](auto zero) { combine_as<decltype(zero)>(task, base, op, element); });
   }
 }
 
