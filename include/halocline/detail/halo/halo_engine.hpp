@@ -12,7 +12,7 @@ class HaloEngine final : public Engine {
  public:
   struct Rank {
     Box<3> cells;                      // as x, y and z
-    std::unique_ptr<FusedHalo> fused;  // null on the CPU
+    std::shared_ptr<FusedHalo> fused;  // null on the CPU
     CheckedMemory result{};            // of the last reduction
     InPlaceUpdates in_place{};
   };
@@ -63,7 +63,7 @@ class HaloEngine final : public Engine {
     Rank& added = ranks.emplace_back();
     added.cells.end = by_speed(grid.local_box(context()->rank(local)).end, grid.options().axes, order(), 1);
     if (!context()->device(local).is_gpu()) return;
-    added.fused = std::make_unique<FusedHalo>(prepared(), local, fields, moves);
+    added.fused = shared<FusedHalo>(prepared(), local, fields, moves);
     add_buffer_bytes(added.fused->buffer_bytes());
   }
 };

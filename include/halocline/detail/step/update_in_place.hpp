@@ -56,7 +56,7 @@ class InPlaceUpdates {
     if (room_) return;
     const DeviceGuard guard(device);
     const gpu::RelaxedCapture allows_allocation(device.is_gpu());
-    room_ = std::make_unique<Allocation>(device, bytes, Pinning::no);
+    room_ = shared<Allocation>(device, bytes, Pinning::no);
   }
 
   [[nodiscard]] std::byte* room() const { return room_->data(); }
@@ -122,7 +122,7 @@ class InPlaceUpdates {
 
   std::array<LastCall, 16> recent_{};
   std::size_t calls_ = 0;
-  std::unique_ptr<Allocation> room_;
+  std::shared_ptr<Allocation> room_;
 };
 
 }  // namespace halocline::detail

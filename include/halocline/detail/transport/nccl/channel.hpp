@@ -42,9 +42,8 @@ class NcclChannel : public Channel {
 
   // What a captured call uses in place of the caller's memory.
   std::byte* mirror(int local, std::int64_t bytes) {
-    std::unique_ptr<NcclBuffer>& buffer = mirrors_[local];
-    if (!buffer)
-      buffer = std::make_unique<NcclBuffer>(context().device(local), static_cast<std::size_t>(bytes));
+    std::shared_ptr<NcclBuffer>& buffer = mirrors_[local];
+    if (!buffer) buffer = shared<NcclBuffer>(context().device(local), static_cast<std::size_t>(bytes));
     buffer->mark_captured();
     return buffer->data();
   }
@@ -101,7 +100,7 @@ class NcclChannel : public Channel {
   virtual void run(const Call& call) = 0;
 
   NcclState& state_;
-  Vector<std::unique_ptr<NcclBuffer>> mirrors_;
+  Vector<std::shared_ptr<NcclBuffer>> mirrors_;
   Vector<std::pair<int, std::shared_ptr<NcclProgress>>> progress_;  // by the local ranks that take part
 };
 

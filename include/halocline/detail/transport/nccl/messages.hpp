@@ -28,15 +28,14 @@ class NcclMessages final : public NcclChannel {
   }
 
   std::byte* reserve_buffer(int local, std::size_t bytes) override {
-    std::unique_ptr<NcclBuffer>& buffer = buffers_[local];
+    std::shared_ptr<NcclBuffer>& buffer = buffers_[local];
     const std::size_t spare = buffer ? bytes / 4 : 0;
     if (buffer && (buffer->is_registered() != registers_ || buffer->bytes() < bytes)) buffer.reset();
     const Device device = context().device(local);
     if (bytes == 0 || !device.is_gpu() || (!registers_ && state().graphs_register != Answer::yes))
       return Channel::reserve_buffer(local, bytes);
     if (!buffer)
-      buffer = std::make_unique<NcclBuffer>(device, bytes + spare,
-                                            registers_ ? state().communicators : nullptr, local);
+      buffer = shared<NcclBuffer>(device, bytes + spare, registers_ ? state().communicators : nullptr, local);
     return buffer->data();
   }
 
@@ -126,7 +125,7 @@ class NcclMessages final : public NcclChannel {
   }
 
   Vector<ChannelMessage> messages_;
-  Vector<std::unique_ptr<NcclBuffer>> buffers_;  // by local rank, in place of the usual ones
+  Vector<std::shared_ptr<NcclBuffer>> buffers_;  // by local rank, in place of the usual ones
   bool registers_ = false;
 };
 

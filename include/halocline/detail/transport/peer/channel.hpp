@@ -16,7 +16,7 @@ class PeerChannel final : public Channel {
   void connect(Vector<ChannelWork> work, const Bases* bases) override {
     if (!counts_) counts_ = std::make_shared<MapperCounts>(context().group);
     for (int local = static_cast<int>(endpoints_.size()); local < context().local_size(); ++local)
-      endpoints_.push_back(std::make_unique<PeerEndpoint>(plan(), local, counts_));
+      endpoints_.push_back(shared<PeerEndpoint>(plan(), local, counts_));
     Vector<std::size_t> firsts{0};
     for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
     Vector<SetupMessage> in;
@@ -67,7 +67,7 @@ class PeerChannel final : public Channel {
   }
 
   std::shared_ptr<MapperCounts>& counts_;
-  Vector<std::unique_ptr<PeerEndpoint>> endpoints_;
+  Vector<std::shared_ptr<PeerEndpoint>> endpoints_;
 };
 
 }  // namespace halocline::detail

@@ -17,7 +17,7 @@ class ProxyChannel final : public Channel {
                std::optional<NodeGroups>& groups)
       : Channel(plan), collective_(collective), groups_(groups) {
     for (int local = 0; local < context().local_size(); ++local)
-      endpoints_.push_back(std::make_unique<ProxyEndpoint>(plan, local));
+      endpoints_.push_back(shared<ProxyEndpoint>(plan, local));
   }
   ~ProxyChannel() override { end_job(); }
 
@@ -97,7 +97,7 @@ class ProxyChannel final : public Channel {
 
   std::optional<Collective> collective_;
   std::optional<NodeGroups>& groups_;
-  Vector<std::unique_ptr<ProxyEndpoint>> endpoints_;  // by local rank
+  Vector<std::shared_ptr<ProxyEndpoint>> endpoints_;  // by local rank
   std::shared_ptr<ProxyJob> job_;
 };
 
