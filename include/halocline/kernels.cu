@@ -1,6 +1,7 @@
 // The library's kernels, for a program that defines HALOCLINE_COMPILED or has no .cu file that includes the
 // library.
 #ifdef __CUDACC__
+#include <halocline/detail/domains/kernel.cuh>
 #include <halocline/detail/transport/kernels.cuh>
 
 namespace halocline::detail {

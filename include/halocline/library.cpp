@@ -2,6 +2,7 @@
 // kernels.cu beside it.
 #define HALOCLINE_COMPILING
 #include <halocline/detail/definitions.hpp>
+#include <halocline/detail/domains/particle_halo_definitions.hpp>
 
 #if HALOCLINE_HAS_CUDA
 namespace halocline::detail {

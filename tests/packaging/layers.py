@@ -23,7 +23,7 @@ LAYERS = [
     {"plan", "detail/plan", "detail/plan_file", "detail/messages"},
     {"grid", "detail/decomposition", "detail/field", "detail/halo", "detail/step"},
     {"mesh", "detail/mesh"},
-    {"particles", "detail/particles", "detail/pme"},
+    {"particles", "detail/particles", "detail/domains", "detail/pme"},
     {"detail"},
     {"."},
 ]
@@ -92,11 +92,11 @@ def cycle_offences(files):
 
 
 def definition_offences(files):
-    listed = includes(files["detail/definitions.hpp"])
+    listed = includes(files["detail/definitions.hpp"]) + includes(files["particles.hpp"])
     for name, text in files.items():
         defines = re.search(r"^[^#/\n]*\bHALOCLINE_DEFINE\b", text, re.MULTILINE)
         if defines and not (name.endswith("_definitions.hpp") and name in listed):
-            yield f"{name} has HALOCLINE_DEFINE, so it must be a *_definitions.hpp that definitions.hpp lists"
+            yield f"{name} has HALOCLINE_DEFINE, so it must be a *_definitions.hpp that an entry header lists"
         if re.search(r"(?i)pragma.*\boptimize\b", text):
             yield f"{name} changes the user's optimisation"
     public = [name for name in files if "/" in name and not name.startswith("detail/")]

@@ -7,3 +7,11 @@ foreach(ranks 1 2 5)
 endforeach()
 halocline_add_test(particles-staged RANKS 3 COMMAND $<TARGET_FILE:halocline-test-particles>
                    ENVIRONMENT HALOCLINE_TRANSPORT=staged)
+
+halocline_add_test_program(halocline-test-domains
+                           SOURCES job.cpp random_domains_test.cpp particle_halo_test.cpp particle_errors_test.cpp)
+foreach(ranks 1 2 4 5)
+  halocline_add_test(domains-${ranks} RANKS ${ranks} COMMAND $<TARGET_FILE:halocline-test-domains>)
+endforeach()
+halocline_add_test(domains-staged RANKS 3 COMMAND $<TARGET_FILE:halocline-test-domains> "~[long]"
+                   ENVIRONMENT HALOCLINE_TRANSPORT=staged)

@@ -1,4 +1,4 @@
-set(parts self library particles grids slips scenarios programs sweep)
+set(parts self library particles domains grids slips scenarios programs sweep)
 
 if(NOT HALOCLINE_HAS_CUDA OR NOT HALOCLINE_HAS_NCCL OR CUDAToolkit_VERSION VERSION_LESS 13)
   foreach(part IN LISTS parts)
@@ -36,6 +36,7 @@ target_compile_options(halocline-test-scenario PRIVATE -O1)
 halocline_add_test(stand-in.self COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_self.py")
 halocline_add_test(stand-in.library COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_suites.py" library)
 halocline_add_test(stand-in.particles COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_suites.py" particles)
+halocline_add_test(stand-in.domains COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_suites.py" domains)
 halocline_add_test(stand-in.grids COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_suites.py" grids)
 halocline_add_test(stand-in.slips COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_suites.py" slips)
 halocline_add_test(stand-in.scenarios COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/test_scenarios.py")

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the suites of the library, the particles, the grids and the slips on the stand-in's three GPUs."""
+"""Runs the suites of the library, the particles, the grids and the slips on the stand-in's GPUs."""
 
 from jobs import Case, check_cases
 
@@ -15,6 +15,7 @@ PASSED = r"All tests passed|test cases: .* passed"
 # [soak], [crowd] and [huge] need kernels of the tests' own, and [local] and [long] need no GPU.
 LIBRARY = (3, "halocline-library-tests", "--reporter=compact", "~[local]~[soak]~[crowd]~[huge]~[long]")
 PARTICLES = (3, "halocline-test-particles", "--reporter=compact")
+DOMAINS = (4, "halocline-test-domains", "--reporter=compact", "~[long]~[one-rank]")
 GRIDS = (3, "halocline-test-grids", "--reporter=compact", "~[growth]")
 SLIPS = (3, "halocline-test-slips", "--reporter=compact")
 TRANSPORTS = ("auto", "nccl", "mpi", "staged", "peer", "proxy")
@@ -23,11 +24,16 @@ NOTHING_SKIPPED = r"(?s)\A(?!.*skipped)"
 ONLY_GRAPHS_SKIPPED = r"(?s)\A(?!.*skipped: '(?!the transport blocks the host|needs 4 ranks))"
 
 
-def particles(transport):
+def particles(transport, suite=PARTICLES, name="particles"):
     skips = ONLY_GRAPHS_SKIPPED if transport in ("mpi", "staged") else NOTHING_SKIPPED
-    return Case(
-        f"particles on {transport}", PARTICLES, NODE | {"HALOCLINE_TRANSPORT": transport}, (PASSED, skips)
-    )
+    variables = NODE | {"HALOCLINE_TRANSPORT": transport, "HALOCLINE_TEST_BOXES": 8}
+    return Case(f"{name} on {transport}", suite, variables, (PASSED, skips))
+
+
+def problem(how, report):
+    variables = NODE | {"HALOCLINE_TEST_PROBLEM": how, "HALOCLINE_TIMEOUT": 0}
+    patterns = (report, r"(?s)\A(?!.*the job went on)")
+    return Case(f"domains report: {how}", (*DOMAINS[:3], "[problem]"), variables, patterns, fails=True)
 
 
 def grids(transport):
@@ -55,6 +61,11 @@ CASES = [
         (PASSED, NOTHING_SKIPPED),
     ),
     *map(particles, TRANSPORTS),
+    *(particles(transport, DOMAINS, "domains") for transport in TRANSPORTS),
+    problem("nan", r"particle \d+ of rank \d has a position that is not finite"),
+    problem("jump", r"particle \d+ of rank \d has jumped over a domain"),
+    problem("shrink", r"the domains along axis 1 have become so thin"),
+    problem("crowd", r"rank \d needs room for \d+ particles"),
     *map(grids, TRANSPORTS[1:]),
     *map(slips, TRANSPORTS[1:]),
 ]

@@ -5,6 +5,7 @@
 #include "memory.hpp"
 #include "process.hpp"
 
+#include <halocline/detail/domains/run_pass.hpp>
 #include <halocline/detail/tasks/host_copy.hpp>
 #include <halocline/detail/tasks/sorting_pass.hpp>
 #include <halocline/detail/transport/by_kernel/arguments.hpp>
@@ -258,6 +259,58 @@ class Exchange {
   std::set<int> shown_;    // the links whose alarm word is set
 };
 
+// A pass of a ParticleHalo. The threads run backwards, which the CPU's items do not.
+class ParticlePass {
+ public:
+  ParticlePass(const Kernel& kernel, const lib::Pass& pass, std::int64_t threads)
+      : kernel_(kernel), pass_(pass), threads_(threads) {}
+
+  bool operator()() {
+    lib::DomainReport& report = *kernel_.array(pass_.report);
+    if (threads_ > 0) reach_memory();
+    for (std::int64_t thread = std::exchange(threads_, 0) - 1, step = thread + 1; thread >= 0; --thread) {
+      const lib::Problem problem = lib::run_pass_on_host(pass_, thread, step);
+      if (problem.kind == lib::Problem::Kind::none) continue;
+      report.fault = {lib::Problem::Kind::none, problem.peer, problem.number, problem.room};
+      std::atomic_ref(report.fault.kind) = problem.kind;
+      is_stopped_ = true;
+    }
+    return !is_stopped_ || std::atomic_ref(report.cancelled) != 0;
+  }
+
+ private:
+  // A pass also has addresses that it does not use, and that may be stale. So one that the GPU cannot reach
+  // stays as it is, and the host faults if it is touched.
+  template <class... T>
+  void reach(T*&... addresses) const {
+    const auto reach_one = [&]<class U>(U*& address) {
+      const Block* const block = block_at(address);
+      if (block != nullptr && block->gpu == kernel_.gpu)
+        address = static_cast<U*>(static_cast<void*>(block->content_of(address, 1, kernel_.name)));
+    };
+    (reach_one(addresses), ...);
+  }
+
+  void reach_memory() {
+    lib::Pass& pass = pass_;
+    lib::Routes& routes = pass.routes;
+    lib::Point* samples = pass.samples.data();
+    reach(pass.state, pass.entries, pass.holes, pass.old_positions, pass.outbox, pass.inbox,
+          pass.box_on_device);
+    reach(routes.list, routes.link, routes.list_at, routes.totals, routes.begins, routes.arrivals);
+    reach(pass.marks.bits, pass.marks.before_word, pass.marks.before_group, samples);
+    pass.samples = {samples, pass.samples.size()};
+    for (lib::AxisTables& axis : pass.axis) reach(axis.cuts, axis.row_for, axis.faces, axis.clearance);
+    for (std::byte*& data : pass.coordinates.data) reach(data);
+    for (lib::PassArray& array : pass.records.arrays) reach(array.data);
+  }
+
+  Kernel kernel_;
+  lib::Pass pass_;
+  std::int64_t threads_;  // that have not run
+  bool is_stopped_ = false;
+};
+
 template <class T>
 T argument(void** arguments, int position) {
   return *static_cast<const T*>(arguments[position]);
@@ -267,10 +320,11 @@ T argument(void** arguments, int position) {
 
 Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) {
   Kernel kernel{nullptr, gpu, {}};
-  const auto is = [&](const char* plain) {
+  // The mangled name of a template goes on with its arguments.
+  const auto is = [&](const char* plain, const char* next = "E") {
     kernel.name = plain;
     return name.find("9halocline6detail") != std::string::npos &&
-           name.find(text(std::strlen(plain), plain, "E")) != std::string::npos;
+           name.find(text(std::strlen(plain), plain, next)) != std::string::npos;
   };
   if (is("store_kernel")) {
     return [kernel, word = argument<std::uint32_t*>(arguments, 0),
@@ -294,6 +348,9 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
       return true;
     };
   }
+  if (is("particle_kernel", "I"))
+    return ParticlePass(kernel, argument<lib::Pass>(arguments, 0),
+                        std::int64_t{grid.x} * lib::particle_threads);
   if (is("copy_kernel")) {
     kernel.bases = argument<lib::Bases>(arguments, 1);
     return [kernel, grid, copies = argument<const lib::Copy*>(arguments, 0)] {

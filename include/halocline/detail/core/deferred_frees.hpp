@@ -5,6 +5,8 @@
 #include <halocline/core/stream.hpp>
 #include <halocline/detail/core/process_state.hpp>
 
+#include <unistd.h>
+
 #include <memory>
 #include <mutex>
 
@@ -60,6 +62,17 @@ inline void keep_with_graph(Device device, [[maybe_unused]] Stream stream,
                                       cudaUserObjectNoDestructorSync));
   HALOCLINE_CUDA(cudaGraphRetainUserObject(graph, holder, 1, cudaGraphUserObjectMove));
 #endif
+}
+
+// Frees `object` unless a graph keeps it. One that was destroyed just now lets go a moment later, on a thread
+// of CUDA's.
+inline void let_go(std::shared_ptr<void> object, bool was_captured) {
+  for (int tries = 0; tries < 20 && was_captured && object.use_count() > 1; ++tries) {
+    if (tries > 0) usleep(1000);
+    DeferredFrees::sweep();
+  }
+  object.reset();
+  if (!job_has_failed()) DeferredFrees::sweep();
 }
 
 }  // namespace halocline::detail

@@ -13,6 +13,7 @@ namespace halocline::detail {
 class CapturedPlan : Immovable {
  public:
   virtual ~CapturedPlan() = default;
+  [[nodiscard]] virtual const void* runner() const = 0;
 
   // Throws if the graph cannot run now.
   virtual void check() const = 0;

@@ -133,7 +133,7 @@ class DestinationSorter {
     if (!device_.is_gpu() || items == 0) return run_sorting_pass(pass_, 0, 1);
     const DeviceGuard guard(device_);
     load_kernel(sorting_kernel_slot);
-    launch(sorting_kernel_slot, {.blocks = divide_up(items, threads), .threads = threads}, {}, pass_);
+    launch(sorting_kernel_slot.get(), {.blocks = divide_up(items, threads), .threads = threads}, {}, pass_);
   }
 
   Device device_;

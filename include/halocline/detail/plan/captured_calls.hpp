@@ -6,7 +6,7 @@
 
 namespace halocline::detail {
 
-// `Runner` is the Engine, which CUDA's graph keeps alive.
+// `Runner` is the Engine, or a pattern that is made of several. CUDA's graph keeps it alive.
 template <class Runner>
 class CapturedCalls final : public CapturedPlan {
  public:
@@ -15,8 +15,7 @@ class CapturedCalls final : public CapturedPlan {
   // The entry of `engine` in `recording`, which is added if there is none.
   static CapturedCalls& in(Recording& recording, Runner& engine) {
     for (const std::shared_ptr<CapturedPlan>& plan : recording.plans) {
-      auto& calls = static_cast<CapturedCalls&>(*plan);
-      if (&calls.engine_ == &engine) return calls;
+      if (plan->runner() == &engine) return static_cast<CapturedCalls&>(*plan);
     }
     return static_cast<CapturedCalls&>(*recording.plans.push_back(shared<CapturedCalls>(engine)));
   }
@@ -32,6 +31,7 @@ class CapturedCalls final : public CapturedPlan {
     }
   }
 
+  [[nodiscard]] const void* runner() const override { return &engine_; }
   void check() const override { engine_.expect_launchable(set_up_); }
 
   void count_call(std::size_t number) const override { engine_.count_launch(requests_[number]); }

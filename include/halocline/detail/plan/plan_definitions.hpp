@@ -40,13 +40,8 @@ HALOCLINE_DEFINE void Plan::release() noexcept {
   if (!engine_) return;
   try {
     engine_->abandon(std::uncaught_exceptions() > 0);
-    // A graph that was destroyed just now lets go of the plan a moment later, on a thread of CUDA's.
-    for (int tries = 0; tries < 20 && engine_->was_captured() && engine_.use_count() > 1; ++tries) {
-      if (tries > 0) usleep(1000);
-      detail::DeferredFrees::sweep();
-    }
-    engine_.reset();
-    if (!job_has_failed()) detail::DeferredFrees::sweep();
+    const bool was_captured = engine_->was_captured();
+    detail::let_go(std::move(engine_), was_captured);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call reports what is wrong
   }
 }

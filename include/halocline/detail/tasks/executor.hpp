@@ -49,7 +49,7 @@ struct LaunchShape {
 
 // On the current device.
 template <class... Arguments>
-void launch([[maybe_unused]] const KernelSlot& kernel, [[maybe_unused]] LaunchShape shape,
+void launch([[maybe_unused]] const void* kernel, [[maybe_unused]] LaunchShape shape,
             [[maybe_unused]] Stream stream, const Arguments&... arguments) {
   [[maybe_unused]] void* pointers[] = {const_cast<Arguments*>(&arguments)...};
 #if HALOCLINE_HAS_CUDA
@@ -71,7 +71,7 @@ void launch([[maybe_unused]] const KernelSlot& kernel, [[maybe_unused]] LaunchSh
       attributes,
       count};
 #endif
-  HALOCLINE_CUDA(cudaLaunchKernelExC(&config, kernel.get(), pointers));
+  HALOCLINE_CUDA(cudaLaunchKernelExC(&config, kernel, pointers));
 }
 
 // The memory traffic of a byte of `copy`, relative to a contiguous one: short runs waste most of each access.
@@ -183,7 +183,7 @@ class CopyList {
     if (count_ == 0) return;
     if (device_.is_gpu()) {
       const DeviceGuard guard(device_);
-      return launch(copy_kernel_slot, {.blocks = count_}, stream, tasks_, bases);
+      return launch(copy_kernel_slot.get(), {.blocks = count_}, stream, tasks_, bases);
     }
     for (std::int64_t i = 0; i < count_; ++i) run_on_host(tasks_[i], bases);
   }
@@ -219,7 +219,7 @@ class CombineList {
     if (shape_.rows == 0) return;
     if (device_.is_gpu()) {
       const DeviceGuard guard(device_);
-      return launch(combine_kernel_slot, shape_, stream, tasks_, bases, op);
+      return launch(combine_kernel_slot.get(), shape_, stream, tasks_, bases, op);
     }
     for (std::int64_t i = 0; i < shape_.rows; ++i) combine(tasks_[i], bases, op, 0, 1);
   }

@@ -99,6 +99,7 @@ inline std::string describe_stall(Watch& watch, const Stall& stall, double waite
   const std::lock_guard lock(watch.mutex);
   const std::string text = stall.error.empty() ? cat(who, " has waited ", waited, " s in ", watch.what)
                                                : cat(who, " got '", stall.error, "' in ", watch.what);
+  if (watch.number == 0 && !stall.error.empty()) return text;
   Vector<std::string> peers;
   for (const int peer : stall.peers) {
     const std::string* const host = watch.hosts.find(peer);

@@ -96,7 +96,7 @@ class ExchangeLaunch : Immovable {
                             .early = hopper_ && blocks <= allowed_,
                             .remote = hopper_ && arguments_.links.one_gpu == 0};
     const DeviceGuard guard(device_);
-    launch(exchange_kernel_slot, shape, stream, arguments_, bases);
+    launch(exchange_kernel_slot.get(), shape, stream, arguments_, bases);
   }
 
  private:

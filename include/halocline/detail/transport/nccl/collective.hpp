@@ -57,8 +57,9 @@ class NcclCollective final : public NcclChannel {
     const SortKeyTask task{from,    to,  collective_.bytes / size_of(collective_.scalar), collective_.scalar,
                            call.op, back};
     const DeviceGuard guard(device);
-    launch(sort_key_kernel_slot, {.blocks = std::min(divide_up(task.count, block_threads), enough_blocks)},
-           call.streams[local], task);
+    launch(sort_key_kernel_slot.get(),
+           {.blocks = std::min(divide_up(task.count, block_threads), enough_blocks)}, call.streams[local],
+           task);
   }
 
   void post([[maybe_unused]] const Call& call, [[maybe_unused]] int local,

@@ -80,7 +80,7 @@ class NcclProgress final : public ProgressSource {
   [[nodiscard]] std::uint32_t graph_state() const { return std::atomic_ref(*word()).load(); }
 
   void store(Stream stream, std::uint32_t value) const {
-    launch(store_kernel_slot, {.threads = 1}, stream, word(), value);
+    launch(store_kernel_slot.get(), {.threads = 1}, stream, word(), value);
   }
 
   // On the watchdog's thread. Errors of the GPU are left for the application's thread to find.

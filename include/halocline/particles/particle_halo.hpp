@@ -1,0 +1,226 @@
+// Particles in a box: their owners, their ghosts, and the exchanges between those.
+#pragma once
+
+#include <halocline/particles/particle_array.hpp>
+#include <halocline/particles/particle_options.hpp>
+#include <halocline/plan/plan.hpp>
+
+namespace halocline {
+namespace detail {
+
+// A plane lies in a box of height 1, which is not periodic and has one domain.
+struct WideParticleOptions : ParticleOptions<3> {
+  int axes = 3;
+};
+
+template <int N>
+HALOCLINE_HOST_DEVICE SimulationBox<3> widen(const SimulationBox<N>& box) {
+  SimulationBox<3> wide;
+  wide.edges[2][2] = 1;
+  for (int axis = 0; axis < N; ++axis) {
+    wide.origin[axis] = box.origin[axis];
+    for (int k = 0; k < N; ++k) wide.edges[axis][k] = box.edges[axis][k];
+  }
+  return wide;
+}
+
+template <int N, class T, std::size_t size>
+std::array<T, N> with_axes(const std::array<T, size>& values, const T& others = {}) {
+  std::array<T, N> result;
+  for (std::size_t axis = 0; axis < N; ++axis) result[axis] = axis < size ? values[axis] : others;
+  return result;
+}
+
+template <int N>
+WideParticleOptions widen(const ParticleOptions<N>& options) {
+  return {
+      {widen(options.box), with_axes<3>(options.periodic), options.reach, options.skin, options.shell,
+       with_axes<3>(options.ranks, 1), with_axes<3>(options.cuts), options.spare, options.spare_particles},
+      N};
+}
+
+// A ParticleHalo without its number of axes.
+class ParticleDomains : Immovable {
+ public:
+  virtual ~ParticleDomains() = default;
+
+  // Collective.
+  static std::shared_ptr<ParticleDomains> make(const Communicator& comm, const PerRank<std::size_t>& owned,
+                                               const WideParticleOptions& options, const PlanOptions& plan);
+
+  virtual bool rebuild(const Streams& streams, ParticleArrays arrays) = 0;
+  virtual void queue_rebuild(const Streams& streams, ParticleArrays arrays) = 0;
+  virtual void exchange(const Streams& streams, ParticleArrays arrays, const Request& request) = 0;
+  virtual void finish(const Streams& streams) = 0;
+  virtual void check_moves(const Streams& streams, ParticleArrays arrays) = 0;
+  virtual bool needs_rebuild(const Streams& streams, ParticleArrays arrays) = 0;
+  // `on_device` is null, or has a box of the pattern's own number of axes for each rank.
+  virtual void set_box(const Streams& streams, const SimulationBox<3>& box,
+                       const PerRank<Array>* on_device) = 0;
+  virtual void set_owned(const Streams& streams, const PerRank<std::size_t>& owned) = 0;
+  virtual void set_cuts(const Streams& streams, const Cuts<3>& cuts) = 0;
+  virtual void balance(const Streams& streams, ParticleArrays arrays, const PerRank<double>& loads) = 0;
+  virtual ParticleCounts counts(Stream stream, int local) = 0;
+  [[nodiscard]] virtual const ParticleCounts* device_counts(int local) const = 0;
+  [[nodiscard]] virtual LiveCount live_owned(int local) const = 0;
+  [[nodiscard]] virtual std::size_t room(int local) const = 0;
+  [[nodiscard]] virtual std::size_t room_wanted(int local) const = 0;
+  [[nodiscard]] virtual Cuts<3> cuts() const = 0;
+  [[nodiscard]] virtual Domain<3> domain(int rank) const = 0;
+  [[nodiscard]] virtual PlanInfo info() const = 0;
+};
+
+}  // namespace detail
+
+/// Gives each rank the particles of one domain of a box, and copies of those around it, its *ghosts*. All of
+/// the work is done on the ranks' devices. It needs `#include <halocline/particles.hpp>`.
+///
+/// Every process makes the same calls in the same order, with lists of the same types. The calls that take
+/// streams are in stream order. Between two rebuilds, each particle must keep its place in the arrays.
+/// A ParticleHalo can be moved but not copied.
+template <int N>
+class ParticleHalo {
+ public:
+  /// Collective. The first `owned` elements of this rank's arrays will be particles, which may lie anywhere.
+  /// Throws SetupError on all ranks if the options are wrong, or differ between ranks.
+  ParticleHalo(const Communicator& comm, const PerRank<std::size_t>& owned, const ParticleOptions<N>& options,
+               const PlanOptions& plan = {})
+      : domains_(detail::ParticleDomains::make(comm, owned, detail::widen(options), plan)) {}
+
+  /// Takes over `other`.
+  ParticleHalo(ParticleHalo&& other) noexcept = default;
+  /// Takes over `other`.
+  ParticleHalo& operator=(ParticleHalo&& other) noexcept = default;
+
+  /// Moves each particle to the rank whose domain it lies in, wraps it into the box, and chooses and fills
+  /// the ghosts. `arrays` has all arrays that belong to the particles, up to 32.
+  ///
+  /// It waits for the counts, and makes arrays and messages grow where they need room. It returns true, on
+  /// all ranks, if anything has grown on any. Take addresses and room() anew then, and capture graphs again.
+  /// It throws SetupError on all ranks if a position is not finite, or an array of a fixed size is too short.
+  /// No particle is lost by that, and the rebuild may be tried again.
+  ///
+  /// Inside a graph it does what queue_rebuild() does, and returns false.
+  bool rebuild(const Streams& streams, ParticleArrays arrays) { return domains().rebuild(streams, arrays); }
+
+  /// A rebuild that neither waits for the GPU nor involves other ranks than the neighbours. It follows a
+  /// rebuild() with the same list, and works in the room that this has left. Whatever rebuild() would have to
+  /// grow or refuse, and a particle that has jumped over a domain, stops the stream and ends the job, with a
+  /// report that names the rank and the cause. On the CPU that report is a UsageError.
+  void queue_rebuild(const Streams& streams, ParticleArrays arrays) {
+    domains().queue_rebuild(streams, arrays);
+  }
+
+  /// Brings the ghosts up to date in those of `arrays` that are positions() or ghosted(). Each has at least
+  /// room() elements. The first call with values of a new size connects the ranks for that size, and cannot
+  /// be captured. rebuild() has done that for its positions alone, and together with its ghosted arrays.
+  void exchange(const Streams& streams, ParticleArrays arrays) { domains().exchange(streams, arrays, {}); }
+
+  /// Begins an exchange and returns at once. Work queued before finish() runs beside it, and must not touch
+  /// the ghosts.
+  void start(const Streams& streams, ParticleArrays arrays) {
+    domains().exchange(streams, arrays, {.split = true});
+  }
+
+  /// The reverse of exchange(), for those of `arrays` that are summed(). It combines each ghost into the
+  /// particle that it mirrors, and leaves the ghosts as they are. The order is fixed, so a sum has the same
+  /// bits in every run and on every transport.
+  void accumulate(const Streams& streams, Op op, ParticleArrays arrays) {
+    domains().exchange(streams, arrays, {detail::Direction::reverse, op});
+  }
+
+  /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts. It
+  /// may go on adding to the owned particles.
+  void start_accumulate(const Streams& streams, Op op, ParticleArrays arrays) {
+    domains().exchange(streams, arrays, {detail::Direction::reverse, op, true});
+  }
+
+  /// Ends what start() or start_accumulate() began: work queued on `streams` afterwards sees the result.
+  void finish(const Streams& streams) { domains().finish(streams); }
+
+  /// Sets ParticleCounts::needs_rebuild on all ranks' devices if, on any rank, a particle has moved or the
+  /// box has shrunk so far that a pair within reach may be missing. It needs a skin, and reads the positions
+  /// in `arrays`.
+  void check_moves(const Streams& streams, ParticleArrays arrays) { domains().check_moves(streams, arrays); }
+
+  /// The same, and waits for the answer. That is also true before the first rebuild.
+  [[nodiscard]] bool needs_rebuild(const Streams& streams, ParticleArrays arrays) {
+    return domains().needs_rebuild(streams, arrays);
+  }
+
+  /// Gives later calls another box, which is the same on all ranks. The domains keep their fractions, and the
+  /// ghosts stay valid. Scaling the positions is left to you. It cannot be captured.
+  void set_box(const Streams& streams, const SimulationBox<N>& box) {
+    domains().set_box(streams, detail::widen(box), nullptr);
+  }
+
+  /// The same for one box in the memory of each rank's device, such as a barostat's kernel has written. This
+  /// form can be captured.
+  void set_box(const Streams& streams, const PerRank<Span<const SimulationBox<N>>>& box) {
+    PerRank<detail::Array> on_device;
+    for (const auto& of_rank : box) on_device.push_back(detail::array_of(of_rank));
+    domains().set_box(streams, {}, &on_device);
+  }
+
+  /// Says that the first `owned` elements of the arrays are now the particles, after you have added or
+  /// removed some. A rebuild must follow on all ranks, but only those whose number has changed need to call
+  /// this.
+  void set_owned(const Streams& streams, const PerRank<std::size_t>& owned) {
+    domains().set_owned(streams, owned);
+  }
+
+  /// Collective. Moves the cuts, whose number on each axis stays the same; an axis without any is cut evenly.
+  /// It waits for the GPU, and the next rebuild moves the particles.
+  void set_cuts(const Streams& streams, const Cuts<N>& cuts) {
+    domains().set_cuts(streams, detail::with_axes<3>(cuts));
+  }
+
+  /// Collective. Sets the cuts of each axis so that its layers of domains have equal loads. A rank's `load`
+  /// is any measure of its work, such as its seconds, and by default its number of particles. It is shared
+  /// out among a sample of the positions in `arrays`.
+  void balance(const Streams& streams, ParticleArrays arrays, const PerRank<double>& load = {}) {
+    domains().balance(streams, arrays, load);
+  }
+
+  /// The counts of a rank after the work queued on `stream`. It waits for the stream if work there may
+  /// have changed them. It cannot be called inside a graph, which would keep the numbers of one rebuild.
+  [[nodiscard]] ParticleCounts counts(Stream stream, int local = only_rank) {
+    return domains().counts(stream, local);
+  }
+
+  /// The counts in the memory of a rank's device, for kernels. The address never changes.
+  [[nodiscard]] const ParticleCounts* device_counts(int local = only_rank) const {
+    return domains().device_counts(local);
+  }
+
+  /// The number of owned particles, for a PmeChannel to follow.
+  [[nodiscard]] LiveCount live_owned(int local = only_rank) const { return domains().live_owned(local); }
+
+  /// The elements that each array has at least after a rebuild. Owned particles and ghosts are never more.
+  [[nodiscard]] std::size_t room(int local = only_rank) const { return domains().room(local); }
+
+  /// After a rebuild has refused arrays of a fixed size: how long to make them before trying again.
+  [[nodiscard]] std::size_t room_wanted(int local = only_rank) const { return domains().room_wanted(local); }
+
+  /// The present cuts.
+  [[nodiscard]] Cuts<N> cuts() const { return detail::with_axes<N>(domains().cuts()); }
+
+  /// The domain of any rank of the job. Ranks count through the domains with the last axis changing fastest.
+  [[nodiscard]] Domain<N> domain(int rank) const {
+    const Domain<3> wide = domains().domain(rank);
+    return {detail::with_axes<N>(wide.lower), detail::with_axes<N>(wide.upper)};
+  }
+
+  /// What the first rebuild chose for the exchange of positions, and the memory of the whole pattern.
+  [[nodiscard]] PlanInfo info() const { return domains().info(); }
+
+ private:
+  [[nodiscard]] detail::ParticleDomains& domains() const {
+    if (!domains_) detail::misuse("this ParticleHalo has been moved from");
+    return *domains_;
+  }
+
+  std::shared_ptr<detail::ParticleDomains> domains_;
+};
+
+}  // namespace halocline
