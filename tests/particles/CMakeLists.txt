@@ -9,7 +9,9 @@ halocline_add_test(particles-staged RANKS 3 COMMAND $<TARGET_FILE:halocline-test
                    ENVIRONMENT HALOCLINE_TRANSPORT=staged)
 
 halocline_add_test_program(halocline-test-domains
-                           SOURCES job.cpp random_domains_test.cpp particle_halo_test.cpp particle_errors_test.cpp)
+                           SOURCES job.cpp random_domains_test.cpp particle_halo_test.cpp particle_errors_test.cpp
+                                   live_channel_test.cpp spare_room_test.cpp
+                           LIBRARIES ${CMAKE_DL_LIBS})
 foreach(ranks 1 2 4 5)
   halocline_add_test(domains-${ranks} RANKS ${ranks} COMMAND $<TARGET_FILE:halocline-test-domains>)
 endforeach()

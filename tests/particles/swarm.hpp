@@ -1,8 +1,6 @@
 // Particles in the arrays of a ParticleHalo. Every value that they carry follows from their id.
 #pragma once
 
-#include <numeric>
-
 #include "space.hpp"
 
 // From 0 to 1, the same on every rank.

@@ -62,6 +62,12 @@ CASES = [
     ),
     *map(particles, TRANSPORTS),
     *(particles(transport, DOMAINS, "domains") for transport in TRANSPORTS),
+    Case(
+        "domains send no spare room on proxy",
+        (*DOMAINS[:3], "[bytes]"),
+        NODE | {"HALOCLINE_TRANSPORT": "proxy"},
+        (PASSED, NOTHING_SKIPPED),
+    ),
     problem("nan", r"particle \d+ of rank \d has a position that is not finite"),
     problem("jump", r"particle \d+ of rank \d has jumped over a domain"),
     problem("shrink", r"the domains along axis 1 have become so thin"),

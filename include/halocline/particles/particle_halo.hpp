@@ -1,6 +1,7 @@
 // Particles in a box: their owners, their ghosts, and the exchanges between those.
 #pragma once
 
+#include <halocline/particles/live_count.hpp>
 #include <halocline/particles/particle_array.hpp>
 #include <halocline/particles/particle_options.hpp>
 #include <halocline/plan/plan.hpp>

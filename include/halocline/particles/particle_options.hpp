@@ -69,12 +69,6 @@ struct ParticleCounts {
   std::int32_t needs_rebuild = 0;
 };
 
-/// A number of particles that changes on a rank's device, and the most that it can become.
-struct LiveCount {
-  const std::int64_t* count = nullptr;  ///< In the memory of that device.
-  std::size_t room = 0;                 ///< It holds until ParticleHalo::rebuild returns true.
-};
-
 /// The part of the box that a rank owns.
 template <int N>
 struct Domain {

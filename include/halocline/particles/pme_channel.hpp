@@ -20,13 +20,15 @@ class PmeLink : Immovable {
                                        const PmeChannelOptions& options, const ElementType& header,
                                        const PmeArrays& kinds);
 
-  virtual void replan(const Streams& streams, const Vector<PmeArrays>& atoms) = 0;
+  virtual void replan(const Streams& streams, const Vector<PmeArrays>& atoms,
+                      const PerRank<LiveCount>& live) = 0;
   virtual void announce(const void* header) = 0;
   virtual void stop() = 0;
   virtual bool next(const Streams& streams, void* header) = 0;
 
   [[nodiscard]] virtual const PmeArrays& atoms(int local) const = 0;
   [[nodiscard]] virtual const std::vector<PmeSlice>& slices(int local) const = 0;
+  [[nodiscard]] virtual Span<const std::int64_t> device_counts(int local) const = 0;
   [[nodiscard]] virtual const PlanInfo& info() const = 0;
 
   virtual void exchange(Quantity quantity, const Streams& streams) = 0;
@@ -50,7 +52,7 @@ class PmeChannel {
   /// One rank's arrays, of one length and in its device's memory.
   struct Atoms {
     Span<const Vector> coordinates{};  ///< Read on a PP rank, and filled on a PME rank.
-    Span<const Charge> charges{};      ///< Likewise, by replan().
+    Span<const Charge> charges{};      ///< Likewise; see replan().
     Span<Vector> forces{};             ///< Read on a PME rank, and overwritten on a PP rank.
   };
 
@@ -61,10 +63,15 @@ class PmeChannel {
   /// Collective, with next() on the other side. After a repartition each PP rank gives its atoms, whose
   /// memory the channel keeps as a Transfer does; a PME rank of the same process gives none. Sends the counts
   /// and the charges, and waits for the GPU.
-  void replan(const Streams& streams, const PerRank<Atoms>& atoms) {
+  ///
+  /// With a `live` count the channel follows the rebuilds of a ParticleHalo, and needs the next replan() only
+  /// when a rebuild returns true. The arrays then have at least the count's room, and the forces are
+  /// overwritten that far. The count and the charges travel with the coordinates of each step. On the PME
+  /// rank, zero coordinates with zero charges fill each slice up to its room.
+  void replan(const Streams& streams, const PerRank<Atoms>& atoms, const PerRank<LiveCount>& live = {}) {
     detail::Vector<detail::PmeArrays> arrays;
     for (const Atoms& own : atoms) arrays.push_back(untyped(own));
-    link().replan(streams, arrays);
+    link().replan(streams, arrays, live);
   }
 
   /// Begins a step, by sending `header` over the host. It does not involve the GPU.
@@ -88,6 +95,10 @@ class PmeChannel {
   /// One for each PP rank that this rank serves, in the order of their ranks and without gaps.
   [[nodiscard]] const std::vector<PmeSlice>& slices(int local = only_rank) const {
     return link().slices(local);
+  }
+  /// For kernels, in the rank's device's memory: how many atoms each slice has got with the last coordinates.
+  [[nodiscard]] Span<const std::int64_t> device_counts(int local = only_rank) const {
+    return link().device_counts(local);
   }
   /// What the plan for the forces, which has all the links, chose.
   [[nodiscard]] const PlanInfo& info() const { return link().info(); }

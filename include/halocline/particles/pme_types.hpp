@@ -2,6 +2,7 @@
 #pragma once
 
 #include <halocline/detail/plan/spec.hpp>
+#include <halocline/particles/live_count.hpp>
 #include <halocline/plan/options.hpp>
 
 namespace halocline {
@@ -19,7 +20,7 @@ struct PmeChannelOptions {
 struct PmeSlice {
   int rank = 0;           ///< The PP rank.
   std::size_t first = 0;  ///< Its first atom.
-  std::size_t count = 0;  ///< May be 0.
+  std::size_t count = 0;  ///< May be 0. For a LiveCount it is the room.
 };
 
 /// What PME ranks report on the steps that need it.

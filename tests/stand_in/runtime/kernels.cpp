@@ -6,6 +6,7 @@
 #include "process.hpp"
 
 #include <halocline/detail/domains/run_pass.hpp>
+#include <halocline/detail/pme/padding.hpp>
 #include <halocline/detail/tasks/host_copy.hpp>
 #include <halocline/detail/tasks/sorting_pass.hpp>
 #include <halocline/detail/transport/by_kernel/arguments.hpp>
@@ -14,6 +15,7 @@
 #include <atomic>
 #include <numeric>
 #include <set>
+#include <span>
 
 namespace stand_in {
 namespace {
@@ -351,6 +353,16 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
   if (is("particle_kernel", "I"))
     return ParticlePass(kernel, argument<lib::Pass>(arguments, 0),
                         std::int64_t{grid.x} * lib::particle_threads);
+  if (is("padding_kernel")) {
+    return [kernel, grid, rows = argument<const lib::Padding*>(arguments, 0)] {
+      for (lib::Padding row : std::span(kernel.array(rows, grid.y), grid.y)) {
+        row.count = kernel.array(row.count);
+        row.data = kernel.array(row.data, row.room_bytes);
+        lib::clear_padding(row, 0, 1);
+      }
+      return true;
+    };
+  }
   if (is("copy_kernel")) {
     kernel.bases = argument<lib::Bases>(arguments, 1);
     return [kernel, grid, copies = argument<const lib::Copy*>(arguments, 0)] {

@@ -1,7 +1,8 @@
-// The kernels that run the passes of a ParticleHalo.
+// The kernels that run the passes of a ParticleHalo, and the one of a PmeChannel that follows it.
 #pragma once
 
 #include <halocline/detail/domains/run_pass.hpp>
+#include <halocline/detail/pme/padding.hpp>
 
 namespace halocline::detail {
 namespace {
@@ -30,11 +31,15 @@ __global__ void __launch_bounds__(particle_threads) particle_kernel(const __grid
   if (problem.kind != Problem::Kind::none) stop_for(problem, pass.report);
 }
 
+__global__ void padding_kernel(const Padding* rows) {
+  clear_padding(rows[blockIdx.y], blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
+}
+
 template <std::size_t... kind>
 bool provide_particle_kernels(std::index_sequence<kind...> /*all*/) {
   static const void* const kernels[] = {
       reinterpret_cast<const void*>(particle_kernel<static_cast<Pass::Kind>(kind)>)...};
-  return particle_kernels_slot.provide(kernels);
+  return particle_kernels_slot.provide(kernels) && padding_kernel_slot.provide(padding_kernel);
 }
 
 [[maybe_unused]] const bool particle_kernels_provided =

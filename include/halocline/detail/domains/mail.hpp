@@ -24,7 +24,7 @@ class Mail {
   void connect(const Communicator& comm, const DomainRanks& ranks, Purpose purpose, std::int64_t record,
                const PlanOptions& options) {
     const auto describe = [&] {
-      PlanSpec spec{.fixed = true, .array_name = "message"};
+      PlanSpec spec{.fixed = true, .array_name = "message", .is_counted = true};
       boxes_.resize(ranks.size());
       for (std::size_t local = 0; local < ranks.size(); ++local) {
         RankSpec& own = spec.ranks.emplace_back();

@@ -114,7 +114,8 @@ class Lowering {
       out_.traffic.bytes_received += static_cast<std::uint64_t>(part.bytes);
     const std::size_t carrier = in_.route.carrier(is_near(in_.context, in_.local, link.peer));
     if (in_.route.transports[carrier]->packs) {
-      LinkCopies& copies = out_.channels[carrier].links.push_back(LinkCopies{link.peer, {}, {}});
+      LinkCopies& copies =
+          out_.channels[carrier].links.push_back(LinkCopies{link.peer, {}, {}, in_.plan.is_counted});
       for (const Part& part : sends.parts) copies.sends.push_back(outgoing(part, {}));
       for (const Part& part : receives.parts)
         copies.receives.push_back(whole_copy({}, destination(part), part.bytes));

@@ -99,7 +99,10 @@ struct PlanSpec {
   bool combines = false;
   const char* array_name = "array";  // in errors
   bool one_message = false;          // for each link, even where a second would spare the packing
-  bool has_own_reverse = false;      // some rank may have parts that travel in only one direction
+  // Each link has one part each way, which begins with an int64: the number of its bytes that are in use. A
+  // transport may leave the others out.
+  bool is_counted = false;
+  bool has_own_reverse = false;  // some rank may have parts that travel in only one direction
 };
 
 // How a plan is to run once.

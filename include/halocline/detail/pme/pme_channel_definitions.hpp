@@ -3,8 +3,10 @@
 
 #include <halocline/core/buffer.hpp>
 #include <halocline/detail/context/context.hpp>
+#include <halocline/detail/pme/padding.hpp>
 #include <halocline/detail/pme/pme_control.hpp>
 #include <halocline/detail/pme/transfer_group.hpp>
+#include <halocline/detail/tasks/executor.hpp>
 #include <halocline/particles/pme_channel.hpp>
 
 namespace halocline::detail {
@@ -26,9 +28,10 @@ class PlannedPmeLink final : public PmeLink {
     for (int local = 0; local < comm.local_size(); ++local) ends_.emplace_back(comm.device(local));
   }
 
-  void replan(const Streams& streams, const Vector<PmeArrays>& atoms) override {
+  void replan(const Streams& streams, const Vector<PmeArrays>& atoms,
+              const PerRank<LiveCount>& live) override {
     control_.tell(Command::replan, "replan()");
-    repartition(streams, atoms);
+    repartition(streams, atoms, live);
   }
   void announce(const void* header) override {
     expect_atoms();
@@ -39,23 +42,35 @@ class PlannedPmeLink final : public PmeLink {
     while (true) {
       const Command command = control_.listen(header);
       if (command != Command::replan) return command == Command::step;
-      repartition(streams, Vector<PmeArrays>(ends_.size(), kinds_));
+      repartition(streams, Vector<PmeArrays>(ends_.size(), kinds_), {});
     }
   }
 
   [[nodiscard]] const PmeArrays& atoms(int local) const override { return end(local).atoms; }
   [[nodiscard]] const std::vector<PmeSlice>& slices(int local) const override { return end(local).slices; }
+  [[nodiscard]] Span<const std::int64_t> device_counts(int local) const override { return end(local).counts; }
   [[nodiscard]] const PlanInfo& info() const override {
     expect_atoms();
     return forces_.info();
   }
 
-  void exchange(Quantity quantity, const Streams& streams) override { transfers(quantity).exchange(streams); }
+  void exchange(Quantity quantity, const Streams& streams) override {
+    transfers(quantity).exchange(streams);
+    if (quantity == Quantity::coordinates) pad_slices(streams, 0, SIZE_MAX);
+  }
   void start(Quantity quantity, const Streams& streams) override { transfers(quantity).start(streams); }
-  void finish(Quantity quantity, const Streams& streams) override { transfers(quantity).finish(streams); }
+  void finish(Quantity quantity, const Streams& streams) override {
+    if (quantity == Quantity::forces) return transfers(quantity).finish(streams);
+    for (std::size_t index = 0; pipelined_ && index < coordinates_.size(); ++index) {
+      if (coordinates_.is_open(index)) finish_slice(index, streams);
+    }
+    transfers(quantity).finish(streams);
+    if (!pipelined_) pad_slices(streams, 0, SIZE_MAX);
+  }
   void finish_slice(std::size_t index, const Streams& streams) override {
     if (!pipelined_) misuse("finish_slice() needs a channel made with {.pipelined = true}");
     coordinates_.finish_one(index, streams);
+    pad_slices(streams, index, index + 1);
   }
   PmeResult exchange_result(const PmeResult& own) override { return control_.exchange(own); }
 
@@ -64,12 +79,17 @@ class PlannedPmeLink final : public PmeLink {
 
   // The atoms of one local rank. Only a PME rank uses the buffers.
   struct End {
-    explicit End(Device device) : coordinates(device), charges(device), forces(device) {}
+    explicit End(Device device)
+        : coordinates(device), charges(device), forces(device), counts(device), paddings(device) {}
     PmeArrays atoms;
     std::vector<PmeSlice> slices;
     Buffer<std::byte> coordinates;
     Buffer<std::byte> charges;
     Buffer<std::byte> forces;
+    Buffer<std::int64_t> counts;  // by slice
+    Buffer<Padding> paddings;     // two for each slice, or none if no count is live
+    Vector<const std::int64_t*>
+        live;  // by slice, or the PP rank's own: its count, if that travels in each step
   };
 
   struct Messages {
@@ -77,9 +97,12 @@ class PlannedPmeLink final : public PmeLink {
     std::vector<Message> charges{};
     std::vector<Message> forces{};
 
-    void add(bool at_client, std::size_t member, const PmeArrays& atoms, int client, int server) {
-      coordinates[member].emplace_back(at_client, atoms.coordinates, Address{.from = client, .to = server});
-      charges.emplace_back(at_client, atoms.charges, Address{.from = client, .to = server});
+    void add(bool at_client, std::size_t member, const PmeArrays& atoms, const std::int64_t* live, int client,
+             int server) {
+      const Address there{.from = client, .to = server};
+      coordinates[member].emplace_back(at_client, atoms.coordinates, there);
+      (live != nullptr ? coordinates[member] : charges).emplace_back(at_client, atoms.charges, there);
+      if (live != nullptr) coordinates[member].emplace_back(at_client, array_of(Span(live, 1)), there);
       forces.emplace_back(!at_client, atoms.forces, Address{.from = server, .to = client});
     }
   };
@@ -113,9 +136,27 @@ class PlannedPmeLink final : public PmeLink {
     return quantity == Quantity::coordinates ? coordinates_ : forces_;
   }
 
-  void repartition(const Streams& streams, const Vector<PmeArrays>& atoms) {
+  // Of the slices from `first` up to `end` that the PME ranks of this process have.
+  void pad_slices(const Streams& streams, std::size_t first, std::size_t end) const {
+    constexpr std::int64_t blocks = 32;
+    for (int local = 0; local < comm_.local_size(); ++local) {
+      const End& own = ends_[local];
+      const std::size_t slices = std::min(end, own.paddings.size() / 2);
+      if (first >= slices) continue;
+      const Span<const Padding> rows = own.paddings.span().subspan(2 * first, 2 * (slices - first));
+      if (const Device device = comm_.device(local); device.is_gpu()) {
+        const DeviceGuard guard(device);
+        launch(padding_kernel_slot.get(), {.blocks = blocks, .rows = std::ssize(rows)}, streams[local],
+               rows.data());
+      } else {
+        for (std::size_t row = 0; row < rows.size(); ++row) clear_padding(rows[row], 0, 1);
+      }
+    }
+  }
+
+  void repartition(const Streams& streams, Vector<PmeArrays> atoms, const PerRank<LiveCount>& live) {
     Vector<SetupMessage> counts;
-    collectively(comm_, "in PmeChannel::replan", [&] { counts = count_atoms(streams, atoms); });
+    collectively(comm_, "in PmeChannel::replan", [&] { counts = count_atoms(streams, atoms, live); });
     planned_ = false;
     counts = group_of(comm_).exchange(std::move(counts));
     Messages messages{Vector<std::vector<Message>>(coordinates_.size())};
@@ -123,6 +164,7 @@ class PlannedPmeLink final : public PmeLink {
       for (int local = 0; local < comm_.local_size(); ++local) {
         End& own = ends_[local];
         own.atoms = atoms[local];
+        own.live = {live.size() > 0 ? live[local].count() : nullptr};
         if (layout_.role(comm_.rank(local)) == Role::pme)
           make_room(comm_.rank(local), streams[local], counts, own);
         list_messages(comm_.rank(local), own, messages);
@@ -135,23 +177,36 @@ class PlannedPmeLink final : public PmeLink {
     planned_ = true;
   }
 
-  [[nodiscard]] Vector<SetupMessage> count_atoms(const Streams& streams,
-                                                 const Vector<PmeArrays>& atoms) const {
+  // It cuts the arrays of a live count to its room.
+  [[nodiscard]] Vector<SetupMessage> count_atoms(const Streams& streams, Vector<PmeArrays>& atoms,
+                                                 const PerRank<LiveCount>& live) const {
     expect_per_rank("a stream", streams.size(), comm_.local_size());
     expect_per_rank("a set of atoms", static_cast<int>(atoms.size()), comm_.local_size());
+    if (live.size() > 0) expect_per_rank("a live count", live.size(), comm_.local_size());
     coordinates_.expect_idle();
     forces_.expect_idle();
     Vector<SetupMessage> counts;
     for (int local = 0; local < comm_.local_size(); ++local) {
       const int rank = comm_.rank(local);
-      const auto& [coordinates, charges, forces] = atoms[local];
+      auto& [coordinates, charges, forces] = atoms[local];
+      const bool is_live = live.size() > 0 && live[local].count() != nullptr;
+      if (is_live) {
+        const std::size_t room = live[local].room();
+        if (std::min({length(coordinates), length(charges), length(forces)}) < room) {
+          misuse("rank ", rank, " has ", length(coordinates), " coordinates, ", length(charges),
+                 " charges and ", length(forces), " forces, but its live count needs room for ", room);
+        }
+        for (Array* array : {&coordinates, &charges, &forces}) *array = cut(*array, {rank, 0, room});
+      }
       const std::size_t count = length(coordinates);
       if (length(charges) != count || length(forces) != count) {
         misuse("rank ", rank, " has ", count, " coordinates, ", length(charges), " charges and ",
                length(forces), " forces");
       }
       if (layout_.role(rank) == Role::pp) {
-        counts.push_back(SetupMessage{.from = rank, .to = layout_.server(rank)}).put(count);
+        SetupMessage& message = counts.push_back(SetupMessage{.from = rank, .to = layout_.server(rank)});
+        message.put(count);
+        message.put(is_live);
       } else if (count > 0) {
         misuse("rank ", rank, " is a PME rank, and cannot have atoms of its own");
       }
@@ -162,10 +217,12 @@ class PlannedPmeLink final : public PmeLink {
   static void make_room(int rank, Stream stream, Vector<SetupMessage>& counts, End& own) {
     own.slices.clear();
     std::size_t total = 0;
+    Vector<std::int64_t> known;  // -1 for a live count
     for (SetupMessage& count : counts) {
       if (count.to != rank) continue;
       own.slices.push_back({count.from, total, count.take<std::size_t>()});
       total += own.slices.back().count;
+      known.push_back(count.take<bool>() ? -1 : static_cast<std::int64_t>(own.slices.back().count));
     }
     const auto place = [&](Array& array, Buffer<std::byte>& buffer) {
       array.bytes = checked_product(static_cast<std::int64_t>(total), array.type.size);
@@ -175,19 +232,45 @@ class PlannedPmeLink final : public PmeLink {
     place(own.atoms.coordinates, own.coordinates);
     place(own.atoms.charges, own.charges);
     place(own.atoms.forces, own.forces);
+    plan_padding(stream, std::move(known), own);
+  }
+
+  static void plan_padding(Stream stream, Vector<std::int64_t> known, End& own) {
+    const bool has_live = known.contains(-1);
+    own.counts.resize(stream, known.size());
+    own.live.clear();
+    Vector<Padding> paddings;
+    for (std::size_t k = 0; k < known.size(); ++k) {
+      own.live.push_back(known[k] < 0 ? own.counts.data() + k : nullptr);
+      known[k] = std::max<std::int64_t>(known[k], 0);
+      for (const Array& array :
+           {cut(own.atoms.coordinates, own.slices[k]), cut(own.atoms.charges, own.slices[k])}) {
+        if (has_live) paddings.push_back({own.counts.data() + k, array.data, array.type.size, array.bytes});
+      }
+    }
+    own.counts.assign(stream, known);
+    own.paddings.assign(stream, paddings);
+    if (!has_live || !own.counts.device().is_gpu()) return;
+    if (padding_kernel_slot.get() == nullptr)
+      misuse(
+          "a PME rank that follows a LiveCount needs <halocline/particles.hpp> in one .cu file of its "
+          "program");
+    const DeviceGuard guard(own.counts.device());
+    load_kernel(padding_kernel_slot);
   }
 
   void list_messages(int rank, const End& own, Messages& messages) const {
     if (layout_.role(rank) == Role::pp) {
       const int server = layout_.server(rank);
       const int position = layout_.index(rank) - layout_.index(layout_.clients(server).front());
-      messages.add(true, pipelined_ ? static_cast<std::size_t>(position) : 0, own.atoms, rank, server);
+      messages.add(true, pipelined_ ? static_cast<std::size_t>(position) : 0, own.atoms, own.live[0], rank,
+                   server);
     }
     for (std::size_t position = 0; position < own.slices.size(); ++position) {
       const PmeSlice& slice = own.slices[position];
       const PmeArrays part{cut(own.atoms.coordinates, slice), cut(own.atoms.charges, slice),
                            cut(own.atoms.forces, slice)};
-      messages.add(false, pipelined_ ? position : 0, part, slice.rank, rank);
+      messages.add(false, pipelined_ ? position : 0, part, own.live[position], slice.rank, rank);
     }
   }
 

@@ -11,6 +11,7 @@ class TransferGroup {
   TransferGroup(PlanOptions options, std::size_t count) : options_(std::move(options)), members_(count) {}
 
   [[nodiscard]] std::size_t size() const { return members_.size(); }
+  [[nodiscard]] bool is_open(std::size_t index) const { return members_[index].open; }
   [[nodiscard]] const PlanInfo& info() const { return members_.front().plan.value().info(); }
 
   // Collective. Gives each member its messages.

@@ -34,6 +34,7 @@ struct LinkCopies {
   RemoteRank peer;
   Vector<Copy> sends;
   Vector<Copy> receives;
+  bool is_counted = false;  // see PlanSpec
 };
 
 // What a channel does for one rank: `messages`, or for a transport that packs, `links`.

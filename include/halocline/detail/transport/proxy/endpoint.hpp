@@ -35,7 +35,8 @@ class ProxyEndpoint {
     const bool receives_on_gpu = least_on_gpu != INT64_MAX && sees_network_writes();
     for (const LinkCopies& link : work.links) {
       const std::int64_t least = link.peer.node == node_ ? INT64_MAX : least_on_gpu;
-      links_.push_back({rank_, link.peer.rank, link.peer.node, Mailbox(link.sends, false, least, sizes),
+      links_.push_back({rank_, link.peer.rank, link.peer.node,
+                        Mailbox(link.sends, false, least, sizes, link.is_counted),
                         Mailbox(link.receives, true, receives_on_gpu ? least : INT64_MAX, sizes)});
     }
     const MailboxMemory<std::byte*> memory{

@@ -26,7 +26,7 @@ class Mailbox {
   // Takes its room at the end of `sizes`. An inbox always has a task, on which the kernel waits for the end
   // of the link's exchange.
   Mailbox(const Vector<Copy>& copies, bool is_inbox, std::int64_t least_on_gpu,
-          MailboxMemory<std::int64_t>& sizes) {
+          MailboxMemory<std::int64_t>& sizes, bool is_counted = false) {
     // Packets spare an outbox its fence, but an inbox only one more read.
     const std::int64_t most_in_packets = is_inbox ? 1 << 10 : 2 << 10;
     constexpr std::int64_t least_task = 8 << 10;
@@ -34,6 +34,7 @@ class Mailbox {
     for (const Copy& copy : copies) bytes_ = round_up(bytes_, 16) + copy.end;
     in_packets_ = bytes_ > 0 && bytes_ <= most_in_packets;
     on_gpu_ = !in_packets_ && bytes_ >= least_on_gpu;
+    is_counted_ = is_counted && !on_gpu_;
     const std::int64_t task_bytes = round_up(divide_up(bytes_ + 1, enough_tasks), least_task);
     std::int64_t offset = 0;
     for (const Copy& copy : copies) {
@@ -82,6 +83,13 @@ class Mailbox {
     return next_ < pieces_.size() ? pieces_[next_].begin() : bytes_;
   }
 
+  // The bytes that must travel, once the first are packed. An exchange of set-up has no count.
+  [[nodiscard]] std::int64_t in_use() const {
+    std::int64_t count = 0;
+    if (is_counted_) std::memcpy(&count, data_, sizeof count);
+    return count > 0 ? count : bytes_;
+  }
+
   // Lets the kernel unpack the first `bytes` of an inbox. The last task is held back until `may_end`.
   // Returns whether the kernel now has all.
   bool deliver(std::int64_t bytes, bool may_end) {
@@ -109,6 +117,7 @@ class Mailbox {
   std::int64_t bytes_ = 0;
   bool in_packets_ = false;
   bool on_gpu_ = false;
+  bool is_counted_ = false;  // see PlanSpec
   std::int64_t signals_at_ = 0;
   std::int64_t data_at_ = 0;
   std::byte* data_ = nullptr;

@@ -73,14 +73,15 @@ class ProxyMessages final : public ProxyJob {
     return requests_[flow.first_request + static_cast<std::size_t>(at / flow.chunk)];
   }
 
-  // Posts the chunks that lie within the first `ready` bytes.
+  // Posts the chunks that lie within the first `ready` bytes. Past those in use, they go short or empty.
   template <class Post>
   void post(Flow& flow, std::int64_t ready, Post call) {
     while (!flow.is_posted()) {
       const std::int64_t end = std::min(flow.posted + flow.chunk, flow.mailbox->bytes());
       if (end > ready) return;
-      check_mpi(call(flow.mailbox->data() + flow.posted, static_cast<int>(end - flow.posted), MPI_BYTE,
-                     flow.process, tag_, comm_, &request(flow, flow.posted)),
+      const std::int64_t bytes = std::clamp(flow.mailbox->in_use(), flow.posted, end) - flow.posted;
+      check_mpi(call(flow.mailbox->data() + flow.posted, static_cast<int>(bytes), MPI_BYTE, flow.process,
+                     tag_, comm_, &request(flow, flow.posted)),
                 "MPI_Isend or MPI_Irecv", __FILE__, __LINE__);
       flow.posted = end;
     }
