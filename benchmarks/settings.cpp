@@ -65,6 +65,8 @@ SettingsFlags::SettingsFlags(common::CommandLine& line) {
               "Cells along each side of the grid that is transposed", {1, 2048});
   line.option("--particles", settings_.particles, "Particles of all ranks in the pattern migration",
               {1, 1e9});
+  line.text("--rebuild-particles", rebuild_particles_, "LIST",
+            "Particles of each rank in the pattern rebuild");
   line.option("--atoms", settings_.atoms, "Atoms in the PP/PME round trip", {1, 1e8});
   line.text("--sweep-bytes", sweep_bytes_, "SIZE",
             "The array that the kernel of the overlap cases updates; by default 64MiB, or 1MiB on the CPU");
@@ -82,6 +84,7 @@ Settings SettingsFlags::read() const {
   settings.bytes = parse_list("--bytes", bytes_, message_range);
   settings.cells_2d = parse_list("--cells-2d", cells_2d_, {1, 32768});
   settings.cells_3d = parse_list("--cells-3d", cells_3d_, {2, 512});
+  settings.rebuild_particles = parse_list("--rebuild-particles", rebuild_particles_, {1000, 100000000});
   if (settings.step_planes == 1) detail::misuse("--step-planes must be 0, or from 2 to 4096, not 1");
   settings.batch_limit = parse_number("--batch-limit", batch_limit_, message_range);
   if (!sweep_bytes_.empty())

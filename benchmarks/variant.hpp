@@ -21,7 +21,9 @@ enum class Twist : std::uint8_t {
   separate,        ///< A step as for_each and then exchange.
   overlapped,      ///< A step as start, the interior, finish and the boundary.
   compute_alone,   ///< A step without its exchange.
-  exchange_alone,  ///< A step without its computation.
+  exchange_alone,  ///< A step without its computation, or the exchange between two rebuilds.
+  sum_alone,       ///< The reverse sum between two rebuilds.
+  queued,          ///< A rebuild that does not wait.
   around,          ///< An update whose function reads through View::around.
   offsets,         ///< An update whose function indexes all fields by one offset, as the plain kernel does.
   offsets_alone,   ///< That function in for_each, without an exchange.
@@ -68,6 +70,8 @@ inline std::vector<Variant> all_variants() {
                          {"overlapped", false, Transport::automatic, Twist::overlapped},
                          {"for-each-alone", false, Transport::automatic, Twist::compute_alone},
                          {"exchange-alone", false, Transport::automatic, Twist::exchange_alone},
+                         {"sum-alone", false, Transport::automatic, Twist::sum_alone},
+                         {"queued", false, Transport::automatic, Twist::queued},
                          {"around", false, Transport::automatic, Twist::around},
                          {"offsets", false, Transport::automatic, Twist::offsets},
                          {"offsets-alone", false, Transport::automatic, Twist::offsets_alone},

@@ -78,7 +78,7 @@ class Run:
 
 
 def size_text(pattern: str, size: float) -> str:
-    if pattern in ("pp-pme", "migration"):
+    if pattern in ("pp-pme", "migration", "rebuild"):
         return f"{size:,.0f} {'atoms' if pattern == 'pp-pme' else 'particles'}"
     if pattern in ("halo2d", "halo3d", "halo3d-walls", "step", "step-corners", "boxes", "transpose"):
         return f"{size:.0f}{'²' if pattern == 'halo2d' else '³'}"

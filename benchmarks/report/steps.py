@@ -8,13 +8,14 @@ from pathlib import Path
 from compare import markdown, time_text
 from runs import Run, load, size_text
 
-WITHOUT_RIVAL = ("step", "step-corners", "boxes", "transpose", "migration")
+WITHOUT_RIVAL = ("step", "step-corners", "boxes", "transpose", "migration", "rebuild")
 STEP = ("kernel-alone", "for-each-alone", "kernel-fused", "auto", "own-kernel", "separate", "overlapped")
 CORNERS: tuple[str, ...] = ("kernel-alone", "hand-nccl", "hand-mpi")
 CORNERS += ("offsets-alone", "offsets", "for-each-alone", "around", "auto", "separate")
 ACROSS_HOSTS = ("kernel-alone", "exchange-alone", "auto", "separate")
 MEMORY = ("auto", "own-registered", "own-memory")
 LAYOUTS = ("auto", "one-box", "plain-copy", "nccl", "mpi")
+REBUILD = ("auto", "queued", "exchange-alone", "sum-alone")
 RINGS = ("auto", "kernel-nccl", "kernel-nvshmem")
 
 
@@ -57,6 +58,8 @@ def make_tables(folder: Path) -> dict[str, str]:
         ),
         ("The ring beside kernels on NCCL's device API and on NVSHMEM:", "rings", ["ring"], RINGS),
         ("Other layouts:", "layouts", ["boxes", "transpose", "migration"], LAYOUTS),
+        ("A rebuild of particles, and the calls between two:", "rebuild", ["rebuild"], REBUILD),
+        ("The same on two hosts:", "far-rebuild", ["rebuild"], REBUILD),
     ]
     parts: list[str] = []
     for caption, name, patterns, variants in contents:

@@ -19,7 +19,11 @@ HALOCLINE_HOST_DEVICE inline bool is_below(double value, double limit) {
 
 inline constexpr double huge_length = 1e100;
 
+// Without an instruction for it, fma is a call. So it is spared where a box with right angles has its zeros.
 HALOCLINE_HOST_DEVICE inline double dot(const double (&a)[3], const double (&b)[3]) {
+#if !defined(__CUDA_ARCH__) && !defined(FP_FAST_FMA)
+  if ((a[0] != 0) + (a[1] != 0) + (a[2] != 0) == 1) return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+#endif
   return fma(a[0], b[0], fma(a[1], b[1], a[2] * b[2]));
 }
 
@@ -59,7 +63,10 @@ struct Frame {
 
   // Coordinate `k` of a point that lies `turns` of each edge further.
   [[nodiscard]] HALOCLINE_HOST_DEVICE double moved(double coordinate, int k, const Point& turns) const {
-    for (int axis = 0; axis < 3; ++axis) coordinate = fma(turns.at[axis], box.edges[axis][k], coordinate);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (turns.at[axis] != 0 && box.edges[axis][k] != 0)
+        coordinate = fma(turns.at[axis], box.edges[axis][k], coordinate);
+    }
     return coordinate;
   }
 
@@ -122,16 +129,22 @@ struct Wrapping {
   [[nodiscard]] HALOCLINE_HOST_DEVICE Wrapped wrap(const Frame& frame, const Point& x) const {
     constexpr double most_turns = 1e9;
     Wrapped wrapped{x, frame.fractions(x), false, true};
-    Point turns{};
     for (int axis = 0; axis < 3; ++axis) {
       const double s = wrapped.fractions.at[axis];
       wrapped.is_valid = wrapped.is_valid && is_below(s, periodic[axis] ? most_turns : huge_length);
-      if (periodic[axis]) turns.at[axis] = -floor(s);
       wrapped.has_changed = wrapped.has_changed || way_in(axis, s) != 0;
     }
-    if (!wrapped.has_changed || !wrapped.is_valid) return wrapped;
+    if (wrapped.has_changed && wrapped.is_valid) bring_in(frame, wrapped);
+    return wrapped;
+  }
+
+ private:
+  HALOCLINE_HOST_DEVICE void bring_in(const Frame& frame, Wrapped& wrapped) const {
+    Point turns{};
+    for (int axis = 0; axis < 3; ++axis)
+      turns.at[axis] = periodic[axis] ? -floor(wrapped.fractions.at[axis]) : 0;
     // Rounding can leave the particle on the far face, or just outside, and then it is nudged in.
-    Point exact = frame.moved(x, turns);
+    Point exact = frame.moved(wrapped.x, turns);
     for (double nudge = epsilon(); nudge < 1; nudge *= 2) {
       for (int k = 0; k < 3; ++k) wrapped.x.at[k] = is_double ? exact.at[k] : static_cast<float>(exact.at[k]);
       wrapped.fractions = frame.fractions(wrapped.x);
@@ -139,10 +152,8 @@ struct Wrapping {
       if (turns.at[0] == 0 && turns.at[1] == 0 && turns.at[2] == 0) break;
       exact = frame.moved(exact, turns);
     }
-    return wrapped;
   }
 
- private:
   // The fraction of the far face itself may be rounded to just below 1.
   [[nodiscard]] HALOCLINE_HOST_DEVICE int way_in(int axis, double fraction) const {
     return !periodic[axis] ? 0 : fraction < 0 ? 1 : fraction >= 1 - 0x1p-50 ? -1 : 0;

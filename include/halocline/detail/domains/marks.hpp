@@ -36,7 +36,7 @@ HALOCLINE_HOST_DEVICE inline void mark(const Marks& marks, int row, std::int64_t
   const std::uint32_t votes = __ballot_sync(0xffffffffU, is_in);
   if (bit_of(particle) == 1) word = votes;
 #else
-  word = is_in ? word | bit_of(particle) : word & ~bit_of(particle);
+  word = (word & ~bit_of(particle)) | bit_of(particle) * static_cast<std::uint32_t>(is_in);
 #endif
 }
 
