@@ -1,5 +1,5 @@
 // Compiles the manual's snippets. Each function declares what its snippet takes for granted.
-#include <halocline/halocline.hpp>
+#include <halocline/particles.hpp>
 
 #include <cmath>
 
@@ -111,27 +111,27 @@ void saving(const hc::Halo& halo, const hc::AllReduce<double>& norm) {
 
 void index_halo(const hc::Communicator& comm, hc::Stream stream, const Ids& owned_ids, const Ids& ghost_ids,
                 const std::vector<std::array<double, 3>>& ghost_shifts) {
-#include "particles-1.inc"
+#include "meshes-1.inc"
 }
 
 std::size_t own_lists(const hc::Communicator& comm, int left, int right, double length) {
-#include "particles-2.inc"
+#include "meshes-2.inc"
   return appended.size() + placed.size();
 }
 
 void run_time_arrays(const hc::IndexMap& map, hc::Stream stream, hc::Buffer<double>& xyz,
                      std::vector<hc::Buffer<float>>& tracers) {
-#include "particles-3.inc"
+#include "meshes-3.inc"
 }
 
 void shared_nodes(const hc::Communicator& comm, hc::Stream stream, const Ids& ids, hc::Buffer<double>& fx,
                   hc::Buffer<double>& fy, hc::Span<double> fz) {
-#include "particles-4.inc"
+#include "meshes-4.inc"
 }
 
 void migrate(const hc::Communicator& comm, hc::Stream stream, const std::vector<int>& destinations,
              hc::Buffer<std::int64_t>& id, hc::Buffer<Vec3>& x, hc::Buffer<Vec3>& v) {
-#include "particles-5.inc"
+#include "meshes-5.inc"
 }
 
 // The snippet declares the type of its own steps.
@@ -140,14 +140,37 @@ double pp_pme(const hc::Communicator& comm, hc::Stream stream, const hc::RoleLay
               hc::Buffer<Vec3>& x, hc::Buffer<float>& q, hc::Buffer<Vec3>& mesh_f,
               const hc::PmeResult& result) {
   double energy = 0;
-#include "particles-6.inc"
+#include "roles-1.inc"
   return energy;
 }
 #undef steps
 
 void pipelined(hc::PmeChannel<int, Vec3>& channel, hc::Stream stream, const std::vector<hc::Stream>& lanes) {
   const auto spread = [](hc::Stream, const auto&) {};
-#include "particles-7.inc"
+#include "roles-2.inc"
+}
+
+using Arrays = std::vector<hc::ParticleArray>;
+void live_counts(hc::PmeChannel<int, Vec3>& channel, hc::ParticleHalo<3>& halo, hc::Stream stream,
+                 const Arrays& arrays, hc::Buffer<Vec3>& x, hc::Buffer<float>& q, hc::Buffer<Vec3>& mesh_f) {
+  using Channel = hc::PmeChannel<int, Vec3>;
+#include "roles-3.inc"
+}
+
+void particle_steps(const hc::Communicator& comm, hc::Stream stream, int steps, hc::Buffer<Vec3>& x,
+                    hc::Buffer<int>& type, hc::Buffer<Vec3>& v, hc::Buffer<Vec3>& f) {
+#include "particles-1.inc"
+}
+
+void particle_graph(const hc::Communicator& comm, hc::Stream stream, hc::ParticleHalo<3>& halo,
+                    const Arrays& arrays, void (*move_particles)(const hc::ParticleCounts*),
+                    void (*compute_forces)(const hc::ParticleCounts*)) {
+#include "particles-2.inc"
+}
+
+void changing_box(hc::ParticleHalo<3>& halo, hc::Stream stream, const Arrays& arrays,
+                  hc::SimulationBox<3> box, double seconds_of_this_rank) {
+#include "particles-3.inc"
 }
 
 void deep_halo(const hc::Communicator& comm, hc::Stream stream, int n, int depth, int steps) {
