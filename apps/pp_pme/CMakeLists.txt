@@ -18,7 +18,7 @@ endif()
 
 # Everything that does not communicate. The tests use it too.
 set(kernels integrator.cu mesh.cu pair_list.cu short_range.cu)
-add_library(halocline-water STATIC domains.cpp ewald.cpp fft.cpp gro.cpp outcome.cpp settings.cpp stopwatch.cpp
+add_library(halocline-water STATIC ewald.cpp fft.cpp gro.cpp outcome.cpp settings.cpp stopwatch.cpp
                                    water_box.cpp ${kernels})
 halocline_configure(halocline-water)
 target_link_libraries(halocline-water PUBLIC halocline-app-common $<TARGET_NAME_IF_EXISTS:CUDA::cufft>)
@@ -34,4 +34,7 @@ foreach(flag -fopenmp-simd -fno-math-errno -fno-trapping-math)
   target_compile_options(halocline-water PRIVATE $<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=${flag},${flag}>)
 endforeach()
 
-halocline_add_program(halocline-pp-pme SOURCES main.cpp LIBRARIES halocline-water)
+add_library(halocline-water-main OBJECT main.cpp)
+halocline_configure(halocline-water-main)
+target_link_libraries(halocline-water-main PUBLIC halocline-water)
+halocline_add_program(halocline-pp-pme LIBRARIES halocline-water-main)

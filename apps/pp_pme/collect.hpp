@@ -10,42 +10,54 @@
 
 namespace md {
 
-// Each rank starts with a block of the file; the first migration takes the molecules to their domains. A
+// Each rank starts with a block of the file; the first rebuild takes the molecules to their domains. A
 // single point keeps the coordinates as they are, and dynamics makes the molecules rigid first.
 inline void load_share(Queue queue, const Problem& problem, int rank, int ranks, Molecules& molecules) {
   const WaterBox& water = problem.water;
   std::vector<std::int64_t> ids;
-  std::vector<Triple<double>> positions;
+  std::vector<Vec3d> oxygens;
+  std::vector<Bonds<double>> bonds;
+  std::vector<Bonds<float>> arms;
   std::vector<Triple<double>> velocities;
   for (std::int64_t id = water.molecules() * rank / ranks; id < water.molecules() * (rank + 1) / ranks;
        ++id) {
+    Triple<double> x = water.position(id);
+    Triple<double> v = water.velocity(id);
+    if (problem.settings.steps > 0) {
+      x = settle(x, x);
+      v = rigid_velocities(x, v);
+    }
     ids.push_back(id);
-    Triple<double>& x = positions.emplace_back(water.position(id));
-    Triple<double>& v = velocities.emplace_back(water.velocity(id));
-    if (problem.settings.steps == 0) continue;
-    x = settle(x, x);
-    v = rigid_velocities(x, v);
+    oxygens.push_back(x.o);
+    bonds.push_back(bonds_of<double>(x));
+    arms.push_back(bonds_of<float>(x));
+    velocities.push_back(v);
   }
   molecules.ids.assign(queue.stream, ids);
-  molecules.positions.assign(queue.stream, positions);
+  molecules.holders.assign(queue.stream, std::vector(ids.size(), no_holder));
+  molecules.oxygens.assign(queue.stream, oxygens);
+  molecules.bonds.assign(queue.stream, bonds);
+  molecules.arms.assign(queue.stream, arms);
   molecules.velocities.assign(queue.stream, velocities);
 }
 
 // Collective over `host`, the PP ranks on the CPU. Fills in the molecules of rank 0's outcome.
 inline void collect(const hc::Communicator& host, Queue queue, const Problem& problem,
-                    const Molecules& molecules, Outcome& outcome) {
-  const std::vector<int> to_first_rank(molecules.owned(), 0);
-  hc::Migration<std::int64_t, Triple<double>, Triple<double>, Triple<float>> gather(host, to_first_rank,
-                                                                                    {.name = "output"});
+                    const Molecules& molecules, std::size_t owned, Outcome& outcome) {
+  const auto own = [&](const auto& buffer) {
+    auto values = buffer.to_host(queue.stream);
+    values.resize(owned);
+    return values;
+  };
+  hc::Migration<std::int64_t, Vec3d, Bonds<double>, Triple<double>, Triple<float>> gather(
+      host, std::vector(owned, 0), {.name = "output"});
   std::vector<std::int64_t> ids(gather.size());
-  std::vector<Triple<double>> positions(gather.size());
+  std::vector<Vec3d> oxygens(gather.size());
+  std::vector<Bonds<double>> bonds(gather.size());
   std::vector<Triple<double>> velocities(gather.size());
   std::vector<Triple<float>> forces(gather.size());
-  std::vector<Triple<float>> own_forces = molecules.forces.to_host(queue.stream);
-  own_forces.resize(molecules.owned());  // without the ghosts
-  gather.exchange(hc::Stream(), molecules.ids.to_host(queue.stream),
-                  molecules.positions.to_host(queue.stream), molecules.velocities.to_host(queue.stream),
-                  own_forces, ids, positions, velocities, forces);
+  gather.exchange(hc::Stream(), own(molecules.ids), own(molecules.oxygens), own(molecules.bonds),
+                  own(molecules.velocities), own(molecules.forces), ids, oxygens, bonds, velocities, forces);
 
   std::vector<bool> seen(ids.size());
   outcome.positions.resize(ids.size());
@@ -55,7 +67,7 @@ inline void collect(const hc::Communicator& host, Queue queue, const Problem& pr
     const auto id = static_cast<std::size_t>(ids[i]);
     if (seen.at(id)) throw hc::Error(common::cat("molecule ", id, " is there twice"));
     seen[id] = true;
-    outcome.positions[id] = positions[i].moved(Vec3d{} - image_of(positions[i].o, problem.water.box()));
+    outcome.positions[id] = bonds[i].atoms().moved(oxygens[i] - image_of(oxygens[i], problem.water.box()));
     outcome.velocities[id] = velocities[i];
     outcome.coulomb_forces[id] = forces[i];
   }

@@ -10,11 +10,17 @@ namespace {
 // What a kernel sees of the molecules.
 struct Motion {
   explicit Motion(Molecules& molecules)
-      : positions(molecules.positions.data()),
+      : counts(molecules.counts),
+        oxygens(molecules.oxygens.data()),
+        bonds(molecules.bonds.data()),
+        arms(molecules.arms.data()),
         velocities(molecules.velocities.data()),
         forces(molecules.forces.data()) {}
 
-  Triple<double>* positions;
+  const hc::ParticleCounts* counts;
+  Vec3d* oxygens;
+  Bonds<double>* bonds;
+  Bonds<float>* arms;
   Triple<double>* velocities;
   Triple<float>* forces;
 };
@@ -31,13 +37,16 @@ HALOCLINE_HOST_DEVICE Triple<double> kicked(const Motion& motion, std::int64_t i
 
 void kick_and_drift(Queue queue, Molecules& molecules, double time_step) {
   const Motion motion(molecules);
-  hc::for_each(queue.device, queue.stream, molecules.owned(), [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    const Triple<double> before = motion.positions[i];
+  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
+    if (i >= motion.counts->owned) return;
+    const Triple<double> before = motion.bonds[i].atoms();
     const Triple<double> velocity = kicked(motion, i, time_step / 2);
     Triple<double> after = before;
     for (int atom = 0; atom < atoms_per_molecule; ++atom) after[atom] += time_step * velocity[atom];
     after = settle(before, after);
-    motion.positions[i] = after;
+    motion.oxygens[i] += after.o;
+    motion.bonds[i] = bonds_of<double>(after);
+    motion.arms[i] = bonds_of<float>(after);
     for (int atom = 0; atom < atoms_per_molecule; ++atom) {
       motion.velocities[i][atom] = (1 / time_step) * (after[atom] - before[atom]);
     }
@@ -46,41 +55,47 @@ void kick_and_drift(Queue queue, Molecules& molecules, double time_step) {
 
 void kick(Queue queue, Molecules& molecules, double time_step) {
   const Motion motion(molecules);
-  hc::for_each(queue.device, queue.stream, molecules.owned(), [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    motion.velocities[i] = rigid_velocities(motion.positions[i], kicked(motion, i, time_step / 2));
+  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
+    if (i >= motion.counts->owned) return;
+    motion.velocities[i] = rigid_velocities(motion.bonds[i].atoms(), kicked(motion, i, time_step / 2));
   });
 }
 
-void wrap_into_box(Queue queue, Molecules& molecules, Vec3d box) {
-  Triple<double>* const positions = molecules.positions.data();
-  hc::for_each(queue.device, queue.stream, molecules.owned(), [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    positions[i] = positions[i].moved(Vec3d{} - image_of(positions[i].o, box));
+void count_arrivals(Queue queue, Molecules& molecules, int rank, unsigned long long* total) {
+  const hc::ParticleCounts* const counts = molecules.counts;
+  int* const holders = molecules.holders.data();
+  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
+    if (i >= counts->owned) return;
+    if (holders[i] != rank && holders[i] != no_holder) add_to(*total, 1ULL);
+    holders[i] = rank;
   });
 }
 
 void add_kinetic_energy(Queue queue, Molecules& molecules, Tally::Adder tally) {
   const Motion motion(molecules);
-  hc::for_each(queue.device, queue.stream, molecules.owned(), [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
+  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
+    if (i >= motion.counts->owned) return;
     const Triple<double> v = motion.velocities[i];
     tally.add(0, i, (oxygen_mass * dot(v.o, v.o) + hydrogen_mass * (dot(v.h1, v.h1) + dot(v.h2, v.h2))) / 2);
   });
 }
 
-void copy_for_mesh(Queue queue, Molecules& molecules, Vec3f* coordinates) {
+void copy_for_mesh(Queue queue, Molecules& molecules, Triple<float>* coordinates, float* charges) {
   const Motion motion(molecules);
-  hc::for_each(queue.device, queue.stream, molecules.owned(), [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    for (int atom = 0; atom < atoms_per_molecule; ++atom) {
-      coordinates[i * atoms_per_molecule + atom] = motion.positions[i][atom].as<float>();
-    }
+  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
+    const bool exists = i < motion.counts->owned;
+    charges[i] = exists ? static_cast<float>(hydrogen_charge) : 0;
+    if (!exists) return;
+    const Triple<double> x = motion.bonds[i].atoms().moved(motion.oxygens[i]);
+    coordinates[i] = {x.o.as<float>(), x.h1.as<float>(), x.h2.as<float>()};
   });
 }
 
-void add_mesh_forces(Queue queue, Molecules& molecules, const Vec3f* mesh_forces) {
+void add_mesh_forces(Queue queue, Molecules& molecules, const Triple<float>* mesh_forces) {
   const Motion motion(molecules);
-  hc::for_each(queue.device, queue.stream, molecules.owned(), [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    for (int atom = 0; atom < atoms_per_molecule; ++atom) {
-      motion.forces[i][atom] += mesh_forces[i * atoms_per_molecule + atom];
-    }
+  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
+    if (i >= motion.counts->owned) return;
+    for (int atom = 0; atom < atoms_per_molecule; ++atom) motion.forces[i][atom] += mesh_forces[i][atom];
   });
 }
 

@@ -14,9 +14,11 @@ struct StepHeader {
   bool energies = false;
   bool starts_timing = false;
   bool ends_timing = false;
+  bool follows_replan = false;
 };
 
-using Channel = hc::PmeChannel<StepHeader, Vec3f>;
+// It carries whole molecules, as a Mesh takes them.
+using Channel = hc::PmeChannel<StepHeader, Triple<float>>;
 
 // Each rank spreads its own atoms. The grids are then summed, and each rank transforms the whole.
 class LongRange {
@@ -32,6 +34,7 @@ class LongRange {
   }
 
   Mesh& mesh() { return mesh_.value(); }
+  bool is_capturable() const { return !sum_ || sum_->info().capturable; }
 
   // Everything after the spread.
   void finish(const Channel::Atoms& atoms, bool energies, Stopwatch& stopwatch) {

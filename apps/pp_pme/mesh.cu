@@ -2,8 +2,6 @@
 
 #include <halocline/core/for_each.hpp>
 
-#include "water.hpp"
-
 namespace md {
 namespace {
 
@@ -53,15 +51,29 @@ struct Stencil {
   }
 };
 
+// An item is one atom of one molecule.
+struct Site {
+  std::int64_t molecule;
+  int atom;
+  float charge;
+
+  HALOCLINE_HOST_DEVICE Site(std::int64_t item, const float* charges)
+      : molecule(item / atoms_per_molecule),
+        atom(static_cast<int>(item % atoms_per_molecule)),
+        charge(charges[molecule] * (atom == 0 ? static_cast<float>(oxygen_charge / hydrogen_charge) : 1)) {}
+};
+
 struct Spread {
   Mesh::Geometry geometry;
-  const Vec3f* coordinates;
+  const Triple<float>* coordinates;
   const float* charges;
   float* grid;
 
-  HALOCLINE_HOST_DEVICE void operator()(std::int64_t atom) const {
-    const Stencil at(geometry, coordinates[atom]);
-    const float charge = charges[atom];
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto [molecule, atom, charge] = Site(item, charges);
+    if (charge == 0) return;
+    const Stencil at(geometry, coordinates[molecule][atom]);
+
     for (int i = 0; i < spline_order; ++i) {
       for (int j = 0; j < spline_order; ++j) {
         const float share = charge * at.x.weight[i] * at.y.weight[j];
@@ -74,13 +86,15 @@ struct Spread {
 
 struct Interpolate {
   Mesh::Geometry geometry;
-  const Vec3f* coordinates;
+  const Triple<float>* coordinates;
   const float* charges;
   const float* potential;
-  Vec3f* forces;
+  Triple<float>* forces;
 
-  HALOCLINE_HOST_DEVICE void operator()(std::int64_t atom) const {
-    const Stencil at(geometry, coordinates[atom]);
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto [molecule, atom, charge] = Site(item, charges);
+    if (charge == 0) return;
+    const Stencil at(geometry, coordinates[molecule][atom]);
     Vec3f gradient;
     for (int i = 0; i < spline_order; ++i) {
       for (int j = 0; j < spline_order; ++j) {
@@ -95,8 +109,8 @@ struct Interpolate {
                      at.x.weight[i] * at.y.weight[j] * slope};
       }
     }
-    const Vec3f scale = -charges[atom] * geometry.points_per_nm.as<float>();
-    forces[atom] = {scale.x * gradient.x, scale.y * gradient.y, scale.z * gradient.z};
+    const Vec3f scale = -charge * geometry.points_per_nm.as<float>();
+    forces[molecule][atom] = {scale.x * gradient.x, scale.y * gradient.y, scale.z * gradient.z};
   }
 };
 
@@ -185,8 +199,9 @@ Mesh::Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int par
   modes_.assign(queue.stream, modes);
 }
 
-void Mesh::spread(hc::Stream stream, hc::Span<const Vec3f> coordinates, hc::Span<const float> charges) {
-  hc::for_each(queue_.device, stream, coordinates.size(),
+void Mesh::spread(hc::Stream stream, hc::Span<const Triple<float>> coordinates,
+                  hc::Span<const float> charges) {
+  hc::for_each(queue_.device, stream, coordinates.size() * atoms_per_molecule,
                Spread{geometry_, coordinates.data(), charges.data(), grid_.data()});
 }
 
@@ -206,8 +221,9 @@ void Mesh::solve(bool energies) {
   fft_->backward();
 }
 
-void Mesh::gather(hc::Span<const Vec3f> coordinates, hc::Span<const float> charges, hc::Span<Vec3f> forces) {
-  hc::for_each(queue_.device, queue_.stream, coordinates.size(),
+void Mesh::gather(hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges,
+                  hc::Span<Triple<float>> forces) {
+  hc::for_each(queue_.device, queue_.stream, coordinates.size() * atoms_per_molecule,
                Interpolate{geometry_, coordinates.data(), charges.data(), grid_.data(), forces.data()});
 }
 

@@ -3,6 +3,7 @@
 
 #include "ewald.hpp"
 #include "fft.hpp"
+#include "water.hpp"
 
 namespace md {
 
@@ -12,19 +13,21 @@ struct MeshSums {
   double virial[6] = {};  // xx, yy, zz, xy, xz, yz
 };
 
-// Each of `parts` ranks holds the whole grid and some of the atoms.
+// Each of `parts` ranks holds the whole grid and some of the molecules. The charge of a molecule is that of
+// its hydrogens, or 0 for a place without one.
 class Mesh {
  public:
   Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int parts);
 
   void clear_grid() { clear(queue_, grid_); }
   // Adds charges to the grid. Calls on different streams may overlap.
-  void spread(hc::Stream stream, hc::Span<const Vec3f> coordinates, hc::Span<const float> charges);
+  void spread(hc::Stream stream, hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges);
   // To be summed over the parts between spread() and solve().
   hc::Span<float> grid() { return grid_.span(); }
   // Turns the charges on the grid into the potential.
   void solve(bool energies);
-  void gather(hc::Span<const Vec3f> coordinates, hc::Span<const float> charges, hc::Span<Vec3f> forces);
+  void gather(hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges,
+              hc::Span<Triple<float>> forces);
   // This part's share from the last solve() with energies, once the stream has finished it.
   MeshSums sums() const;
 

@@ -111,9 +111,11 @@ void print_text(std::FILE* out, const Problem& problem, const Outcome& outcome) 
   if (problem.settings.steps > 0) {
     energy("Kinetic", last.kinetic);
     energy("Total", last.total());
-    std::fprintf(out, "After %lld steps: %.1f K, %lld migrations, drift %.2g kJ/mol/ps per atom\n",
+    std::fprintf(out,
+                 "After %lld steps: %.1f K, %lld rebuilds, %lld migrations, drift %.2g kJ/mol/ps per atom\n",
                  static_cast<long long>(last.step), temperature_of(problem, last),
-                 static_cast<long long>(outcome.migrations), energy_drift(problem, outcome.history));
+                 static_cast<long long>(outcome.rebuilds), static_cast<long long>(outcome.migrations),
+                 energy_drift(problem, outcome.history));
   }
   if (outcome.steps < problem.settings.steps)
     std::fprintf(out, "%s has stopped the run early\n", common::signal_name(outcome.signal).c_str());
@@ -134,6 +136,7 @@ void add_dynamics(common::Report& report, const Problem& problem, const Outcome&
   report.set("energy_excursion", excursion);
   report.set("energy_drift", energy_drift(problem, outcome.history));
   report.set("migrations", outcome.migrations);
+  report.set("rebuilds", outcome.rebuilds);
 }
 
 void print_json(const Problem& problem, const Outcome& outcome) {
@@ -160,6 +163,7 @@ void print_json(const Problem& problem, const Outcome& outcome) {
   report.set("halo_transport", to_string(outcome.halo.transport));
   report.set("halo_transport_between_nodes", to_string(outcome.halo.between_nodes));
   report.set("device", outcome.device);
+  report.set("graphs", outcome.graphs);
   report.set("ranks", outcome.ranks);
   report.set("npme", problem.settings.pme_ranks);
   report.set("domains", std::vector<std::int64_t>{outcome.domains.x, outcome.domains.y, outcome.domains.z});

@@ -25,7 +25,9 @@ struct Outcome {
   std::vector<Energies> history;
   std::int64_t steps = 0;  // fewer than --steps after a signal
   int signal = 0;
+  bool graphs = false;
   std::int64_t migrations = 0;
+  std::int64_t rebuilds = 0;  // after the first
   double ms_per_step = 0;
   StageTimes pp_times{};   // the mean over the PP ranks, per step
   StageTimes pme_times{};  // and over the PME ranks

@@ -2,8 +2,6 @@
 
 #include <halocline/core/for_each.hpp>
 
-#include <algorithm>
-
 namespace md {
 namespace {
 
@@ -26,63 +24,64 @@ HALOCLINE_HOST_DEVICE std::int64_t index_of(const PairList::Cells& cells, Vec3i 
 // Links hold a molecule's index plus one, so that cleared memory is an empty list.
 struct LinkIntoCell {
   PairList::Cells cells;
+  const hc::ParticleCounts* present;
   const Vec3d* oxygens;
   int* first;
   int* next;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t molecule) const {
+    if (molecule >= present->owned + present->ghosts) return;
     int& head = first[index_of(cells, cell_of(cells, oxygens[molecule]))];
-#ifdef __CUDA_ARCH__
-    next[molecule] = atomicExch(&head, static_cast<int>(molecule) + 1);
-#else
-    next[molecule] = std::exchange(head, static_cast<int>(molecule) + 1);
-#endif
+    next[molecule] = replace(head, static_cast<int>(molecule) + 1);
   }
 };
 
-// Counts every partner, but stores only those that fit the row.
+// An item is one molecule and one of the columns of cells around it. It counts every partner, but stores only
+// those that fit the row.
 struct FindPartners {
+  static constexpr int across = 2 * cells_per_reach + 1;
+  static constexpr int columns = across * across;
+
   PairList::Cells cells;
+  const hc::ParticleCounts* present;
   const Vec3d* oxygens;
   const int* first;
   const int* next;
-  int owned;
   double reach_squared;
   int width;
   int* counts;
   int* partners;
+  int* longest;
 
   // Alternating by parity gives every molecule about half of its owned neighbours.
-  HALOCLINE_HOST_DEVICE bool lists(int i, int j) const {
+  HALOCLINE_HOST_DEVICE static bool lists(int i, int j, int owned) {
     return j >= owned || (i != j && (i < j) == (((i ^ j) & 1) == 1));
   }
 
-  HALOCLINE_HOST_DEVICE int search(int i, Vec3i cell, int count) const {
-    const Vec3d oxygen = oxygens[i];
-    for (int j = first[index_of(cells, cell)] - 1; j >= 0; j = next[j] - 1) {
-      const Vec3d apart = oxygens[j] - oxygen;
-      if (dot(apart, apart) > reach_squared || !lists(i, j)) continue;
-      if (count < width) partners[std::int64_t{i} * width + count] = j;
-      ++count;
-    }
-    return count;
+  HALOCLINE_HOST_DEVICE void add(int i, int j) const {
+    const int place = add_to(counts[i], 1);
+    if (place >= width) raise_to(*longest, place + 1);
+    if (place < width) partners[std::int64_t{i} * width + place] = j;
   }
 
-  HALOCLINE_HOST_DEVICE void operator()(std::int64_t molecule) const {
-    const Vec3i home = cell_of(cells, oxygens[molecule]);
-    Vec3i low;
-    Vec3i high;
-    for (int axis = 0; axis < 3; ++axis) {
-      low[axis] = clamped(home[axis] - cells_per_reach, cells.shape[axis]);
-      high[axis] = clamped(home[axis] + cells_per_reach, cells.shape[axis]);
-    }
-    int count = 0;
-    for (int x = low.x; x <= high.x; ++x) {
-      for (int y = low.y; y <= high.y; ++y) {
-        for (int z = low.z; z <= high.z; ++z) count = search(static_cast<int>(molecule), {x, y, z}, count);
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto i = static_cast<int>(item / columns);
+    const auto column = static_cast<int>(item % columns);
+    const auto owned = static_cast<int>(present->owned);
+    if (i >= owned) return;
+    const Vec3d oxygen = oxygens[i];
+    const Vec3i home = cell_of(cells, oxygen);
+    const int x = home.x - cells_per_reach + column / across;
+    const int y = home.y - cells_per_reach + column % across;
+    if (x != clamped(x, cells.shape.x) || y != clamped(y, cells.shape.y)) return;
+    const int last = clamped(home.z + cells_per_reach, cells.shape.z);
+    for (int z = clamped(home.z - cells_per_reach, cells.shape.z); z <= last; ++z) {
+      for (int j = first[index_of(cells, {x, y, z})] - 1; j >= 0; j = next[j] - 1) {
+        if (!lists(i, j, owned)) continue;
+        const Vec3d apart = oxygens[j] - oxygen;
+        if (dot(apart, apart) <= reach_squared) add(i, j);
       }
     }
-    counts[molecule] = count;
   }
 };
 
@@ -102,24 +101,28 @@ PairList::PairList(Queue queue, Region domain, double reach)
       first_in_cell_(queue.device, static_cast<std::size_t>(index_of(cells_, {cells_.shape.x, 0, 0}))),
       next_in_cell_(queue.device),
       counts_(queue.device),
-      partners_(queue.device) {}
+      partners_(queue.device),
+      longest_(queue.device, 1) {}
 
-void PairList::build(hc::Span<const Vec3d> oxygens, std::size_t owned) {
+bool PairList::build(const Molecules& molecules) {
   const auto [device, stream] = queue_;
-  next_in_cell_.resize(stream, oxygens.size());
-  counts_.resize(stream, owned);
+  const View before = view();
+  next_in_cell_.resize(stream, molecules.room);
+  counts_.resize(stream, molecules.owned_room);
   clear(queue_, first_in_cell_);
-  hc::for_each(device, stream, oxygens.size(),
-               LinkIntoCell{cells_, oxygens.data(), first_in_cell_.data(), next_in_cell_.data()});
+  hc::for_each(device, stream, molecules.room,
+               LinkIntoCell{cells_, molecules.counts, molecules.oxygens.data(), first_in_cell_.data(),
+                            next_in_cell_.data()});
   while (true) {
-    partners_.resize(stream, owned * static_cast<std::size_t>(width_));
-    hc::for_each(
-        device, stream, owned,
-        FindPartners{cells_, oxygens.data(), first_in_cell_.data(), next_in_cell_.data(),
-                     static_cast<int>(owned), reach_ * reach_, width_, counts_.data(), partners_.data()});
-    int longest = 0;
-    for (const int count : counts_.to_host(stream)) longest = std::max(longest, count);
-    if (longest <= width_) return;
+    partners_.resize(stream, molecules.owned_room * static_cast<std::size_t>(width_));
+    clear(queue_, counts_);
+    clear(queue_, longest_);
+    hc::for_each(device, stream, molecules.owned_room * FindPartners::columns,
+                 FindPartners{cells_, molecules.counts, molecules.oxygens.data(), first_in_cell_.data(),
+                              next_in_cell_.data(), reach_ * reach_, width_, counts_.data(), partners_.data(),
+                              longest_.data()});
+    const int longest = longest_.to_host(stream)[0];
+    if (longest == 0) return view() != before;
     width_ = longest + longest / 8;
   }
 }

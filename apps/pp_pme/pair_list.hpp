@@ -1,10 +1,13 @@
 // Which molecules may interact, found with cell lists.
 #pragma once
 
-#include "domains.hpp"
-#include "queue.hpp"
+#include "molecules.hpp"
 
 namespace md {
+
+struct Region {
+  Vec3d low, high;
+};
 
 // Lists each pair of owned molecules once, and each pair of an owned molecule and a ghost.
 class PairList {
@@ -13,13 +16,15 @@ class PairList {
     const int* counts;
     const int* partners;
     std::int64_t width;  // of a row of partners
+
+    bool operator==(const View&) const = default;
   };
 
   // `reach` is the largest distance between listed oxygens; ghosts lie within it of `domain`.
   PairList(Queue queue, Region domain, double reach);
 
-  // `oxygens` has the owned molecules, then the ghosts. Waits for the stream.
-  void build(hc::Span<const Vec3d> oxygens, std::size_t owned);
+  // Gives a row to each of the `owned_room`. Waits for the stream, and returns whether view() has changed.
+  bool build(const Molecules& molecules);
   View view() const { return {counts_.data(), partners_.data(), width_}; }
 
   struct Cells {
@@ -37,6 +42,7 @@ class PairList {
   hc::Buffer<int> next_in_cell_;
   hc::Buffer<int> counts_;
   hc::Buffer<int> partners_;
+  hc::Buffer<int> longest_;  // of the rows that did not fit
 };
 
 }  // namespace md

@@ -1,128 +1,77 @@
-// Keeps the molecules of a PP rank in its domain, and their neighbours around it as ghosts.
+// Keeps the molecules of a PP rank in its domain, and their neighbours around it as ghosts. A molecule
+// belongs to the domain that holds its oxygen.
 #pragma once
 
-#include <halocline/mesh/index_halo.hpp>
-#include <halocline/particles/migration.hpp>
+#include <halocline/particles/particle_halo.hpp>
 
-#include "common/text.hpp"
 #include "integrator.hpp"
+#include "pair_list.hpp"
 #include "settings.hpp"
-#include "short_range.hpp"
 
 namespace md {
 
-// Every call is collective over the PP ranks.
+// Every call that queues work is collective over the PP ranks.
 class Partition {
  public:
+  // The arrays of `molecules` hold any of them, and nothing else.
   Partition(const hc::Communicator& comm, Queue queue, const Problem& problem, Molecules& molecules)
-      : comm_(comm),
+      : rank_(comm.rank()),
         queue_(queue),
-        problem_(problem),
+        box_(problem.water.box()),
         molecules_(molecules),
-        domains_(problem.water.box(), comm.size(), problem.reach()),
-        importers_(domains_.importers(comm.rank())) {}
-
-  const Domains& domains() const { return domains_; }
-  std::int64_t migrations() const { return migrations_; }
-  const hc::PlanInfo& halo_info() const { return site_halo_.value().info(); }
-
-  // Moves each molecule to its owner, and chooses the ghosts.
-  void renew() {
-    migrate(check_travel());
-    wrap_into_box(queue_, molecules_, problem_.water.box());
-    listed_at_ = download_oxygens();
-    const auto map = hc::IndexMap::from_sends(comm_, molecules_.owned(), exports());
-    comm_.collectively([&] { make_room(map.size()); });
-    if (site_halo_ && force_halo_) {
-      site_halo_->replan(map, molecules_.oxygens, molecules_.arms);
-      force_halo_->replan(map, molecules_.forces);
-    } else {
-      site_halo_.emplace(map, molecules_.oxygens, molecules_.arms,
-                         hc::PlanOptions{.name = "coordinate halo"});
-      force_halo_.emplace(map, molecules_.forces, hc::PlanOptions{.name = "force halo", .reverse = true});
-    }
+        halo_(comm, molecules.ids.size(),
+              {.box = hc::SimulationBox<3>::orthogonal({box_.x, box_.y, box_.z}),
+               .periodic = {true, true, true},
+               .reach = problem.reach(),
+               .skin = problem.settings.skin,
+               .shell = hc::Shell::half,
+               .spare = 0.05},  // the density of a liquid hardly changes
+              {.name = "molecules"}),
+        arrays_{hc::positions(molecules.oxygens), hc::ghosted(molecules.arms), hc::owned(molecules.bonds),
+                hc::owned(molecules.velocities),  hc::owned(molecules.ids),    hc::owned(molecules.holders),
+                hc::summed(molecules.forces)},
+        arrivals_(queue.device, 1) {
+    molecules.counts = halo_.device_counts();
   }
 
-  // Throws unless the ghosts and pairs chosen at the last renew() still cover every interaction. Returns the
-  // owned oxygens.
-  std::vector<Vec3d> check_travel() {
-    std::vector<Vec3d> oxygens = download_oxygens();
-    std::string error;
-    for (std::size_t i = 0; i < listed_at_.size() && error.empty(); ++i) {
-      const double travel = length(oxygens[i] - listed_at_[i]);
-      if (!std::isfinite(travel)) {
-        error = "the dynamics have blown up: minimise the energy of the input, or lower --dt";
-      } else if (travel > list_margin / 2) {
-        error =
-            common::cat("a molecule moved ", travel, " nm between two pair searches, and the lists allow ",
-                        list_margin / 2, ": lower --repartition-every, or equilibrate the input");
-      }
-    }
-    comm_.agree(error);
-    return oxygens;
+  Vec3i shape() const {
+    const hc::Cuts<3> cuts = halo_.cuts();
+    return Vec<std::size_t>{cuts[0].size() + 1, cuts[1].size() + 1, cuts[2].size() + 1}.as<int>();
+  }
+  Region region() const {
+    const auto [lower, upper] = halo_.domain(rank_);
+    return {{lower[0] * box_.x, lower[1] * box_.y, lower[2] * box_.z},
+            {upper[0] * box_.x, upper[1] * box_.y, upper[2] * box_.z}};
+  }
+  hc::PlanInfo info() const { return halo_.info(); }
+  hc::LiveCount live_owned() const { return halo_.live_owned(); }
+
+  // These two wait for the stream.
+  hc::ParticleCounts counts() { return halo_.counts(queue_.stream); }
+  std::int64_t migrations() const { return static_cast<std::int64_t>(arrivals_.to_host(queue_.stream)[0]); }
+
+  // Moves each molecule to its owner, and chooses the ghosts. Returns whether arrays have grown on any rank.
+  bool rebuild() {
+    const bool has_grown = halo_.rebuild(queue_.stream, arrays_);
+    molecules_.room = halo_.room();
+    molecules_.owned_room = halo_.live_owned().room();
+    count_arrivals(queue_, molecules_, rank_, arrivals_.data());
+    return has_grown;
   }
 
-  void fill_ghosts() { site_halo_.value().exchange(queue_.stream, molecules_.oxygens, molecules_.arms); }
-  void return_ghost_forces() {
-    force_halo_.value().accumulate(queue_.stream, hc::Op::sum, molecules_.forces);
-  }
+  // Leaves the answer in counts().
+  void check_moves() { halo_.check_moves(queue_.stream, arrays_); }
+  void fill_ghosts() { halo_.exchange(queue_.stream, arrays_); }
+  void return_ghost_forces() { halo_.accumulate(queue_.stream, hc::Op::sum, arrays_); }
 
  private:
-  void make_room(std::size_t count) {
-    molecules_.oxygens.resize(queue_.stream, count);
-    molecules_.arms.resize(queue_.stream, count);
-    molecules_.forces.resize(queue_.stream, count);
-  }
-
-  std::vector<Vec3d> download_oxygens() {
-    // The watched wait comes first: a copy to the host would block on a lost rank for ever.
-    comm_.synchronize(queue_.stream);
-    if (molecules_.oxygens.size() < molecules_.owned()) make_room(molecules_.owned());
-    update_sites(queue_, molecules_);
-    std::vector<Vec3d> oxygens(molecules_.owned());
-    hc::copy(queue_.device, queue_.stream, molecules_.oxygens.span().subspan(0, oxygens.size()), oxygens);
-    comm_.synchronize(queue_.stream);
-    return oxygens;
-  }
-
-  void migrate(const std::vector<Vec3d>& oxygens) {
-    std::vector<int> destinations;
-    for (const Vec3d oxygen : oxygens)
-      destinations.push_back(domains_.owner(oxygen - image_of(oxygen, problem_.water.box())));
-    if (migration_) {
-      migration_->replan(destinations);
-      migrations_ += static_cast<std::int64_t>(migration_->leaving());
-    } else {
-      migration_.emplace(comm_, destinations, hc::PlanOptions{.name = "migration"});
-    }
-    migration_->exchange(queue_.stream, molecules_.ids, molecules_.positions, molecules_.velocities);
-  }
-
-  std::vector<hc::IndexList> exports() const {
-    const double reach_squared = problem_.reach() * problem_.reach();
-    std::vector<hc::IndexList> lists;
-    for (const auto& [domain, region, shift] : importers_) {
-      hc::IndexList& list =
-          lists.emplace_back(hc::IndexList{.rank = domain, .shift = {shift.x, shift.y, shift.z}});
-      for (std::size_t i = 0; i < listed_at_.size(); ++i) {
-        if (region.squared_distance_to(listed_at_[i]) <= reach_squared)
-          list.indices.push_back(static_cast<std::int64_t>(i));
-      }
-    }
-    return lists;
-  }
-
-  hc::Communicator comm_;
+  int rank_;
   Queue queue_;
-  const Problem& problem_;
+  Vec3d box_;
   Molecules& molecules_;
-  Domains domains_;
-  std::vector<Importer> importers_;
-  std::vector<Vec3d> listed_at_;
-  std::int64_t migrations_ = 0;
-  std::optional<hc::Migration<std::int64_t, Triple<double>, Triple<double>>> migration_;
-  std::optional<hc::IndexHalo<hc::Shifted<Vec3d>, Arms>> site_halo_;
-  std::optional<hc::IndexHalo<Triple<float>>> force_halo_;
+  hc::ParticleHalo<3> halo_;
+  std::vector<hc::ParticleArray> arrays_;
+  hc::Buffer<unsigned long long> arrivals_;
 };
 
 }  // namespace md

@@ -3,6 +3,7 @@
 
 #include "common/termination.hpp"
 #include "long_range.hpp"
+#include "step_graph.hpp"
 
 namespace md {
 
@@ -17,13 +18,20 @@ class PmeRank {
         pipelined_(pipelined),
         termination_(termination),
         stopwatch_(queue),
+        graph_(queue, stopwatch_),
         cleared_(queue.device) {}
 
   StageTimes serve() {
     StageTimes times{};
     while (const std::optional<StepHeader> header = next()) {
       if (header->starts_timing) stopwatch_.start();
-      step(header->energies);
+      if (header->follows_replan) graph_.renew(channel_.info().capturable && long_range_.is_capturable());
+      // The timing table needs one step outside the graph.
+      if (header->energies || header->ends_timing) {
+        step(header->energies);
+      } else {
+        graph_.run([this] { step(false); });
+      }
       if (!header->ends_timing) continue;
       comm_.synchronize(queue_.stream);
       times = stopwatch_.stop();
@@ -80,11 +88,11 @@ class PmeRank {
     for (std::size_t index = 0; index < slices.size(); ++index) {
       const auto [sender, first, count] = slices[index];
       Lane& lane = lanes_[index];
+      cleared_.wait(lane.stream);
       channel_.finish_slice(index, lane.stream);
       lane.done.record(lane.stream);
       lane.done.wait(queue_.stream);
       stopwatch_.lap(Stage::receive_coordinates);
-      cleared_.wait(lane.stream);
       long_range_.mesh().spread(lane.stream, atoms.coordinates.subspan(first, count),
                                 atoms.charges.subspan(first, count));
       lane.done.record(lane.stream);
@@ -101,6 +109,7 @@ class PmeRank {
   bool pipelined_;
   common::Termination& termination_;
   Stopwatch stopwatch_;
+  StepGraph graph_;
   hc::Event cleared_;
   std::vector<Lane> lanes_;
 };

@@ -7,6 +7,8 @@
 #include "common/text.hpp"
 #include "long_range.hpp"
 #include "partition.hpp"
+#include "short_range.hpp"
+#include "step_graph.hpp"
 
 namespace md {
 
@@ -23,92 +25,141 @@ class PpRank {
         own_mesh_(own_mesh),
         termination_(termination),
         steps_(problem.settings.steps),
-        molecules_(queue.device),
+        molecules_(first_molecules()),
         partition_(comm, queue, problem, molecules_),
-        pairs_(queue, partition_.domains().region(comm.rank()), problem.reach()),
+        pairs_(queue, partition_.region(), problem.reach() + problem.settings.skin),
         short_range_(queue, problem.settings.cutoff, problem.water.molecule_radius()),
         mesh_coordinates_(queue.device),
         mesh_charges_(queue.device),
         mesh_forces_(queue.device),
         kinetic_(queue.device, 1),
         sums_(host_, sum_count, hc::Op::sum, {.name = "energies"}),
-        stopwatch_(queue) {}
+        stopwatch_(queue),
+        graph_(queue, stopwatch_) {}
 
   // The times and the migrations are this rank's own, and the molecules are on rank 0.
   Outcome run() {
-    comm_.collectively([&] { load_share(queue_, problem_, comm_.rank(), comm_.size(), molecules_); });
-    repartition();
+    rebuild(0);
+    announce({.energies = true});
     compute_forces({.energies = true});
     record_energies(0);
 
     start_timing();
+    if (steps_ > 0) begin_step();
     for (std::int64_t step = 1; step <= steps_; ++step) advance(step);
     if (steps_ > 0) stop_timing(steps_);
     // With the lists that the dynamics left, so that the file shows what they were worth.
-    compute_forces({.starts_timing = steps_ == 0, .ends_timing = steps_ == 0}, false);
+    announce({.starts_timing = steps_ == 0, .ends_timing = steps_ == 0});
+    compute_forces({.lennard_jones = false});
     if (steps_ == 0) stop_timing(1);
-    partition_.check_travel();
+    comm_.synchronize(queue_.stream);
 
     outcome_.steps = steps_;
     outcome_.migrations = partition_.migrations();
-    outcome_.domains = partition_.domains().shape();
-    outcome_.halo = partition_.halo_info();
+
+    outcome_.graphs = graph_.is_used();
+    outcome_.domains = partition_.shape();
+    outcome_.halo = partition_.info();
     outcome_.channel = channel_ != nullptr ? channel_->info() : outcome_.halo;
     if (!problem_.settings.forces.empty() || !problem_.settings.output.empty())
-      collect(host_, queue_, problem_, molecules_, outcome_);
+      collect(host_, queue_, problem_, molecules_, static_cast<std::size_t>(partition_.counts().owned),
+              outcome_);
     return std::move(outcome_);
   }
 
  private:
   static constexpr std::size_t sum_count = 6;
 
-  Channel::Atoms mesh_atoms() { return {mesh_coordinates_, mesh_charges_, mesh_forces_}; }
-
-  void advance(std::int64_t step) {
-    const Settings& settings = problem_.settings;
-    const bool due = step % settings.repartition_every == 0;
-    const bool last = step == steps_;
-    kick_and_drift(queue_, molecules_, settings.time_step);
-    stopwatch_.lap(Stage::integrate);
-    if (due && !last) repartition();
-    compute_forces({.energies = due || last, .starts_timing = step == 1, .ends_timing = last});
-    kick(queue_, molecules_, settings.time_step);
-    stopwatch_.lap(Stage::integrate);
-    if (due || last) record_energies(step);
+  Molecules first_molecules() const {
+    Molecules molecules(queue_.device);
+    comm_.collectively([&] { load_share(queue_, problem_, comm_.rank(), comm_.size(), molecules); });
+    return molecules;
   }
 
-  void repartition() {
-    partition_.renew();
-    comm_.collectively([&] {
-      std::vector<float> charges(molecules_.owned() * atoms_per_molecule);
-      for (std::size_t atom = 0; atom < charges.size(); ++atom) {
-        charges[atom] = static_cast<float>(charge_of(static_cast<int>(atom % atoms_per_molecule)));
-      }
-      mesh_charges_.assign(queue_.stream, charges);
-      mesh_coordinates_.resize(queue_.stream, charges.size());
-      mesh_forces_.resize(queue_.stream, charges.size());
-    });
-    if (channel_ != nullptr) channel_->replan(queue_.stream, mesh_atoms());
-    partition_.fill_ghosts();
+  Channel::Atoms mesh_atoms() { return {mesh_coordinates_, mesh_charges_, mesh_forces_}; }
+
+  // Moves the molecules, and finds out whether they have outrun the lists.
+  void begin_step() {
+    kick_and_drift(queue_, molecules_, problem_.settings.time_step);
+    stopwatch_.lap(Stage::integrate);
+    partition_.check_moves();
+    stopwatch_.lap(Stage::check_moves);
+  }
+
+  void end_step(Wanted wanted) {
+    compute_forces(wanted);
+    kick(queue_, molecules_, problem_.settings.time_step);
+    stopwatch_.lap(Stage::integrate);
+  }
+
+  // Ends `step`, and begins the next. A plain step is one launch, and one wait for the answer of its check.
+  void advance(std::int64_t step) {
+    const Settings& settings = problem_.settings;
+    const bool is_last = step == steps_;
+    const bool is_due = settings.repartition_every > 0 && step % settings.repartition_every == 0 && !is_last;
+    const bool energies = step % settings.energies_every == 0 || is_last;
+    if (partition_.counts().needs_rebuild != 0 || is_due) rebuild(step);
+    announce({.energies = energies, .starts_timing = step == 1, .ends_timing = is_last});
+    if (!energies) {
+      return graph_.run([this] {
+        end_step({});
+        begin_step();
+      });
+    }
+    end_step({.energies = true});
+    record_energies(step);
+    if (!is_last) begin_step();
+  }
+
+  void rebuild(std::int64_t step) {
+    bool has_changed = false;
+    try {
+      has_changed = partition_.rebuild();
+    } catch (const hc::SetupError& error) {
+      if (step == 0) throw;
+      throw hc::SetupError(
+          common::cat("at step ", step, ", ", error.what(),
+                      ". If the dynamics have blown up, minimise the energy of the input or lower --dt"));
+    }
+    if (has_changed) follow_growth();
+    outcome_.rebuilds += step > 0 ? 1 : 0;
     stopwatch_.lap(Stage::repartition);
+    // The watched wait comes first: a copy to the host would block on a lost rank for ever.
     comm_.synchronize(queue_.stream);
-    comm_.collectively([&] { pairs_.build(molecules_.oxygens, molecules_.owned()); });
+    comm_.collectively([&] { has_changed = pairs_.build(molecules_) || has_changed; });
+    if (has_changed) {
+      graph_.renew(partition_.info().capturable &&
+                   (channel_ != nullptr ? channel_->info().capturable : own_mesh_->is_capturable()));
+    }
     stopwatch_.lap(Stage::pair_search);
   }
 
+  void follow_growth() {
+    comm_.collectively([&] {
+      mesh_coordinates_.resize(queue_.stream, molecules_.owned_room);
+      mesh_charges_.resize(queue_.stream, molecules_.owned_room);
+      mesh_forces_.resize(queue_.stream, molecules_.owned_room);
+    });
+    if (channel_ != nullptr) channel_->replan(queue_.stream, mesh_atoms(), partition_.live_owned());
+    has_replanned_ = true;
+  }
+
+  void announce(StepHeader header) {
+    header.follows_replan = std::exchange(has_replanned_, false);
+    if (channel_ != nullptr) channel_->announce(header);
+  }
+
   // The coordinates leave first, so that the PME rank works while this one does.
-  void compute_forces(const StepHeader& header, bool lennard_jones = true) {
-    copy_for_mesh(queue_, molecules_, mesh_coordinates_.data());
-    update_sites(queue_, molecules_);
+  void compute_forces(Wanted wanted) {
+    copy_for_mesh(queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
     stopwatch_.lap(Stage::integrate);
     if (channel_ != nullptr) {
-      channel_->announce(header);
       channel_->exchange_coordinates(queue_.stream);
       stopwatch_.lap(Stage::send_coordinates);
     }
     partition_.fill_ghosts();
     stopwatch_.lap(Stage::coordinate_halo);
-    short_range_.compute(pairs_, molecules_, {header.energies, lennard_jones});
+    short_range_.compute(pairs_, molecules_, wanted);
     stopwatch_.lap(Stage::short_range);
     partition_.return_ghost_forces();
     stopwatch_.lap(Stage::force_halo);
@@ -119,7 +170,7 @@ class PpRank {
       own_mesh_->mesh().clear_grid();
       own_mesh_->mesh().spread(queue_.stream, mesh_coordinates_, mesh_charges_);
       stopwatch_.lap(Stage::spread);
-      own_mesh_->finish(mesh_atoms(), header.energies, stopwatch_);
+      own_mesh_->finish(mesh_atoms(), wanted.energies, stopwatch_);
     }
     add_mesh_forces(queue_, molecules_, mesh_forces_.data());
     stopwatch_.lap(Stage::integrate);
@@ -138,7 +189,7 @@ class PpRank {
                                        near.lennard_jones,
                                        kinetic_.sum(0),
                                        near.coulomb_virial + mesh.virial[0] + mesh.virial[4] + mesh.virial[8],
-                                       static_cast<double>(molecules_.owned())};
+                                       static_cast<double>(partition_.counts().owned)};
     sums_.run(hc::Stream(), sums, sums);
     const Energies energies{step, sums[0], sums[1], sums[2], sums[3], sums[4]};
     // All PP ranks have the same sums, and so all throw.
@@ -179,12 +230,15 @@ class PpRank {
   Partition partition_;
   PairList pairs_;
   ShortRange short_range_;
-  hc::Buffer<Vec3f> mesh_coordinates_;
+  hc::Buffer<Triple<float>> mesh_coordinates_;
   hc::Buffer<float> mesh_charges_;
-  hc::Buffer<Vec3f> mesh_forces_;
+  hc::Buffer<Triple<float>> mesh_forces_;
   Tally kinetic_;
   hc::AllReduce<double> sums_;
   Stopwatch stopwatch_;
+  StepGraph graph_;
+  bool has_replanned_ = false;  // since the last announcement
+
   double started_ = 0;
   Outcome outcome_;
 };

@@ -4,6 +4,7 @@
 #include <halocline/core/buffer.hpp>
 
 #include "common/cuda_calls.hpp"
+#include "pp_pme/atomics.hpp"
 #include "vec.hpp"
 
 namespace md {
@@ -18,16 +19,6 @@ struct Queue {
 template <class T>
 void clear(Queue queue, hc::Buffer<T>& buffer) {
   common::set_to_zero(queue.device, queue.stream, buffer.span());
-}
-
-// Atomic on the GPU. On the CPU for_each runs on one thread.
-template <class T>
-HALOCLINE_HOST_DEVICE void add_to(T& sum, T value) {
-#ifdef __CUDA_ARCH__
-  atomicAdd(&sum, value);
-#else
-  sum += value;
-#endif
 }
 
 HALOCLINE_HOST_DEVICE inline void add_to(Vec3f& sum, Vec3f value) {

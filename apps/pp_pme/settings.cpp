@@ -91,7 +91,11 @@ Settings::Settings(common::CommandLine& line) {
   line.option("--steps", steps, "Steps of dynamics; 0 is a single point", {.min = 0, .max = 1e8});
   line.option("--dt", time_step, "Time step in ps", {.min = 1e-6, .max = 0.01});
   line.option("--repartition-every", repartition_every,
-              "Steps between migrations, pair searches and energies", {.min = 1});
+              "Also rebuild the ghosts and the pair list every so many steps; 0 is only when they need it",
+              {.min = 0});
+  line.option("--skin", skin, "Pairs are listed this many nm beyond the cut-off, so that a list lasts longer",
+              {.min = 0.01, .max = 1});
+  line.option("--energies-every", energies_every, "Steps between sums of the energies", {.min = 1});
   line.option("--temperature", temperature, "Of the random start, in K, if the file has no velocities",
               {.min = 0, .max = 1000});
   line.option("--seed", seed, "Of the random start", {.min = 0});
@@ -132,10 +136,11 @@ void check_random_start(const common::CommandLine& line, const Problem& problem)
 double Problem::particle_bytes(int pp_ranks) const {
   constexpr double arrays_per_molecule = 800;
   const Vec3d box = water.box();
+  const double listed = reach() + settings.skin;
   const auto molecules = static_cast<double>(water.molecules());
   const double partners =
-      molecules / (box.x * box.y * box.z) * 4 / 3 * std::numbers::pi * std::pow(reach(), 3);
-  const double cells = box.x * box.y * box.z / std::pow(reach() / 2, 3);
+      molecules / (box.x * box.y * box.z) * 4 / 3 * std::numbers::pi * std::pow(listed, 3);
+  const double cells = box.x * box.y * box.z / std::pow(listed / 2, 3);
   return (molecules * (arrays_per_molecule + partners * sizeof(int)) + cells * sizeof(int)) / pp_ranks;
 }
 

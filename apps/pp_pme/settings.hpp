@@ -6,9 +6,6 @@
 
 namespace md {
 
-// Pairs are listed this far beyond the cut-off, so that a list lasts until a molecule has moved half of it.
-inline constexpr double list_margin = 0.12;
-
 struct Settings {
   explicit Settings(common::CommandLine& line);
 
@@ -20,7 +17,9 @@ struct Settings {
   std::vector<int> copies{1, 1, 1};
   std::int64_t steps = 0;
   double time_step = 0.002;
-  int repartition_every = 10;
+  double skin = 0.12;
+  int repartition_every = 0;
+  int energies_every = 10;
   double temperature = 300;
   std::int64_t seed = 1;
   bool no_pipeline = false;
@@ -40,7 +39,7 @@ struct Problem {
   Problem(const Settings& given, GroFrame unit);
 
   // Two molecules may interact while their oxygens are this close.
-  double reach() const { return settings.cutoff + 2 * water.molecule_radius() + list_margin; }
+  double reach() const { return settings.cutoff + 2 * water.molecule_radius(); }
   // Roughly what one of `pp_ranks` allocates for particles, and what a rank with a mesh allocates for it.
   double particle_bytes(int pp_ranks) const;
   double mesh_bytes(int mesh_ranks) const;

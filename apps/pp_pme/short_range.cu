@@ -10,29 +10,22 @@ enum Term : std::uint8_t { coulomb_term, lennard_jones_term, virial_term, term_c
 constexpr double inverse_sqrt_pi = 0.56418958354775628695;
 constexpr int atom_pairs = atoms_per_molecule * atoms_per_molecule;
 
-struct SplitIntoSites {
-  const Triple<double>* positions;
-  Vec3d* oxygens;
-  Arms* arms;
-
-  HALOCLINE_HOST_DEVICE void operator()(std::int64_t i) const {
-    const Triple<double> x = positions[i];
-    oxygens[i] = x.o;
-    arms[i] = {(x.h1 - x.o).as<float>(), (x.h2 - x.o).as<float>()};
-  }
-};
-
 // Takes out what the mesh adds between the atoms of one molecule and of each atom with itself. The two
-// terms nearly cancel, hence double precision.
+// terms nearly cancel, hence double precision. The forces on ghosts begin at zero.
 struct WithinMolecule {
-  const Triple<double>* positions;
+  const hc::ParticleCounts* counts;
+  const Bonds<double>* bonds;
   double beta;
   bool energies;
   Triple<float>* forces;
   Tally::Adder tally;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t i) const {
-    const Triple<double> x = positions[i];
+    if (i >= counts->owned) {
+      forces[i] = {};
+      return;
+    }
+    const Triple<double> x = bonds[i].atoms();
     Triple<double> force{};
     double energy = 0;
     double virial = 0;
@@ -79,7 +72,7 @@ struct BetweenMolecules {
   PairConstants constants;
   PairList::View pairs;
   const Vec3d* oxygens;
-  const Arms* arms;
+  const Bonds<float>* arms;
   int lanes;
   Triple<float>* forces;
   Tally::Adder tally;
@@ -117,11 +110,11 @@ struct BetweenMolecules {
     return on * (12 * repulsion - 6 * dispersion) * inverse2;
   }
 
-  HALOCLINE_HOST_DEVICE void interact(Vec3d oxygen, const Arms& mine, int j, Vec3f* on_mine,
+  HALOCLINE_HOST_DEVICE void interact(Vec3d oxygen, const Bonds<float>& mine, int j, Vec3f* on_mine,
                                       ShortRangeSums& sums) const {
     const Vec3f apart = (oxygen - oxygens[j]).as<float>();
     if (dot(apart, apart) > constants.oxygen_reach_squared) return;
-    const Arms other = arms[j];
+    const Bonds<float> other = arms[j];
     const Vec3f here[] = {apart, apart + mine.h1, apart + mine.h2};
     const Vec3f there[] = {{}, other.h1, other.h2};
     float r2[atom_pairs];
@@ -145,11 +138,13 @@ struct BetweenMolecules {
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
     const std::int64_t i = item / lanes;
+    const int partners = pairs.counts[i];
+    if (partners == 0) return;
     const Vec3d oxygen = oxygens[i];
-    const Arms mine = arms[i];
+    const Bonds<float> mine = arms[i];
     Vec3f on_mine[atoms_per_molecule];
     ShortRangeSums sums;
-    for (std::int64_t k = item % lanes; k < pairs.counts[i]; k += lanes) {
+    for (std::int64_t k = item % lanes; k < partners; k += lanes) {
       interact(oxygen, mine, pairs.partners[i * pairs.width + k], on_mine, sums);
     }
     for (int a = 0; a < atoms_per_molecule; ++a) add_to(forces[i][a], on_mine[a]);
@@ -190,24 +185,19 @@ ShortRange::ShortRange(Queue queue, double cutoff, double molecule_radius)
       mesh_share_(fit_mesh_share(cutoff, beta_)),
       tally_(queue.device, term_count) {}
 
-void update_sites(Queue queue, Molecules& molecules) {
-  hc::for_each(queue.device, queue.stream, molecules.owned(),
-               SplitIntoSites{molecules.positions.data(), molecules.oxygens.data(), molecules.arms.data()});
-}
-
 void ShortRange::compute(const PairList& pairs, Molecules& molecules, Wanted wanted) {
   const auto [device, stream] = queue_;
   const Tally::Adder tally = wanted.energies ? tally_.restart(queue_) : Tally::Adder{};
-  const std::size_t owned = molecules.owned();
+
   Triple<float>* const forces = molecules.forces.data();
-  clear(queue_, molecules.forces);
-  hc::for_each(device, stream, owned,
-               WithinMolecule{molecules.positions.data(), beta_, wanted.energies, forces, tally});
+  hc::for_each(
+      device, stream, molecules.room,
+      WithinMolecule{molecules.counts, molecules.bonds.data(), beta_, wanted.energies, forces, tally});
 
   const PairConstants constants =
       pair_constants(mesh_share_, cutoff_, molecule_radius_, wanted.lennard_jones);
   const int lanes = device.is_gpu() ? 16 : 1;
-  const std::size_t items = owned * static_cast<std::size_t>(lanes);
+  const std::size_t items = molecules.owned_room * static_cast<std::size_t>(lanes);
   if (wanted.energies) {
     hc::for_each(device, stream, items,
                  BetweenMolecules<true>{constants, pairs.view(), molecules.oxygens.data(),

@@ -18,9 +18,6 @@ struct Wanted {
   bool lennard_jones = true;
 };
 
-// Derives the oxygens and arms of the owned molecules from their positions.
-void update_sites(Queue queue, Molecules& molecules);
-
 class ShortRange {
  public:
   ShortRange(Queue queue, double cutoff, double molecule_radius);

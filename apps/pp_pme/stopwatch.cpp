@@ -42,7 +42,7 @@ void Stopwatch::start() {
 }
 
 void Stopwatch::lap(Stage stage) {
-  if (!running_) return;
+  if (!running_ || ignores_) return;
   if (queue_.device.is_gpu()) {
     constexpr std::size_t batch = 64;
     mark(stage);
@@ -57,6 +57,13 @@ void Stopwatch::lap(Stage stage) {
 StageTimes Stopwatch::stop() {
   running_ = false;
   collect_finished();
+  const double in_graphs = std::exchange(times_[static_cast<std::size_t>(Stage::graph)], 0);
+  double outside = 0;
+  for (std::size_t stage = 0; stage < stage_count; ++stage)
+    outside += stage_names[stage].is_in_graph ? times_[stage] : 0;
+  for (std::size_t stage = 0; stage < stage_count && outside > 0; ++stage) {
+    if (stage_names[stage].is_in_graph) times_[stage] *= 1 + in_graphs / outside;
+  }
   return times_;
 }
 

@@ -24,20 +24,23 @@ enum class Stage : std::uint8_t {
   receive_coordinates,
   sum_grid,
   send_forces,
+  check_moves,
   sum_energies,
   repartition,
+  graph,  // a launch that does several of the others
   count
 };
 
 struct StageName {
   const char* text;
   bool communicates;
+  bool is_in_graph = true;
 };
 
 inline constexpr auto stage_count = static_cast<std::size_t>(Stage::count);
 inline constexpr std::array<StageName, stage_count> stage_names{{
     {"Integration and constraints", false},
-    {"Cell lists and pair search", false},
+    {"Cell lists and pair search", false, false},
     {"Short-range forces", false},
     {"PME spread", false},
     {"PME FFTs and solve", false},
@@ -49,8 +52,10 @@ inline constexpr std::array<StageName, stage_count> stage_names{{
     {"Wait for PP coordinates", true},
     {"Sum of the PME grid", true},
     {"Forces to PP", true},
-    {"Sum of energies", true},
-    {"Migration and replanning", true},
+    {"Check for a rebuild", true},
+    {"Sum of energies", true, false},
+    {"Migration and choice of ghosts", true, false},
+    {"Graph", false, false},
 }};
 
 using StageTimes = std::array<double, stage_count>;  // milliseconds
@@ -73,7 +78,10 @@ class Stopwatch {
   void start();
   // Charges `stage` with the time since the last lap. Does nothing unless started.
   void lap(Stage stage);
-  // Call when the stream is empty.
+  // For the time of a capture.
+  void ignore_laps(bool ignores) { ignores_ = ignores; }
+  // Call when the stream is empty. The time of the graphs is shared out among their stages, in the
+  // proportions that those had in the other steps.
   StageTimes stop();
 
  private:
@@ -86,6 +94,7 @@ class Stopwatch {
 
   Queue queue_;
   bool running_ = false;
+  bool ignores_ = false;
   StageTimes times_{};
   std::chrono::steady_clock::time_point last_;
   std::vector<Mark> marks_;

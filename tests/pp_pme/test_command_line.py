@@ -56,9 +56,20 @@ class CommandLine(WaterTest):
 
         self.refused(3, ["--npme", 1, *self.edited(doubled)], "overlap")
 
-    def test_pair_list_that_gets_too_old(self):
-        arguments = ["--input", Box("small").gro, "--npme", 1, "--steps", 80, "--repartition-every", 80]
-        self.refused(3, arguments, "--repartition-every")
+    def test_dynamics_that_blow_up(self):
+        arguments = [*Box("ortho").arguments(), "--npme", 1, "--steps", 200, "--energies-every", 200]
+        self.refused(3, [*arguments, "--dt", 0.01, "--temperature", 1000], "at step", "not finite", "--dt")
+
+    def test_lists_are_rebuilt_before_they_miss_a_pair(self):
+        arguments = [*Box("small").arguments(), "--steps", 40]
+        always = self.run_water(1, 0, *arguments, "--repartition-every", 1)
+        self.assertEqual(always["rebuilds"], 39)
+        rebuilds = []
+        for skin in (0.12, 0.02):
+            report = self.run_water(2, 1, *arguments, "--repartition-every", 80, "--skin", skin)
+            self.assertLess(relative_rms(report["forces"], always["forces"]), 1e-4)
+            rebuilds.append(report["rebuilds"])
+        self.assertTrue(1 <= rebuilds[0] <= 2 and 8 <= rebuilds[1] <= 13, rebuilds)
 
     def test_temperature_beside_the_velocities_of_the_file(self):
         self.refused(
@@ -93,7 +104,7 @@ class CommandLine(WaterTest):
         self.assertEqual([each for each in writes if not each.endswith(b"\n")], [])
 
     def test_table_sets_communication_apart(self):
-        done = launch(3, *Box("small").arguments(), "--npme", 1, "--steps", 12)
+        done = launch(3, *Box("small").arguments(), "--npme", 1, "--steps", 12, "--repartition-every", 5)
         self.assertEqual(done.returncode, 0, done.stderr)
         compute, communication = done.stdout.split("\nCompute")[1].split("\nCommunication")
         for row in ("Short-range forces", "PME FFTs", "pair search"):

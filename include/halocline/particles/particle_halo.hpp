@@ -212,7 +212,8 @@ class ParticleHalo {
     return {detail::with_axes<N>(wide.lower), detail::with_axes<N>(wide.upper)};
   }
 
-  /// What the first rebuild chose for the exchange of positions, and the memory of the whole pattern.
+  /// The transport of the exchange of positions. The memory, and whether it can be captured, are of all calls
+  /// so far.
   [[nodiscard]] PlanInfo info() const { return domains().info(); }
 
  private:

@@ -174,6 +174,14 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* handle, unsigned /*flags*/) {
   });
 }
 
+cudaError_t cudaEventCreate(cudaEvent_t* handle) { return cudaEventCreateWithFlags(handle, 0); }
+
+// The stand-in keeps no time.
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  *milliseconds = 0;
+  return query_call(__func__, [&] { return reached(awaitable(start)) && reached(awaitable(end)); });
+}
+
 cudaError_t cudaEventDestroy(cudaEvent_t handle) {
   return context_call(__func__, [&] {
     delete events.extract(&event_of(handle)).value();

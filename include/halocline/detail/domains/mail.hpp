@@ -51,10 +51,12 @@ class Mail {
   void send(const Streams& streams, bool split = false) { plan_->execute(streams, {.split = split}); }
   void finish(const Streams& streams) { plan_->finish(streams); }
 
-  [[nodiscard]] std::size_t buffer_bytes() const {
-    std::size_t bytes = is_ready_ ? info().buffer_bytes : 0;
-    for (const Boxes& each : boxes_) bytes += is_ready_ ? each.out->bytes() + each.in->bytes() : 0;
-    return bytes;
+  void add_to(PlanInfo& whole) const {
+    if (!is_ready_) return;
+    whole.buffer_bytes += info().buffer_bytes;
+    for (const Boxes& each : boxes_) whole.buffer_bytes += each.out->bytes() + each.in->bytes();
+    whole.capturable = whole.capturable && info().capturable;
+    whole.blocks_host = whole.blocks_host || info().blocks_host;
   }
 
  private:
@@ -126,10 +128,8 @@ class Mails {
     for (const auto& [key, mail] : all_) visit(key.first, key.second);
   }
 
-  [[nodiscard]] std::size_t buffer_bytes() const {
-    std::size_t bytes = 0;
-    for (const auto& [key, mail] : all_) bytes += mail.buffer_bytes();
-    return bytes;
+  void add_to(PlanInfo& whole) const {
+    for (const auto& [key, mail] : all_) mail.add_to(whole);
   }
 
  private:

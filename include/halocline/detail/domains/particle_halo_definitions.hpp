@@ -264,7 +264,9 @@ class PlannedDomains final : public ParticleDomains {
     if (mail == nullptr) misuse(job_.title, " has no transport until rebuild() has succeeded");
     PlanInfo info = mail->info();
     info.name = job_.plan.name;
-    info.buffer_bytes = job_.mails.buffer_bytes();
+    info.buffer_bytes = 0;
+    job_.mails.add_to(info);
+    info.capturable = info.capturable && (!job_.any_move || job_.any_move->info().capturable);
     for (const auto& rank : job_.ranks) info.buffer_bytes += rank->buffer_bytes();
     return info;
   }
