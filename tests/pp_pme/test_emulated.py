@@ -6,29 +6,35 @@ import unittest
 import jobs
 from water_runs import Box, WaterTest, read_vectors, relative_rms
 
-NODE = {"STAND_IN_TOUCHABLE": 1, "STAND_IN_MULTIPROCESSORS": 1, "STAND_IN_CORES": 8, "HALOCLINE_TIMEOUT": 100}
+NODE = {"STAND_IN_TOUCHABLE": 1, "STAND_IN_MULTIPROCESSORS": 1, "STAND_IN_GPUS": 5, "STAND_IN_CORES": 8}
 
 
 class Emulated(WaterTest):
+    def compare(self, expected, pp, pme, transport, *flags):
+        forces = self.folder / f"{transport}.txt"
+        own = ["--npme", pme, "--transport", transport, "--forces", forces, "--json"]
+        run = jobs.run(pp + pme, "halocline-test-water-emulated", *flags, *own, seconds=120, **NODE)
+        self.assertEqual(run.status, 0, run.output)
+        report = json.loads(next(line for line in run.output.splitlines() if line.startswith("{")))
+        self.assertEqual((report["device"], report["graphs"]), ("gpu", transport != "staged"))
+        self.assertEqual(report["rebuilds"], expected["rebuilds"])
+        self.assertLess(relative_rms(read_vectors(forces), expected["forces"]), 2e-5)
+
     def test_transports(self):
         flags = [*Box("small").arguments(), "--steps", 14, "--skin", 0.02]
         expected = self.run_water(1, 0, *flags)
         self.assertGreater(expected["rebuilds"], 1)
-        for pp, pme, transport, more in [
-            (2, 1, "peer", []),
-            (2, 2, "nccl", ["--no-pipeline"]),
-            (2, 0, "proxy", []),
-            (1, 1, "staged", []),
-        ]:
-            with self.subTest(transport=transport):
-                forces = self.folder / f"{transport}.txt"
-                own = ["--npme", pme, "--transport", transport, "--forces", forces, "--json", *more]
-                run = jobs.run(pp + pme, "halocline-test-water-emulated", *flags, *own, seconds=120, **NODE)
-                self.assertEqual(run.status, 0, run.output)
-                report = json.loads(next(line for line in run.output.splitlines() if line.startswith("{")))
-                self.assertEqual((report["device"], report["graphs"]), ("gpu", transport != "staged"))
-                self.assertEqual(report["rebuilds"], expected["rebuilds"])
-                self.assertLess(relative_rms(read_vectors(forces), expected["forces"]), 2e-5)
+        self.compare(expected, 2, 1, "peer", *flags)
+        self.compare(expected, 2, 2, "nccl", *flags, "--no-pipeline")
+        self.compare(expected, 2, 0, "proxy", *flags)
+        self.compare(expected, 1, 1, "staged", *flags)
+
+    def test_hot_water_that_spreads_into_empty_domains_makes_the_arrays_grow(self):
+        lines = Box("small").gro.read_text().splitlines()
+        slab = self.folder / "slab.gro"
+        slab.write_text("\n".join([*lines[:2], *(line[:44] for line in lines[2:-1]), "5.1 2.7 2.7", ""]))
+        flags = ["--input", slab, "--rcoulomb", 0.9, "--temperature", 1000, "--steps", 120, "--dt", 0.001]
+        self.compare(self.run_water(1, 0, *flags), 4, 1, "peer", *flags)
 
 
 if __name__ == "__main__":
