@@ -69,6 +69,18 @@ struct Mesh {
       lists.back().indices.push_back(ghost.index);
       receives[rank].back().indices.push_back(static_cast<std::int64_t>(at));
     });
+    // Every other list lies in the memory of its rank's device.
+    std::vector<hc::Buffer<std::int64_t>> on_devices;
+    for (int local = 0; local < job.comm.local_size(); ++local) {
+      for (Table<hc::IndexList>* table : {&sends, &receives}) {
+        std::vector<hc::IndexList>& lists = (*table)[job.comm.rank(local)];
+        for (std::size_t k = 0; k < lists.size(); k += 2) {
+          on_devices.emplace_back(job.comm.device(local)).assign(job.streams[local], lists[k].indices);
+          lists[k].indices.clear();
+          lists[k].in_memory = on_devices.back().span();
+        }
+      }
+    }
     return both_ends ? hc::IndexMap::from_lists(job.comm, job.own(sends), job.own(receives), job.own(sizes))
                      : hc::IndexMap::from_sends(job.comm, job.own(owned), job.own(sends));
   }

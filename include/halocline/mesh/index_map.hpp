@@ -15,6 +15,8 @@ struct IndexList {
   int rank = 0;                         ///< The other end.
   std::vector<std::int64_t> indices{};  ///< Positions in this rank's arrays.
   Shift shift{};                        ///< For Shifted arrays. Only a list that is sent can have one.
+  /// In place of `indices`: positions in host or GPU memory, which are copied.
+  Span<const std::int64_t> in_memory{};
 };
 
 namespace detail {

@@ -167,7 +167,13 @@ class Vector : public VectorMemory {
 
   [[gnu::noinline]] void resize(std::size_t count) {
     reserve(count);
-    for (truncate(count); size_ < count; ++size_) new (end()) T();
+    truncate(count);
+    if constexpr (std::is_trivial_v<T>) {
+      if (count > size_) std::memset(end(), 0, (count - size_) * sizeof(T));
+      size_ = count;
+    } else {
+      for (; size_ < count; ++size_) new (end()) T();
+    }
   }
   // NOLINTNEXTLINE(performance-unnecessary-value-param): `value` may be one of the elements
   [[gnu::noinline]] void assign(std::size_t count, T value) {

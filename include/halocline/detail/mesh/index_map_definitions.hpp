@@ -64,12 +64,18 @@ inline Vector<SharedList> share_lists(const Communicator& comm, int local,
       misuse("rank ", rank, " has a list for rank ", list.rank, ", but the ranks are 0 to ", comm.size() - 1);
     }
     check_shift(rank, list.shift);
-    for (const std::int64_t index : list.indices) {
+    if (!list.indices.empty() && list.in_memory.size() > 0)
+      misuse("rank ", rank, " has both `indices` and `in_memory` in its list for rank ", list.rank);
+    Vector<std::int64_t> indices = fetch_input(comm.device(local), list.in_memory);
+    indices.append(list.indices.data(), list.indices.size());
+    std::int64_t last = -1;
+    for (const std::int64_t index : indices) {
       if (index < 0 || index == INT64_MAX)
         misuse("rank ", rank, " has the index ", index, " in its list for rank ", list.rank);
-      size = std::max(size, index + 1);
+      last = std::max(last, index);
     }
-    if (!list.indices.empty()) lists.emplace_back(list.rank, list.indices, list.shift);
+    size = std::max(size, last + 1);
+    if (!indices.empty()) lists.emplace_back(list.rank, std::move(indices), list.shift);
   }
   return lists;
 }

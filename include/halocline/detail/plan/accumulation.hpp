@@ -1,7 +1,7 @@
 // The launch that combines received parts into their arrays.
 #pragma once
 
-#include <halocline/detail/plan/lowering.hpp>
+#include <halocline/detail/plan/arrival_order.hpp>
 
 namespace halocline::detail {
 
@@ -59,8 +59,7 @@ class Accumulation {
   [[nodiscard]] std::size_t buffer_bytes() const { return lists_.capacity(); }
 
  private:
-  // Pairs of offsets in bytes, sorted. The first is that of an element in its array.
-  using Offsets = Vector<std::pair<std::int64_t, std::int64_t>>;
+  using Offsets = Vector<OffsetPair>;  // sorted
 
   struct Arrivals {
     bool replace;   // the old values of their elements do not count
@@ -80,8 +79,8 @@ class Accumulation {
     Offsets twins;
     for (const auto& [part, offset] : contributions) {
       for (std::size_t i = 0; part->twins && i < part->twins->size(); i += 2) {
-        twins.emplace_back(part->region.offset + (*part->twins)[i] * element_size,
-                           part->region.offset + (*part->twins)[i + 1] * element_size);
+        twins.push_back({part->region.offset + (*part->twins)[i] * element_size,
+                         part->region.offset + (*part->twins)[i + 1] * element_size});
       }
     }
     std::sort(twins.begin(), twins.end());
@@ -91,23 +90,18 @@ class Accumulation {
   // What arrives for the elements that keep their old values, and for those that do not.
   static std::array<Arrivals, 2> sort_arrivals(const Vector<Contribution>& contributions,
                                                std::int64_t element_size, bool all_replace) {
-    Offsets moves;
-    Offsets old_values;
-    for (const auto& [part, offset] : contributions) {
-      for (std::int64_t at = 0; at < part->bytes; at += element_size) {
-        moves.emplace_back(part->region.offset + part->region.locate(at), offset + at);
-        if (part->use == PartUse::old_value) old_values.push_back(moves.back());
-      }
-    }
-    std::sort(moves.begin(), moves.end());
-    std::sort(old_values.begin(), old_values.end());
+    Vector<Contribution> of_old_values = contributions;
+    of_old_values.erase_if([](const Contribution& each) { return each.part->use != PartUse::old_value; });
+    Offsets moves = sorted_arrivals(contributions, element_size);
+    if (of_old_values.empty()) return {Arrivals{all_replace, std::move(moves)}, Arrivals{true, {}}};
+    const Offsets old_values = sorted_arrivals(of_old_values, element_size);
     Arrivals first{all_replace, {}};
     Arrivals second{true, {}};
     auto old = old_values.begin();
     std::size_t kept = 0;
     for (const auto& move : moves) {
-      while (old != old_values.end() && old->first < move.first) ++old;
-      const bool has_old_value = old != old_values.end() && old->first == move.first;
+      while (old != old_values.end() && old->element < move.element) ++old;
+      const bool has_old_value = old != old_values.end() && old->element == move.element;
       (has_old_value ? second.moves.emplace_back() : moves[kept++]) = move;
     }
     moves.resize(kept);
@@ -116,27 +110,35 @@ class Accumulation {
   }
 
   static ListPlaces append_lists(const Offsets& moves, const Offsets& twins, Vector<std::int64_t>& lists) {
+    const auto begins_element = [&](std::size_t i) {
+      return i == 0 || moves[i].element != moves[i - 1].element;
+    };
+    std::int64_t elements = 0;
+    for (std::size_t i = 0; i < moves.size(); ++i) elements += begins_element(i) ? 1 : 0;
     ListPlaces places{.targets = std::ssize(lists)};
-    Vector<std::int64_t> firsts;
-    Vector<std::int64_t> first_twins;
-    auto twin = twins.begin();
+    places.firsts = places.targets + elements;
+    places.sources = places.firsts + elements + 1;
+    places.first_twins = places.sources + std::ssize(moves);
+    places.twins = places.first_twins + (twins.empty() ? 0 : elements + 1);
+    lists.resize(static_cast<std::size_t>(places.twins) + twins.size());
+    std::int64_t* const list = lists.data();
+    // Each move writes the start of the next element, which a later one overwrites if the element goes on.
+    std::int64_t element = -1;
     for (std::size_t i = 0; i < moves.size(); ++i) {
-      if (i > 0 && moves[i].first == moves[i - 1].first) continue;
-      lists.push_back(moves[i].first);
-      firsts.push_back(static_cast<std::int64_t>(i));
-      while (twin != twins.end() && twin->first < moves[i].first) ++twin;
-      if (!twins.empty()) first_twins.push_back(twin - twins.begin());
+      element += begins_element(i) ? 1 : 0;
+      list[places.targets + element] = moves[i].element;
+      list[places.firsts + element + 1] = static_cast<std::int64_t>(i) + 1;
+      list[places.sources + static_cast<std::int64_t>(i)] = moves[i].other;
     }
-    firsts.push_back(std::ssize(moves));
-    if (!twins.empty()) first_twins.push_back(std::ssize(twins));
-    places.firsts = std::ssize(lists);
-    lists.append(firsts);
-    places.sources = std::ssize(lists);
-    for (const auto& [target, source] : moves) lists.push_back(source);
-    places.first_twins = std::ssize(lists);
-    lists.append(first_twins);
-    places.twins = std::ssize(lists);
-    for (const auto& [target, other] : twins) lists.push_back(other);
+    if (twins.empty()) return places;
+    auto twin = twins.begin();
+    for (element = 0; element < elements; ++element) {
+      while (twin != twins.end() && twin->element < list[places.targets + element]) ++twin;
+      list[places.first_twins + element] = twin - twins.begin();
+    }
+    list[places.first_twins + elements] = std::ssize(twins);
+    for (std::size_t i = 0; i < twins.size(); ++i)
+      list[places.twins + static_cast<std::int64_t>(i)] = twins[i].other;
     return places;
   }
 

@@ -168,14 +168,14 @@ class Schedule {
 
   // Copies each list of indices or constants to the device once, however many parts share it.
   Map<const std::int64_t*, const std::int64_t*> upload_positions(const RankSpec& spec, int local) {
-    Vector<std::int64_t> all;
+    std::size_t total = 0;
     Map<const std::int64_t*, const std::int64_t*> places;
     Vector<const Vector<std::int64_t>*> lists;
     const auto add_list = [&](const Positions& list) {
       if (!list || places.find(list->data()) != nullptr) return;
       places[list->data()] = nullptr;
       lists.push_back(list.get());
-      all.append(*list);
+      total += list->size();
     };
     for (const Fill& fill : spec.fills) add_list(fill.run);
     rank(local).device_list_bytes = 0;
@@ -185,6 +185,9 @@ class Schedule {
         if (part.device_list) rank(local).device_list_bytes = part.device_list->bytes();
       }
     }
+    Vector<std::int64_t> all;
+    all.reserve(total);
+    for (const Vector<std::int64_t>* list : lists) all.append(*list);
     const std::int64_t* place =
         rank(local).positions.upload(resources_.context.device(local), resources_.streams[local], all);
     for (const Vector<std::int64_t>* list : lists) {
