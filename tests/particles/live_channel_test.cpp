@@ -31,6 +31,7 @@ void lead(const hc::Communicator& pp, hc::Stream stream, LiveChannel& channel, b
                             .reach = 1,
                             .ranks = {0, 1, 1}});
   const std::vector arrays{hc::positions(x), hc::ghosted(q)};
+  const hc::LiveCount live = halo.live_owned();
   const auto round_trip = [&] {
     channel.exchange_coordinates(stream);
     channel.exchange_forces(stream);
@@ -43,9 +44,9 @@ void lead(const hc::Communicator& pp, hc::Stream stream, LiveChannel& channel, b
     pp.synchronize(stream);
     const bool may_grow = step % 4 == 0;
     if (may_grow && halo.rebuild(stream, arrays)) {
-      if (step > 0) REQUIRE_THROWS_AS(channel.exchange_coordinates(stream), hc::UsageError);
+      if (step > 0) REQUIRE_REFUSED(channel.exchange_coordinates(stream), UsageError, "needs a replan()");
       f.resize(stream, halo.room());
-      channel.replan(stream, LiveChannel::Atoms{x, q, f}, halo.live_owned());
+      channel.replan(stream, LiveChannel::Atoms{x, q, f}, live);
       graph.reset();
     }
     const auto work = [&] {
@@ -112,4 +113,40 @@ TEST_CASE("a PME channel follows the counts of a ParticleHalo") {
   const auto pme = hc::role_communicator(job.comm, layout, hc::Role::pme);
   LiveChannel channel(job.comm, layout, {.pipelined = pipelined});
   pp ? lead(*pp, job.streams[0], channel, !pipelined) : serve(*pme, job.streams[0], channel, pipelined);
+}
+
+TEST_CASE("a PME channel refuses slips with live counts") {
+  const Job& job = Job::get();
+  if (job.comm.size() < 2) SKIP("a PME channel needs two ranks");
+  const hc::Stream stream = job.streams[0];
+  const auto layout = hc::RoleLayout::pp_pme(job.comm.size(), 1);
+  const auto pp = hc::role_communicator(job.comm, layout, hc::Role::pp);
+  LiveChannel channel(job.comm, layout);
+  if (!pp) {
+    if (job.comm.size() > 2) REQUIRE_REFUSED(channel.next(stream), SetupError, "has given a live count");
+    REQUIRE(channel.next(stream) == 1);
+    channel.exchange_coordinates(stream);
+    REQUIRE(!channel.next(stream));
+    return;
+  }
+  hc::Buffer<Triple> x(pp->device());
+  hc::Buffer<Triple> f(pp->device());
+  hc::Buffer<double> q(pp->device());
+  const std::vector arrays{hc::positions(x), hc::owned(q), hc::owned(f)};
+  std::optional<hc::ParticleHalo<3>> halo;
+  halo.emplace(*pp, 0,
+               hc::ParticleOptions<3>{.box = hc::SimulationBox<3>::orthogonal({9, 9, 9}), .reach = 1});
+  halo->rebuild(stream, arrays);
+  const auto replan = [&](bool is_live) {
+    channel.replan(stream, LiveChannel::Atoms{x, q, f}, is_live ? halo->live_owned() : hc::LiveCount());
+  };
+  if (pp->size() > 1) REQUIRE_REFUSED(replan(pp->rank() == 0), SetupError, "has given a live count");
+  replan(true);
+  channel.announce(1);
+  channel.exchange_coordinates(stream);
+  halo->queue_rebuild(stream, arrays);
+  REQUIRE_REFUSED(channel.exchange_forces(stream), UsageError, "wrong atoms");
+  halo.reset();
+  REQUIRE_REFUSED(channel.exchange_coordinates(stream), UsageError, "has been destroyed");
+  channel.stop();
 }

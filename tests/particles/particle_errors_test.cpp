@@ -30,7 +30,9 @@ TEST_CASE("wrong options of a ParticleHalo are refused on all ranks") {
     if (job.comm.rank() == 0) change(options);
     const hc::ParticleHalo<3> halo(job.comm, 0, options);
   };
-  REQUIRE_REFUSED(make([](auto& options) { options.reach = -1; }), SetupError, "the reach is -1");
+  REQUIRE_REFUSED(make([](auto& options) { options.reach = -2; }), SetupError, "the reach is -2");
+  REQUIRE_REFUSED(make([](auto& options) { options = {.box = options.box}; }), SetupError,
+                  "reach has not been given");
   REQUIRE_REFUSED(make([](auto& options) { options.skin = NAN; }), SetupError, "the skin is");
   REQUIRE_REFUSED(make([](auto& options) { options.box = {}; }), SetupError, "has no volume");
   REQUIRE_REFUSED(make([](auto& options) { options.reach = 1e4; }), SetupError, "in the units of the box");
@@ -101,13 +103,15 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   const auto rebuild = [&](const std::vector<hc::ParticleArray>& arrays) { halo.rebuild(stream, arrays); };
   REQUIRE_REFUSED(halo.exchange(stream, hc::positions(x)), UsageError, "needs a rebuild()");
   REQUIRE_REFUSED(halo.queue_rebuild(stream, hc::positions(x)), UsageError, "needs a rebuild()");
-  REQUIRE_REFUSED(rebuild({hc::ghosted(x)}), UsageError, "list them with positions()");
-  REQUIRE_REFUSED(rebuild({hc::positions(q)}), UsageError, "say its axis");
-  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::positions(q, {.axis = 1})}), UsageError, "two positions");
-  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(x)}), UsageError, "overlaps array 0");
-  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(brief)}), UsageError,
+  REQUIRE_REFUSED(rebuild({hc::ghosted(x)}), SetupError, "list them with positions()");
+  REQUIRE_REFUSED(rebuild({hc::positions(q)}), SetupError, "say its axis");
+  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::positions(q, {.axis = 1})}), SetupError, "two positions");
+  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(x)}), SetupError, "overlaps array 0");
+  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(brief)}), SetupError,
                   "holds 3 particles, but needs 4");
-  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::summed(letters)}), UsageError, "cannot be summed");
+  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::summed(letters)}), SetupError, "cannot be summed");
+  hc::Buffer<float> flat(job.comm.device(), 12);
+  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(flat)}), SetupError, "{.components = 3}");
   if (job.comm.size() > 1) {
     REQUIRE_REFUSED(rebuild({hc::positions(x), job.comm.rank() == 0 ? hc::owned(q) : hc::ghosted(q)}),
                     SetupError, "disagree");
@@ -120,6 +124,31 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   halo.start(stream, hc::positions(x));
   REQUIRE_REFUSED(rebuild({hc::positions(x)}), UsageError, "finish()");
   halo.finish(stream);
+}
+
+TEST_CASE("slips after the first rebuild are refused too") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  Swarm<3, double> swarm(job.comm, job.streams, slabs(1, 0.2), scattered(job.comm.size(), 200));
+  swarm.rebuild();
+  REQUIRE_REFUSED(swarm.halo.queue_rebuild(stream, swarm.positions), UsageError, "left out");
+  hc::Buffer<int> more(job.comm.device(), job.comm.rank() == 0 ? 0 : swarm.halo.room());
+  std::vector longer = swarm.arrays;
+  longer.push_back(hc::ghosted(more));
+  const auto on_first = [&](const auto& list) {
+    swarm.halo.rebuild(stream, job.comm.rank() == 0 ? list : swarm.arrays);
+  };
+  REQUIRE_REFUSED(on_first(swarm.positions), SetupError, "left out");
+  REQUIRE_REFUSED(on_first(longer), SetupError, "holds 0 particles");
+  more.resize(stream, swarm.halo.room());
+  if (job.comm.size() > 1) REQUIRE_REFUSED(on_first(longer), SetupError, "disagree on the arrays");
+  swarm.rebuild();
+
+  more.resize(stream, swarm.halo.room());
+  swarm.halo.start(stream, hc::ghosted(more));
+  more.resize(stream, 10 * more.size());
+  REQUIRE_REFUSED(swarm.halo.finish(stream), UsageError, "between start and finish");
+  swarm.rebuild();
 }
 
 TEST_CASE("on the CPU, a rebuild that does not wait throws what it cannot mend", "[one-rank]") {

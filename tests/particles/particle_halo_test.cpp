@@ -117,6 +117,9 @@ TEST_CASE("all ranks learn that one particle has moved half of the skin") {
   REQUIRE(after_move(0.002));
   swarm.rebuild();
   REQUIRE_FALSE(after_move(-0.199));
+  swarm.halo.balance(job.streams, swarm.positions);
+  REQUIRE(after_move(0));
+  swarm.rebuild();
   REQUIRE(after_move(NAN));
 }
 
@@ -177,6 +180,22 @@ TEST_CASE("particles can be added and removed between rebuilds") {
     swarm.rebuild();
   }
   REQUIRE(census(swarm.read()).size() == 900);
+}
+
+TEST_CASE("all ranks learn of a rebuild when one has assigned new particles") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  hc::Buffer<Float3> x(job.comm.device());
+  hc::ParticleHalo<3> halo(job.comm, 0, slabs(1, 0.2));
+  halo.rebuild(stream, hc::positions(x));
+  REQUIRE_FALSE(halo.needs_rebuild(stream, hc::positions(x)));
+  if (job.comm.rank() == 0) {
+    x.assign(stream, std::vector{Float3{9.9F, 5, 5}});
+    halo.set_owned(stream, 1);
+  }
+  REQUIRE(halo.needs_rebuild(stream, hc::positions(x)));
+  halo.rebuild(stream, hc::positions(x));
+  REQUIRE(halo.counts(stream).owned == (job.comm.rank() == job.comm.size() - 1 ? 1 : 0));
 }
 
 TEST_CASE("balance moves the cuts until the loads are equal") {

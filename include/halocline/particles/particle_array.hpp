@@ -9,8 +9,8 @@ namespace halocline {
 
 /// How the values of a ParticleArray lie in memory.
 struct ParticleArrayOptions {
-  int components =
-      1;  ///< Elements for each particle, side by side: 3 for x y z x y z in an array of numbers.
+  /// Elements for each particle, side by side: 3 for x y z x y z in an array of numbers. By default 1.
+  std::optional<int> components{};
   /// For positions that are kept apart by axis: the axis of this array's first number. An array with one
   /// number for each particle needs it.
   std::optional<int> axis{};

@@ -94,7 +94,8 @@ class ParticleHalo {
   ParticleHalo& operator=(ParticleHalo&& other) noexcept = default;
 
   /// Moves each particle to the rank whose domain it lies in, wraps it into the box, and chooses and fills
-  /// the ghosts. `arrays` has all arrays that belong to the particles, up to 32.
+  /// the ghosts. `arrays` has all arrays that belong to the particles, up to 32, in the same order on all
+  /// ranks. It may get longer from one rebuild to the next, but not shorter.
   ///
   /// It waits for the counts, and makes arrays and messages grow where they need room. It returns true, on
   /// all ranks, if anything has grown on any. Take addresses and room() anew then, and capture graphs again.
@@ -118,7 +119,7 @@ class ParticleHalo {
   void exchange(const Streams& streams, ParticleArrays arrays) { domains().exchange(streams, arrays, {}); }
 
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it, and must not touch
-  /// the ghosts.
+  /// the ghosts. The arrays must neither grow nor be swapped until then.
   void start(const Streams& streams, ParticleArrays arrays) {
     domains().exchange(streams, arrays, {.split = true});
   }
@@ -171,7 +172,7 @@ class ParticleHalo {
   }
 
   /// Collective. Moves the cuts, whose number on each axis stays the same; an axis without any is cut evenly.
-  /// It waits for the GPU, and the next rebuild moves the particles.
+  /// It waits for the GPU. The next rebuild moves the particles, and needs_rebuild() asks for it.
   void set_cuts(const Streams& streams, const Cuts<N>& cuts) {
     domains().set_cuts(streams, detail::with_axes<3>(cuts));
   }

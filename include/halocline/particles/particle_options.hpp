@@ -48,7 +48,7 @@ struct ParticleOptions {
   /// Particles are wrapped along a periodic axis. On the others, the first and the last domain also own
   /// whatever lies outside the box.
   std::array<bool, N> periodic{};
-  double reach = 0;  ///< The greatest distance at which two particles interact.
+  double reach = -1;  ///< The greatest distance at which two particles interact. It must be given.
   /// Ghosts are chosen this much beyond the reach, so that they serve until a particle has moved half of it.
   double skin = 0;
   Shell shell = Shell::full;  ///< Which ghosts a rank gets.

@@ -48,6 +48,19 @@ class BoundArrays {
     }
   }
 
+  // An array of numbers that is just so many times as long as the positions has most likely lost its option.
+  void expect_components() const {
+    const std::int64_t length =
+        find_if(bound_, [](const Bound& each) { return each.use == ParticleUse::position; })->length;
+    for (const Bound& each : bound_) {
+      if (!each.may_be_flat || length == 0 || each.length <= length || each.length % length != 0) continue;
+      misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_), " has ",
+             each.length / length,
+             " numbers for each position: give it {.components = ", each.length / length,
+             "}, or 1 if it is only longer");
+    }
+  }
+
   // The most particles that all can hold.
   [[nodiscard]] std::int64_t limit() const {
     std::int64_t limit = most_particles;
@@ -124,6 +137,7 @@ class BoundArrays {
     std::int64_t length;
     ParticleUse use;
     bool can_grow;
+    bool may_be_flat;  // it has plain numbers, and has not said how many for a particle
   };
 
   void add(const ParticleArray& given, std::size_t number, Stream stream, std::int64_t room) {
@@ -131,7 +145,8 @@ class BoundArrays {
     const auto refuse = [&](const auto&... pieces) {
       misuse(title_, ": array ", number, " of rank ", context_.rank(local_), " ", pieces...);
     };
-    const auto& [components, axis] = given.options();
+    const int components = given.options().components.value_or(1);
+    const std::optional<int> axis = given.options().axis;
     const Array array = given.array(number, local_, context_.local_size(), stream,
                                     static_cast<std::size_t>(room * interleaved(components).count()));
     const Scalar scalar = array.type.scalar;
@@ -174,7 +189,8 @@ class BoundArrays {
                               static_cast<std::int8_t>(axis.value_or(0)),
                               static_cast<std::int8_t>(axes),
                               address % 4 == 0 && bytes % 4 == 0};
-    bound_.push_back({described, number, array.bytes / bytes, given.use(), given.can_grow()});
+    bound_.push_back({described, number, array.bytes / bytes, given.use(), given.can_grow(),
+                      !given.options().components && scalar != Scalar::none && bytes == size_of(scalar)});
   }
 
   const Context& context_;

@@ -72,6 +72,13 @@ class DomainJob : public std::enable_shared_from_this<DomainJob>, Immovable {
     if (is_in_graph()) misuse(call, " of ", title, " cannot be part of a graph: ", instead);
   }
 
+  void expect_all_arrays(ParticleArrays arrays) const {
+    if (arrays.size() >= listed_arrays) return;
+    misuse(title, " was given ", arrays.size(), " arrays for a rebuild, and ", listed_arrays,
+           " for the last: one that is left out ",
+           "would lose the order of the particles. To do without it for good, make a new ParticleHalo");
+  }
+
   void await(const DomainRank& each) const {
     context().group.await(each.device, each.stream);
     throw_if_failed();
@@ -151,9 +158,9 @@ class DomainJob : public std::enable_shared_from_this<DomainJob>, Immovable {
   bool is_capturing = false;  // the present call
   bool was_captured = false;
   bool graphs_change_counts = false;
-  bool has_rooms = false;    // the last rebuild that waited has succeeded
-  std::uint64_t agreed = 0;  // the signature of the list that all ranks have last compared
-  int position_record = 0;   // of the last rebuild that has succeeded; 0 before the first
+  bool has_rooms = false;         // the last rebuild that waited has succeeded
+  std::size_t listed_arrays = 0;  // in the last rebuild that waited
+  int position_record = 0;        // of the last rebuild that has succeeded; 0 before the first
 
  private:
   void expect_idle() const {

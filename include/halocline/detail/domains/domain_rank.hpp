@@ -24,6 +24,7 @@ class DomainRank : Immovable {
         title_(title) {
     pass.state = reinterpret_cast<DomainState*>(state_.reserve(device, sizeof(DomainState)));
     pass.report = &problems->report();
+    live->count = &pass.state->counts.owned;
     pass.axes = options.axes;
     pass.reach = options.reach;
     pass.skin = options.skin;
@@ -48,6 +49,7 @@ class DomainRank : Immovable {
   void end_claims() {
     const std::uintptr_t state = state_.allocation()->address();
     holder_.hold({{state, state + sizeof(DomainState)}}, true);
+    ++live->growths;
   }
 
   // All links begin with the room for no particle.
@@ -86,6 +88,7 @@ class DomainRank : Immovable {
     arriving_ghosts = rooms.of_links(ghost_phase, arriving_side);
     pass.room = rooms.all;
     pass.owned_room = rooms.owned;
+    live->room = static_cast<std::size_t>(rooms.owned);
     pass.most_entries = (has_images ? rooms.all : 0) + rooms.of_links(ghost_phase, sent_side);
     if (pass.most_entries > INT32_MAX)
       misuse(title_, ": rank ", number, " would give out room for ", pass.most_entries,
@@ -106,6 +109,13 @@ class DomainRank : Immovable {
     for (const Scratch* each : {&bits_, &before_word_, &before_group_, &entries_, &holes_, &old_positions_})
       bytes += each->capacity();
     return bytes;
+  }
+
+  // Makes the next check of the moves ask for a rebuild. It waits for the stream.
+  void call_for_rebuild() const {
+    const std::int32_t yes = 1;
+    copy_bytes(device, stream, &yes, &pass.state->has_moved, sizeof yes);
+    synchronize(device, stream);
   }
 
   // --- Passes. They take what they work on from `pass`.
@@ -172,6 +182,7 @@ class DomainRank : Immovable {
   Ordering ordering;
   BoundArrays arrays;
   const std::shared_ptr<ReportedProblems> problems;
+  const std::shared_ptr<LiveState> live = shared<LiveState>();
   Neighbours neighbours;
   Rooms rooms;
   Pass pass{};

@@ -36,6 +36,8 @@ inline void check_options(const WideParticleOptions& options) {
       misuse(name, " is ", value, ", but must be ",
              most < huge_length ? cat("from 0 to ", most) : "0 or more");
   };
+  if (options.reach == ParticleOptions<3>().reach)
+    misuse("the reach has not been given; it may be 0 where ghosts are not needed");
   expect("the reach", options.reach, huge_length);
   expect("the skin", options.skin, huge_length);
   expect("spare", options.spare, 100);
@@ -85,6 +87,7 @@ class PlannedDomains final : public ParticleDomains {
   // The mail completes an exchange that has been started, and needs no array of the user's for that.
   ~PlannedDomains() override {
     const bool was_captured = job_.was_captured;
+    for (const auto& rank : job_.ranks) rank->live->count = nullptr;
     if (job_.started != nullptr) std::exchange(job_.started, nullptr)->outdate(false);
     let_go(std::move(shared_), was_captured);
   }
@@ -92,8 +95,8 @@ class PlannedDomains final : public ParticleDomains {
   bool rebuild(const Streams& streams, ParticleArrays arrays) override {
     const gpu::TraceRange range(job_.title.c_str());
     job_.enter(streams);
-    const bool has_changed = job_.is_in_graph() ? queue_phases(streams, arrays),
-               false                            : WaitingRebuild::run(job_, streams, arrays);
+    if (job_.is_in_graph()) queue_phases(streams, arrays);
+    const bool has_changed = !job_.is_in_graph() && WaitingRebuild::run(job_, streams, arrays);
     awaits_rebuild_ = false;
     job_.leave();
     return has_changed;
@@ -123,10 +126,8 @@ class PlannedDomains final : public ParticleDomains {
       rank->pass.rebuilds = false;
       sums ? rank->run(Kind::pack_sums, rank->arriving_ghosts)
            : rank->run(Kind::pack_ghosts, rank->pass.most_entries);
-      if (request.split)
-        rank->arrays.for_each_address(
-            [&](const void* data) { in_use_.push_back(Allocation::containing(data)); });
     }
+    if (request.split) note_started(arrays, uses);
     mail.send(streams, request.split);
     request.split ? static_cast<void>(job_.started = &mail) : deliver();
     job_.leave();
@@ -138,15 +139,21 @@ class PlannedDomains final : public ParticleDomains {
       misuse("finish() was called on ", job_.title, ", which has not been started");
     job_.take_streams(streams);
     std::exchange(job_.started, nullptr)->finish(streams);
+    job_.leave();
+    for (const auto& [array, number, local, data] : started_) {
+      if (array.array(number, local, streams.size()).data == data) continue;
+      misuse(job_.title, ": array ", number,
+             " has grown or been swapped between start and finish, so nothing is delivered");
+    }
     deliver();
-    in_use_.clear();
     job_.leave();
   }
 
   void check_moves(const Streams& streams, ParticleArrays arrays) override {
     expect_skin();
     job_.enter(streams);
-    bind_positions(arrays, position_uses);
+    // After set_owned() no position is read, and the arrays need not have their room yet.
+    bind_positions(arrays, position_uses, !awaits_rebuild_);
     PerRank<Span<const std::int32_t>> own;
     PerRank<Span<std::int32_t>> of_job;
     for (const auto& rank : job_.ranks) {
@@ -230,10 +237,7 @@ class PlannedDomains final : public ParticleDomains {
     return &job_.rank(local).pass.state->counts;
   }
 
-  [[nodiscard]] LiveCount live_owned(int local) const override {
-    expect_rooms();
-    return {&device_counts(local)->owned, static_cast<std::size_t>(job_.rank(local).rooms.owned)};
-  }
+  [[nodiscard]] LiveCount live_owned(int local) const override { return LiveCount(job_.rank(local).live); }
 
   [[nodiscard]] std::size_t room(int local) const override {
     return static_cast<std::size_t>(job_.rank(local).rooms.all);
@@ -272,6 +276,23 @@ class PlannedDomains final : public ParticleDomains {
   }
 
  private:
+  // An array of a split exchange.
+  struct Started {
+    ParticleArray array;
+    std::size_t number;
+    int local;
+    const std::byte* data;
+  };
+
+  void note_started(ParticleArrays arrays, Uses uses) {
+    const int ranks = job_.comm.local_size();
+    started_.clear();
+    for (std::size_t number = 0; number < arrays.size(); ++number) {
+      for (int local = 0; local < ranks && uses.has(arrays[number].use()); ++local)
+        started_.push_back({arrays[number], number, local, arrays[number].array(number, local, ranks).data});
+    }
+  }
+
   void expect_skin() const {
     if (job_.options.skin == 0)
       misuse(job_.title, " has no skin, so any move needs a rebuild: give it one with {.skin = ...}");
@@ -279,21 +300,23 @@ class PlannedDomains final : public ParticleDomains {
 
   void expect_rooms() const {
     if (!job_.has_rooms)
-      misuse(job_.title, " needs a rebuild() outside a graph first, which makes room for the particles");
+      misuse(job_.title,
+             " needs a rebuild() outside a graph to succeed first, which makes room for the particles");
   }
 
-  void bind_in_room(ParticleArrays arrays, Uses uses) const {
+  void bind_in_room(ParticleArrays arrays, Uses uses, bool needs_room = true) const {
     expect_rooms();
     for (const auto& rank : job_.ranks) {
       rank->arrays.bind(arrays, uses);
-      rank->arrays.expect_length(rank->rooms.all, "its room()");
+      rank->arrays.expect_length(needs_room ? rank->rooms.all : rank->pass.owned,
+                                 needs_room ? "its room()" : "those that it owns");
       rank->arrays.for_each_address([](const void* data) { Recording::note(data); });
     }
   }
 
   // The positions of the last rebuild have been kept in its precision.
-  void bind_positions(ParticleArrays arrays, Uses uses) const {
-    bind_in_room(arrays, uses);
+  void bind_positions(ParticleArrays arrays, Uses uses, bool needs_room = true) const {
+    bind_in_room(arrays, uses, needs_room);
     for (const auto& rank : job_.ranks) {
       if (rank->arrays.find_coordinates(rank->pass.coordinates) != rank->pass.wrapping.is_double)
         misuse(job_.title, " was given positions of another precision than in its last rebuild()");
@@ -306,6 +329,7 @@ class PlannedDomains final : public ParticleDomains {
   }
 
   void queue_phases(const Streams& streams, ParticleArrays arrays) const {
+    job_.expect_all_arrays(arrays);
     bind_positions(arrays, all_uses);
     for (const auto& rank : job_.ranks) {
       if (rank->has_outgrown_room())
@@ -314,6 +338,7 @@ class PlannedDomains final : public ParticleDomains {
                                 rank->number));
     }
     forget_counts();
+    for (const auto& rank : job_.ranks) rank->live->rebuilds += job_.is_capturing ? 0 : 1;
     job_.queue_phase(streams, migration_phase, false);
     job_.queue_commit();
     job_.queue_phase(streams, ghost_phase, false);
@@ -334,12 +359,15 @@ class PlannedDomains final : public ParticleDomains {
     require_same(job_.comm, step, "the domains", text_of(cuts));
     job_.layout = std::move(layout);
     for (const auto& rank : job_.ranks) job_.await(*rank);
-    for (const auto& rank : job_.ranks) rank->take_cuts(rank->stream, job_.layout);
+    for (const auto& rank : job_.ranks) {
+      rank->take_cuts(rank->stream, job_.layout);
+      rank->call_for_rebuild();
+    }
   }
 
   std::shared_ptr<DomainJob> shared_;  // with the graphs that have captured a call
   DomainJob& job_;
-  Vector<std::shared_ptr<Allocation>> in_use_;  // the Buffers of a split exchange
+  Vector<Started> started_;
   bool awaits_rebuild_ = false;
 };
 

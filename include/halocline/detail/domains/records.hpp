@@ -79,7 +79,7 @@ struct Messages {
     return start(link) + sizeof(MessageHeader) + slot * pass.records.bytes;
   }
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint64_t signature() const {
-    return pass.records.signature ^ (pass.rebuilds ? pass.state->frame.hash() : 0);
+    return pass.records.signature ^ pass.state->frame.hash();
   }
 
   HALOCLINE_HOST_DEVICE void write_header(int link, std::int64_t count) const {

@@ -30,36 +30,39 @@ class WaitingRebuild {
   WaitingRebuild(DomainJob& job, const Streams& streams, ParticleArrays arrays)
       : job_(job), streams_(streams), arrays_(arrays), policy_(job.policy()), migrated_(job.ranks.size()) {}
 
-  // Gives the particles that are there their room. Other ranks hear of that after the first phase.
   void prepare() {
-    for (const auto& rank : job_.ranks) {
-      const std::int64_t owned = job_.counts_of(*rank).owned;
+    const bool had_rooms = std::exchange(job_.has_rooms, false);
+    const auto work = [&] {
+      for (const auto& rank : job_.ranks) prepare(*rank, had_rooms);
+      return job_.rank(0).arrays.text();
+    };
+    job_.context().group.agree_on("the arrays of the particles", work, "in ParticleHalo::rebuild");
+    job_.listed_arrays = arrays_.size();
+  }
 
-      rank->arrays.bind(arrays_, all_uses);
-      rank->arrays.expect_length(owned, "those that it owns", true);
-      const bool is_double = rank->arrays.find_coordinates(rank->pass.coordinates);
-      const bool was_double = std::exchange(rank->pass.wrapping.is_double, is_double);
-      rank->pass.owned = 0;
-      Rooms rooms = rank->rooms;
-      rooms.all = std::min(rooms.all < owned || rooms.all == 0 ? policy_.ample(owned) : rooms.all,
-                           rank->arrays.limit());
-      rooms.owned =
-          std::min(rooms.owned < owned || rooms.owned == 0 ? policy_.ample(owned) : rooms.owned, rooms.all);
-      if (job_.has_rooms && rooms == rank->rooms && was_double == is_double &&
-          !rank->arrays.are_shorter_than(rooms.all))
-        continue;
-      has_new_arrays_ = true;
-      job_.has_rooms = false;
-      job_.await(*rank);
-      take(*rank, std::move(rooms));
-    }
-    job_.has_rooms = false;
-    for (const auto& rank : job_.ranks) rank->counts = {.owned = rank->counts->owned};
-    const BoundArrays& first = job_.rank(0).arrays;
-    first.describe(all_uses, 1, records_);
-    if (records_.signature == job_.agreed) return;
-    require_same(job_.comm, "in ParticleHalo::rebuild", "the arrays of the particles", first.text());
-    job_.agreed = records_.signature;
+  // Gives the particles that are there their room. Other ranks hear of that after the first phase.
+  void prepare(DomainRank& rank, bool had_rooms) {
+    const std::int64_t owned = job_.counts_of(rank).owned;
+    job_.expect_all_arrays(arrays_);
+    rank.arrays.bind(arrays_, all_uses);
+    rank.arrays.expect_length(owned, "those that it owns", true);
+    const bool is_double = rank.arrays.find_coordinates(rank.pass.coordinates);
+    if (job_.listed_arrays == 0) rank.arrays.expect_components();
+    const bool was_double = std::exchange(rank.pass.wrapping.is_double, is_double);
+    rank.pass.owned = 0;
+    rank.counts = {.owned = owned};
+    ++rank.live->rebuilds;
+    Rooms rooms = rank.rooms;
+    rooms.all =
+        std::min(rooms.all < owned || rooms.all == 0 ? policy_.ample(owned) : rooms.all, rank.arrays.limit());
+    rooms.owned =
+        std::min(rooms.owned < owned || rooms.owned == 0 ? policy_.ample(owned) : rooms.owned, rooms.all);
+    if (had_rooms && rooms == rank.rooms && was_double == is_double &&
+        !rank.arrays.are_shorter_than(rooms.all))
+      return;
+    has_new_arrays_ = true;
+    job_.await(rank);
+    take(rank, std::move(rooms));
   }
 
   void take(DomainRank& rank, Rooms rooms) const {

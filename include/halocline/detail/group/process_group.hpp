@@ -57,6 +57,8 @@ class ProcessGroup {
   // Throws unless all pass the same `value`.
   void require_same(std::string_view what, const std::string& value,
                     std::string_view name = inner_step) const;
+  // Both in one step: runs local work, which must return the same value on all.
+  void agree_on(std::string_view what, FunctionRef<std::string()> work, std::string_view name) const;
   // Throws if neighbours have made different calls, and some have not been told. Afterwards they may go on.
   void compare_calls() const;
 

@@ -156,6 +156,13 @@ HALOCLINE_DEFINE void ProcessGroup::require_same(std::string_view what, const st
                               first_rank(), " has ", value));
 }
 
+HALOCLINE_DEFINE void ProcessGroup::agree_on(std::string_view what, FunctionRef<std::string()> work,
+                                             std::string_view name) const {
+  std::string value;
+  const std::string error = error_of([&] { value = work(); });
+  if (!run_step(name, error, value)) require_same(what, value);
+}
+
 HALOCLINE_DEFINE void ProcessGroup::compare_calls() const {
   if (!ledger_) return;
   std::array<std::int64_t, 2> sums{};  // of the notices on their way, and of the mismatches

@@ -55,10 +55,14 @@ class PlannedPmeLink final : public PmeLink {
   }
 
   void exchange(Quantity quantity, const Streams& streams) override {
+    check_live_counts(quantity);
     transfers(quantity).exchange(streams);
     if (quantity == Quantity::coordinates) pad_slices(streams, 0, SIZE_MAX);
   }
-  void start(Quantity quantity, const Streams& streams) override { transfers(quantity).start(streams); }
+  void start(Quantity quantity, const Streams& streams) override {
+    check_live_counts(quantity);
+    transfers(quantity).start(streams);
+  }
   void finish(Quantity quantity, const Streams& streams) override {
     if (quantity == Quantity::forces) return transfers(quantity).finish(streams);
     for (std::size_t index = 0; pipelined_ && index < coordinates_.size(); ++index) {
@@ -86,10 +90,11 @@ class PlannedPmeLink final : public PmeLink {
     Buffer<std::byte> coordinates;
     Buffer<std::byte> charges;
     Buffer<std::byte> forces;
-    Buffer<std::int64_t> counts;  // by slice
-    Buffer<Padding> paddings;     // two for each slice, or none if no count is live
-    Vector<const std::int64_t*>
-        live;  // by slice, or the PP rank's own: its count, if that travels in each step
+    Buffer<std::int64_t> counts;            // by slice
+    Buffer<Padding> paddings;               // two for each slice, or none if the counts are not live
+    LiveCount live;                         // a PP rank's
+    std::uint64_t growths = 0;              // of that, at the last replan
+    std::optional<std::uint64_t> rebuilds;  // when the coordinates left, until their forces are back
   };
 
   struct Messages {
@@ -136,6 +141,23 @@ class PlannedPmeLink final : public PmeLink {
     return quantity == Quantity::coordinates ? coordinates_ : forces_;
   }
 
+  void check_live_counts(Quantity quantity) {
+    for (End& own : ends_) {
+      const LiveState now = own.live.state();
+      if (now.growths != own.growths)
+        misuse(
+            "the PME channel needs a replan(): the rebuild() of its ParticleHalo has returned true since the "
+            "last");
+      if (quantity == Quantity::coordinates) {
+        own.rebuilds = now.rebuilds;
+      } else if (std::exchange(own.rebuilds, std::nullopt).value_or(now.rebuilds) != now.rebuilds) {
+        misuse(
+            "a rebuild has come between the coordinates of the PME channel and their forces, which would go "
+            "to the wrong atoms");
+      }
+    }
+  }
+
   // Of the slices from `first` up to `end` that the PME ranks of this process have.
   void pad_slices(const Streams& streams, std::size_t first, std::size_t end) const {
     constexpr std::int64_t blocks = 32;
@@ -164,7 +186,9 @@ class PlannedPmeLink final : public PmeLink {
       for (int local = 0; local < comm_.local_size(); ++local) {
         End& own = ends_[local];
         own.atoms = atoms[local];
-        own.live = {live.size() > 0 ? live[local].count() : nullptr};
+        own.live = live.size() > 0 ? live[local] : LiveCount();
+        own.growths = own.live.state().growths;
+        own.rebuilds.reset();
         if (layout_.role(comm_.rank(local)) == Role::pme)
           make_room(comm_.rank(local), streams[local], counts, own);
         list_messages(comm_.rank(local), own, messages);
@@ -217,12 +241,15 @@ class PlannedPmeLink final : public PmeLink {
   static void make_room(int rank, Stream stream, Vector<SetupMessage>& counts, End& own) {
     own.slices.clear();
     std::size_t total = 0;
-    Vector<std::int64_t> known;  // -1 for a live count
+    std::optional<bool> is_live;
     for (SetupMessage& count : counts) {
       if (count.to != rank) continue;
       own.slices.push_back({count.from, total, count.take<std::size_t>()});
       total += own.slices.back().count;
-      known.push_back(count.take<bool>() ? -1 : static_cast<std::int64_t>(own.slices.back().count));
+      const bool says_live = count.take<bool>();
+      if (std::exchange(is_live, says_live).value_or(says_live) != says_live)
+        misuse("only one of the PP ranks ", own.slices[0].rank, " and ", count.from,
+               " has given a live count");
     }
     const auto place = [&](Array& array, Buffer<std::byte>& buffer) {
       array.bytes = checked_product(static_cast<std::int64_t>(total), array.type.size);
@@ -232,25 +259,22 @@ class PlannedPmeLink final : public PmeLink {
     place(own.atoms.coordinates, own.coordinates);
     place(own.atoms.charges, own.charges);
     place(own.atoms.forces, own.forces);
-    plan_padding(stream, std::move(known), own);
+    plan_padding(stream, is_live.value_or(false), own);
   }
 
-  static void plan_padding(Stream stream, Vector<std::int64_t> known, End& own) {
-    const bool has_live = known.contains(-1);
-    own.counts.resize(stream, known.size());
-    own.live.clear();
+  static void plan_padding(Stream stream, bool is_live, End& own) {
+    Vector<std::int64_t> counts;
+    for (const PmeSlice& slice : own.slices)
+      counts.push_back(is_live ? 0 : static_cast<std::int64_t>(slice.count));
+    own.counts.assign(stream, counts);
     Vector<Padding> paddings;
-    for (std::size_t k = 0; k < known.size(); ++k) {
-      own.live.push_back(known[k] < 0 ? own.counts.data() + k : nullptr);
-      known[k] = std::max<std::int64_t>(known[k], 0);
+    for (std::size_t k = 0; is_live && k < counts.size(); ++k) {
       for (const Array& array :
-           {cut(own.atoms.coordinates, own.slices[k]), cut(own.atoms.charges, own.slices[k])}) {
-        if (has_live) paddings.push_back({own.counts.data() + k, array.data, array.type.size, array.bytes});
-      }
+           {cut(own.atoms.coordinates, own.slices[k]), cut(own.atoms.charges, own.slices[k])})
+        paddings.push_back({own.counts.data() + k, array.data, array.type.size, array.bytes});
     }
-    own.counts.assign(stream, known);
     own.paddings.assign(stream, paddings);
-    if (!has_live || !own.counts.device().is_gpu()) return;
+    if (!is_live || !own.counts.device().is_gpu()) return;
     if (padding_kernel_slot.get() == nullptr)
       misuse(
           "a PME rank that follows a LiveCount needs <halocline/particles.hpp> in one .cu file of its "
@@ -263,14 +287,15 @@ class PlannedPmeLink final : public PmeLink {
     if (layout_.role(rank) == Role::pp) {
       const int server = layout_.server(rank);
       const int position = layout_.index(rank) - layout_.index(layout_.clients(server).front());
-      messages.add(true, pipelined_ ? static_cast<std::size_t>(position) : 0, own.atoms, own.live[0], rank,
-                   server);
+      messages.add(true, pipelined_ ? static_cast<std::size_t>(position) : 0, own.atoms, own.live.count(),
+                   rank, server);
     }
     for (std::size_t position = 0; position < own.slices.size(); ++position) {
       const PmeSlice& slice = own.slices[position];
       const PmeArrays part{cut(own.atoms.coordinates, slice), cut(own.atoms.charges, slice),
                            cut(own.atoms.forces, slice)};
-      messages.add(false, pipelined_ ? position : 0, part, own.live[position], slice.rank, rank);
+      const std::int64_t* const live = own.paddings.size() > 0 ? own.counts.data() + position : nullptr;
+      messages.add(false, pipelined_ ? position : 0, part, live, slice.rank, rank);
     }
   }
 
