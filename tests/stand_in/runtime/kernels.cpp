@@ -288,7 +288,7 @@ class ParticlePass {
     const auto reach_one = [&]<class U>(U*& address) {
       const Block* const block = block_at(address);
       if (block != nullptr && block->gpu == kernel_.gpu)
-        address = static_cast<U*>(static_cast<void*>(block->content_of(address, 1, kernel_.name)));
+        address = reinterpret_cast<U*>(block->content_of(address, 1, kernel_.name));
     };
     (reach_one(addresses), ...);
   }

@@ -37,7 +37,7 @@ class DomainJob : public std::enable_shared_from_this<DomainJob>, Immovable {
     for (const auto& each : ranks) {
       if (each->stream_id) each->ordering.follow_last(each->stream, *each->stream_id);
       if (!each->stream_id) keep_with_graph(each->device, each->stream, shared_from_this());
-      Recording::note(each->pass.state);
+      Recording::note(static_cast<const void*>(each->pass.state));
     }
     was_captured = was_captured || is_capturing;
     Recording* const recording = Recording::current();

@@ -145,12 +145,13 @@ struct Wrapping {
       turns.at[axis] = periodic[axis] ? -floor(wrapped.fractions.at[axis]) : 0;
     // Rounding can leave the particle on the far face, or just outside, and then it is nudged in.
     Point exact = frame.moved(wrapped.x, turns);
-    for (double nudge = epsilon(); nudge < 1; nudge *= 2) {
+    for (double nudge = epsilon(); nudge < 1;) {
       for (int k = 0; k < 3; ++k) wrapped.x.at[k] = is_double ? exact.at[k] : static_cast<float>(exact.at[k]);
       wrapped.fractions = frame.fractions(wrapped.x);
       for (int axis = 0; axis < 3; ++axis) turns.at[axis] = nudge * way_in(axis, wrapped.fractions.at[axis]);
       if (turns.at[0] == 0 && turns.at[1] == 0 && turns.at[2] == 0) break;
       exact = frame.moved(exact, turns);
+      nudge *= 2;
     }
   }
 

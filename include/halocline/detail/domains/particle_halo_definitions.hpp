@@ -190,7 +190,7 @@ class PlannedDomains final : public ParticleDomains {
         if (array->bytes != array->type.size)
           misuse(job_.title, " needs one box, not ", array->bytes / array->type.size);
         check_memory(job_.context(), local, *array, "the box");
-        Recording::note(array->data);
+        Recording::note(static_cast<const void*>(array->data));
       }
       job_.rank(local).set_box(box, array != nullptr ? array->data : nullptr);
     }

@@ -97,8 +97,8 @@ inline std::string find_mismatch(const Watch& watch) {
 inline std::string describe_stall(Watch& watch, const Stall& stall, double waited) {
   const std::string who = watch.group->name();
   const std::lock_guard lock(watch.mutex);
-  const std::string text = stall.error.empty() ? cat(who, " has waited ", waited, " s in ", watch.what)
-                                               : cat(who, " got '", stall.error, "' in ", watch.what);
+  std::string text = stall.error.empty() ? cat(who, " has waited ", waited, " s in ", watch.what)
+                                         : cat(who, " got '", stall.error, "' in ", watch.what);
   if (watch.number == 0 && !stall.error.empty()) return text;
   Vector<std::string> peers;
   for (const int peer : stall.peers) {
