@@ -6,6 +6,7 @@
 // nodes under each candidate, and the least sum wins.
 #pragma once
 
+#include <halocline/core/span.hpp>
 #include <halocline/detail/core/sorting.hpp>
 #include <halocline/detail/decomposition/lattice.hpp>
 

@@ -1,6 +1,7 @@
 // The functions that transfer.hpp declares.
 #pragma once
 
+#include <halocline/detail/core/process_state.hpp>
 #include <halocline/detail/plan/box_parts.hpp>
 #include <halocline/detail/plan/overlap.hpp>
 #include <halocline/plan/transfer.hpp>

@@ -1,6 +1,7 @@
 // The exchanges of one plan in one Graph. A launch is checked and ordered as those calls would be.
 #pragma once
 
+#include <halocline/core/per_rank.hpp>
 #include <halocline/detail/core/recording.hpp>
 #include <halocline/detail/plan/spec.hpp>
 

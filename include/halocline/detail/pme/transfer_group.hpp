@@ -3,6 +3,8 @@
 
 #include <halocline/plan/transfer.hpp>
 
+#include <algorithm>
+
 namespace halocline::detail {
 
 // Transfers that run as one. A process skips those in which it has no message.

@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include <halocline/detail/core/process_state.hpp>
 #include <halocline/detail/core/variables.hpp>
 
 namespace halocline::detail {

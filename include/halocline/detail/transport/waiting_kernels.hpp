@@ -3,6 +3,7 @@
 #pragma once
 
 #include <halocline/detail/core/process_state.hpp>
+#include <halocline/detail/core/vector.hpp>
 
 #include <mutex>
 

@@ -3,6 +3,7 @@
 
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/core/map.hpp>
+#include <halocline/detail/core/process_state.hpp>
 
 #include <mutex>
 
