@@ -117,12 +117,22 @@ HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op o
 // Calls `function` with a zero of the type, unless that is none.
 template <class Function>
 HALOCLINE_HOST_DEVICE void with_number_type(Scalar scalar, Function function) {
-  if (scalar == Scalar::float32) return function(float{});
-  if (scalar == Scalar::float64) return function(double{});
-  if (scalar == Scalar::int32) return function(std::int32_t{});
-  if (scalar == Scalar::int64) return function(std::int64_t{});
-  if (scalar == Scalar::uint32) return function(std::uint32_t{});
-  if (scalar == Scalar::uint64) return function(std::uint64_t{});
+  switch (scalar) {
+    case Scalar::float32:
+      return function(float{});
+    case Scalar::float64:
+      return function(double{});
+    case Scalar::int32:
+      return function(std::int32_t{});
+    case Scalar::int64:
+      return function(std::int64_t{});
+    case Scalar::uint32:
+      return function(std::uint32_t{});
+    case Scalar::uint64:
+      return function(std::uint64_t{});
+    case Scalar::none:
+      break;
+  }
 }
 
 // Does the elements first, first + step, ...
