@@ -49,8 +49,7 @@ class ParticleDomains : Immovable {
   static std::shared_ptr<ParticleDomains> make(const Communicator& comm, const PerRank<std::size_t>& owned,
                                                const WideParticleOptions& options, const PlanOptions& plan);
 
-  virtual bool rebuild(const Streams& streams, ParticleArrays arrays) = 0;
-  virtual void queue_rebuild(const Streams& streams, ParticleArrays arrays) = 0;
+  virtual bool rebuild(const Streams& streams, ParticleArrays arrays, bool may_wait) = 0;
   virtual void exchange(const Streams& streams, ParticleArrays arrays, const Request& request) = 0;
   virtual void finish(const Streams& streams) = 0;
   virtual void check_moves(const Streams& streams, ParticleArrays arrays) = 0;
@@ -103,14 +102,16 @@ class ParticleHalo {
   /// No particle is lost by that, and the rebuild may be tried again.
   ///
   /// Inside a graph it does what queue_rebuild() does, and returns false.
-  bool rebuild(const Streams& streams, ParticleArrays arrays) { return domains().rebuild(streams, arrays); }
+  bool rebuild(const Streams& streams, ParticleArrays arrays) {
+    return domains().rebuild(streams, arrays, true);
+  }
 
   /// A rebuild that neither waits for the GPU nor involves other ranks than the neighbours. It follows a
   /// rebuild() with the same list, and works in the room that this has left. Whatever rebuild() would have to
   /// grow or refuse, and a particle that has jumped over a domain, stops the stream and ends the job, with a
   /// report that names the rank and the cause. On the CPU that report is a UsageError.
   void queue_rebuild(const Streams& streams, ParticleArrays arrays) {
-    domains().queue_rebuild(streams, arrays);
+    domains().rebuild(streams, arrays, false);
   }
 
   /// Brings the ghosts up to date in those of `arrays` that are positions() or ghosted(). Each has at least

@@ -24,7 +24,7 @@ class LoadProfile {
       const Vector<double> cuts = axis.cuts();
       for (std::size_t i = 0; i < samples.size(); ++i) {
         const double fraction = is_below(samples[i].at[a], huge_length) ? samples[i].at[a] : 0;
-        const int layer = domain_at({.domains = axis.domains(), .cuts = cuts.data()}, fraction);
+        const int layer = interval_of(fraction, cuts.data(), axis.domains());
         const double width = axis.lower_face(layer + 1) - axis.lower_face(layer);
         const double bin = width > 0 ? (fraction - axis.lower_face(layer)) / width * bins_in_layer : 0;
         loads_[first_bin_[a] + layer * bins_in_layer +

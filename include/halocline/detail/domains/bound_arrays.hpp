@@ -179,9 +179,7 @@ class BoundArrays {
                    begin + static_cast<std::uintptr_t>(other.length * other.array.bytes)))
         refuse("overlaps array ", other.number);
     }
-    if (!any_of(known_, [&](const CheckedMemory& known) { return known.holds(array); }))
-      known_[checks_++ % known_.size()] =
-          check_memory(context_, local_, array, cat("array ", number, " of ", title_));
+    known_.check(context_, local_, array, number, title_);
     const PassArray described{array.data,
                               static_cast<std::int32_t>(bytes),
                               0,
@@ -198,8 +196,7 @@ class BoundArrays {
   int axes_;
   const std::string& title_;
   Vector<Bound> bound_;
-  std::array<CheckedMemory, std::size_t{2} * max_arrays> known_{};
-  std::size_t checks_ = 0;
+  KnownMemory<std::size_t{2} * max_arrays> known_;
 };
 
 }  // namespace halocline::detail

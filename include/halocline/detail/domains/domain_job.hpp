@@ -101,7 +101,7 @@ class DomainJob : public std::enable_shared_from_this<DomainJob>, Immovable {
   // Describes the bound arrays of these `uses` to the next passes, and gives those the mail for them.
   Mail& address(Purpose purpose, Uses uses, Op op = Op::sum) {
     for (const auto& each : ranks) {
-      each->enter_phase(purpose == Purpose::migration ? migration_phase : ghost_phase);
+      each->enter_phase(phase_of(purpose));
       each->pass.op = op;
       each->arrays.describe(uses, hash_bytes(std::array{static_cast<int>(purpose), static_cast<int>(op)}, 1),
                             each->pass.records);

@@ -76,8 +76,7 @@ HALOCLINE_HOST_DEVICE inline std::int64_t arrived_ghosts(const Pass& pass) {
 HALOCLINE_HOST_DEVICE inline void pack_ghost(const Pass& pass, std::int64_t item) {
   const Routes& routes = pass.routes;
   const Messages outbox{pass, pass.outbox, sent_side};
-  if (item > 0 && item < routes.links)
-    outbox.write_header(static_cast<int>(item), routes.sent(static_cast<int>(item)));
+  outbox.write_header(item);
   if (item >= listed_entries(pass)) return;
   const GhostEntry entry = pass.entries[item];
   const ParticleList& list = routes.list[entry.list];
@@ -98,16 +97,14 @@ HALOCLINE_HOST_DEVICE inline Problem unpack_ghost(const Pass& pass, std::int64_t
     copy_particle(pass, in_record(inbox.record(slot.link, slot.number)),
                   in_arrays(pass.state->counts.owned + routes.sent(0) + item));
   }
-  if (pass.rebuilds || item >= routes.links) return {};
-  return inbox.check_header(static_cast<int>(item), routes.arrived(static_cast<int>(item)));
+  return pass.rebuilds ? Problem{} : inbox.check_header(item);
 }
 
 // An item is an arrival, and also a link.
 HALOCLINE_HOST_DEVICE inline void pack_sum(const Pass& pass, std::int64_t item) {
   const Routes& routes = pass.routes;
   const Messages outbox{pass, pass.outbox, arriving_side};
-  if (item > 0 && item < routes.links)
-    outbox.write_header(static_cast<int>(item), routes.arrived(static_cast<int>(item)));
+  outbox.write_header(item);
   if (item >= arrived_ghosts(pass)) return;
   const Slot slot = find_arrival(routes, item);
   copy_particle(pass, in_arrays(pass.state->counts.owned + routes.sent(0) + item),
@@ -150,9 +147,7 @@ HALOCLINE_HOST_DEVICE inline Problem add_sum(const Pass& pass, std::int64_t item
     const PassArray& array = pass.records.arrays[number];
     with_number_type(array.scalar, [&](auto zero) { add_chain<decltype(zero)>(pass, array, item); });
   }
-  if (item >= pass.routes.links) return {};
-  return Messages{pass, pass.inbox, sent_side}.check_header(static_cast<int>(item),
-                                                            pass.routes.sent(static_cast<int>(item)));
+  return Messages{pass, pass.inbox, sent_side}.check_header(item);
 }
 
 // Item 0 runs on an empty rank too.

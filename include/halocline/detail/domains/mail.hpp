@@ -8,6 +8,10 @@ namespace halocline::detail {
 
 enum class Purpose { migration, ghosts, sums };
 
+inline Phase phase_of(Purpose purpose) {
+  return purpose == Purpose::migration ? migration_phase : ghost_phase;
+}
+
 // An outbox and an inbox for each rank, and a plan that takes each message to its link's other end.
 class Mail {
  public:
@@ -29,7 +33,7 @@ class Mail {
       for (std::size_t local = 0; local < ranks.size(); ++local) {
         RankSpec& own = spec.ranks.emplace_back();
         const bool is_reversed = purpose == Purpose::sums;
-        const Phase phase = purpose == Purpose::migration ? migration_phase : ghost_phase;
+        const Phase phase = phase_of(purpose);
         add_box(*ranks[local], phase, is_reversed ? arriving_side : sent_side, record, boxes_[local].out,
                 own.arrays, own.sends);
         add_box(*ranks[local], phase, is_reversed ? sent_side : arriving_side, record, boxes_[local].in,
@@ -97,7 +101,7 @@ class Mails {
  public:
   // Collective unless it is ready. One that is not cannot be made during a capture.
   Mail& get(const Communicator& comm, const DomainRanks& ranks, Purpose purpose, int record,
-            PlanOptions options, bool is_capturing) {
+            const PlanOptions& options, bool is_capturing) {
     constexpr const char* names[] = {"migration", "ghosts", "sums"};
     Mail& mail = all_[{purpose, record}];
     if (mail.is_ready()) return mail;
@@ -106,8 +110,9 @@ class Mails {
              names[static_cast<int>(purpose)], " of ", record,
              " bytes a particle: make this call once before the capture");
     }
-    options.name = cat(options.name, ": ", names[static_cast<int>(purpose)], " of ", record, " bytes");
-    mail.connect(comm, ranks, purpose, record, options);
+    PlanOptions named = options;
+    named.name = cat(options.name, ": ", names[static_cast<int>(purpose)], " of ", record, " bytes");
+    mail.connect(comm, ranks, purpose, record, named);
     return mail;
   }
 
@@ -118,7 +123,7 @@ class Mails {
 
   void outdate(Phase phase, bool keeps_transport) {
     for (auto& [key, mail] : all_) {
-      if ((key.first == Purpose::migration) == (phase == migration_phase)) mail.outdate(keeps_transport);
+      if (phase_of(key.first) == phase) mail.outdate(keeps_transport);
     }
   }
 

@@ -10,16 +10,6 @@
 
 namespace halocline::detail {
 
-// A particle on a cut belongs to the domain above it.
-HALOCLINE_HOST_DEVICE inline int domain_at(const AxisTables& axis, double fraction) {
-  int domain = 0;
-  for (int beyond = axis.domains; beyond - domain > 1;) {
-    const int middle = (domain + beyond) / 2;
-    (axis.cuts[middle - 1] <= fraction ? domain : beyond) = middle;
-  }
-  return domain;
-}
-
 HALOCLINE_HOST_DEVICE inline void mark_owner(const Pass& pass, std::int64_t particle) {
   DomainState& state = *pass.state;
   const bool exists = particle < state.counts.owned;
@@ -27,8 +17,9 @@ HALOCLINE_HOST_DEVICE inline void mark_owner(const Pass& pass, std::int64_t part
       exists ? pass.wrapping.wrap(state.frame, position_of(pass, pass.coordinates, particle)) : Wrapped{};
   if (exists && !wrapped.is_valid) state.not_finite = 1 + particle;
   for (int axis = 0; axis < 3; ++axis) {
+    const AxisTables& tables = pass.axis[axis];
     int target = wrapped.is_valid
-                     ? pass.axis[axis].row_for[domain_at(pass.axis[axis], wrapped.fractions.at[axis])]
+                     ? tables.row_for[interval_of(wrapped.fractions.at[axis], tables.cuts, tables.domains)]
                      : pass.routes.own_row[axis];
     if (target < 0) {
       target = ~target;
@@ -56,8 +47,7 @@ HALOCLINE_HOST_DEVICE inline bool stays(const Pass& pass, std::int64_t particle)
 HALOCLINE_HOST_DEVICE inline void pack_leaver(const Pass& pass, std::int64_t item) {
   const Routes& routes = pass.routes;
   const Messages outbox{pass, pass.outbox, sent_side};
-  if (item > 0 && item < routes.links)
-    outbox.write_header(static_cast<int>(item), routes.sent(static_cast<int>(item)));
+  outbox.write_header(item);
   if (item >= pass.state->counts.owned || stays(pass, item)) return;
   int rows[3];
   for (int axis = 0; axis < 3; ++axis) {

@@ -58,11 +58,9 @@ class PlannedDomains final : public ParticleDomains {
   PlannedDomains(const Communicator& comm, const PerRank<std::size_t>& owned,
                  const WideParticleOptions& options, const PlanOptions& plan)
       : shared_(std::make_shared<DomainJob>(comm, options, plan)), job_(*shared_) {
-    constexpr std::string_view step = "making a ParticleHalo";
-    Frame frame{};
-    collectively(comm, step, [&] {
+    const auto set_up = [&] {
       check_options(options);
-      frame = checked_frame(options.box, options);
+      const Frame frame = checked_frame(options.box, options);
       job_.layout = {options, frame, comm.size()};
       for (int local = 0; local < comm.local_size(); ++local) {
         DomainRank& rank =
@@ -73,15 +71,14 @@ class PlannedDomains final : public ParticleDomains {
         rank.take_neighbours(job_.layout, options.shell, job_.policy().ample(0));
         rank.take_cuts(rank.stream, job_.layout);
       }
-    });
+      return cat("reach ", options.reach, ", skin ", options.skin,
+                 options.shell == Shell::half ? ", half" : ", full", " shell, periodic ",
+                 text_of(options.periodic, options.axes), ", ranks ", text_of(options.ranks, options.axes),
+                 ", spare ", options.spare, " and ", options.spare_particles, ", box ", frame.hash(), ", ",
+                 text_of(options.cuts, hash_reals({options.reach, options.skin, options.spare}, 0)));
+    };
+    group_of(comm).agree_on("the options of a ParticleHalo", set_up, "making a ParticleHalo");
     job_.watch_ranks();
-    require_same(
-        comm, step, "the options of a ParticleHalo",
-        cat("reach ", options.reach, ", skin ", options.skin,
-            options.shell == Shell::half ? ", half" : ", full", " shell, periodic ",
-            text_of(options.periodic, options.axes), ", ranks ", text_of(options.ranks, options.axes),
-            ", spare ", options.spare, " and ", options.spare_particles, ", box ", frame.hash(), ", ",
-            text_of(options.cuts, hash_reals({options.reach, options.skin, options.spare}, 0))));
   }
 
   // The mail completes an exchange that has been started, and needs no array of the user's for that.
@@ -92,22 +89,18 @@ class PlannedDomains final : public ParticleDomains {
     let_go(std::move(shared_), was_captured);
   }
 
-  bool rebuild(const Streams& streams, ParticleArrays arrays) override {
+  bool rebuild(const Streams& streams, ParticleArrays arrays, bool may_wait) override {
     const gpu::TraceRange range(job_.title.c_str());
     job_.enter(streams);
-    if (job_.is_in_graph()) queue_phases(streams, arrays);
-    const bool has_changed = !job_.is_in_graph() && WaitingRebuild::run(job_, streams, arrays);
+    bool has_changed = false;
+    if (may_wait && !job_.is_in_graph()) {
+      has_changed = WaitingRebuild::run(job_, streams, arrays);
+    } else {
+      queue_phases(streams, arrays);
+    }
     awaits_rebuild_ = false;
     job_.leave();
     return has_changed;
-  }
-
-  void queue_rebuild(const Streams& streams, ParticleArrays arrays) override {
-    const gpu::TraceRange range(job_.title.c_str());
-    job_.enter(streams);
-    queue_phases(streams, arrays);
-    awaits_rebuild_ = false;
-    job_.leave();
   }
 
   void exchange(const Streams& streams, ParticleArrays arrays, const Request& request) override {
@@ -139,7 +132,6 @@ class PlannedDomains final : public ParticleDomains {
       misuse("finish() was called on ", job_.title, ", which has not been started");
     job_.take_streams(streams);
     std::exchange(job_.started, nullptr)->finish(streams);
-    job_.leave();
     for (const auto& [array, number, local, data] : started_) {
       if (array.array(number, local, streams.size()).data == data) continue;
       misuse(job_.title, ": array ", number,
@@ -353,10 +345,12 @@ class PlannedDomains final : public ParticleDomains {
   }
 
   void take_cuts(const Cuts<3>& cuts) {
-    constexpr std::string_view step = "moving the cuts of a ParticleHalo";
     DomainLayout layout = job_.layout;
-    collectively(job_.comm, step, [&] { layout.set_cuts(cuts); });
-    require_same(job_.comm, step, "the domains", text_of(cuts));
+    const auto cut = [&] {
+      layout.set_cuts(cuts);
+      return text_of(cuts);
+    };
+    group_of(job_.comm).agree_on("the domains", cut, "moving the cuts of a ParticleHalo");
     job_.layout = std::move(layout);
     for (const auto& rank : job_.ranks) job_.await(*rank);
     for (const auto& rank : job_.ranks) {

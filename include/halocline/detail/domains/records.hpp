@@ -82,20 +82,29 @@ struct Messages {
     return pass.records.signature ^ pass.state->frame.hash();
   }
 
-  HALOCLINE_HOST_DEVICE void write_header(int link, std::int64_t count) const {
-    const std::int64_t records = count <= pass.routes.room(link, side) ? count : 0;
-    header(link) = {record(link, records) - start(link), count, signature(), 0};
+  // These two do the header of the link with the number `item`, if there is one.
+
+  HALOCLINE_HOST_DEVICE void write_header(std::int64_t item) const {
+    if (item == 0 || item >= pass.routes.links) return;
+    const auto link = static_cast<int>(item);
+    const std::int64_t records = count(link) <= pass.routes.room(link, side) ? count(link) : 0;
+    header(link) = {record(link, records) - start(link), count(link), signature(), 0};
   }
 
   // In an exchange, where the receiver knows the count. For link 0 it checks the rank itself.
-  [[nodiscard]] HALOCLINE_HOST_DEVICE Problem check_header(int link, std::int64_t count) const {
+  [[nodiscard]] HALOCLINE_HOST_DEVICE Problem check_header(std::int64_t item) const {
+    if (item >= pass.routes.links) return {};
+    const auto link = static_cast<int>(item);
     if (pass.state->is_built == 0)
       return {link == 0 ? Problem::Kind::not_built : Problem::Kind::none, 0, 0, 0};
-    if (link == 0 || (header(link).count == count && header(link).signature == signature())) return {};
+    if (link == 0 || (header(link).count == count(link) && header(link).signature == signature())) return {};
     return {Problem::Kind::other_call, pass.routes.link[link].rank, 0, 0};
   }
 
  private:
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t count(int link) const {
+    return side == sent_side ? pass.routes.sent(link) : pass.routes.arrived(link);
+  }
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* start(int link) const {
     return first + message_offset(link, pass.routes.link[link].room_before[side], pass.records.bytes);
   }
@@ -107,12 +116,20 @@ struct Slot {
   std::int64_t number;
 };
 
-HALOCLINE_HOST_DEVICE inline Slot find_arrival(const Routes& routes, std::int64_t arrival) {
-  int link = 1;
-  for (int beyond = routes.links; beyond - link > 1;) {
-    const int middle = (link + beyond) / 2;
-    (routes.arrivals[middle] <= arrival ? link : beyond) = middle;
+// Of some intervals in a row, the one that has `value`. `bounds` lie between them, and belong to the later
+// one.
+template <class T>
+HALOCLINE_HOST_DEVICE int interval_of(T value, const T* bounds, int intervals) {
+  int interval = 0;
+  for (int beyond = intervals; beyond - interval > 1;) {
+    const int middle = (interval + beyond) / 2;
+    (bounds[middle - 1] <= value ? interval : beyond) = middle;
   }
+  return interval;
+}
+
+HALOCLINE_HOST_DEVICE inline Slot find_arrival(const Routes& routes, std::int64_t arrival) {
+  const int link = 1 + interval_of(arrival, routes.arrivals + 2, routes.links - 1);
   return {link, arrival - routes.arrivals[link]};
 }
 

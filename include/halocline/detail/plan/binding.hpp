@@ -28,12 +28,7 @@ class ArraySlots {
              context.rank(local), ", but was given ", array.bytes / slot.type.size,
              array.bytes > slot.bytes ? ": plan again for that size, or give a subspan" : "");
     }
-    for (const CheckedMemory& known : slot.known) {
-      if (known.holds(array)) return known.plain;
-    }
-    CheckedMemory& oldest = slot.known[slot.checks++ % slot.known.size()];
-    oldest = check_memory(context, local, array, cat("array ", number, " of ", name));
-    return oldest.plain;
+    return slot.known.check(context, local, array, number, name).plain;
   }
 
   void expect_apart(const Bases& bases, std::size_t first_written, const std::string& name) const {
@@ -52,7 +47,7 @@ class ArraySlots {
   [[nodiscard]] bool has_seen(const void* address) const {
     const auto at = reinterpret_cast<std::uintptr_t>(address);
     for (const Slot& slot : slots_) {
-      for (const CheckedMemory& known : slot.known) {
+      for (const CheckedMemory& known : slot.known.ranges()) {
         if (at >= known.begin && at < known.end) return true;
       }
     }
@@ -65,8 +60,7 @@ class ArraySlots {
   struct Slot {
     ElementType type;
     std::int64_t bytes;
-    std::array<CheckedMemory, 4> known{};
-    std::size_t checks = 0;
+    KnownMemory<4> known{};
   };
   Vector<Slot> slots_;
 };

@@ -60,4 +60,25 @@ inline CheckedMemory check_memory(const Context& context, int local, const Array
   return {address, std::max(end, info.end), !device.is_gpu() || info.plain, device.is_gpu()};
 }
 
+// The last `size` ranges that have passed the check, so that an array in one costs no question to the driver.
+template <std::size_t size>
+class KnownMemory {
+ public:
+  // The array is number `number` of the plan `name`.
+  const CheckedMemory& check(const Context& context, int local, const Array& array, std::size_t number,
+                             const std::string& name) {
+    for (const CheckedMemory& known : ranges_) {
+      if (known.holds(array)) return known;
+    }
+    return ranges_[checks_++ % size] =
+               check_memory(context, local, array, cat("array ", number, " of ", name));
+  }
+
+  [[nodiscard]] const std::array<CheckedMemory, size>& ranges() const { return ranges_; }
+
+ private:
+  std::array<CheckedMemory, size> ranges_{};
+  std::size_t checks_ = 0;
+};
+
 }  // namespace halocline::detail
