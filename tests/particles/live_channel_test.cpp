@@ -119,13 +119,18 @@ TEST_CASE("a PME channel refuses slips with live counts") {
   const Job& job = Job::get();
   if (job.comm.size() < 2) SKIP("a PME channel needs two ranks");
   const hc::Stream stream = job.streams[0];
-  const auto layout = hc::RoleLayout::pp_pme(job.comm.size(), 1);
+  const auto layout =
+      hc::RoleLayout::pp_pme(job.comm.size(), GENERATE(false, true) ? job.comm.size() / 2 : 1);
+
   const auto pp = hc::role_communicator(job.comm, layout, hc::Role::pp);
   LiveChannel channel(job.comm, layout);
   if (!pp) {
     if (job.comm.size() > 2) REQUIRE_REFUSED(channel.next(stream), SetupError, "has given a live count");
-    REQUIRE(channel.next(stream) == 1);
-    channel.exchange_coordinates(stream);
+    for (const int step : {1, 2}) {
+      REQUIRE(channel.next(stream) == step);
+      channel.exchange_coordinates(stream);
+    }
+
     REQUIRE(!channel.next(stream));
     return;
   }
@@ -146,7 +151,19 @@ TEST_CASE("a PME channel refuses slips with live counts") {
   channel.exchange_coordinates(stream);
   halo->queue_rebuild(stream, arrays);
   REQUIRE_REFUSED(channel.exchange_forces(stream), UsageError, "wrong atoms");
+  const auto rebuild = [&] { halo->queue_rebuild(stream, arrays); };
+  const auto fetch_forces = [&] { channel.exchange_forces(stream); };
+  const auto run = [&](const auto& work) {
+    channel.info().capturable && halo->info().capturable
+        ? hc::Graph::capture(pp->device(), stream, work).launch(stream)
+        : work();
+  };
+  channel.announce(2);
+  run([&] { channel.exchange_coordinates(stream); });
+  run(rebuild);
+  REQUIRE_REFUSED(run(fetch_forces), UsageError, "wrong atoms");
   halo.reset();
+
   REQUIRE_REFUSED(channel.exchange_coordinates(stream), UsageError, "has been destroyed");
   channel.stop();
 }

@@ -14,7 +14,7 @@ struct LiveState {
   const std::int64_t* count = nullptr;
   std::size_t room = 0;
   std::uint64_t growths = 0;   // each ends the claims on `count`
-  std::uint64_t rebuilds = 0;  // but for those in graphs
+  std::uint64_t rebuilds = 0;  // that have been queued
 };
 
 }  // namespace detail

@@ -24,6 +24,21 @@ class CapturedPlan : Immovable {
   virtual void leave(gpu::StreamHandle stream, gpu::StreamId id) const = 0;
 };
 
+// Bookkeeping on the host that a launch repeats, before it has counted or queued anything.
+template <class Step>
+class CapturedStep final : public CapturedPlan {
+ public:
+  explicit CapturedStep(Step step) : step_(std::move(step)) {}
+  [[nodiscard]] const void* runner() const override { return this; }
+  void check() const override { step_(); }
+  void count_call(std::size_t /*number*/) const override {}
+  void enter(gpu::StreamHandle /*stream*/, gpu::StreamId /*id*/) const override {}
+  void leave(gpu::StreamHandle /*stream*/, gpu::StreamId /*id*/) const override {}
+
+ private:
+  Step step_;
+};
+
 struct CapturedCall {
   const CapturedPlan* plan;
   std::size_t number;
@@ -60,6 +75,15 @@ class Recording : Immovable {
     misuse(what,
            " runs on the CPU or on a stream outside the capture, so the Graph would not repeat it: give it ",
            "the Graph's stream, or call it beside launch()");
+  }
+
+  // Calls `step` when the present call's work is queued: now, or in each launch of the Graph that captures
+  // it.
+  template <class Step>
+  static void with_each_run(Step step) {
+    Recording* const recording = current();
+    if (recording == nullptr || recording->mode != Mode::capture) return step();
+    recording->plans.push_back(shared<CapturedStep<Step>>(std::move(step)));
   }
 
   gpu::StreamHandle stream;

@@ -330,7 +330,7 @@ class PlannedDomains final : public ParticleDomains {
                                 rank->number));
     }
     forget_counts();
-    for (const auto& rank : job_.ranks) rank->live->rebuilds += job_.is_capturing ? 0 : 1;
+    for (const auto& rank : job_.ranks) Recording::with_each_run([live = rank->live] { ++live->rebuilds; });
     job_.queue_phase(streams, migration_phase, false);
     job_.queue_commit();
     job_.queue_phase(streams, ghost_phase, false);

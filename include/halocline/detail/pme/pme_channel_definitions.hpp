@@ -81,6 +81,23 @@ class PlannedPmeLink final : public PmeLink {
  private:
   using Command = PmeControl::Command;
 
+  // Sees to it that a PP rank's atoms keep their places while their forces are computed.
+  struct RoundTrip {
+    LiveCount live;
+    std::optional<std::uint64_t> rebuilds{};  // when the coordinates left, until their forces are back
+
+    void pass(Quantity quantity) {
+      const std::uint64_t now = live.state().rebuilds;
+      if (quantity == Quantity::coordinates) {
+        rebuilds = now;
+      } else if (std::exchange(rebuilds, std::nullopt).value_or(now) != now) {
+        misuse(
+            "a rebuild has come between the coordinates of the PME channel and their forces, which would go "
+            "to the wrong atoms");
+      }
+    }
+  };
+
   // The atoms of one local rank. Only a PME rank uses the buffers.
   struct End {
     explicit End(Device device)
@@ -90,11 +107,11 @@ class PlannedPmeLink final : public PmeLink {
     Buffer<std::byte> coordinates;
     Buffer<std::byte> charges;
     Buffer<std::byte> forces;
-    Buffer<std::int64_t> counts;            // by slice
-    Buffer<Padding> paddings;               // two for each slice, or none if the counts are not live
-    LiveCount live;                         // a PP rank's
-    std::uint64_t growths = 0;              // of that, at the last replan
-    std::optional<std::uint64_t> rebuilds;  // when the coordinates left, until their forces are back
+    Buffer<std::int64_t> counts;      // by slice
+    Buffer<Padding> paddings;         // two for each slice, or none if the counts are not live
+    LiveCount live;                   // a PP rank's
+    std::uint64_t growths = 0;        // of that, at the last replan
+    std::shared_ptr<RoundTrip> trip;  // null without a live count; shared with graphs
   };
 
   struct Messages {
@@ -126,6 +143,9 @@ class PlannedPmeLink final : public PmeLink {
   static std::size_t length(const Array& array) {
     return static_cast<std::size_t>(array.bytes / array.type.size);
   }
+  static bool has_count(const PerRank<LiveCount>& live, int local) {
+    return live.size() > 0 && live[local].count() != nullptr;
+  }
   static Array cut(const Array& array, const PmeSlice& slice) {
     const std::int64_t size = array.type.size;
     return {array.type, array.data + static_cast<std::int64_t>(slice.first) * size,
@@ -141,20 +161,14 @@ class PlannedPmeLink final : public PmeLink {
     return quantity == Quantity::coordinates ? coordinates_ : forces_;
   }
 
-  void check_live_counts(Quantity quantity) {
-    for (End& own : ends_) {
-      const LiveState now = own.live.state();
-      if (now.growths != own.growths)
+  void check_live_counts(Quantity quantity) const {
+    for (const End& own : ends_) {
+      if (!own.trip) continue;
+      if (own.live.state().growths != own.growths)
         misuse(
             "the PME channel needs a replan(): the rebuild() of its ParticleHalo has returned true since the "
             "last");
-      if (quantity == Quantity::coordinates) {
-        own.rebuilds = now.rebuilds;
-      } else if (std::exchange(own.rebuilds, std::nullopt).value_or(now.rebuilds) != now.rebuilds) {
-        misuse(
-            "a rebuild has come between the coordinates of the PME channel and their forces, which would go "
-            "to the wrong atoms");
-      }
+      Recording::with_each_run([trip = own.trip, quantity] { trip->pass(quantity); });
     }
   }
 
@@ -179,6 +193,7 @@ class PlannedPmeLink final : public PmeLink {
   void repartition(const Streams& streams, Vector<PmeArrays> atoms, const PerRank<LiveCount>& live) {
     Vector<SetupMessage> counts;
     collectively(comm_, "in PmeChannel::replan", [&] { counts = count_atoms(streams, atoms, live); });
+    const bool is_live = agree_on_live_counts(live);
     planned_ = false;
     counts = group_of(comm_).exchange(std::move(counts));
     Messages messages{Vector<std::vector<Message>>(coordinates_.size())};
@@ -188,9 +203,9 @@ class PlannedPmeLink final : public PmeLink {
         own.atoms = atoms[local];
         own.live = live.size() > 0 ? live[local] : LiveCount();
         own.growths = own.live.state().growths;
-        own.rebuilds.reset();
+        own.trip = own.live.count() != nullptr ? shared<RoundTrip>(RoundTrip{own.live}) : nullptr;
         if (layout_.role(comm_.rank(local)) == Role::pme)
-          make_room(comm_.rank(local), streams[local], counts, own);
+          make_room(comm_.rank(local), streams[local], counts, is_live, own);
         list_messages(comm_.rank(local), own, messages);
       }
     });
@@ -199,6 +214,20 @@ class PlannedPmeLink final : public PmeLink {
     forces_.plan(comm_, {messages.forces});
     charges_.exchange(streams);
     planned_ = true;
+  }
+
+  // Collective. Whether the PP ranks have live counts. One without would send its ghosts as atoms.
+  [[nodiscard]] bool agree_on_live_counts(const PerRank<LiveCount>& live) const {
+    std::array<std::int64_t, 2> examples{-1, -1};
+    for (int local = 0; local < comm_.local_size(); ++local) {
+      if (layout_.role(comm_.rank(local)) == Role::pp)
+        examples[has_count(live, local) ? 0 : 1] = comm_.rank(local);
+    }
+    const auto [with, without] = group_of(comm_).max(examples);
+    if (with >= 0 && without >= 0)
+      throw SetupError(cat("in PmeChannel::replan, PP rank ", with, " has given a live count and PP rank ",
+                           without, " has not"));
+    return with >= 0;
   }
 
   // It cuts the arrays of a live count to its room.
@@ -213,8 +242,7 @@ class PlannedPmeLink final : public PmeLink {
     for (int local = 0; local < comm_.local_size(); ++local) {
       const int rank = comm_.rank(local);
       auto& [coordinates, charges, forces] = atoms[local];
-      const bool is_live = live.size() > 0 && live[local].count() != nullptr;
-      if (is_live) {
+      if (has_count(live, local)) {
         const std::size_t room = live[local].room();
         if (std::min({length(coordinates), length(charges), length(forces)}) < room) {
           misuse("rank ", rank, " has ", length(coordinates), " coordinates, ", length(charges),
@@ -228,9 +256,7 @@ class PlannedPmeLink final : public PmeLink {
                length(forces), " forces");
       }
       if (layout_.role(rank) == Role::pp) {
-        SetupMessage& message = counts.push_back(SetupMessage{.from = rank, .to = layout_.server(rank)});
-        message.put(count);
-        message.put(is_live);
+        counts.push_back(SetupMessage{.from = rank, .to = layout_.server(rank)}).put(count);
       } else if (count > 0) {
         misuse("rank ", rank, " is a PME rank, and cannot have atoms of its own");
       }
@@ -238,18 +264,14 @@ class PlannedPmeLink final : public PmeLink {
     return counts;
   }
 
-  static void make_room(int rank, Stream stream, Vector<SetupMessage>& counts, End& own) {
+  static void make_room(int rank, Stream stream, Vector<SetupMessage>& counts, bool is_live, End& own) {
     own.slices.clear();
     std::size_t total = 0;
-    std::optional<bool> is_live;
+
     for (SetupMessage& count : counts) {
       if (count.to != rank) continue;
       own.slices.push_back({count.from, total, count.take<std::size_t>()});
       total += own.slices.back().count;
-      const bool says_live = count.take<bool>();
-      if (std::exchange(is_live, says_live).value_or(says_live) != says_live)
-        misuse("only one of the PP ranks ", own.slices[0].rank, " and ", count.from,
-               " has given a live count");
     }
     const auto place = [&](Array& array, Buffer<std::byte>& buffer) {
       array.bytes = checked_product(static_cast<std::int64_t>(total), array.type.size);
@@ -259,7 +281,7 @@ class PlannedPmeLink final : public PmeLink {
     place(own.atoms.coordinates, own.coordinates);
     place(own.atoms.charges, own.charges);
     place(own.atoms.forces, own.forces);
-    plan_padding(stream, is_live.value_or(false), own);
+    plan_padding(stream, is_live, own);
   }
 
   static void plan_padding(Stream stream, bool is_live, End& own) {
