@@ -25,39 +25,46 @@ struct Motion {
   Triple<float>* forces;
 };
 
-HALOCLINE_HOST_DEVICE Triple<double> kicked(const Motion& motion, std::int64_t i, double time) {
-  Triple<double> velocity = motion.velocities[i];
+HALOCLINE_HOST_DEVICE Triple<double> kicked(Triple<double> velocity, const Triple<float>& force,
+                                            double time) {
   for (int atom = 0; atom < atoms_per_molecule; ++atom) {
-    velocity[atom] += (time / mass_of(atom)) * motion.forces[i][atom].as<double>();
+    velocity[atom] += (time / mass_of(atom)) * force[atom].as<double>();
   }
   return velocity;
 }
 
-}  // namespace
-
-void kick_and_drift(Queue queue, Molecules& molecules, double time_step) {
-  const Motion motion(molecules);
-  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    if (i >= motion.counts->owned) return;
-    const Triple<double> before = motion.bonds[i].atoms();
-    const Triple<double> velocity = kicked(motion, i, time_step / 2);
-    Triple<double> after = before;
-    for (int atom = 0; atom < atoms_per_molecule; ++atom) after[atom] += time_step * velocity[atom];
-    after = settle(before, after);
-    motion.oxygens[i] += after.o;
-    motion.bonds[i] = bonds_of<double>(after);
-    motion.arms[i] = bonds_of<float>(after);
-    for (int atom = 0; atom < atoms_per_molecule; ++atom) {
-      motion.velocities[i][atom] = (1 / time_step) * (after[atom] - before[atom]);
-    }
-  });
+HALOCLINE_HOST_DEVICE void drift(const Motion& motion, std::int64_t i, const Triple<double>& velocity,
+                                 double time_step) {
+  const Triple<double> before = motion.bonds[i].atoms();
+  Triple<double> after = before;
+  for (int atom = 0; atom < atoms_per_molecule; ++atom) after[atom] += time_step * velocity[atom];
+  after = settle(before, after);
+  motion.oxygens[i] += after.o;
+  motion.bonds[i] = bonds_of<double>(after);
+  motion.arms[i] = bonds_of<float>(after);
+  for (int atom = 0; atom < atoms_per_molecule; ++atom)
+    motion.velocities[i][atom] = (1 / time_step) * (after[atom] - before[atom]);
 }
 
-void kick(Queue queue, Molecules& molecules, double time_step) {
+}  // namespace
+
+void integrate(Queue queue, Molecules& molecules, double time_step, Moves moves) {
   const Motion motion(molecules);
   hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
     if (i >= motion.counts->owned) return;
-    motion.velocities[i] = rigid_velocities(motion.bonds[i].atoms(), kicked(motion, i, time_step / 2));
+    Triple<float> force = motion.forces[i];
+    if (moves.mesh_forces != nullptr) {
+      for (int atom = 0; atom < atoms_per_molecule; ++atom) force[atom] += moves.mesh_forces[i][atom];
+      motion.forces[i] = force;
+    }
+    // Between two half kicks the bonds may stretch, since SETTLE takes that out as well.
+    const int half_kicks = (moves.ends_step ? 1 : 0) + (moves.begins_step ? 1 : 0);
+    const Triple<double> velocity = kicked(motion.velocities[i], force, half_kicks * time_step / 2);
+    if (moves.begins_step) {
+      drift(motion, i, velocity, time_step);
+    } else if (moves.ends_step) {
+      motion.velocities[i] = rigid_velocities(motion.bonds[i].atoms(), velocity);
+    }
   });
 }
 
@@ -88,14 +95,6 @@ void copy_for_mesh(Queue queue, Molecules& molecules, Triple<float>* coordinates
     if (!exists) return;
     const Triple<double> x = motion.bonds[i].atoms().moved(motion.oxygens[i]);
     coordinates[i] = {x.o.as<float>(), x.h1.as<float>(), x.h2.as<float>()};
-  });
-}
-
-void add_mesh_forces(Queue queue, Molecules& molecules, const Triple<float>* mesh_forces) {
-  const Motion motion(molecules);
-  hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    if (i >= motion.counts->owned) return;
-    for (int atom = 0; atom < atoms_per_molecule; ++atom) motion.forces[i][atom] += mesh_forces[i][atom];
   });
 }
 

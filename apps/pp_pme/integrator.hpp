@@ -5,11 +5,14 @@
 
 namespace md {
 
-// The first half of a step: half a kick, a drift, and SETTLE.
-void kick_and_drift(Queue queue, Molecules& molecules, double time_step);
+// What one launch does to each molecule, in this order.
+struct Moves {
+  const Triple<float>* mesh_forces = nullptr;  // are added to its forces
+  bool ends_step = false;                      // half a kick with the new forces
+  bool begins_step = false;                    // half a kick, a drift, and SETTLE
+};
 
-// The second half, with the new forces.
-void kick(Queue queue, Molecules& molecules, double time_step);
+void integrate(Queue queue, Molecules& molecules, double time_step, Moves moves);
 
 // Adds the molecules that another rank held before to `total`, and makes `rank` the holder of all.
 void count_arrivals(Queue queue, Molecules& molecules, int rank, unsigned long long* total);
@@ -19,7 +22,5 @@ void add_kinetic_energy(Queue queue, Molecules& molecules, Tally::Adder tally);
 
 // Fills the first `owned_room` elements of the arrays that a Mesh takes.
 void copy_for_mesh(Queue queue, Molecules& molecules, Triple<float>* coordinates, float* charges);
-
-void add_mesh_forces(Queue queue, Molecules& molecules, const Triple<float>* mesh_forces);
 
 }  // namespace md

@@ -37,6 +37,12 @@ HALOCLINE_HOST_DEVICE Spline spline_at(const Mesh::Geometry& geometry, Vec3f pos
   return spline;
 }
 
+// Indexing by a variable would move the array out of a GPU's registers.
+template <class T>
+HALOCLINE_HOST_DEVICE T pick(const T (&values)[spline_order], int k) {
+  return k < 2 ? (k == 0 ? values[0] : values[1]) : (k == 2 ? values[2] : values[3]);
+}
+
 struct Stencil {
   Spline x, y, z;
   Vec3i shape;
@@ -46,12 +52,10 @@ struct Stencil {
         y(spline_at(geometry, position, 1)),
         z(spline_at(geometry, position, 2)),
         shape(geometry.shape) {}
-  HALOCLINE_HOST_DEVICE std::int64_t row(int i, int j) const {
-    return (std::int64_t{x.point[i]} * shape.y + y.point[j]) * shape.z;
-  }
+  HALOCLINE_HOST_DEVICE int row(int i, int j) const { return (x.point[i] * shape.y + y.point[j]) * shape.z; }
 };
 
-// An item is one atom of one molecule.
+// A task is one atom of one molecule.
 struct Site {
   std::int64_t molecule;
   int atom;
@@ -63,22 +67,24 @@ struct Site {
         charge(charges[molecule] * (atom == 0 ? static_cast<float>(oxygen_charge / hydrogen_charge) : 1)) {}
 };
 
+// The lanes of a team take the points along z, which lie side by side.
 struct Spread {
   Mesh::Geometry geometry;
+  Team team;
   const Triple<float>* coordinates;
   const float* charges;
   float* grid;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
-    const auto [molecule, atom, charge] = Site(item, charges);
+    const auto [molecule, atom, charge] = Site(team.task(item), charges);
     if (charge == 0) return;
     const Stencil at(geometry, coordinates[molecule][atom]);
-
-    for (int i = 0; i < spline_order; ++i) {
-      for (int j = 0; j < spline_order; ++j) {
-        const float share = charge * at.x.weight[i] * at.y.weight[j];
-        for (int k = 0; k < spline_order; ++k)
-          add_to(grid[at.row(i, j) + at.z.point[k]], share * at.z.weight[k]);
+    for (int k = team.lane(item); k < spline_order; k += team.lanes()) {
+      float* const line = grid + pick(at.z.point, k);
+      const float share = charge * pick(at.z.weight, k);
+      for (int i = 0; i < spline_order; ++i) {
+        for (int j = 0; j < spline_order; ++j)
+          add_to(line[at.row(i, j)], share * at.x.weight[i] * at.y.weight[j]);
       }
     }
   }
@@ -86,31 +92,36 @@ struct Spread {
 
 struct Interpolate {
   Mesh::Geometry geometry;
+  Team team;
   const Triple<float>* coordinates;
   const float* charges;
   const float* potential;
   Triple<float>* forces;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
-    const auto [molecule, atom, charge] = Site(item, charges);
+    const auto [molecule, atom, charge] = Site(team.task(item), charges);
     if (charge == 0) return;
     const Stencil at(geometry, coordinates[molecule][atom]);
     Vec3f gradient;
-    for (int i = 0; i < spline_order; ++i) {
-      for (int j = 0; j < spline_order; ++j) {
+    for (int k = team.lane(item); k < spline_order; k += team.lanes()) {
+      const float* const line = potential + pick(at.z.point, k);
+      Vec3f plane;  // the slopes along x and y, and the value
+      for (int i = 0; i < spline_order; ++i) {
         float value = 0;
         float slope = 0;
-        for (int k = 0; k < spline_order; ++k) {
-          const float sample = potential[at.row(i, j) + at.z.point[k]];
-          value += at.z.weight[k] * sample;
-          slope += at.z.slope[k] * sample;
+        for (int j = 0; j < spline_order; ++j) {
+          const float sample = line[at.row(i, j)];
+          value += at.y.weight[j] * sample;
+          slope += at.y.slope[j] * sample;
         }
-        gradient += {at.x.slope[i] * at.y.weight[j] * value, at.x.weight[i] * at.y.slope[j] * value,
-                     at.x.weight[i] * at.y.weight[j] * slope};
+        plane += {at.x.slope[i] * value, at.x.weight[i] * slope, at.x.weight[i] * value};
       }
+      const float weight = pick(at.z.weight, k);
+      gradient += {weight * plane.x, weight * plane.y, pick(at.z.slope, k) * plane.z};
     }
     const Vec3f scale = -charge * geometry.points_per_nm.as<float>();
-    forces[molecule][atom] = {scale.x * gradient.x, scale.y * gradient.y, scale.z * gradient.z};
+    add_together(team.lanes(), forces[molecule][atom],
+                 Vec3f{scale.x * gradient.x, scale.y * gradient.y, scale.z * gradient.z});
   }
 };
 
@@ -199,10 +210,16 @@ Mesh::Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int par
   modes_.assign(queue.stream, modes);
 }
 
+void Mesh::restart(hc::Span<Triple<float>> forces) {
+  clear(queue_, grid_);
+  common::set_to_zero(queue_.device, queue_.stream, forces);
+}
+
 void Mesh::spread(hc::Stream stream, hc::Span<const Triple<float>> coordinates,
                   hc::Span<const float> charges) {
-  hc::for_each(queue_.device, stream, coordinates.size() * atoms_per_molecule,
-               Spread{geometry_, coordinates.data(), charges.data(), grid_.data()});
+  const Team team(queue_.device, spline_order);
+  hc::for_each(queue_.device, stream, team.items(coordinates.size() * atoms_per_molecule),
+               Spread{geometry_, team, coordinates.data(), charges.data(), grid_.data()});
 }
 
 void Mesh::solve(bool energies) {
@@ -223,8 +240,9 @@ void Mesh::solve(bool energies) {
 
 void Mesh::gather(hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges,
                   hc::Span<Triple<float>> forces) {
-  hc::for_each(queue_.device, queue_.stream, coordinates.size() * atoms_per_molecule,
-               Interpolate{geometry_, coordinates.data(), charges.data(), grid_.data(), forces.data()});
+  const Team team(queue_.device, spline_order);
+  hc::for_each(queue_.device, queue_.stream, team.items(coordinates.size() * atoms_per_molecule),
+               Interpolate{geometry_, team, coordinates.data(), charges.data(), grid_.data(), forces.data()});
 }
 
 MeshSums Mesh::sums() const {

@@ -19,7 +19,8 @@ class Mesh {
  public:
   Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int parts);
 
-  void clear_grid() { clear(queue_, grid_); }
+  // Clears the grid, and the `forces` that gather() will add to.
+  void restart(hc::Span<Triple<float>> forces);
   // Adds charges to the grid. Calls on different streams may overlap.
   void spread(hc::Stream stream, hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges);
   // To be summed over the parts between spread() and solve().

@@ -57,7 +57,7 @@ class PmeRank {
   }
 
   void step(bool energies) {
-    long_range_.mesh().clear_grid();
+    long_range_.mesh().restart(channel_.atoms().forces);
     if (pipelined_) {
       spread_slices();
     } else {

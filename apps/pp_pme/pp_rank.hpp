@@ -34,6 +34,8 @@ class PpRank {
         mesh_forces_(queue.device),
         kinetic_(queue.device, 1),
         sums_(host_, sum_count, hc::Op::sum, {.name = "energies"}),
+        channel_stream_(queue.device, hc::Priority::high),
+        event_(queue.device),
         stopwatch_(queue),
         graph_(queue, stopwatch_) {}
 
@@ -45,7 +47,7 @@ class PpRank {
     record_energies(0);
 
     start_timing();
-    if (steps_ > 0) begin_step();
+    if (steps_ > 0) move({.begins_step = true});
     for (std::int64_t step = 1; step <= steps_; ++step) advance(step);
     if (steps_ > 0) stop_timing(steps_);
     // With the lists that the dynamics left, so that the file shows what they were worth.
@@ -78,18 +80,13 @@ class PpRank {
 
   Channel::Atoms mesh_atoms() { return {mesh_coordinates_, mesh_charges_, mesh_forces_}; }
 
-  // Moves the molecules, and finds out whether they have outrun the lists.
-  void begin_step() {
-    kick_and_drift(queue_, molecules_, problem_.settings.time_step);
+  // After a drift it finds out whether the molecules have outrun the lists.
+  void move(Moves moves) {
+    integrate(queue_, molecules_, problem_.settings.time_step, moves);
     stopwatch_.lap(Stage::integrate);
+    if (!moves.begins_step) return;
     partition_.check_moves();
     stopwatch_.lap(Stage::check_moves);
-  }
-
-  void end_step(Wanted wanted) {
-    compute_forces(wanted);
-    kick(queue_, molecules_, problem_.settings.time_step);
-    stopwatch_.lap(Stage::integrate);
   }
 
   // Ends `step`, and begins the next. A plain step is one launch, and one wait for the answer of its check.
@@ -101,14 +98,11 @@ class PpRank {
     if (partition_.counts().needs_rebuild != 0 || is_due) rebuild(step);
     announce({.energies = energies, .starts_timing = step == 1, .ends_timing = is_last});
     if (!energies) {
-      return graph_.run([this] {
-        end_step({});
-        begin_step();
-      });
+      return graph_.run([this] { compute_forces({}, {.ends_step = true, .begins_step = true}); });
     }
-    end_step({.energies = true});
+    compute_forces({.energies = true}, {.ends_step = true});
     record_energies(step);
-    if (!is_last) begin_step();
+    if (!is_last) move({.begins_step = true});
   }
 
   void rebuild(std::int64_t step) {
@@ -136,6 +130,7 @@ class PpRank {
 
   void follow_growth() {
     comm_.collectively([&] {
+      short_range_.make_room(molecules_);
       mesh_coordinates_.resize(queue_.stream, molecules_.owned_room);
       mesh_charges_.resize(queue_.stream, molecules_.owned_room);
       mesh_forces_.resize(queue_.stream, molecules_.owned_room);
@@ -149,12 +144,14 @@ class PpRank {
     if (channel_ != nullptr) channel_->announce(header);
   }
 
-  // The coordinates leave first, so that the PME rank works while this one does.
-  void compute_forces(Wanted wanted) {
-    copy_for_mesh(queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
-    stopwatch_.lap(Stage::integrate);
+  // The coordinates leave first, so that the PME rank works while this one does. The channel has a stream of
+  // its own, and so holds up neither the halo nor the pairs.
+  void compute_forces(Wanted wanted, Moves then = {}) {
     if (channel_ != nullptr) {
-      channel_->exchange_coordinates(queue_.stream);
+      follow(channel_stream_, queue_.stream);
+      copy_for_mesh({queue_.device, channel_stream_}, molecules_, mesh_coordinates_.data(),
+                    mesh_charges_.data());
+      channel_->exchange_coordinates(channel_stream_);
       stopwatch_.lap(Stage::send_coordinates);
     }
     partition_.fill_ghosts();
@@ -164,16 +161,23 @@ class PpRank {
     partition_.return_ghost_forces();
     stopwatch_.lap(Stage::force_halo);
     if (channel_ != nullptr) {
-      channel_->exchange_forces(queue_.stream);
+      channel_->exchange_forces(channel_stream_);
+      follow(queue_.stream, channel_stream_);
       stopwatch_.lap(Stage::receive_forces);
     } else {
-      own_mesh_->mesh().clear_grid();
+      copy_for_mesh(queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
+      own_mesh_->mesh().restart(mesh_forces_);
       own_mesh_->mesh().spread(queue_.stream, mesh_coordinates_, mesh_charges_);
       stopwatch_.lap(Stage::spread);
       own_mesh_->finish(mesh_atoms(), wanted.energies, stopwatch_);
     }
-    add_mesh_forces(queue_, molecules_, mesh_forces_.data());
-    stopwatch_.lap(Stage::integrate);
+    then.mesh_forces = mesh_forces_.data();
+    move(then);
+  }
+
+  void follow(hc::Stream later, hc::Stream earlier) {
+    event_.record(earlier);
+    event_.wait(later);
   }
 
   void record_energies(std::int64_t step) {
@@ -235,6 +239,8 @@ class PpRank {
   hc::Buffer<Triple<float>> mesh_forces_;
   Tally kinetic_;
   hc::AllReduce<double> sums_;
+  hc::OwnedStream channel_stream_;
+  hc::Event event_;
   Stopwatch stopwatch_;
   StepGraph graph_;
   bool has_replanned_ = false;  // since the last announcement

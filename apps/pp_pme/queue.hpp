@@ -3,6 +3,8 @@
 
 #include <halocline/core/buffer.hpp>
 
+#include <bit>
+
 #include "common/cuda_calls.hpp"
 #include "pp_pme/atomics.hpp"
 #include "vec.hpp"
@@ -21,11 +23,20 @@ void clear(Queue queue, hc::Buffer<T>& buffer) {
   common::set_to_zero(queue.device, queue.stream, buffer.span());
 }
 
-HALOCLINE_HOST_DEVICE inline void add_to(Vec3f& sum, Vec3f value) {
-  add_to(sum.x, value.x);
-  add_to(sum.y, value.y);
-  add_to(sum.z, value.z);
-}
+// Shares each task of a for_each out among a few neighbouring threads of a GPU, its *lanes*.
+class Team {
+ public:
+  // The lanes are a power of two, up to 32. The CPU has one.
+  Team(hc::Device device, unsigned lanes) : bits_(device.is_gpu() ? std::countr_zero(lanes) : 0) {}
+
+  std::size_t items(std::size_t tasks) const { return tasks << bits_; }
+  HALOCLINE_HOST_DEVICE int lanes() const { return 1 << bits_; }
+  HALOCLINE_HOST_DEVICE std::int64_t task(std::int64_t item) const { return item >> bits_; }
+  HALOCLINE_HOST_DEVICE int lane(std::int64_t item) const { return static_cast<int>(item & (lanes() - 1)); }
+
+ private:
+  int bits_;
+};
 
 // Sums of a few terms in double precision. Each has many slots, so that threads seldom meet.
 class Tally {
@@ -34,8 +45,9 @@ class Tally {
 
   struct Adder {
     double* values;
-    HALOCLINE_HOST_DEVICE void add(int term, std::int64_t item, double value) const {
-      add_to(values[std::int64_t{term} * slots + item % slots], value);
+    // All `lanes` of a Team call it with one item.
+    HALOCLINE_HOST_DEVICE void add(int term, std::int64_t item, double value, int lanes = 1) const {
+      add_together(lanes, values[std::int64_t{term} * slots + item % slots], value);
     }
   };
 

@@ -134,14 +134,14 @@ void check_random_start(const common::CommandLine& line, const Problem& problem)
 }
 
 double Problem::particle_bytes(int pp_ranks) const {
-  constexpr double arrays_per_molecule = 800;
+  constexpr double arrays_per_molecule = 1000;
   const Vec3d box = water.box();
   const double listed = reach() + settings.skin;
   const auto molecules = static_cast<double>(water.molecules());
   const double partners =
       molecules / (box.x * box.y * box.z) * 4 / 3 * std::numbers::pi * std::pow(listed, 3);
   const double cells = box.x * box.y * box.z / std::pow(listed / 2, 3);
-  return (molecules * (arrays_per_molecule + partners * sizeof(int)) + cells * sizeof(int)) / pp_ranks;
+  return (molecules * (arrays_per_molecule + partners * sizeof(int)) + 2 * cells * sizeof(int)) / pp_ranks;
 }
 
 double Problem::mesh_bytes(int mesh_ranks) const {

@@ -10,48 +10,92 @@ enum Term : std::uint8_t { coulomb_term, lennard_jones_term, virial_term, term_c
 constexpr double inverse_sqrt_pi = 0.56418958354775628695;
 constexpr int atom_pairs = atoms_per_molecule * atoms_per_molecule;
 
-// Takes out what the mesh adds between the atoms of one molecule and of each atom with itself. The two
-// terms nearly cancel, hence double precision. The forces on ghosts begin at zero.
-struct WithinMolecule {
+// The molecules in the slots of the pair list.
+struct Slots {
+  PairList::View pairs;
   const hc::ParticleCounts* counts;
+  std::int64_t room;
+  Spot* oxygens;
+  AlignedVec* arms;    // all first bonds, and then all second ones
+  AlignedVec* forces;  // atom by atom likewise
+
+  HALOCLINE_HOST_DEVICE bool has(std::int64_t slot) const { return slot < counts->owned + counts->ghosts; }
+  HALOCLINE_HOST_DEVICE Bonds<float> bonds(std::int64_t slot) const {
+    const AlignedVec first = arms[slot];
+    const AlignedVec second = arms[room + slot];
+    return {first.value, second.value};
+  }
+  HALOCLINE_HOST_DEVICE AlignedVec& force(std::int64_t slot, int atom) const {
+    return forces[atom * room + slot];
+  }
+};
+
+struct FillSlot {
+  Slots slots;
+  const Vec3d* oxygens;
+  const Bonds<float>* arms;
+  double units_per_nm;
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t slot) const {
+    if (!slots.has(slot)) return;
+    const int molecule = slots.pairs.molecules[slot];
+    const Bonds<float> bonds = arms[molecule];
+    slots.oxygens[slot] = Spot::at(oxygens[molecule], units_per_nm);
+    slots.arms[slot] = {bonds.h1};
+    slots.arms[slots.room + slot] = {bonds.h2};
+    for (int atom = 0; atom < atoms_per_molecule; ++atom) slots.force(slot, atom) = {};
+  }
+};
+
+// Gives an atom the force of its slot. An owned one also loses what the mesh adds between the atoms of one
+// molecule and of each atom with itself. The two terms nearly cancel, hence double precision.
+struct FinishAtom {
+  Slots slots;
   const Bonds<double>* bonds;
   double beta;
   bool energies;
   Triple<float>* forces;
   Tally::Adder tally;
 
-  HALOCLINE_HOST_DEVICE void operator()(std::int64_t i) const {
-    if (i >= counts->owned) {
-      forces[i] = {};
-      return;
-    }
-    const Triple<double> x = bonds[i].atoms();
-    Triple<double> force{};
-    double energy = 0;
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
+    const std::int64_t slot = item / atoms_per_molecule;
+    const auto atom = static_cast<int>(item % atoms_per_molecule);
+    if (!slots.has(slot)) return;
+    const int molecule = slots.pairs.molecules[slot];
+    Vec3f force = slots.force(slot, atom).value;
+    if (slot < slots.counts->owned) force += within(bonds[molecule].atoms(), atom, item).as<float>();
+    forces[molecule][atom] = force;
+  }
+
+  HALOCLINE_HOST_DEVICE Vec3d within(const Triple<double>& x, int a, std::int64_t item) const {
+    Vec3d force;
+    double energy = -coulomb_constant * beta * inverse_sqrt_pi * charge_of(a) * charge_of(a);
     double virial = 0;
-    for (int a = 0; a < atoms_per_molecule; ++a) {
-      const int b = (a + 1) % atoms_per_molecule;
+    for (int later = 1; later < atoms_per_molecule; ++later) {
+      const int b = (a + later) % atoms_per_molecule;
       const Vec3d apart = x[a] - x[b];
       const double r = length(apart);
       const double charges = coulomb_constant * charge_of(a) * charge_of(b);
       const double screened = std::erf(beta * r) / r;
       const double r_dot_f =
           charges * (2 * beta * inverse_sqrt_pi * std::exp(-beta * beta * r * r) - screened);
-      force[a] += (r_dot_f / (r * r)) * apart;
-      force[b] -= (r_dot_f / (r * r)) * apart;
-      energy -= charges * screened + coulomb_constant * beta * inverse_sqrt_pi * charge_of(a) * charge_of(a);
-      virial -= r_dot_f / 2;
+      force += (r_dot_f / (r * r)) * apart;
+      energy -= charges * screened / 2;
+      virial -= r_dot_f / 4;
     }
-    forces[i] = {force.o.as<float>(), force.h1.as<float>(), force.h2.as<float>()};
-    if (!energies) return;
-    tally.add(coulomb_term, i, energy);
-    tally.add(virial_term, i, virial);
+    if (energies) {
+      tally.add(coulomb_term, item, energy);
+      tally.add(virial_term, item, virial);
+    }
+    return force;
   }
 };
 
 HALOCLINE_HOST_DEVICE float inverse_sqrt(float value) {
 #ifdef __CUDA_ARCH__
-  return rsqrtf(value);
+  // Unlike rsqrtf, it spends nothing on subnormal numbers.
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
 #else
   return 1 / std::sqrt(value);
 #endif
@@ -59,35 +103,34 @@ HALOCLINE_HOST_DEVICE float inverse_sqrt(float value) {
 
 struct PairConstants {
   MeshShare mesh;
+  float nm_per_unit;
   float cutoff_squared;
+  float to_unit;  // 2 over that
   float oxygen_reach_squared;
   float lj_scale;  // 0 turns Lennard-Jones off
   float lj_at_cutoff;
   float charges[atom_pairs];
 };
 
-// The pair kernel. `lanes` threads share the partners of one molecule.
+// The pair kernel. A team shares the partners of one molecule.
 template <bool Energies>
 struct BetweenMolecules {
   PairConstants constants;
-  PairList::View pairs;
-  const Vec3d* oxygens;
-  const Bonds<float>* arms;
-  int lanes;
-  Triple<float>* forces;
+  Slots slots;
+  Team team;
   Tally::Adder tally;
 
   // Turns the squared distances of the nine atom pairs into force over distance. It has no branch, so
   // that the CPU takes four pairs at once.
   HALOCLINE_HOST_DEVICE void coulomb(const float* r2, float* scale, ShortRangeSums& sums) const {
     float energy[atom_pairs];
-    const float to_unit = 2 / constants.cutoff_squared;
+
 #ifndef __CUDA_ARCH__
 #pragma omp simd
 #endif
     for (int p = 0; p < atom_pairs; ++p) {
-      const float charges = constants.charges[p] * (r2[p] < constants.cutoff_squared ? 1.0F : 0.0F);
-      const float t = r2[p] * to_unit - 1;
+      const float charges = r2[p] < constants.cutoff_squared ? constants.charges[p] : 0.0F;
+      const float t = r2[p] * constants.to_unit - 1;
       const float inverse = inverse_sqrt(r2[p]);
       scale[p] = charges * (inverse * inverse * inverse - constants.mesh.force(t));
       if constexpr (Energies) energy[p] = charges * (inverse - constants.mesh.energy(t));
@@ -102,7 +145,8 @@ struct BetweenMolecules {
 
   HALOCLINE_HOST_DEVICE float lennard_jones(float r2, ShortRangeSums& sums) const {
     const float on = r2 < constants.cutoff_squared ? constants.lj_scale : 0;
-    const float inverse2 = 1 / r2;
+    const float inverse = inverse_sqrt(r2);
+    const float inverse2 = inverse * inverse;
     const float inverse6 = inverse2 * inverse2 * inverse2;
     const float repulsion = static_cast<float>(lj_c12) * inverse6 * inverse6;
     const float dispersion = static_cast<float>(lj_c6) * inverse6;
@@ -110,11 +154,11 @@ struct BetweenMolecules {
     return on * (12 * repulsion - 6 * dispersion) * inverse2;
   }
 
-  HALOCLINE_HOST_DEVICE void interact(Vec3d oxygen, const Bonds<float>& mine, int j, Vec3f* on_mine,
+  HALOCLINE_HOST_DEVICE void interact(Spot oxygen, const Bonds<float>& mine, int slot, Vec3f* on_mine,
                                       ShortRangeSums& sums) const {
-    const Vec3f apart = (oxygen - oxygens[j]).as<float>();
+    const Vec3f apart = constants.nm_per_unit * (oxygen - slots.oxygens[slot]);
+    const Bonds<float> other = slots.bonds(slot);
     if (dot(apart, apart) > constants.oxygen_reach_squared) return;
-    const Bonds<float> other = arms[j];
     const Vec3f here[] = {apart, apart + mine.h1, apart + mine.h2};
     const Vec3f there[] = {{}, other.h1, other.h2};
     float r2[atom_pairs];
@@ -125,42 +169,46 @@ struct BetweenMolecules {
     float scale[atom_pairs];
     coulomb(r2, scale, sums);
     scale[0] += lennard_jones(r2[0], sums);
-    Vec3f on_other[atoms_per_molecule];
-    for (int a = 0; a < atoms_per_molecule; ++a) {
-      for (int b = 0; b < atoms_per_molecule; ++b) {
+    for (int b = 0; b < atoms_per_molecule; ++b) {
+      Vec3f on_other;
+      for (int a = 0; a < atoms_per_molecule; ++a) {
         const Vec3f force = scale[a * atoms_per_molecule + b] * (here[a] - there[b]);
         on_mine[a] += force;
-        on_other[b] -= force;
+        on_other -= force;
       }
+      if (r2[b] < constants.cutoff_squared || r2[3 + b] < constants.cutoff_squared ||
+          r2[6 + b] < constants.cutoff_squared)
+        add_to(slots.force(slot, b), on_other);
     }
-    for (int b = 0; b < atoms_per_molecule; ++b) add_to(forces[j][b], on_other[b]);
   }
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
-    const std::int64_t i = item / lanes;
-    const int partners = pairs.counts[i];
+    const std::int64_t slot = team.task(item);
+    const int partners = slots.pairs.counts[slot];
     if (partners == 0) return;
-    const Vec3d oxygen = oxygens[i];
-    const Bonds<float> mine = arms[i];
+    const int* const row = slots.pairs.partners + slot * slots.pairs.width;
+    const Spot oxygen = slots.oxygens[slot];
+    const Bonds<float> mine = slots.bonds(slot);
     Vec3f on_mine[atoms_per_molecule];
     ShortRangeSums sums;
-    for (std::int64_t k = item % lanes; k < partners; k += lanes) {
-      interact(oxygen, mine, pairs.partners[i * pairs.width + k], on_mine, sums);
-    }
-    for (int a = 0; a < atoms_per_molecule; ++a) add_to(forces[i][a], on_mine[a]);
+    for (int k = team.lane(item); k < partners; k += team.lanes())
+      interact(oxygen, mine, row[k], on_mine, sums);
+    for (int a = 0; a < atoms_per_molecule; ++a) add_together(team.lanes(), slots.force(slot, a), on_mine[a]);
     if constexpr (Energies) {
-      tally.add(coulomb_term, item, sums.coulomb);
-      tally.add(lennard_jones_term, item, sums.lennard_jones);
-      tally.add(virial_term, item, sums.coulomb_virial);
+      tally.add(coulomb_term, slot, sums.coulomb, team.lanes());
+      tally.add(lennard_jones_term, slot, sums.lennard_jones, team.lanes());
+      tally.add(virial_term, slot, sums.coulomb_virial, team.lanes());
     }
   }
 };
 
 PairConstants pair_constants(const MeshShare& mesh, double cutoff, double molecule_radius,
-                             bool lennard_jones) {
+                             double units_per_nm, bool lennard_jones) {
   const double inverse6 = std::pow(cutoff, -6);
   PairConstants constants{mesh,
+                          static_cast<float>(1 / units_per_nm),
                           static_cast<float>(cutoff * cutoff),
+                          static_cast<float>(2 / (cutoff * cutoff)),
                           static_cast<float>(std::pow(cutoff + 2 * molecule_radius, 2)),
                           lennard_jones ? 1.0F : 0.0F,
                           static_cast<float>((lj_c12 * inverse6 - lj_c6) * inverse6),
@@ -183,31 +231,39 @@ ShortRange::ShortRange(Queue queue, double cutoff, double molecule_radius)
       molecule_radius_(molecule_radius),
       beta_(ewald_beta(cutoff)),
       mesh_share_(fit_mesh_share(cutoff, beta_)),
+      oxygens_(queue.device),
+      arms_(queue.device),
+      forces_(queue.device),
       tally_(queue.device, term_count) {}
+
+void ShortRange::make_room(const Molecules& molecules) {
+  oxygens_.resize(queue_.stream, molecules.room);
+  arms_.resize(queue_.stream, 2 * molecules.room);
+  forces_.resize(queue_.stream, atoms_per_molecule * molecules.room);
+}
 
 void ShortRange::compute(const PairList& pairs, Molecules& molecules, Wanted wanted) {
   const auto [device, stream] = queue_;
   const Tally::Adder tally = wanted.energies ? tally_.restart(queue_) : Tally::Adder{};
-
-  Triple<float>* const forces = molecules.forces.data();
-  hc::for_each(
-      device, stream, molecules.room,
-      WithinMolecule{molecules.counts, molecules.bonds.data(), beta_, wanted.energies, forces, tally});
+  const Slots slots{pairs.view(),    molecules.counts, static_cast<std::int64_t>(molecules.room),
+                    oxygens_.data(), arms_.data(),     forces_.data()};
+  hc::for_each(device, stream, molecules.room,
+               FillSlot{slots, molecules.oxygens.data(), molecules.arms.data(), pairs.units_per_nm()});
 
   const PairConstants constants =
-      pair_constants(mesh_share_, cutoff_, molecule_radius_, wanted.lennard_jones);
-  const int lanes = device.is_gpu() ? 16 : 1;
-  const std::size_t items = molecules.owned_room * static_cast<std::size_t>(lanes);
+      pair_constants(mesh_share_, cutoff_, molecule_radius_, pairs.units_per_nm(), wanted.lennard_jones);
+  const Team team(device, 16);
+  const std::size_t items = team.items(molecules.owned_room);
   if (wanted.energies) {
-    hc::for_each(device, stream, items,
-                 BetweenMolecules<true>{constants, pairs.view(), molecules.oxygens.data(),
-                                        molecules.arms.data(), lanes, forces, tally});
-    tally_.download(queue_);
+    hc::for_each(device, stream, items, BetweenMolecules<true>{constants, slots, team, tally});
   } else {
-    hc::for_each(device, stream, items,
-                 BetweenMolecules<false>{constants, pairs.view(), molecules.oxygens.data(),
-                                         molecules.arms.data(), lanes, forces, tally});
+    hc::for_each(device, stream, items, BetweenMolecules<false>{constants, slots, team, tally});
   }
+
+  hc::for_each(
+      device, stream, atoms_per_molecule * molecules.room,
+      FinishAtom{slots, molecules.bonds.data(), beta_, wanted.energies, molecules.forces.data(), tally});
+  if (wanted.energies) tally_.download(queue_);
 }
 
 ShortRangeSums ShortRange::sums() const {

@@ -22,6 +22,8 @@ class ShortRange {
  public:
   ShortRange(Queue queue, double cutoff, double molecule_radius);
 
+  // After the arrays of `molecules` have changed their room.
+  void make_room(const Molecules& molecules);
   // Overwrites the forces on owned molecules and ghosts.
   void compute(const PairList& pairs, Molecules& molecules, Wanted wanted);
   // Of the last compute() that wanted energies, once the stream has finished it.
@@ -33,6 +35,9 @@ class ShortRange {
   double molecule_radius_;
   double beta_;
   MeshShare mesh_share_;
+  hc::Buffer<Spot> oxygens_;  // these three by slot
+  hc::Buffer<AlignedVec> arms_;
+  hc::Buffer<AlignedVec> forces_;
   Tally tally_;
 };
 

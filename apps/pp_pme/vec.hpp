@@ -36,6 +36,11 @@ using Vec3d = Vec<double>;
 using Vec3f = Vec<float>;
 using Vec3i = Vec<int>;
 
+// A GPU loads it, or adds to it, in one instruction.
+struct alignas(16) AlignedVec {
+  Vec3f value;
+};
+
 // The lattice vector that takes `position` into the box when subtracted.
 HALOCLINE_HOST_DEVICE inline Vec3d image_of(Vec3d position, Vec3d box) {
   return {box.x * std::floor(position.x / box.x), box.y * std::floor(position.y / box.y),
