@@ -6,6 +6,7 @@
 #include <halocline/detail/domains/problems.hpp>
 #include <halocline/detail/domains/rooms.hpp>
 #include <halocline/detail/domains/run_pass.hpp>
+#include <halocline/detail/link/waiting_blocks.hpp>
 #include <halocline/detail/plan/ordering.hpp>
 #include <halocline/detail/tasks/executor.hpp>
 
@@ -38,8 +39,13 @@ class DomainRank : Immovable {
           "file, ",
           "or link the CMake target halocline::compiled");
     const DeviceGuard guard(device);
-    for (std::size_t kind = 0; kind < kinds_of_pass; ++kind) load_kernel(kernels_[kind]);
-    most_blocks_ = blocks_for_each_multiprocessor * gpu::multiprocessors(device.ordinal());
+    bool hopper = false;
+    for (std::size_t kind = 0; kind < kinds_of_pass; ++kind) hopper = load_kernel(kernels_[kind]);
+    const int multiprocessors = gpu::multiprocessors(device.ordinal());
+    most_blocks_ = blocks_for_each_multiprocessor * multiprocessors;
+    // An early block holds its place while the kernel before it waits for another rank.
+    if (hopper)
+      most_early_blocks_ = most_waiting_blocks(multiprocessors, context.topology.sharing().ranks_per_gpu);
   }
 
   // --- Set-up. It waits for the stream, which must follow all earlier work of the pattern.
@@ -90,6 +96,7 @@ class DomainRank : Immovable {
     pass.owned_room = rooms.owned;
     live->room = static_cast<std::size_t>(rooms.owned);
     pass.most_entries = (has_images ? rooms.all : 0) + rooms.of_links(ghost_phase, sent_side);
+    likely_entries = pass.most_entries;
     if (pass.most_entries > INT32_MAX)
       misuse(title_, ": rank ", number, " would give out room for ", pass.most_entries,
              " ghosts, and the limit is 2^31");
@@ -153,6 +160,17 @@ class DomainRank : Immovable {
     pass.routes = routes_[phase];
   }
 
+  // After a rebuild that has waited. Blocks with nothing to do would hold up those of other kernels.
+  void take_report() {
+    const DomainReport& report = *pass.report;
+    counts = report.counts;
+    std::int64_t entries = report.counts.ghosts;
+    for (int link = 1; link < pass.routes.links; ++link)
+      entries += report.links[link].of_side[sent_side] - report.links[link].of_side[arriving_side];
+    // An empty rank may yet fill up inside a graph.
+    likely_entries = std::max(entries + entries / 16, pass.most_entries / 4);
+  }
+
   // All that comes before the exchange of a phase of a rebuild.
   void list_and_pack() {
     run(pass.migrates ? Kind::mark_owners : Kind::mark_ghosts, rooms.owned);
@@ -160,7 +178,7 @@ class DomainRank : Immovable {
     run(Kind::scan, pass.routes.lists);
     run(Kind::tally, pass.routes.lists + 1);
     run(pass.migrates ? Kind::pack_leavers : Kind::list_ghosts, rooms.owned);
-    if (!pass.migrates) run(Kind::pack_ghosts, pass.most_entries);
+    if (!pass.migrates) run(Kind::pack_ghosts, likely_entries);
   }
 
   // Only the device knows the number of items, so `items` is a guess at it, for the size of the launch.
@@ -170,8 +188,9 @@ class DomainRank : Immovable {
       const std::int64_t blocks =
           std::clamp<std::int64_t>(divide_up(items, particle_threads), 1, most_blocks_);
       const DeviceGuard guard(device);
-      launch(kernels_[static_cast<std::size_t>(kind)], {.blocks = blocks, .threads = particle_threads},
-             stream, pass);
+      launch(kernels_[static_cast<std::size_t>(kind)],
+             {.blocks = blocks, .threads = particle_threads, .early = blocks <= most_early_blocks_}, stream,
+             pass);
     } else if (const Problem problem = run_pass_on_host(pass); problem.kind != Problem::Kind::none) {
       misuse(title_, ": ", describe_problem(problem, number));
     }
@@ -191,6 +210,7 @@ class DomainRank : Immovable {
   std::optional<ParticleCounts> counts;    // where the host knows them
   std::int64_t room_wanted = 0;
   std::int64_t arriving_ghosts = 0;  // at most
+  std::int64_t likely_entries = 0;
 
  private:
   static constexpr std::int64_t blocks_for_each_multiprocessor = 8;
@@ -225,6 +245,7 @@ class DomainRank : Immovable {
   const std::string& title_;
   const void* const* kernels_ = nullptr;
   std::int64_t most_blocks_ = 1;
+  std::int64_t most_early_blocks_ = 0;
   Routes routes_[2]{};
   Scratch state_;
   Holder holder_;

@@ -32,6 +32,21 @@ HALOCLINE_HOST_DEVICE inline void mark_ghost(const Pass& pass, std::int64_t part
   }
 }
 
+// See GhostEntry.
+HALOCLINE_HOST_DEVICE inline std::int32_t place_of(const Pass& pass, int link, std::int64_t entry) {
+  const ParticleLink* const links = pass.routes.link;
+  const std::int64_t first = link == 0 ? pass.state->counts.owned : links[link].room_before[sent_side];
+  const std::int64_t end = link == 0 ? pass.room : links[link + 1].room_before[sent_side];
+  const std::int64_t place = first + entry - pass.routes.sent_before(link);
+  return place < end ? static_cast<std::int32_t>(place) : -1;
+}
+
+// Where the value of an entry's ghost lies, if the messages of the sent side begin at `messages`.
+HALOCLINE_HOST_DEVICE inline Place ghost_of(const Pass& pass, const GhostEntry& entry, std::byte* messages) {
+  return entry.link == 0 ? in_arrays(entry.place)
+                         : in_record(Messages{pass, messages, sent_side}.record(entry));
+}
+
 HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t particle) {
   const Routes& routes = pass.routes;
   int first[3];
@@ -51,8 +66,10 @@ HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t part
         if (list < 0) continue;
         const std::int64_t entry = routes.begins[list] + place_in(pass, list, particle);
         if (entry >= pass.most_entries) continue;
-        pass.entries[entry] = {static_cast<std::int32_t>(particle), -1, static_cast<std::int16_t>(list),
-                               previous == nullptr};
+        const int link = routes.list[list].link;
+        pass.entries[entry] = {static_cast<std::int32_t>(particle), -1,
+                               place_of(pass, link, entry),         static_cast<std::uint32_t>(list),
+                               static_cast<std::uint32_t>(link),    previous == nullptr};
         if (previous != nullptr) previous->next = static_cast<std::int32_t>(entry);
         previous = pass.entries + entry;
       }
@@ -72,67 +89,46 @@ HALOCLINE_HOST_DEVICE inline std::int64_t arrived_ghosts(const Pass& pass) {
   return pass.state->is_built != 0 ? pass.routes.arrivals[pass.routes.links] : 0;
 }
 
-// An item is an entry, and also a link.
 HALOCLINE_HOST_DEVICE inline void pack_ghost(const Pass& pass, std::int64_t item) {
-  const Routes& routes = pass.routes;
-  const Messages outbox{pass, pass.outbox, sent_side};
-  outbox.write_header(item);
-  if (item >= listed_entries(pass)) return;
   const GhostEntry entry = pass.entries[item];
-  const ParticleList& list = routes.list[entry.list];
-  const std::int64_t slot = item - routes.sent_before(list.link);
-  const std::int64_t owned = pass.state->counts.owned;
-  if (slot >= (list.link == 0 ? pass.room - owned : routes.room(list.link, sent_side))) return;
-  copy_particle(pass, in_arrays(entry.particle),
-                list.link == 0 ? in_arrays(owned + slot) : in_record(outbox.record(list.link, slot)),
-                list.image);
+  if (entry.place < 0) return;
+  copy_particle(pass, in_arrays(entry.particle), ghost_of(pass, entry, pass.outbox),
+                pass.routes.list[entry.list].image);
 }
 
-// An item is an arrival, and also a link.
-HALOCLINE_HOST_DEVICE inline Problem unpack_ghost(const Pass& pass, std::int64_t item) {
-  const Routes& routes = pass.routes;
-  const Messages inbox{pass, pass.inbox, arriving_side};
-  if (item < arrived_ghosts(pass)) {
-    const Slot slot = find_arrival(routes, item);
-    copy_particle(pass, in_record(inbox.record(slot.link, slot.number)),
-                  in_arrays(pass.state->counts.owned + routes.sent(0) + item));
-  }
-  return pass.rebuilds ? Problem{} : inbox.check_header(item);
+HALOCLINE_HOST_DEVICE inline void unpack_ghost(const Pass& pass, std::int64_t arrival) {
+  const Place ghost = in_arrays(pass.state->counts.owned + pass.routes.sent(0) + arrival);
+  const Slot slot = find_arrival(pass.routes, arrival);
+  copy_particle(pass, in_record(Messages{pass, pass.inbox, arriving_side}.record(slot.link, slot.number)),
+                ghost);
 }
 
-// An item is an arrival, and also a link.
-HALOCLINE_HOST_DEVICE inline void pack_sum(const Pass& pass, std::int64_t item) {
-  const Routes& routes = pass.routes;
-  const Messages outbox{pass, pass.outbox, arriving_side};
-  outbox.write_header(item);
-  if (item >= arrived_ghosts(pass)) return;
-  const Slot slot = find_arrival(routes, item);
-  copy_particle(pass, in_arrays(pass.state->counts.owned + routes.sent(0) + item),
-                in_record(outbox.record(slot.link, slot.number)));
+HALOCLINE_HOST_DEVICE inline void pack_sum(const Pass& pass, std::int64_t arrival) {
+  const Place ghost = in_arrays(pass.state->counts.owned + pass.routes.sent(0) + arrival);
+  const Slot slot = find_arrival(pass.routes, arrival);
+  copy_particle(pass, ghost,
+                in_record(Messages{pass, pass.outbox, arriving_side}.record(slot.link, slot.number)));
 }
 
-// Where the value of an entry's ghost is, after the exchange of sums.
-HALOCLINE_HOST_DEVICE inline Place ghost_of(const Pass& pass, std::int64_t entry) {
-  const int link = pass.routes.list[pass.entries[entry].list].link;
-  if (link == 0) return in_arrays(pass.state->counts.owned + entry);
-  return in_record(Messages{pass, pass.inbox, sent_side}.record(link, entry - pass.routes.sent_before(link)));
-}
-
-// Walks a particle's chain once for every few numbers of its value.
+// Walks a particle's chain once for every few numbers of its value. The next entry is loaded beside the
+// values of this one.
 template <class T>
-HALOCLINE_HOST_DEVICE void add_chain(const Pass& pass, const PassArray& array, std::int64_t first) {
+HALOCLINE_HOST_DEVICE void add_chain(const Pass& pass, const PassArray& array, const GhostEntry& first) {
   constexpr int size = sizeof(T);
   constexpr int together = 3;
-  std::byte* const target = in_arrays(pass.entries[first].particle).of(array);
+  std::byte* const target = in_arrays(first.particle).of(array);
   for (int at = 0; at < array.bytes; at += together * size) {
     const int count = (array.bytes - at) / size;
     T sums[together];
     for (int i = 0; i < together; ++i) sums[i] = i < count ? load_from<T>(target + at + i * size) : T{};
-    for (std::int64_t entry = first; entry >= 0; entry = pass.entries[entry].next) {
-      const std::byte* const source = ghost_of(pass, entry).of(array) + at;
-      for (int i = 0; i < together; ++i) {
-        if (i < count) sums[i] = apply(pass.op, sums[i], load_from<T>(source + i * size));
-      }
+    for (GhostEntry entry = first;;) {
+      const std::byte* const source = ghost_of(pass, entry, pass.inbox).of(array) + at;
+      const bool is_last = entry.next < 0;
+      if (!is_last) entry = pass.entries[entry.next];
+      T values[together];
+      for (int i = 0; i < together; ++i) values[i] = i < count ? load_from<T>(source + i * size) : T{};
+      for (int i = 0; i < together; ++i) sums[i] = apply(pass.op, sums[i], values[i]);
+      if (is_last) break;
     }
     for (int i = 0; i < together; ++i) {
       if (i < count) store_at(target + at + i * size, sums[i]);
@@ -140,14 +136,12 @@ HALOCLINE_HOST_DEVICE void add_chain(const Pass& pass, const PassArray& array, s
   }
 }
 
-// An item is an entry, and also a link.
-HALOCLINE_HOST_DEVICE inline Problem add_sum(const Pass& pass, std::int64_t item) {
-  const bool begins_chain = item < listed_entries(pass) && pass.entries[item].is_first != 0;
-  for (int number = 0; begins_chain && number < pass.records.count; ++number) {
+HALOCLINE_HOST_DEVICE inline void add_sum(const Pass& pass, std::int64_t item) {
+  const GhostEntry entry = pass.entries[item];
+  for (int number = 0; entry.is_first != 0 && number < pass.records.count; ++number) {
     const PassArray& array = pass.records.arrays[number];
-    with_number_type(array.scalar, [&](auto zero) { add_chain<decltype(zero)>(pass, array, item); });
+    with_number_type(array.scalar, [&](auto zero) { add_chain<decltype(zero)>(pass, array, entry); });
   }
-  return Messages{pass, pass.inbox, sent_side}.check_header(item);
 }
 
 // Item 0 runs on an empty rank too.

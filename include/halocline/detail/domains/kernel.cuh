@@ -3,6 +3,7 @@
 
 #include <halocline/detail/domains/run_pass.hpp>
 #include <halocline/detail/pme/padding.hpp>
+#include <halocline/detail/tasks/kernels.cuh>
 
 namespace halocline::detail {
 namespace {
@@ -26,6 +27,7 @@ __device__ inline void stop_for(const Problem& problem, DomainReport* report) {
 
 template <Pass::Kind kind>
 __global__ void __launch_bounds__(particle_threads) particle_kernel(const __grid_constant__ Pass pass) {
+  follow_earlier_kernel(true);
   const Problem problem = run_pass<kind>(pass, std::int64_t{blockIdx.x} * particle_threads + threadIdx.x,
                                          std::int64_t{gridDim.x} * particle_threads);
   if (problem.kind != Problem::Kind::none) stop_for(problem, pass.report);

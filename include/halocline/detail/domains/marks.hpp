@@ -64,10 +64,11 @@ HALOCLINE_HOST_DEVICE inline std::int64_t place_in(const Pass& pass, int list, s
 template <class Load, class Store>
 HALOCLINE_HOST_DEVICE std::int32_t scan_values(std::int64_t count, std::int32_t sum, Load load, Store store) {
   std::int32_t values[Marks::group];
-  for (int i = 0; i < Marks::group; ++i) values[i] = i < count ? load(i) : 0;
+  const int last = count < Marks::group ? static_cast<int>(count) - 1 : Marks::group - 1;
+  for (int i = 0; i < Marks::group; ++i) values[i] = load(i < last ? i : last);
   for (int i = 0; i < Marks::group; ++i) {
-    if (i < count) store(i, sum);
-    sum += values[i];
+    if (i <= last) store(i, sum);
+    sum += i <= last ? values[i] : 0;
   }
   return sum;
 }

@@ -43,12 +43,10 @@ HALOCLINE_HOST_DEVICE inline bool stays(const Pass& pass, std::int64_t particle)
   return (members(pass.marks, pass.routes.list[0], particle / Marks::word) & bit_of(particle)) != 0;
 }
 
-// An item is a particle, and also a link.
 HALOCLINE_HOST_DEVICE inline void pack_leaver(const Pass& pass, std::int64_t item) {
   const Routes& routes = pass.routes;
   const Messages outbox{pass, pass.outbox, sent_side};
-  outbox.write_header(item);
-  if (item >= pass.state->counts.owned || stays(pass, item)) return;
+  if (stays(pass, item)) return;
   int rows[3];
   for (int axis = 0; axis < 3; ++axis) {
     rows[axis] = routes.first_row[axis];

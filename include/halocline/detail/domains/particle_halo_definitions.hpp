@@ -118,7 +118,7 @@ class PlannedDomains final : public ParticleDomains {
     for (const auto& rank : job_.ranks) {
       rank->pass.rebuilds = false;
       sums ? rank->run(Kind::pack_sums, rank->arriving_ghosts)
-           : rank->run(Kind::pack_ghosts, rank->pass.most_entries);
+           : rank->run(Kind::pack_ghosts, rank->likely_entries);
     }
     if (request.split) note_started(arrays, uses);
     mail.send(streams, request.split);
@@ -339,7 +339,7 @@ class PlannedDomains final : public ParticleDomains {
   // The pass that follows the one which has packed.
   void deliver() const {
     for (const auto& rank : job_.ranks) {
-      rank->pass.kind == Kind::pack_sums ? rank->run(Kind::add_sums, rank->pass.most_entries)
+      rank->pass.kind == Kind::pack_sums ? rank->run(Kind::add_sums, rank->likely_entries)
                                          : rank->run(Kind::unpack_ghosts, rank->arriving_ghosts);
     }
   }

@@ -52,8 +52,9 @@ struct DomainState {
   ParticleCounts counts;
   Frame frame;
   Frame at_rebuild;
-  double leeway;         // how far a particle may stray from where the box has carried it since then
-  std::int64_t staying;  // of the present migration
+  std::uint64_t box_hash;  // of `frame`
+  double leeway;           // how far a particle may stray from where the box has carried it since then
+  std::int64_t staying;    // of the present migration
   std::int64_t leaving;
   std::int64_t arriving;
   std::int64_t not_finite;  // 1 + such a particle, or 0
@@ -163,11 +164,15 @@ struct Coordinates {
 };
 
 // One particle in one list of ghosts. A particle's entries form a chain, which gives its sum an order.
-struct GhostEntry {
+struct alignas(16) GhostEntry {
   std::int32_t particle;
   std::int32_t next;  // -1 for none
-  std::int16_t list;
-  std::int16_t is_first;
+  // On link 0 the ghost's index, and otherwise its record, counted through the rooms of all links. It is -1
+  // where there is no room.
+  std::int32_t place;
+  std::uint32_t list : 15;
+  std::uint32_t link : 15;
+  std::uint32_t is_first : 2;
 };
 
 struct Marks {

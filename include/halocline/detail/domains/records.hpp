@@ -78,23 +78,21 @@ struct Messages {
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* record(int link, std::int64_t slot) const {
     return start(link) + sizeof(MessageHeader) + slot * pass.records.bytes;
   }
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* record(const GhostEntry& entry) const {
+    return first + message_offset(entry.link + 1, entry.place, pass.records.bytes);
+  }
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint64_t signature() const {
-    return pass.records.signature ^ pass.state->frame.hash();
+    return pass.records.signature ^ pass.state->box_hash;
   }
 
-  // These two do the header of the link with the number `item`, if there is one.
-
-  HALOCLINE_HOST_DEVICE void write_header(std::int64_t item) const {
-    if (item == 0 || item >= pass.routes.links) return;
-    const auto link = static_cast<int>(item);
+  HALOCLINE_HOST_DEVICE void write_header(int link) const {
+    if (link == 0) return;
     const std::int64_t records = count(link) <= pass.routes.room(link, side) ? count(link) : 0;
     header(link) = {record(link, records) - start(link), count(link), signature(), 0};
   }
 
   // In an exchange, where the receiver knows the count. For link 0 it checks the rank itself.
-  [[nodiscard]] HALOCLINE_HOST_DEVICE Problem check_header(std::int64_t item) const {
-    if (item >= pass.routes.links) return {};
-    const auto link = static_cast<int>(item);
+  [[nodiscard]] HALOCLINE_HOST_DEVICE Problem check_header(int link) const {
     if (pass.state->is_built == 0)
       return {link == 0 ? Problem::Kind::not_built : Problem::Kind::none, 0, 0, 0};
     if (link == 0 || (header(link).count == count(link) && header(link).signature == signature())) return {};

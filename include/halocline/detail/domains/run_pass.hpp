@@ -21,6 +21,26 @@ HALOCLINE_HOST_DEVICE Problem for_items(const Pass& pass, std::int64_t first, st
   return {};
 }
 
+// The headers of the links go to the last threads, which seldom have a particle as well.
+template <auto work, int side>
+HALOCLINE_HOST_DEVICE Problem pack_items(const Pass& pass, std::int64_t first, std::int64_t step,
+                                         std::int64_t items) {
+  for (std::int64_t link = step - 1 - first; link < pass.routes.links; link += step)
+    Messages{pass, pass.outbox, side}.write_header(static_cast<int>(link));
+  return for_items<work>(pass, first, step, items);
+}
+
+// In a rebuild the headers have been judged already.
+template <auto work, int side>
+HALOCLINE_HOST_DEVICE Problem deliver_items(const Pass& pass, std::int64_t first, std::int64_t step,
+                                            std::int64_t items) {
+  for (std::int64_t link = step - 1 - first; link < pass.routes.links && !pass.rebuilds; link += step) {
+    const Problem problem = Messages{pass, pass.inbox, side}.check_header(static_cast<int>(link));
+    if (problem.kind != Problem::Kind::none) return problem;
+  }
+  return for_items<work>(pass, first, step, items);
+}
+
 // The number of items follows from counts on the device, which the pass itself does not change.
 template <Pass::Kind kind>
 HALOCLINE_HOST_DEVICE Problem run_pass(const Pass& pass, std::int64_t first, std::int64_t step) {
@@ -39,20 +59,20 @@ HALOCLINE_HOST_DEVICE Problem run_pass(const Pass& pass, std::int64_t first, std
   if constexpr (kind == Kind::scan) return for_items<scan_list>(pass, first, step, lists);
   if constexpr (kind == Kind::tally) return for_items<tally_list>(pass, first, step, lists + 1);
   if constexpr (kind == Kind::pack_leavers)
-    return for_items<pack_leaver>(pass, first, step, state.counts.owned, links);
+    return pack_items<pack_leaver, sent_side>(pass, first, step, state.counts.owned);
   if constexpr (kind == Kind::commit)
     return for_items<commit_move>(pass, first, step, state.arriving, state.leaving);
   if constexpr (kind == Kind::list_ghosts)
     return for_items<list_ghost>(pass, first, step, state.counts.owned);
   if constexpr (kind == Kind::pack_ghosts)
-    return for_items<pack_ghost>(pass, first, step, listed_entries(pass), links);
+    return pack_items<pack_ghost, sent_side>(pass, first, step, listed_entries(pass));
   if constexpr (kind == Kind::unpack_ghosts)
-    return for_items<unpack_ghost>(pass, first, step, arrived_ghosts(pass), links);
+    return deliver_items<unpack_ghost, arriving_side>(pass, first, step, arrived_ghosts(pass));
   if constexpr (kind == Kind::judge) return for_items<judge_link>(pass, first, step, links + 1);
   if constexpr (kind == Kind::pack_sums)
-    return for_items<pack_sum>(pass, first, step, arrived_ghosts(pass), links);
+    return pack_items<pack_sum, arriving_side>(pass, first, step, arrived_ghosts(pass));
   if constexpr (kind == Kind::add_sums)
-    return for_items<add_sum>(pass, first, step, listed_entries(pass), links);
+    return deliver_items<add_sum, sent_side>(pass, first, step, listed_entries(pass));
   if constexpr (kind == Kind::find_moves)
     return for_items<find_move>(pass, first, step, state.is_built != 0 ? state.counts.owned : 0, 1);
   if constexpr (kind == Kind::sample)

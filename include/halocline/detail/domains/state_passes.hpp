@@ -14,6 +14,7 @@ HALOCLINE_HOST_DEVICE inline Problem take_box(const Pass& pass, std::int64_t /*i
   Frame frame;
   if (!frame.assign(box, pass.reach + pass.skin)) return {Problem::Kind::bad_box, 0, 0, 0};
   state.frame = frame;
+  state.box_hash = frame.hash();
   // A pair that was beyond the skin has come no closer than this allows, and both of its ends may stray.
   state.leeway =
       fma(frame.least_stretch(state.at_rebuild, pass.axes), pass.reach + pass.skin, -pass.reach) / 2;

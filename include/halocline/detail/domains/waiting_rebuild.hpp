@@ -18,7 +18,7 @@ class WaitingRebuild {
       for (const auto& rank : job.ranks) rank->counts = {.owned = rank->pass.report->counts.owned};
     } while (rebuild.findings_[astray] != 0);
     rebuild.repeat_until_it_fits(ghost_phase);
-    for (const auto& rank : job.ranks) rank->counts = rank->pass.report->counts;
+    for (const auto& rank : job.ranks) rank->take_report();
     rebuild.connect_for_steps();
     return rebuild.has_changed_;
   }
