@@ -143,7 +143,7 @@ TEST_CASE("A transport that is not in the table is an error", "[errors]") {
 TEST_CASE("Tags that start again pass over those of plans that live on any process", "[errors]") {
   const hc::detail::ProcessGroup& group = hc::detail::context_of(world())->group;
   using Pair = hc::detail::PlanTags::Pair;
-  hc::detail::PlanTags tags(13);
+  hc::detail::PlanTags tags(14);
   const Pair kept(tags, group);
   // Only the last process still has this plan.
   auto lingering = std::make_unique<Pair>(tags, group);
@@ -151,7 +151,7 @@ TEST_CASE("Tags that start again pass over those of plans that live on any proce
   if (group.process() != group.processes() - 1) lingering.reset();
   for (int plan = 0; plan < 20; ++plan) {
     const Pair pair(tags, group);
-    CHECK((pair.forward() != kept.forward() && pair.forward() != lingering_tag && pair.reverse() <= 13));
+    CHECK((pair.forward() != kept.forward() && pair.forward() != lingering_tag && pair.reverse() <= 14));
     CHECK(group.reduce(pair.forward(), MPI_MIN) == group.reduce(pair.forward(), MPI_MAX));
   }
   std::list<Pair> rest;

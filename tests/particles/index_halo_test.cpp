@@ -1,4 +1,5 @@
 #include <halocline/core/graph.hpp>
+#include <halocline/detail/context/context.hpp>
 #include <halocline/mesh/index_halo.hpp>
 
 #include "job.hpp"
@@ -191,6 +192,102 @@ TEST_CASE("accumulation has the bits of a serial sum in the order of the ranks")
     };
     REQUIRE(job.holds(f, mesh.accumulated(forces, extreme)));
   }
+}
+
+TEST_CASE("a new map and a replan take two collectives each, while the neighbours change") {
+  const Job& job = Job::get(GENERATE(false, true));
+  const int ranks = job.comm.size();
+  const auto collectives = [&]() -> std::uint64_t { return hc::detail::group_of(job.comm).watch().begun; };
+  Dice dice(4);
+  const Mesh all_to_all(dice, ranks, 900, -1);
+  auto f = job.upload(dice.table<Float3>(all_to_all.sizes));
+  ForceHalo halo(all_to_all.from_lists(job, false), f, {.reverse = true});
+  for (int round = 0; round < 2 * ranks; ++round) {
+    CAPTURE(round);
+    Mesh mesh(dice, ranks, round % 2 == 0 ? 4000 : 60, round / 2);
+    for (int rank = 0; rank < ranks; ++rank) {
+      mesh.sizes[rank] -= std::erase_if(
+          mesh.ghosts[rank], [&](const Mesh::Ghost& ghost) { return ghost.owner != (rank + round) % ranks; });
+    }
+    const auto forces = dice.table<Float3>(mesh.sizes);
+    job.upload(forces, f);
+    const std::uint64_t first = collectives();
+    const hc::IndexMap map = mesh.from_lists(job, false);
+    const std::uint64_t second = collectives();
+    halo.replan(map, f);
+    REQUIRE(second - first == 2);
+    REQUIRE(collectives() - second == 2);
+    halo.accumulate(job.streams, hc::Op::sum, f);
+    halo.exchange(job.streams, f);
+    REQUIRE(job.holds(f, mesh.filled(mesh.accumulated(forces, add))));
+  }
+}
+
+TEST_CASE("a replan whose lists do not meet is refused on all ranks, and leaves the plan as it was") {
+  using Lists = std::vector<hc::IndexList>;
+  const Job& job = Job::get();
+  const int rank = job.comm.rank();
+  const int ranks = job.comm.size();
+  Dice dice(5);
+  const Mesh mesh(dice, ranks, 50, -1);
+  const auto forces = dice.table<Float3>(mesh.sizes);
+  auto f = job.upload(forces);
+  ForceHalo halo(mesh.from_lists(job, false), f);
+  // Each rank sends as much as it receives, and so does the job, but no link has the same at both ends.
+  const Lists sends{{(rank + 1) % ranks, {0}}, {(rank + 1) % ranks, {1, 2}}};
+  const Lists receives{{(rank + ranks - 1) % ranks, {3, 4}}, {(rank + ranks - 1) % ranks, {5}}};
+  hc::Buffer<Float3> other(job.comm.device(), 6);
+  REQUIRE_REFUSED(halo.replan(hc::IndexMap::from_lists(job.comm, sends, receives), other), SetupError,
+                  "which expects 2 x");
+  halo.exchange(job.streams, f);
+  REQUIRE(job.holds(f, mesh.filled(forces)));
+}
+
+TEST_CASE(
+    "a set-up among neighbours ends on all processes wherever one gives up, and leaves no message behind") {
+  constexpr int rounds = 3;
+  const hc::Communicator& comm = Job::get().comm;
+  hc::detail::ProcessGroup& group = hc::detail::group_of(comm);
+  const int rank = comm.rank();
+  hc::detail::Vector<int> row;
+  for (int other = std::max(rank - 1, 0); other < std::min(rank + 2, comm.size()); ++other)
+    row.push_back(other);
+  for (int trial = 0; trial <= (rounds + 1) * comm.size(); ++trial) {
+    const int quitter = trial / (rounds + 1);
+    bool is_right = true;
+    const auto work = [&] {
+      for (int round = 0; round <= rounds; ++round) {
+        const bool quits = rank == quitter && round == trial % (rounds + 1);
+        if (quits) trial % 2 == 0 ? group.barrier() : group.agree("no more");
+        if (round == rounds) return;
+        hc::detail::Vector<hc::detail::SetupMessage> out;
+        for (const int to : row)
+          out.push_back({.from = rank, .to = to})
+              .put_all(hc::detail::Vector<int>(20000, 100 * trial + 10 * round + rank));
+        auto in = group.exchange(std::move(out));
+        is_right = is_right && in.size() == row.size();
+        for (auto& message : in)
+          is_right = is_right && message.take_all<int>().back() == 100 * trial + 10 * round + message.from;
+      }
+    };
+    REQUIRE(group.among_neighbours(row, work) == (quitter == comm.size()));
+    REQUIRE(is_right);
+  }
+}
+
+TEST_CASE("an element can have thousands of ghosts, in an array that is otherwise without any") {
+  const Job& job = Job::get();
+  Dice dice(6);
+  Mesh mesh(dice, job.comm.size(), 100000, -1);
+  for (int rank = 0; rank < job.comm.size(); ++rank) {
+    mesh.ghosts[rank].assign(1500, {0, 0, 0});
+    mesh.ghosts[rank].push_back({0, 0, static_cast<std::int64_t>(mesh.owned[0]) - 1});
+    mesh.sizes[rank] = mesh.owned[rank] + mesh.ghosts[rank].size();
+  }
+  const auto forces = dice.table<Float3>(mesh.sizes);
+  auto f = job.upload(forces);
+  ForceHalo(mesh.from_lists(job, false), f, {.reverse = true}).accumulate(job.streams, hc::Op::sum, f);
+  REQUIRE(job.holds(f, mesh.accumulated(forces, add)));
 }
 
 TEST_CASE("an index halo runs in a graph") {

@@ -21,6 +21,17 @@ def distance(a, b, side):
     return math.hypot(*(math.remainder(p - q, side) for p, q in zip(a, b, strict=True)))
 
 
+def lennard_jones(box, path):
+    """SPC/E's energy between all oxygens of a .gro file, shifted to zero at the cut-off."""
+
+    def potential(r):
+        return 2.634129e-06 / r**12 - 0.0026173456 / r**6
+
+    oxygens = [molecule[0] for molecule in read_molecules(path)]
+    distances = (distance(a, b, box["box"]) for i, a in enumerate(oxygens) for b in oxygens[:i])
+    return sum(potential(r) - potential(box["rcoulomb"]) for r in distances if r < box["rcoulomb"])
+
+
 class Dynamics(WaterTest):
     def check_molecules(self, box, final, report):
         side = box["box"]
@@ -82,7 +93,7 @@ class Dynamics(WaterTest):
         self.assertLess(abs(report["energy_drift"]), 1e-3)
         self.assertLess(report["energy_excursion"], 2e-3 * report["kinetic"])
         self.assertAlmostEqual(report["temperature"], 300, delta=30)
-        self.assertAlmostEqual(report["lennard_jones"] / (box["atoms"] / 3), 9, delta=1)
+        self.assertAlmostEqual(report["lennard_jones"] / lennard_jones(box, final), 1, delta=1e-5)
         self.assertLess(force, 2e-5)
         self.assertLess(abs(report["coulomb_total"] / fresh["coulomb_total"] - 1), 1e-6)
 

@@ -82,38 +82,47 @@ struct Kernel {
   }
 
   // The content of `base`, of which `length` bytes at each of the offsets are used.
-  std::byte* scattered(const std::byte* base, const std::int64_t* offsets, std::int64_t count,
+  std::byte* scattered(const std::byte* base, const std::vector<std::int64_t>& offsets,
                        std::int64_t length) const {
-    if (count == 0) return nullptr;
-    const auto [least, most] = std::minmax_element(offsets, offsets + count);
+    const auto [least, most] = std::minmax_element(offsets.begin(), offsets.end());
     return const_cast<std::byte*>(array(base + *least, *most - *least + length)) - *least;
   }
 
   void run(lib::Combine task, halocline::Op op) const {
-    if (task.elements == 0) return;
+    if (task.items == 0) return;
     std::byte* base = bases.address(task.array, task.offset);
-    if (task.targets == nullptr) {
-      const std::int64_t bytes = task.elements * lib::size_of(task.scalar);
+    if (task.entries == nullptr) {
+      const std::int64_t bytes = task.items * lib::size_of(task.scalar);
       base = array(base, bytes);
       task.received = array(task.received, (task.layers - 1) * task.layer_stride + bytes);
     } else {
       const std::int64_t bytes = task.components * lib::size_of(task.scalar);
-      task.targets = array(task.targets, task.elements);
-      task.firsts = array(task.firsts, task.elements + 1);
-      const std::int64_t begin = task.firsts[0];
-      const std::int64_t end = task.firsts[task.elements];
-      task.sources = array(task.sources, end);
-      task.received = scattered(task.received, task.sources + begin, end - begin, bytes);
-      if (task.twins != nullptr) {
-        task.first_twins = array(task.first_twins, task.elements + 1);
-        task.twins = array(task.twins, task.first_twins[task.elements]);
-        scattered(base, task.twins, task.first_twins[task.elements], bytes);
+      task.entries = array(task.entries, task.items);
+      std::vector<std::int64_t> in_array;
+      std::vector<std::int64_t> in_buffer;
+      for (const lib::ChainEntry& entry : std::span(task.entries, task.items)) {
+        in_array.push_back(entry.element);
+        (entry.kind == lib::ChainEntry::Kind::twin ? in_array : in_buffer).push_back(entry.source);
       }
-      base = scattered(base, task.targets, task.elements, bytes);
+      task.received = scattered(task.received, in_buffer, bytes);
+      base = scattered(base, in_array, bytes);
     }
     task.array = 0;
     task.offset = 0;
     lib::combine(task, {{base}}, op, 0, 1);
+  }
+
+  // The threads take turns in an order that leaves the buckets unsorted.
+  void run(lib::ChainingPass pass) const {
+    constexpr int threads = 3;
+    const lib::ChainRun* const first = array(pass.runs, pass.run_count);
+    std::vector runs(first, first + pass.run_count);
+    for (lib::ChainRun& each : runs)
+      each.region.positions = array(each.region.positions, each.region.positions != nullptr ? 1 : 0);
+    pass.runs = runs.data();
+    pass.entries = array(pass.entries, pass.entry_count);
+    for (std::int32_t** each : {&pass.buckets, &pass.next_in_bucket}) *each = array(*each, pass.entry_count);
+    for (int thread = 0; thread < threads; ++thread) lib::run_chaining_pass(pass, thread, threads);
   }
 
   // The length of most arrays is not among the arguments, so only their start is checked. The items run
@@ -346,6 +355,12 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
   }
   if (is("sorting_kernel")) {
     return [kernel, pass = argument<lib::SortingPass>(arguments, 0)] {
+      kernel.run(pass);
+      return true;
+    };
+  }
+  if (is("chaining_kernel")) {
+    return [kernel, pass = argument<lib::ChainingPass>(arguments, 0)] {
       kernel.run(pass);
       return true;
     };

@@ -66,7 +66,7 @@ class Scratch {
   const T* upload(Device device, Stream stream, const Vector<T>& items) {
     const std::size_t bytes = items.size() * sizeof(T);
     copy_bytes(device, stream, items.data(), reserve(device, bytes), bytes);
-    synchronize(device, stream);
+    if (bytes > 0) synchronize(device, stream);
     return reinterpret_cast<const T*>(data());
   }
 

@@ -68,7 +68,14 @@ constexpr std::uint64_t hash_text(std::string_view text, std::uint64_t hash = 0x
   return hash;
 }
 
-// The same of a value without padding.
+// For hashes that are added up. Those of similar texts differ by small multiples of one number, which could
+// cancel.
+constexpr std::uint64_t scrambled(std::uint64_t hash) {
+  for (int round = 0; round < 2; ++round) hash = (hash ^ hash >> 31U) * 0xbf58476d1ce4e5b9;
+  return hash ^ hash >> 29U;
+}
+
+// hash_text of a value without padding.
 template <class T>
 std::uint64_t hash_bytes(const T& value, std::uint64_t hash) {
   static_assert(std::has_unique_object_representations_v<T>);

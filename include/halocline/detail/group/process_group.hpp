@@ -7,14 +7,14 @@
 
 #include <halocline/core/per_rank.hpp>
 #include <halocline/detail/group/call_ledger.hpp>
-#include <halocline/detail/mpi/setup_message.hpp>
+#include <halocline/detail/group/neighbourhood.hpp>
 #include <halocline/detail/watchdog/watchdog.hpp>
 
 namespace halocline::detail {
 
 class ProcessGroup {
  public:
-  static constexpr int first_free_tag = 2;  // those below it carry set-up messages
+  static constexpr int first_free_tag = 3;  // those below it carry set-up messages
   static constexpr std::string_view inner_step = "in the middle of a set-up";
 
   // Collective. Works on a duplicate of `comm`. Reports call the wait for that `what`.
@@ -59,8 +59,31 @@ class ProcessGroup {
                     std::string_view name = inner_step) const;
   // Both in one step: runs local work, which must return the same value on all.
   void agree_on(std::string_view what, FunctionRef<std::string()> work, std::string_view name) const;
+  // Like collectively(), and returns the sum of what `work` returns, modulo 2^64.
+  [[nodiscard]] std::uint64_t add_up(FunctionRef<std::uint64_t()> work, std::string_view name) const;
   // Throws if neighbours have made different calls, and some have not been told. Afterwards they may go on.
   void compare_calls() const;
+
+  // A term for add_up(). If those of all processes cancel, the calls agree, and compare_calls() is not
+  // needed.
+  [[nodiscard]] std::uint64_t unsettled_calls() const;
+
+  // --- A set-up that involves only neighbours, at a cost that does not grow with the job.
+
+  // Collective, with one all-reduce at its end. Inside `work` a step waits for nobody, and exchange() only
+  // for the sorted `processes`, each of which lists this one too. Any error, and any call that needs more,
+  // makes all processes return false. They can then do the same work in the usual way, which reports what is
+  // wrong.
+  [[nodiscard]] bool among_neighbours(Vector<int> processes, FunctionRef<void()> work);
+  [[nodiscard]] bool is_among_neighbours() const { return neighbourhood_ != nullptr; }
+  // After a step that the neighbours must have come to.
+  void await_neighbours() {
+    if (is_among_neighbours()) static_cast<void>(exchange({}));
+  }
+  // Before a collective of another group. Those of this one call it themselves.
+  void expect_all_processes() const {
+    if (is_among_neighbours()) throw Retreat{};
+  }
 
   // --- The check of calls. See call_ledger.hpp.
 
@@ -180,14 +203,20 @@ class ProcessGroup {
   };
 
  private:
+  static constexpr int neighbours_tag = first_free_tag - 1;
+
   ProcessGroup(const ProcessGroup& parent, FunctionRef<int(MPI_Comm*)> make);
 
   void take_communicator(MPI_Comm comm);
   void while_idle() const;
   void all_gather_bytes(const void* mine, void* all, int bytes) const;
   [[nodiscard]] std::string error_of(FunctionRef<void()> work) const;
-  // Returns whether `value` is the same on all processes.
-  bool run_step(std::string_view name, const std::string& error, std::string_view value) const;
+  // Returns whether `value` is the same on all processes, and the sum of the terms.
+  std::pair<bool, std::uint64_t> run_step(std::string_view name, const std::string& error,
+                                          std::string_view value = {}, std::uint64_t term = 0) const;
+  std::uint64_t agree_and_add(const std::string& error, std::string_view name, std::uint64_t term) const;
+  void exchange_with_all(Vector<SetupMessage>& messages, Vector<SetupMessage>& arrived);
+  void exchange_with_neighbours(Vector<SetupMessage>& messages, Vector<SetupMessage>& arrived) const;
   void receive_waiting(int tag, Vector<SetupMessage>& arrived) const;
 
   std::shared_ptr<Watched> watch_;
@@ -200,6 +229,7 @@ class ProcessGroup {
   int each_ = 1;
   Vector<int> firsts_;  // only where processes own different numbers of ranks
   int exchanges_ = 0;
+  Neighbourhood* neighbourhood_ = nullptr;
   mutable Deadline* deadline_ = nullptr;
   mutable double next_question_ = 0;
 };

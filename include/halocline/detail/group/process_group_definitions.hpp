@@ -87,23 +87,30 @@ HALOCLINE_DEFINE void ProcessGroup::share_status(const ProcessGroup& on_host) co
                   group.timeout > 0);
 }
 
-HALOCLINE_DEFINE bool ProcessGroup::run_step(std::string_view name, const std::string& error,
-                                             std::string_view value) const {
-  const auto hash = [](std::string_view text) { return static_cast<std::int64_t>(hash_text(text) >> 1U); };
-  const auto [most_name, minus_least_name, most_value, minus_least_value, minus_failed] =
-      max(std::array<std::int64_t, 5>{hash(name), -hash(name), hash(value), -hash(value),
-                                      error.empty() ? -processes_ : -process_});
-  if (most_name != -minus_least_name) {
+HALOCLINE_DEFINE std::pair<bool, std::uint64_t> ProcessGroup::run_step(std::string_view name,
+                                                                       const std::string& error,
+                                                                       std::string_view value,
+                                                                       std::uint64_t term) const {
+  if (is_among_neighbours() && error.empty() && value.empty() && term == 0) return {true, 0};
+  const std::array<std::uint64_t, 4> own{scrambled(hash_text(name)), scrambled(hash_text(value)),
+                                         error.empty() ? 0U : 1U, term};
+  std::array sums = own;
+  all_reduce(sums.data(), static_cast<int>(sums.size()), MPI_UINT64_T, MPI_SUM);
+  const auto is_same = [&](std::size_t i) {
+    return sums[i] == own[i] * static_cast<std::uint64_t>(processes_);
+  };
+  if (!is_same(0)) {
     const std::string theirs = broadcast(std::string(name), 0);
     throw SetupError(first(theirs == name ? ""
                                           : cat("ranks disagree on the next collective call: rank 0 is ",
                                                 theirs, ", but rank ", first_rank(), " is ", name)));
   }
-  if (minus_failed != -processes_) throw SetupError(broadcast(error, static_cast<int>(-minus_failed)));
-  return most_value == -minus_least_value;
+  if (sums[2] != 0) throw SetupError(first(error));
+  return {is_same(1), sums[3]};
 }
 
-HALOCLINE_DEFINE void ProcessGroup::agree(const std::string& error, std::string_view name) const {
+HALOCLINE_DEFINE std::uint64_t ProcessGroup::agree_and_add(const std::string& error, std::string_view name,
+                                                           std::uint64_t term) const {
   // The others may be slow to come, and meanwhile nobody would know why the job is standing still.
   constexpr double patience = 2;
   std::optional<Deadline> deadline;
@@ -111,7 +118,11 @@ HALOCLINE_DEFINE void ProcessGroup::agree(const std::string& error, std::string_
     deadline.emplace(*this, patience, Deadline::Then::go_on,
                      cat(watch().group->name(), " has failed, and waits to tell the other ranks: ", error));
   }
-  run_step(name, error, {});
+  return run_step(name, error, {}, term).second;
+}
+
+HALOCLINE_DEFINE void ProcessGroup::agree(const std::string& error, std::string_view name) const {
+  agree_and_add(error, name, 0);
 }
 
 HALOCLINE_DEFINE std::string ProcessGroup::error_of(FunctionRef<void()> work) const {
@@ -144,12 +155,12 @@ HALOCLINE_DEFINE void ProcessGroup::call_collective(FunctionRef<void()> call) co
     deadline.emplace(*this, patience, Deadline::Then::give_up,
                      cat(error, "\n  the other ranks are still inside that call, so the job cannot go on"));
   }
-  run_step(inner_step, error, {});
+  run_step(inner_step, error);
 }
 
 HALOCLINE_DEFINE void ProcessGroup::require_same(std::string_view what, const std::string& value,
                                                  std::string_view name) const {
-  if (run_step(name, {}, value)) return;
+  if (run_step(name, {}, value).first) return;
   const std::string theirs = broadcast(value, 0);
   agree(theirs == value ? ""
                         : cat("ranks disagree on ", what, ": rank 0 has ", theirs, ", but rank ",
@@ -160,7 +171,21 @@ HALOCLINE_DEFINE void ProcessGroup::agree_on(std::string_view what, FunctionRef<
                                              std::string_view name) const {
   std::string value;
   const std::string error = error_of([&] { value = work(); });
-  if (!run_step(name, error, value)) require_same(what, value);
+  if (!run_step(name, error, value).first) require_same(what, value);
+}
+
+HALOCLINE_DEFINE std::uint64_t ProcessGroup::add_up(FunctionRef<std::uint64_t()> work,
+                                                    std::string_view name) const {
+  std::uint64_t term = 0;
+  const std::string error = error_of([&] { term = work(); });
+  return agree_and_add(error, name, term);
+}
+
+HALOCLINE_DEFINE std::uint64_t ProcessGroup::unsettled_calls() const {
+  if (!ledger_) return 0;
+  ledger_->poll();
+  return static_cast<std::uint64_t>(ledger_->balance()) * scrambled(1) +
+         (ledger_->has_mismatch() ? scrambled(2) : 0);
 }
 
 HALOCLINE_DEFINE void ProcessGroup::compare_calls() const {
@@ -235,6 +260,7 @@ HALOCLINE_DEFINE void ProcessGroup::confirm_calls(const Vector<Device>& devices,
 
 HALOCLINE_DEFINE void ProcessGroup::blocking(FunctionRef<void()> call) const {
   throw_if_failed();
+  expect_all_processes();
   expect_mpi("a collective call");
   if (!is_part_) Watch::bump(watch().begun);
   watch().group->note_thread();
@@ -313,16 +339,33 @@ HALOCLINE_DEFINE void ProcessGroup::gather_from_ranks(const void* mine, void* al
   });
 }
 
-// A process joins a barrier once its synchronous sends are matched, and receives until all have joined.
 HALOCLINE_DEFINE Vector<SetupMessage> ProcessGroup::exchange(Vector<SetupMessage> messages) {
-  // A fast process may begin the next round before a slow one has left this one.
-  const int tag = exchanges_++ % first_free_tag;
+  for (SetupMessage& message : messages) message.put(std::array{message.from, message.to});
   Vector<SetupMessage> arrived;
+  is_among_neighbours() ? exchange_with_neighbours(messages, arrived) : exchange_with_all(messages, arrived);
+  SortedOrder sorted;
+  for (SetupMessage& message : arrived) {
+    const std::size_t payload = message.taken = message.bytes.size() - 2 * sizeof(int);
+    message.from = message.take<int>();
+    message.to = message.take<int>();
+    message.bytes.resize(payload);
+    message.taken = 0;
+    sorted.add(message.to, message.from);
+  }
+  messages.clear();
+  for (const std::size_t i : sorted.positions()) messages.push_back(std::move(arrived[i]));
+  return messages;
+}
+
+// A process joins a barrier once its synchronous sends are matched, and receives until all have joined.
+HALOCLINE_DEFINE void ProcessGroup::exchange_with_all(Vector<SetupMessage>& messages,
+                                                      Vector<SetupMessage>& arrived) {
+  // A fast process may begin the next round before a slow one has left this one.
+  const int tag = exchanges_++ % neighbours_tag;
   Vector<MPI_Request> sends(messages.size());
   blocking([&] {
     for (std::size_t i = 0; i < messages.size(); ++i) {
-      SetupMessage& message = messages[i];
-      message.put(std::array{message.from, message.to});
+      const SetupMessage& message = messages[i];
       if (message.bytes.size() > INT32_MAX)
         misuse("rank ", message.from, " has over 2 GiB of set-up data for rank ", message.to);
       HALOCLINE_MPI(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE,
@@ -337,32 +380,51 @@ HALOCLINE_DEFINE Vector<SetupMessage> ProcessGroup::exchange(Vector<SetupMessage
       return false;
     });
   });
-  SortedOrder sorted;
-  for (const SetupMessage& message : arrived) sorted.add(message.to, message.from);
-  messages.clear();
-  for (const std::size_t i : sorted.positions()) messages.push_back(std::move(arrived[i]));
-  return messages;
 }
 
 HALOCLINE_DEFINE void ProcessGroup::receive_waiting(int tag, Vector<SetupMessage>& arrived) const {
   for (;;) {
     int waiting = 0;
-    int size = 0;
     MPI_Status status;
     HALOCLINE_MPI(MPI_Iprobe(MPI_ANY_SOURCE, tag, mpi(), &waiting, &status));
     if (waiting == 0) return;
-    HALOCLINE_MPI(MPI_Get_count(&status, MPI_BYTE, &size));
-    SetupMessage& message = arrived.emplace_back();
-    message.bytes.resize(static_cast<std::size_t>(size));
-    HALOCLINE_MPI(
-        MPI_Recv(message.bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, tag, mpi(), MPI_STATUS_IGNORE));
-    const std::size_t payload = message.bytes.size() - 2 * sizeof(int);
-    message.taken = payload;
-    message.from = message.take<int>();
-    message.to = message.take<int>();
-    message.bytes.resize(payload);
-    message.taken = 0;
+    arrived.push_back({.bytes = receive_probed(mpi(), status)});
   }
+}
+
+// A letter is a byte that keeps it from being empty, and then the messages.
+HALOCLINE_DEFINE void ProcessGroup::exchange_with_neighbours(Vector<SetupMessage>& messages,
+                                                             Vector<SetupMessage>& arrived) const {
+  const Vector<int>& processes = neighbourhood_->processes();
+  Vector<SetupMessage> letters(processes.size(), {.bytes = Vector<char>(1)});
+  for (const SetupMessage& message : messages) {
+    const int* const to = std::lower_bound(processes.begin(), processes.end(), process_of(message.to));
+    if (to == processes.end() || *to != process_of(message.to)) throw Retreat{};
+    letters[static_cast<int>(to - processes.begin())].put_all(message.bytes);
+  }
+  for (SetupMessage& letter : neighbourhood_->swap(std::move(letters))) {
+    for (letter.taken = 1; letter.taken < letter.bytes.size();)
+      arrived.push_back({.bytes = letter.take_all<char>()});
+  }
+}
+
+HALOCLINE_DEFINE bool ProcessGroup::among_neighbours(Vector<int> processes, FunctionRef<void()> work) {
+  const auto wait = [&](FunctionRef<bool()> done) {
+    const HostWait waiting(watch());
+    wait_until(done);
+  };
+  Neighbourhood neighbourhood(mpi(), neighbours_tag, std::move(processes), wait);
+  neighbourhood_ = &neighbourhood;
+  bool has_failed = false;
+  try {
+    work();
+  } catch (...) {
+    has_failed = true;
+  }
+  neighbourhood_ = nullptr;
+  throw_if_failed();
+  neighbourhood.leave();
+  return reduce(has_failed ? 1 : 0, MPI_MAX) == 0;
 }
 
 HALOCLINE_DEFINE void ProcessGroup::Deadline::check() {

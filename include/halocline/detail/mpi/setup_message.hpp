@@ -1,7 +1,7 @@
 // Bytes that one rank hands to another during set-up.
 #pragma once
 
-#include <halocline/core/error.hpp>
+#include <halocline/detail/mpi/mpi.hpp>
 
 #include <cstring>
 
@@ -55,5 +55,15 @@ struct SetupMessage {
     taken += size;
   }
 };
+
+// The bytes of the message that a probe has found.
+inline Vector<char> receive_probed(MPI_Comm comm, const MPI_Status& status) {
+  int size = 0;
+  HALOCLINE_MPI(MPI_Get_count(&status, MPI_BYTE, &size));
+  Vector<char> bytes(static_cast<std::size_t>(size));
+  HALOCLINE_MPI(
+      MPI_Recv(bytes.data(), size, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG, comm, MPI_STATUS_IGNORE));
+  return bytes;
+}
 
 }  // namespace halocline::detail

@@ -1,7 +1,10 @@
 // The launch that combines received parts into their arrays.
 #pragma once
 
-#include <halocline/detail/plan/arrival_order.hpp>
+#include <halocline/detail/core/tables.hpp>
+#include <halocline/detail/plan/lowering.hpp>
+
+#include <bit>
 
 namespace halocline::detail {
 
@@ -16,8 +19,7 @@ class Accumulation {
     Vector<Vector<Contribution>> by_array(arrays.size());
     for (const Contribution& each : contributions) by_array[each.part->region.array].push_back(each);
     Vector<Combine> tasks;
-    Vector<std::int64_t> lists;
-    Vector<ListPlaces> places;  // by task
+    Runs runs;
     for (std::size_t array = 0; array < arrays.size(); ++array) {
       if (by_array[array].empty()) continue;
       const ElementType& type = arrays[array].type;
@@ -27,122 +29,91 @@ class Accumulation {
       task.scalar = type.scalar;
       task.components = type.size / size_of(type.scalar);
       task.received = buffer;
+      task.replaces = plan.combines;
       if (all_reduce) {
-        task.elements = contributions[0].part->bytes / size_of(type.scalar);
+        task.items = contributions[0].part->bytes / size_of(type.scalar);
         task.layers = static_cast<std::int64_t>(contributions.size());
         task.layer_stride = round_up(contributions[0].part->bytes, Allocation::alignment);
-        if (task.elements > 0) tasks.push_back(task);
-        continue;
+      } else {
+        task.items = runs.add_array(by_array[array], type.size);
       }
-      const Offsets twins = twins_of(by_array[array], type.size);
-      for (const Arrivals& arrivals : sort_arrivals(by_array[array], type.size, plan.combines)) {
-        if (arrivals.moves.empty()) continue;
-        places.push_back(append_lists(arrivals.moves, twins, lists));
-        task.elements = places.back().firsts - places.back().targets;
-        task.replaces = arrivals.replace;
-        tasks.push_back(task);
-      }
+      if (task.items > 0) tasks.push_back(task);
     }
-    const std::int64_t* list = lists_.upload(device, stream, lists);
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      tasks[i].targets = list + places[i].targets;
-      tasks[i].firsts = list + places[i].firsts;
-      tasks[i].sources = list + places[i].sources;
-      if (places[i].twins == places[i].first_twins) continue;
-      tasks[i].first_twins = list + places[i].first_twins;
-      tasks[i].twins = list + places[i].twins;
-    }
+    const ChainEntry* entries = make_chains(device, stream, runs);
+    for (std::size_t i = 0; i < tasks.size() && !all_reduce; entries += tasks[i++].items)
+      tasks[i].entries = entries;
     tasks_.assign(device, stream, tasks, all_reduce);
   }
 
   void run(Stream stream, const Bases& bases, Op op) const { tasks_.run(stream, bases, op); }
-  [[nodiscard]] std::size_t buffer_bytes() const { return lists_.capacity(); }
+  [[nodiscard]] std::size_t buffer_bytes() const { return chains_.capacity(); }
 
  private:
-  using Offsets = Vector<OffsetPair>;  // sorted
+  struct Runs {
+    Vector<ChainRun> all;
+    Vector<const Vector<std::int64_t>*> twins;  // by run, and mostly null
+    std::int32_t entries = 0;
 
-  struct Arrivals {
-    bool replace;   // the old values of their elements do not count
-    Offsets moves;  // with their places in the buffer
-  };
-
-  // Where the lists of a Combine begin.
-  struct ListPlaces {
-    std::int64_t targets = 0;
-    std::int64_t firsts = 0;
-    std::int64_t sources = 0;
-    std::int64_t first_twins = 0;
-    std::int64_t twins = 0;
-  };
-
-  static Offsets twins_of(const Vector<Contribution>& contributions, std::int64_t element_size) {
-    Offsets twins;
-    for (const auto& [part, offset] : contributions) {
-      for (std::size_t i = 0; part->twins && i < part->twins->size(); i += 2) {
-        twins.push_back({part->region.offset + (*part->twins)[i] * element_size,
-                         part->region.offset + (*part->twins)[i + 1] * element_size});
+    // Returns how many entries it has.
+    std::int32_t add_array(const Vector<Contribution>& contributions, std::int64_t size) {
+      const std::size_t first_run = all.size();
+      const std::int32_t first = entries;
+      const auto size_bits = static_cast<std::int16_t>(std::bit_width(static_cast<std::uint64_t>(size)) - 1);
+      for (const bool of_twins : {false, true}) {
+        for (const auto& [part, positions, offset] : contributions) {
+          const std::int64_t count = !of_twins     ? part->bytes / size
+                                     : part->twins ? std::ssize(*part->twins) / 2
+                                                   : 0;
+          if (count == 0) continue;
+          if (count >= INT32_MAX - entries) misuse("a rank accumulates fewer than 2^31 elements in one plan");
+          const auto kind = of_twins                          ? ChainEntry::Kind::twin
+                            : part->use == PartUse::old_value ? ChainEntry::Kind::old_value
+                                                              : ChainEntry::Kind::arrival;
+          all.push_back({part->region, size, offset, entries, first, 0, size_bits, kind}).region.positions =
+              positions;
+          twins.push_back(of_twins ? part->twins.get() : nullptr);
+          entries += static_cast<std::int32_t>(count);
+        }
       }
+      for (std::size_t run = first_run; run < all.size(); ++run) all[run].in_array = entries - first;
+      return entries - first;
     }
-    std::sort(twins.begin(), twins.end());
-    return twins;
+  };
+
+  // They are ready in stream order.
+  const ChainEntry* make_chains(Device device, Stream stream, Runs& runs) {
+    if (runs.entries == 0) return nullptr;
+    Tables twins;
+    for (std::size_t run = 0; run < runs.all.size(); ++run) {
+      if (runs.twins[run] != nullptr) twins.add(*runs.twins[run], runs.all[run].region.positions);
+    }
+    twins.upload(device, stream, twins_);
+    const auto count = static_cast<std::size_t>(runs.entries);
+    auto* const entries = reinterpret_cast<ChainEntry*>(
+        chains_.reserve(device, count * (sizeof(ChainEntry) + 2 * sizeof(std::int32_t))));
+    auto* const buckets = reinterpret_cast<std::int32_t*>(entries + count);
+    ChainingPass pass{false,
+                      !device.is_gpu(),
+                      static_cast<std::int32_t>(runs.all.size()),
+                      runs.entries,
+                      runs_.upload(device, stream, runs.all),
+                      entries,
+                      buckets,
+                      buckets + count};
+    zero_bytes(device, stream, buckets, count * sizeof(std::int32_t));
+    const DeviceGuard guard(device);
+    for (const bool links : {false, true}) {
+      pass.links = links;
+      device.is_gpu() ? launch(chaining_kernel_slot.get(), {.blocks = divide_up(runs.entries, block_threads)},
+                               stream, pass)
+                      : run_chaining_pass(pass, 0, 1);
+    }
+    return entries;
   }
 
-  // What arrives for the elements that keep their old values, and for those that do not.
-  static std::array<Arrivals, 2> sort_arrivals(const Vector<Contribution>& contributions,
-                                               std::int64_t element_size, bool all_replace) {
-    Vector<Contribution> of_old_values = contributions;
-    of_old_values.erase_if([](const Contribution& each) { return each.part->use != PartUse::old_value; });
-    Offsets moves = sorted_arrivals(contributions, element_size);
-    if (of_old_values.empty()) return {Arrivals{all_replace, std::move(moves)}, Arrivals{true, {}}};
-    const Offsets old_values = sorted_arrivals(of_old_values, element_size);
-    Arrivals first{all_replace, {}};
-    Arrivals second{true, {}};
-    auto old = old_values.begin();
-    std::size_t kept = 0;
-    for (const auto& move : moves) {
-      while (old != old_values.end() && old->element < move.element) ++old;
-      const bool has_old_value = old != old_values.end() && old->element == move.element;
-      (has_old_value ? second.moves.emplace_back() : moves[kept++]) = move;
-    }
-    moves.resize(kept);
-    first.moves = std::move(moves);
-    return {std::move(first), std::move(second)};
-  }
-
-  static ListPlaces append_lists(const Offsets& moves, const Offsets& twins, Vector<std::int64_t>& lists) {
-    const auto begins_element = [&](std::size_t i) {
-      return i == 0 || moves[i].element != moves[i - 1].element;
-    };
-    std::int64_t elements = 0;
-    for (std::size_t i = 0; i < moves.size(); ++i) elements += begins_element(i) ? 1 : 0;
-    ListPlaces places{.targets = std::ssize(lists)};
-    places.firsts = places.targets + elements;
-    places.sources = places.firsts + elements + 1;
-    places.first_twins = places.sources + std::ssize(moves);
-    places.twins = places.first_twins + (twins.empty() ? 0 : elements + 1);
-    lists.resize(static_cast<std::size_t>(places.twins) + twins.size());
-    std::int64_t* const list = lists.data();
-    // Each move writes the start of the next element, which a later one overwrites if the element goes on.
-    std::int64_t element = -1;
-    for (std::size_t i = 0; i < moves.size(); ++i) {
-      element += begins_element(i) ? 1 : 0;
-      list[places.targets + element] = moves[i].element;
-      list[places.firsts + element + 1] = static_cast<std::int64_t>(i) + 1;
-      list[places.sources + static_cast<std::int64_t>(i)] = moves[i].other;
-    }
-    if (twins.empty()) return places;
-    auto twin = twins.begin();
-    for (element = 0; element < elements; ++element) {
-      while (twin != twins.end() && twin->element < list[places.targets + element]) ++twin;
-      list[places.first_twins + element] = twin - twins.begin();
-    }
-    list[places.first_twins + elements] = std::ssize(twins);
-    for (std::size_t i = 0; i < twins.size(); ++i)
-      list[places.twins + static_cast<std::int64_t>(i)] = twins[i].other;
-    return places;
-  }
-
-  Scratch lists_;
+  Scratch runs_;
+  Scratch twins_;
+  Scratch chains_;
   CombineList tasks_;
 };
 

@@ -137,6 +137,31 @@ inline Map<int, Link> sort_parts(const RankSpec& spec, int rank, int ranks,
   return links;
 }
 
+// Each part counts for at its sender and against at its receiver, so the sum over the job is 0 if the two
+// ends of every link agree. It also lists the processes at the other ends.
+inline std::uint64_t balance_of_parts(const Context& context, const PlanSpec& plan, Direction direction,
+                                      Map<int, bool>& processes) {
+  std::uint64_t balance = 0;
+  for (int local = 0; local < context.local_size(); ++local) {
+    const int rank = context.rank(local);
+    const auto hash_of = [&](const Flow& flow, int from, int to) {
+      std::uint64_t hash = hash_bytes(std::array{from, to, static_cast<int>(direction)}, 1);
+      for (const Part& part : flow.parts) {
+        const ElementType& type = plan.ranks[local].array(part).type;
+        hash = hash_bytes(
+            std::array<std::int64_t, 3>{static_cast<std::int64_t>(part.key), part.bytes, type.size}, hash);
+        hash = hash_text(part.shape.text, hash_text(type.name, hash));
+      }
+      return flow.parts.empty() ? 0 : scrambled(hash);
+    };
+    for (const auto& [peer, link] : sort_parts(plan.ranks[local], rank, context.group.ranks(), direction)) {
+      balance += hash_of(link.sends, rank, peer) - hash_of(link.receives, peer, rank);
+      processes[context.group.process_of(peer)] = true;
+    }
+  }
+  return balance;
+}
+
 // Collective. Links with only `sends` and `receives`, which are the parts that travel in `direction`.
 inline Vector<Vector<Link>> link_parts(Context& context, const PlanSpec& plan, const std::string& name,
                                        Direction direction) {

@@ -10,6 +10,7 @@ namespace halocline::detail {
 // A part that is not copied to its array, but lies in the plan's buffer until it is combined into it.
 struct Contribution {
   const Part* part;
+  const std::int64_t* positions;  // the part's list on the device, if it has one
   std::int64_t offset;
 };
 
@@ -179,7 +180,7 @@ class Lowering {
     if (is_send) {
       out_.before.push_back(outgoing(part, slot));
     } else if (combines_) {
-      out_.contributions.push_back({&part, offset});
+      out_.contributions.push_back({&part, region(part).positions, offset});
     } else {
       out_.after.push_back(whole_copy(slot, region(part), part.bytes));
     }
@@ -189,7 +190,7 @@ class Lowering {
   Region destination(const Part& part) {
     if (!combines_) return region(part);
     const Region slot = allocate(part.bytes);
-    out_.contributions.push_back({&part, slot.offset});
+    out_.contributions.push_back({&part, region(part).positions, slot.offset});
     return slot;
   }
 

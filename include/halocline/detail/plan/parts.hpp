@@ -61,14 +61,15 @@ inline Part listed_part(int peer, std::uint64_t key, int array, std::int64_t ele
 inline Part indexed_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
                          Positions positions) {
   const Vector<std::int64_t>& list = *positions;
-  bool consecutive = true;
-  std::int64_t last = -1;
-  for (std::size_t i = 0; i < list.size(); ++i) {
-    if (list[i] < 0) misuse("an index for rank ", peer, " is ", list[i]);
-    consecutive = consecutive && list[i] == list[0] + static_cast<std::int64_t>(i);
-    last = std::max(last, list[i]);
-  }
-  if (consecutive)
+  std::size_t consecutive = 0;
+  while (consecutive < list.size() && list[consecutive] == list[0] + static_cast<std::int64_t>(consecutive))
+    ++consecutive;
+  // A negative index counts as a huge one.
+  std::uint64_t highest = 0;
+  for (const std::int64_t index : list) highest = std::max(highest, static_cast<std::uint64_t>(index));
+  const auto last = static_cast<std::int64_t>(highest);
+  if (last < 0) misuse("an index for rank ", peer, " is ", last);
+  if (consecutive == list.size())
     return contiguous_part(peer, key, array, element_size, list.empty() ? 0 : list[0], std::ssize(list));
   Part part = listed_part(peer, key, array, element_size, list.data(), std::ssize(list), last);
   part.positions = std::move(positions);

@@ -19,8 +19,8 @@ inline PlanOptions agree_on_options(Context& context, std::string_view kind, Pla
   return options;
 }
 
-// Collective.
-inline TrafficSummary summarise_traffic(const Context& context, const CheckedPlan& plan) {
+// What the links of this process add to the TrafficSummary.
+inline std::array<std::int64_t, 6> own_traffic(const Context& context, const CheckedPlan& plan) {
   std::array<std::int64_t, 6> most{};
   auto& [gpu, cpu, near, far, largest, maybe_slow] = most;
   for (int local = 0; local < context.local_size(); ++local) {
@@ -35,7 +35,12 @@ inline TrafficSummary summarise_traffic(const Context& context, const CheckedPla
       largest = std::max(largest, bytes);
     }
   }
-  most = context.group.max(most);
+  return most;
+}
+
+// Collective.
+inline TrafficSummary summarise_traffic(const Context& context, const CheckedPlan& plan) {
+  auto [gpu, cpu, near, far, largest, maybe_slow] = context.group.max(own_traffic(context, plan));
   const std::optional<Collective>& collective = plan.spec.collective;
   if (gpu + cpu == 0) {
     gpu = context.gpu_ranks() > 0;
@@ -64,18 +69,21 @@ class Planner {
     DeferredFrees::sweep();
     Context& context = *plan.context;
     CheckedPlan checked;
-    context.group.collectively(
-        [&] {
-          checked = check_arrays(context, describe(), plan.options.reverse, plan.title);
-          if (plan.options.transport != Transport::automatic) find_transport(plan.options.transport);
-          for (int local = plan.streams.size(); local < context.local_size(); ++local) {
-            plan.streams.push_back(plan.orderings.emplace_back(context.device(local)).get());
-          }
-        },
-        cat("planning plan number ", plan.watch->number - 1));
+    Map<int, bool> neighbours;
+    const auto check = [&] {
+      checked = check_arrays(context, describe(), plan.options.reverse, plan.title);
+      if (plan.options.transport != Transport::automatic) find_transport(plan.options.transport);
+      for (int local = plan.streams.size(); local < context.local_size(); ++local)
+        plan.streams.push_back(plan.orderings.emplace_back(context.device(local)).get());
+      return doubts(plan, checked.spec, neighbours);
+    };
+    const bool is_sure =
+        context.group.add_up(check, cat("planning plan number ", plan.watch->number - 1)) == 0;
+    Planner planner(plan);
+    if (is_sure && planner.build_among(neighbours, checked)) return;
     context.group.compare_calls();
     checked.links = link_up(context, checked.spec, plan.title);
-    Planner planner(plan, summarise_traffic(context, checked));
+    plan.traffic = summarise_traffic(context, checked);
     plan.usable = false;
     plan.checked = std::move(checked);
     plan.watch->collective = plan.checked.spec.collective.has_value();
@@ -87,8 +95,47 @@ class Planner {
   }
 
  private:
-  Planner(PreparedPlan& plan, const TrafficSummary& traffic)
-      : plan_(plan), context_(*plan.context), traffic_(traffic) {}
+  explicit Planner(PreparedPlan& plan) : plan_(plan), context_(*plan.context), traffic_(plan.traffic) {}
+
+  // Their sum over the job is 0 if the plan is being made again, and the checks between ranks would all pass.
+  static std::uint64_t doubts(const PreparedPlan& plan, const PlanSpec& spec,
+                              Map<int, bool>& neighbours) try {
+    const Context& context = *plan.context;
+    if (!plan.usable || !context.settings.dump_plans.empty()) return 1;
+    return context.group.unsettled_calls() + balance_of_parts(context, spec, Direction::forward, neighbours) +
+           (spec.has_own_reverse ? balance_of_parts(context, spec, Direction::reverse, neighbours) : 0);
+  } catch (const UsageError&) {
+    return 1;
+  }
+
+  // Collective. Builds the plan on the route that it has, unless that has not been checked for such links.
+  bool build_among(Map<int, bool>& neighbours, CheckedPlan& checked) {
+    if (CallLedger* const ledger = context_.group.ledger()) ledger->tidy_up();
+    // Those of the last set-up must have let go of this rank's memory before it is freed.
+    for (const Vector<Link>& links : plan_.checked.links) {
+      for (const Link& link : links) neighbours[context_.group.process_of(link.peer.rank)] = true;
+    }
+    Vector<int> processes;
+    for (const auto& entry : neighbours) processes.push_back(entry.key);
+    plan_.usable = false;
+    const auto build = [&] {
+      checked.links = link_up(context_, checked.spec, plan_.title);
+      const auto [gpu, cpu, near, far, largest, maybe_slow] = own_traffic(context_, checked);
+      if ((gpu != 0 && !traffic_.gpu) || (cpu != 0 && !traffic_.cpu) || (near != 0 && !traffic_.near) ||
+          (far != 0 && !traffic_.far))
+        throw Retreat{};
+      build_on(plan_.route, checked);
+    };
+    if (!context_.group.among_neighbours(std::move(processes), build)) return false;
+    plan_.checked = std::move(checked);
+    publish(std::string(plan_.info.reason));
+    return plan_.usable = true;
+  }
+
+  void build_on(const Route& route, const CheckedPlan& checked) {
+    plan_.forward.build(checked, route);
+    if (plan_.options.reverse) plan_.reverse.build(checked, route, &plan_.forward);
+  }
 
   // Collective. Why `route` cannot run, after the name of the transport at fault; empty if it can.
   std::string obstacle(const Route& route) {
@@ -111,8 +158,7 @@ class Planner {
     if (!reason.empty()) return reason;
     try {
       plan_.watch->describe(cat(plan_.title, " (", route.name(), ")"));
-      plan_.forward.build(plan_.checked, route);
-      if (plan_.options.reverse) plan_.reverse.build(plan_.checked, route);
+      build_on(route, plan_.checked);
       plan_.route = route;
     } catch (const SetupError& error) {
       reason = cat(route.name(), ": ", error.what());
@@ -223,7 +269,7 @@ class Planner {
 
   PreparedPlan& plan_;
   Context& context_;
-  TrafficSummary traffic_;
+  const TrafficSummary& traffic_;
 };
 
 }  // namespace halocline::detail

@@ -40,6 +40,7 @@ struct PreparedPlan {
   Schedule reverse{{*context, *watch, streams, tags.reverse()}, Direction::reverse};
 
   CheckedPlan checked;
+  TrafficSummary traffic;  // for which the route was checked
   Route route;
   PlanInfo info;
   bool usable = false;  // the last set-up either succeeded, or failed before it changed anything

@@ -16,15 +16,19 @@ class Schedule {
         direction_(direction),
         ranks_(static_cast<std::size_t>(resources.context.local_size())) {}
 
-  // Collective. Building again on the same route keeps the buffers and the connections.
-  void build(const CheckedPlan& plan, const Route& route) {
+  // Collective. Building again on the same route keeps the buffers and the connections. The lists of indices
+  // are those of `lender`, if another has been built for this plan.
+  void build(const CheckedPlan& plan, const Route& route, const Schedule* lender = nullptr) {
     const ProcessGroup& group = resources_.context.group;
     Vector<Lowered> lowered;
     active_.clear();
     beside_ = nullptr;
     group.collectively([&] {
       if (route != route_) make_channels(route, plan.spec.collective);
-      for (std::size_t local = 0; local < ranks_.size(); ++local) lowered.push_back(lower(plan, local));
+      for (std::size_t local = 0; local < ranks_.size(); ++local) {
+        if (lender == nullptr) upload_positions(plan.spec.ranks[local], static_cast<int>(local));
+        lowered.push_back(lower(plan, local, (lender != nullptr ? lender : this)->ranks_[local].places));
+      }
     });
     const auto work_of = [&](std::size_t channel) {
       Vector<ChannelWork> work;
@@ -110,8 +114,11 @@ class Schedule {
   }
 
  private:
+  using Places = Map<const std::int64_t*, const std::int64_t*>;  // where the device has each list
+
   struct Rank {
     Scratch positions;
+    Places places;
     std::size_t device_list_bytes = 0;
     CopyList before;
     CopyList after;
@@ -138,8 +145,7 @@ class Schedule {
     route_ = route;
   }
 
-  Lowered lower(const CheckedPlan& plan, std::size_t local) {
-    const auto positions = upload_positions(plan.spec.ranks[local], static_cast<int>(local));
+  Lowered lower(const CheckedPlan& plan, std::size_t local, const Places& positions) {
     const bool transport_does_it = plan.spec.collective && !route_.inside_nodes().collectives_as_links;
     return Lowering::run(
         {resources_.context, static_cast<int>(local), plan.spec, route_, direction_, positions},
@@ -167,9 +173,9 @@ class Schedule {
   }
 
   // Copies each list of indices or constants to the device once, however many parts share it.
-  Map<const std::int64_t*, const std::int64_t*> upload_positions(const RankSpec& spec, int local) {
+  void upload_positions(const RankSpec& spec, int local) {
     std::size_t total = 0;
-    Map<const std::int64_t*, const std::int64_t*> places;
+    Places& places = rank(local).places = {};
     Vector<const Vector<std::int64_t>*> lists;
     const auto add_list = [&](const Positions& list) {
       if (!list || places.find(list->data()) != nullptr) return;
@@ -194,7 +200,6 @@ class Schedule {
       places[list->data()] = place;
       place += list->size();
     }
-    return places;
   }
 
   const PlanResources resources_;

@@ -35,7 +35,8 @@ inline bool load_kernel(const KernelSlot& kernel) {
 inline void load_task_kernels(Device device) {
   if (!device.is_gpu()) return;
   const DeviceGuard guard(device);
-  for (const KernelSlot* kernel : {&copy_kernel_slot, &combine_kernel_slot}) load_kernel(*kernel);
+  for (const KernelSlot* kernel : {&copy_kernel_slot, &combine_kernel_slot, &chaining_kernel_slot})
+    load_kernel(*kernel);
 }
 
 struct LaunchShape {
@@ -201,12 +202,11 @@ class CombineList {
     constexpr std::int64_t enough_blocks = 4096;
     constexpr std::size_t most_rows = 65535;
     if (device.is_gpu() && tasks.size() > most_rows)
-      misuse("a rank on a GPU accumulates into at most ", most_rows,
-             " arrays, where a staggered one counts twice, not ", tasks.size());
+      misuse("a rank on a GPU accumulates into at most ", most_rows, " arrays, not ", tasks.size());
     device_ = device;
     shape_ = {.blocks = 1, .rows = static_cast<std::int64_t>(tasks.size())};
     for (const Combine& task : tasks) {
-      shape_.blocks = std::clamp(divide_up(task.elements, block_threads), shape_.blocks, enough_blocks);
+      shape_.blocks = std::clamp(divide_up(task.items, block_threads), shape_.blocks, enough_blocks);
     }
     // An early block holds its place while it waits, and a single one crowds out no other rank's kernel.
     const DeviceGuard guard(device);

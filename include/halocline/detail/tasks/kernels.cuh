@@ -168,6 +168,11 @@ __global__ void __launch_bounds__(block_threads)
           std::int64_t{gridDim.x} * block_threads);
 }
 
+__global__ void __launch_bounds__(block_threads) chaining_kernel(const __grid_constant__ ChainingPass pass) {
+  run_chaining_pass(pass, std::int64_t{blockIdx.x} * block_threads + threadIdx.x,
+                    std::int64_t{gridDim.x} * block_threads);
+}
+
 __global__ void store_kernel(volatile std::uint32_t* word, std::uint32_t value) { *word = value; }
 
 __global__ void sort_key_kernel(SortKeyTask task) {
@@ -182,8 +187,8 @@ __global__ void sorting_kernel(const __grid_constant__ SortingPass pass) {
 
 [[maybe_unused]] const bool task_kernels_provided =
     copy_kernel_slot.provide(copy_kernel) && combine_kernel_slot.provide(combine_kernel) &&
-    store_kernel_slot.provide(store_kernel) && sort_key_kernel_slot.provide(sort_key_kernel) &&
-    sorting_kernel_slot.provide(sorting_kernel);
+    chaining_kernel_slot.provide(chaining_kernel) && store_kernel_slot.provide(store_kernel) &&
+    sort_key_kernel_slot.provide(sort_key_kernel) && sorting_kernel_slot.provide(sorting_kernel);
 
 }  // namespace
 }  // namespace halocline::detail

@@ -4,7 +4,7 @@
 
 #include <halocline/core/element_type.hpp>
 #include <halocline/core/settings.hpp>
-#include <halocline/detail/tasks/region.hpp>
+#include <halocline/detail/tasks/chains.hpp>
 #include <halocline/detail/tasks/sort_keys.hpp>
 
 #include <cstring>
@@ -50,20 +50,14 @@ struct Combine {
   Scalar scalar;
   std::int64_t offset;
   std::int64_t components;  // numbers in an element
-  std::int64_t elements;
+  std::int64_t items;
   const std::byte* received;
-  // Element e lies at targets[e], and joins the bytes received at sources[firsts[e]] to sources[firsts[e + 1]
-  // - 1].
-  const std::int64_t* targets;
-  const std::int64_t* firsts;
-  const std::int64_t* sources;
-  // Unless these are null, its result also goes to twins[first_twins[e]] to twins[first_twins[e + 1] - 1].
-  const std::int64_t* first_twins;
-  const std::int64_t* twins;
-  // Without those lists, the array is contiguous and is replaced by the combination of `layers` copies.
+  const ChainEntry* entries;  // one for each item
+  // Without entries, an item is a number of a contiguous array, which becomes the combination of `layers`
+  // copies.
   std::int64_t layers;
   std::int64_t layer_stride;
-  bool replaces;  // with the lists, an element's old value does not count
+  bool replaces;  // no element's old value counts
 };
 
 template <class T>
@@ -80,38 +74,53 @@ HALOCLINE_HOST_DEVICE T apply(Op op, T a, T b) {
   }
 }
 
+// Walks the chain once for every few numbers of the element. The next entry is loaded beside their values.
 template <class T>
-HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op op, std::int64_t element) {
-  const auto received = [&](std::int64_t offset) {
-    return reinterpret_cast<const T*>(task.received + offset);
-  };
-  if (task.targets == nullptr) {
-    T value = received(0)[element];
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-    for (std::int64_t layer = 1; layer < task.layers; ++layer) {
-      value = apply(op, value, received(layer * task.layer_stride)[element]);
+HALOCLINE_HOST_DEVICE void combine_chain(const Combine& task, std::byte* base, Op op,
+                                         const ChainEntry* first) {
+  constexpr int together = 3;
+  const ChainEntry head = *first;
+  for (std::int64_t done = 0; head.is_first && done < task.components; done += together) {
+    const std::int64_t count = task.components - done;
+    T* const target = reinterpret_cast<T*>(base + head.element) + done;
+    bool replaces = task.replaces || head.replaces;
+    T results[together];
+    for (int i = 0; i < together; ++i) results[i] = i < count ? target[i] : T{};
+    const ChainEntry* place = first;
+    for (ChainEntry entry = head, next = head;; entry = next) {
+      if (entry.next != 0) next = *(place += entry.next);
+      if (entry.kind == ChainEntry::Kind::twin) {
+        for (int i = 0; i < together; ++i) {
+          if (i < count) reinterpret_cast<T*>(base + entry.source)[done + i] = results[i];
+        }
+      } else {
+        for (int i = 0; i < together; ++i) {
+          const T value =
+              i < count ? reinterpret_cast<const T*>(task.received + entry.source)[done + i] : T{};
+          results[i] = replaces ? value : apply(op, results[i], value);
+        }
+        replaces = false;
+      }
+      if (entry.next == 0) break;
     }
-    reinterpret_cast<T*>(base)[element] = value;
-    return;
+    for (int i = 0; i < together; ++i) {
+      if (i < count) target[i] = results[i];
+    }
   }
-  T* target = reinterpret_cast<T*>(base + task.targets[element]);
-  for (std::int64_t component = 0; component < task.components; ++component) {
-    std::int64_t i = task.firsts[element];
-    T value = task.replaces ? received(task.sources[i++])[component] : target[component];
+}
+
+template <class T>
+HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op op, std::int64_t item) {
+  if (task.entries != nullptr) return combine_chain<T>(task, base, op, task.entries + item);
+  const auto layer_at = [&](std::int64_t layer) {
+    return reinterpret_cast<const T*>(task.received + layer * task.layer_stride)[item];
+  };
+  T value = layer_at(0);
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-    for (; i < task.firsts[element + 1]; ++i) value = apply(op, value, received(task.sources[i])[component]);
-    target[component] = value;
-    if (task.twins == nullptr) continue;
-#ifdef __CUDA_ARCH__
-#pragma unroll 1
-#endif
-    for (i = task.first_twins[element]; i < task.first_twins[element + 1]; ++i)
-      reinterpret_cast<T*>(base + task.twins[i])[component] = value;
-  }
+  for (std::int64_t layer = 1; layer < task.layers; ++layer) value = apply(op, value, layer_at(layer));
+  reinterpret_cast<T*>(base)[item] = value;
 }
 
 // Calls `function` with a zero of the type, unless that is none.
@@ -135,13 +144,17 @@ HALOCLINE_HOST_DEVICE void with_number_type(Scalar scalar, Function function) {
   }
 }
 
-// Does the elements first, first + step, ...
+// Does the items first, first + step, ...
 HALOCLINE_HOST_DEVICE inline void combine(const Combine& task, const Bases& bases, Op op, std::int64_t first,
                                           std::int64_t step) {
   std::byte* base = bases.address(task.array, task.offset);
-  for (std::int64_t element = first; element < task.elements; element += step) {
-    with_number_type(task.scalar, [&](auto zero) { combine_as<decltype(zero)>(task, base, op, element); });
-  }
+  with_number_type(task.scalar, [&](auto zero) {
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+    for (std::int64_t item = first; item < task.items; item += step)
+      combine_as<decltype(zero)>(task, base, op, item);
+  });
 }
 
 // On the host: `result` gets the combination of `layers` arrays of `bytes`, which lie `stride` apart.
@@ -149,7 +162,7 @@ inline void combine_layers(Scalar scalar, Op op, std::int64_t bytes, const std::
                            std::int64_t stride, std::byte* result) {
   Combine task{};
   task.scalar = scalar;
-  task.elements = bytes / size_of(scalar);
+  task.items = bytes / size_of(scalar);
   task.received = first;
   task.layers = layers;
   task.layer_stride = stride;

@@ -1,6 +1,7 @@
 // One launch of the exchange kernel on one rank, ready to be repeated.
 #pragma once
 
+#include <halocline/detail/core/tables.hpp>
 #include <halocline/detail/link/alarm.hpp>
 #include <halocline/detail/link/waiting_blocks.hpp>
 #include <halocline/detail/tasks/executor.hpp>
@@ -47,21 +48,23 @@ class ExchangeLaunch : Immovable {
     unpack_begin_[1] = append(Delivery::direct_if_announced);
     arguments_.flagged_end = append(Delivery::buffered);
     arguments_.end = append(Delivery::packets);
-    arguments_.tasks = tasks_.upload(device_, stream_, tasks);
 
     const DeviceGuard guard(device_);
     allowed_ = allowed_blocks();
     const std::int64_t linked = std::min(allowed_, std::int64_t{arguments_.end});
     const Vector<Copy> local = cut_for_blocks(work.local);
     arguments_.most_linked_blocks = static_cast<std::int32_t>(linked);
-    arguments_.local_copies = local_copies_.upload(device_, stream_, local);
+
     local_blocks_ = static_cast<std::int64_t>(local.size());
     arguments_.links.one_gpu = links_.one_gpu ? 1 : 0;
 
-    arguments_.links.announcements = announcements_.upload(device_, stream_, links_.announcements);
     arguments_.links.senders = static_cast<std::int32_t>(links_.announcements.size());
-    counters_.upload(device_, stream_, Vector<std::uint32_t>(static_cast<std::size_t>(linked) + 1));
-    arguments_.epochs = reinterpret_cast<std::uint32_t*>(counters_.data());
+    Tables tables;
+    tables.add(tasks, arguments_.tasks);
+    tables.add(local, arguments_.local_copies);
+    tables.add(links_.announcements, arguments_.links.announcements);
+    tables.add(Vector<std::uint32_t>(static_cast<std::size_t>(linked) + 1), arguments_.epochs);
+    tables.upload(device_, stream_, tables_);
     arguments_.links.alarm.cancelled = arguments_.epochs + linked;
     if (!alarm_ || alarm_->peers() != links_.peers) {
       clear();
@@ -103,10 +106,7 @@ class ExchangeLaunch : Immovable {
   const PlanResources& plan_;
   Device device_;
   Stream stream_;  // for set-up
-  Scratch tasks_;
-  Scratch local_copies_;
-  Scratch announcements_;
-  Scratch counters_;
+  Scratch tables_;
   std::shared_ptr<KernelAlarm> alarm_;
   ExchangeArguments arguments_{};
   KernelLinks links_;

@@ -1,6 +1,7 @@
 // The sends and receives of a plan on NCCL.
 #pragma once
 
+#include <halocline/detail/core/map.hpp>
 #include <halocline/detail/transport/nccl/channel.hpp>
 
 namespace halocline::detail {
@@ -23,6 +24,8 @@ class NcclMessages final : public NcclChannel {
         if (!message.in_plan_buffer) in_place = 1;
       }
     }
+    // Among neighbours the buffers stay as they are, unless some rank would rather have them registered.
+    if (context().group.is_among_neighbours() && !registers_ && (largest < large || in_place != 0)) return;
     most = context().group.max(most);
     registers_ = largest >= large && in_place == 0;
   }
@@ -54,6 +57,14 @@ class NcclMessages final : public NcclChannel {
         add_rank(local, std::move(peers));
       }
     });
+    const auto way_of = [](const ChannelMessage& message) {
+      return std::pair(message.peer.rank, 2 * message.local + (message.is_send ? 1 : 0));
+    };
+    const auto is_new = [&](const ChannelMessage& message) {
+      return connected_.find(way_of(message)) == nullptr;
+    };
+    if (context().group.is_among_neighbours() && state().obstacle->empty() && !any_of(messages_, is_new))
+      return;
     // A byte for each message connects the peers. Registered memory is mapped on first use, so that runs in
     // full.
     Vector<ChannelMessage> first = messages_;
@@ -63,6 +74,7 @@ class NcclMessages final : public NcclChannel {
       first[i].bytes = 1;
     }
     warm_up(scratch, [&](const Call& call) { post(call, first); });
+    for (const ChannelMessage& message : messages_) connected_[way_of(message)] = true;
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const override {
@@ -126,6 +138,7 @@ class NcclMessages final : public NcclChannel {
 
   Vector<ChannelMessage> messages_;
   Vector<std::shared_ptr<NcclBuffer>> buffers_;  // by local rank, in place of the usual ones
+  Map<std::pair<int, int>, bool> connected_;     // by peer, and local rank with direction
   bool registers_ = false;
 };
 

@@ -32,7 +32,8 @@ class PeerChannel final : public Channel {
         endpoint.accept(in.data() + firsts[local]);
         endpoint.send_test();
       });
-      step([](const PeerEndpoint& endpoint, std::size_t) { endpoint.check_test(); });
+      context().group.await_neighbours();
+      step([](PeerEndpoint& endpoint, std::size_t) { endpoint.check_test(); });
     } catch (const SetupError&) {
       // Memory may be freed only after those who mapped it have let go.
       for (const auto& endpoint : endpoints_) endpoint->unmap();

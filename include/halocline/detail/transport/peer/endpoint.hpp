@@ -77,6 +77,7 @@ class PeerEndpoint : Immovable {
       message.put(counts_->number_of(*mappers_));
       message.put(export_memory(*inbox_.allocation(), same_process(work_.links[i])));
       message.put(i);
+      message.put(has_tested(work_.links[i].peer.rank));
       message.put_all(slots_[i]);
       message.put_all(targets[i]);
     }
@@ -86,6 +87,7 @@ class PeerEndpoint : Immovable {
   void accept(SetupMessage* offers) {
     const auto still_open = std::exchange(mappings_, {});
     remote_headers_.clear();
+    tests_.clear();
     if (work_.links.empty()) return;
     KernelLinks all{.one_gpu = true};
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
@@ -106,10 +108,11 @@ class PeerEndpoint : Immovable {
     launch_.assign({all, work_.local, by_cost.positions()});
   }
 
-  // A kernel writes a pattern over each link, as the exchange will.
+  // A kernel writes a pattern over each new link, as the exchange will.
   void send_test() {
+    if (tests_.empty()) return;
     Vector<Copy> copies;
-    for (std::size_t i = 0; i < work_.links.size(); ++i) {
+    for (const std::size_t i : tests_) {
       const TestPattern pattern = test_pattern(rank(), work_.links[i].peer.rank);
       copy_bytes(device_, stream_, pattern.data(), headers()[i].test_out, sizeof pattern);
       synchronize(device_, stream_);
@@ -121,14 +124,18 @@ class PeerEndpoint : Immovable {
     synchronize(device_, stream_);
   }
 
-  void check_test() const {
+  void check_test() {
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
+      const int peer = work_.links[i].peer.rank;
+      if (has_tested(peer)) continue;
       TestPattern arrived{};
       copy_bytes(device_, stream_, headers()[i].test_in, arrived.data(), sizeof arrived);
       synchronize(device_, stream_);
-      if (arrived == test_pattern(work_.links[i].peer.rank, rank())) continue;
-      throw Error(cat("what rank ", work_.links[i].peer.rank, " wrote into the GPU of rank ", rank(),
-                      " did not arrive; an IOMMU or PCIe access group may be in the way"));
+      if (arrived != test_pattern(peer, rank())) {
+        throw Error(cat("what rank ", peer, " wrote into the GPU of rank ", rank(),
+                        " did not arrive; an IOMMU or PCIe access group may be in the way"));
+      }
+      tested_.push_back(peer);
     }
   }
 
@@ -172,6 +179,7 @@ class PeerEndpoint : Immovable {
     return pattern;
   }
 
+  [[nodiscard]] bool has_tested(int peer) const { return tested_.contains(peer); }
   [[nodiscard]] int rank() const { return plan_.context.rank(local_); }
   [[nodiscard]] LinkHeader* headers() const { return reinterpret_cast<LinkHeader*>(inbox_.data()); }
   [[nodiscard]] bool same_process(const LinkCopies& link) const {
@@ -219,6 +227,7 @@ class PeerEndpoint : Immovable {
     mappings_.joined.push_back(counts_->join(offer.take<std::size_t>()));
     std::byte* inbox = map(link, offer.take<ExportedMemory>());
     remote_headers_.push_back(reinterpret_cast<LinkHeader*>(inbox) + offer.take<std::size_t>());
+    if (!offer.take<bool>()) tests_.push_back(remote_headers_.size() - 1);
     const auto slots = offer.take_all<InboxSlot>();
     const auto targets = offer.take_all<Target>();
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -250,6 +259,8 @@ class PeerEndpoint : Immovable {
   std::shared_ptr<MapperCounts::Counter> mappers_;  // of this rank's memory
   Vector<LinkHeader*> remote_headers_;
 
+  Vector<int> tested_;         // the ranks whose pattern has arrived here
+  Vector<std::size_t> tests_;  // the links whose other end has yet to see this rank's
   CopyList test_;
   ExchangeLaunch launch_;
 };

@@ -37,6 +37,7 @@ class ProxyChannel final : public Channel {
         if (!work[local].links.empty()) linked.push_back(endpoints_[local].get());
       }
     });
+    if (collective_ || context().settings.proxy_join) context().group.expect_all_processes();
     JoinedMessages joined;
     if (collective_) {
       job_ = shared<ProxyCollective>(plan(), linked, *collective_, groups());
