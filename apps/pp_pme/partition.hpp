@@ -15,7 +15,7 @@ class Partition {
  public:
   // The arrays of `molecules` hold any of them, and nothing else.
   Partition(const hc::Communicator& comm, Queue queue, const Problem& problem, Molecules& molecules)
-      : rank_(comm.rank()),
+      : comm_(comm),
         queue_(queue),
         box_(problem.water.box()),
         molecules_(molecules),
@@ -30,7 +30,10 @@ class Partition {
         arrays_{hc::positions(molecules.oxygens), hc::ghosted(molecules.arms), hc::owned(molecules.bonds),
                 hc::owned(molecules.velocities),  hc::owned(molecules.ids),    hc::owned(molecules.holders),
                 hc::summed(molecules.forces)},
-        arrivals_(queue.device, 1) {
+        arrivals_(queue.device, 1),
+        answer_stream_(queue.device),
+        checked_(queue.device),
+        answer_(queue.device, 1) {
     molecules.counts = halo_.device_counts();
   }
 
@@ -39,7 +42,7 @@ class Partition {
     return Vec<std::size_t>{cuts[0].size() + 1, cuts[1].size() + 1, cuts[2].size() + 1}.as<int>();
   }
   Region region() const {
-    const auto [lower, upper] = halo_.domain(rank_);
+    const auto [lower, upper] = halo_.domain(comm_.rank());
     return {{lower[0] * box_.x, lower[1] * box_.y, lower[2] * box_.z},
             {upper[0] * box_.x, upper[1] * box_.y, upper[2] * box_.z}};
   }
@@ -55,23 +58,36 @@ class Partition {
     const bool has_grown = halo_.rebuild(queue_.stream, arrays_);
     molecules_.room = halo_.room();
     molecules_.owned_room = halo_.live_owned().room();
-    count_arrivals(queue_, molecules_, rank_, arrivals_.data());
+    count_arrivals(queue_, molecules_, comm_.rank(), arrivals_.data());
     return has_grown;
   }
 
-  // Leaves the answer in counts().
-  void check_moves() { halo_.check_moves(queue_.stream, arrays_); }
+  // The answer comes to the host on a stream of its own, so that needs_rebuild() waits for no later work.
+  void check_moves() {
+    halo_.check_moves(queue_.stream, arrays_);
+    checked_.record(queue_.stream);
+    checked_.wait(answer_stream_);
+    hc::copy(queue_.device, answer_stream_, hc::Span(halo_.device_counts(), 1), answer_);
+  }
+  bool needs_rebuild() {
+    comm_.synchronize(answer_stream_);
+    return answer_.data()->needs_rebuild != 0;
+  }
+
   void fill_ghosts() { halo_.exchange(queue_.stream, arrays_); }
   void return_ghost_forces() { halo_.accumulate(queue_.stream, hc::Op::sum, arrays_); }
 
  private:
-  int rank_;
+  hc::Communicator comm_;
   Queue queue_;
   Vec3d box_;
   Molecules& molecules_;
   hc::ParticleHalo<3> halo_;
   std::vector<hc::ParticleArray> arrays_;
   hc::Buffer<unsigned long long> arrivals_;
+  hc::OwnedStream answer_stream_;
+  hc::Event checked_;
+  hc::PinnedBuffer<hc::ParticleCounts> answer_;
 };
 
 }  // namespace md

@@ -18,7 +18,7 @@ class PmeRank {
         pipelined_(pipelined),
         termination_(termination),
         stopwatch_(queue),
-        graph_(queue, stopwatch_),
+        graph_(queue),
         cleared_(queue.device) {}
 
   StageTimes serve() {
@@ -27,10 +27,10 @@ class PmeRank {
       if (header->starts_timing) stopwatch_.start();
       if (header->follows_replan) graph_.renew(channel_.info().capturable && long_range_.is_capturable());
       // The timing table needs one step outside the graph.
-      if (header->energies || header->ends_timing) {
+      if (header->energies || header->ends_timing || !graph_.is_used()) {
         step(header->energies);
       } else {
-        graph_.run([this] { step(false); });
+        stopwatch_.as_one_lap([this] { graph_.run([this] { step(false); }); });
       }
       if (!header->ends_timing) continue;
       comm_.synchronize(queue_.stream);

@@ -35,15 +35,18 @@ class PpRank {
         kinetic_(queue.device, 1),
         sums_(host_, sum_count, hc::Op::sum, {.name = "energies"}),
         channel_stream_(queue.device, hc::Priority::high),
-        event_(queue.device),
+        channel_queue_{queue.device, channel_stream_},
+        moved_(queue.device),
+        returned_(queue.device),
         stopwatch_(queue),
-        graph_(queue, stopwatch_) {}
+        pairs_graph_(queue),
+        channel_graph_(channel_queue_) {}
 
   // The times and the migrations are this rank's own, and the molecules are on rank 0.
   Outcome run() {
     rebuild(0);
-    announce({.energies = true});
-    compute_forces({.energies = true});
+    compute_forces({.energies = true}, {.energies = true});
+    move({.mesh_forces = mesh_forces_.data()});
     record_energies(0);
 
     start_timing();
@@ -51,15 +54,15 @@ class PpRank {
     for (std::int64_t step = 1; step <= steps_; ++step) advance(step);
     if (steps_ > 0) stop_timing(steps_);
     // With the lists that the dynamics left, so that the file shows what they were worth.
-    announce({.starts_timing = steps_ == 0, .ends_timing = steps_ == 0});
-    compute_forces({.lennard_jones = false});
+    compute_forces({.starts_timing = steps_ == 0, .ends_timing = steps_ == 0}, {.lennard_jones = false});
+    move({.mesh_forces = mesh_forces_.data()});
     if (steps_ == 0) stop_timing(1);
     comm_.synchronize(queue_.stream);
 
     outcome_.steps = steps_;
     outcome_.migrations = partition_.migrations();
 
-    outcome_.graphs = graph_.is_used();
+    outcome_.graphs = pairs_graph_.is_used();
     outcome_.domains = partition_.shape();
     outcome_.halo = partition_.info();
     outcome_.channel = channel_ != nullptr ? channel_->info() : outcome_.halo;
@@ -80,29 +83,39 @@ class PpRank {
 
   Channel::Atoms mesh_atoms() { return {mesh_coordinates_, mesh_charges_, mesh_forces_}; }
 
-  // After a drift it finds out whether the molecules have outrun the lists.
-  void move(Moves moves) {
-    integrate(queue_, molecules_, problem_.settings.time_step, moves);
-    stopwatch_.lap(Stage::integrate);
-    if (!moves.begins_step) return;
-    partition_.check_moves();
-    stopwatch_.lap(Stage::check_moves);
-  }
-
-  // Ends `step`, and begins the next. A plain step is one launch, and one wait for the answer of its check.
+  // Ends `step`, and begins the next.
   void advance(std::int64_t step) {
     const Settings& settings = problem_.settings;
     const bool is_last = step == steps_;
     const bool is_due = settings.repartition_every > 0 && step % settings.repartition_every == 0 && !is_last;
     const bool energies = step % settings.energies_every == 0 || is_last;
-    if (partition_.counts().needs_rebuild != 0 || is_due) rebuild(step);
-    announce({.energies = energies, .starts_timing = step == 1, .ends_timing = is_last});
-    if (!energies) {
-      return graph_.run([this] { compute_forces({}, {.ends_step = true, .begins_step = true}); });
+    const StepHeader header{.energies = energies, .starts_timing = step == 1, .ends_timing = is_last};
+    // While a rebuild is unlikely, the GPU need not wait for the host to hear that. If one is needed after
+    // all, the forces are computed again.
+    const bool is_ahead = !energies && !is_due && pairs_graph_.is_used() && step < rebuild_likely_from_;
+    if (is_ahead) launch_forces(header);
+    const bool rebuilds = partition_.needs_rebuild() || is_due;
+    if (rebuilds) rebuild(step);
+    const Moves to_next_step{.mesh_forces = mesh_forces_.data(), .ends_step = true, .begins_step = !energies};
+    if (!energies && pairs_graph_.is_used()) {
+      if (!is_ahead || rebuilds) launch_forces(header);
+      return stopwatch_.as_one_lap([&] { move(to_next_step); });
     }
-    compute_forces({.energies = true}, {.ends_step = true});
+    compute_forces(header, {.energies = energies});
+    move(to_next_step);
+    if (!energies) return;
     record_energies(step);
     if (!is_last) move({.begins_step = true});
+  }
+
+  // After a drift it finds out whether the molecules have outrun the lists.
+  void move(Moves moves) {
+    integrate(queue_, molecules_, problem_.settings.time_step, moves);
+    moved_.record(queue_.stream);
+    stopwatch_.lap(Stage::integrate);
+    if (!moves.begins_step) return;
+    partition_.check_moves();
+    stopwatch_.lap(Stage::check_moves);
   }
 
   void rebuild(std::int64_t step) {
@@ -117,13 +130,17 @@ class PpRank {
     }
     if (has_changed) follow_growth();
     outcome_.rebuilds += step > 0 ? 1 : 0;
+    rebuild_likely_from_ = step + (step - std::exchange(last_rebuild_, step)) * 7 / 8;
     stopwatch_.lap(Stage::repartition);
     // The watched wait comes first: a copy to the host would block on a lost rank for ever.
     comm_.synchronize(queue_.stream);
     comm_.collectively([&] { has_changed = pairs_.build(molecules_) || has_changed; });
     if (has_changed) {
-      graph_.renew(partition_.info().capturable &&
-                   (channel_ != nullptr ? channel_->info().capturable : own_mesh_->is_capturable()));
+      const bool is_capturable =
+          partition_.info().capturable &&
+          (channel_ != nullptr ? channel_->info().capturable : own_mesh_->is_capturable());
+      pairs_graph_.renew(is_capturable);
+      channel_graph_.renew(is_capturable);
     }
     stopwatch_.lap(Stage::pair_search);
   }
@@ -139,45 +156,66 @@ class PpRank {
     has_replanned_ = true;
   }
 
-  void announce(StepHeader header) {
-    header.follows_replan = std::exchange(has_replanned_, false);
-    if (channel_ != nullptr) channel_->announce(header);
-  }
-
   // The coordinates leave first, so that the PME rank works while this one does. The channel has a stream of
   // its own, and so holds up neither the halo nor the pairs.
-  void compute_forces(Wanted wanted, Moves then = {}) {
+  void compute_forces(StepHeader header, Wanted wanted) {
+    begin_round_trip(header);
     if (channel_ != nullptr) {
-      follow(channel_stream_, queue_.stream);
-      copy_for_mesh({queue_.device, channel_stream_}, molecules_, mesh_coordinates_.data(),
-                    mesh_charges_.data());
-      channel_->exchange_coordinates(channel_stream_);
+      send_coordinates();
       stopwatch_.lap(Stage::send_coordinates);
     }
+    compute_here(wanted);
+    if (channel_ != nullptr) channel_->exchange_forces(channel_queue_.stream);
+    end_round_trip();
+  }
+
+  // The same as a graph for each stream.
+  void launch_forces(StepHeader header) {
+    stopwatch_.as_one_lap([&] {
+      begin_round_trip(header);
+      if (channel_ != nullptr) {
+        channel_graph_.run([this] {
+          send_coordinates();
+          channel_->exchange_forces(channel_queue_.stream);
+        });
+      }
+      pairs_graph_.run([this] { compute_here({}); });
+      end_round_trip();
+    });
+  }
+
+  void begin_round_trip(StepHeader header) {
+    if (channel_ == nullptr) return;
+    header.follows_replan = std::exchange(has_replanned_, false);
+    channel_->announce(header);
+    moved_.wait(channel_queue_.stream);
+  }
+
+  void send_coordinates() {
+    copy_for_mesh(channel_queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
+    channel_->exchange_coordinates(channel_queue_.stream);
+  }
+
+  void end_round_trip() {
+    if (channel_ == nullptr) return;
+    returned_.record(channel_queue_.stream);
+    returned_.wait(queue_.stream);
+    stopwatch_.lap(Stage::receive_forces);
+  }
+
+  void compute_here(Wanted wanted) {
     partition_.fill_ghosts();
     stopwatch_.lap(Stage::coordinate_halo);
     short_range_.compute(pairs_, molecules_, wanted);
     stopwatch_.lap(Stage::short_range);
     partition_.return_ghost_forces();
     stopwatch_.lap(Stage::force_halo);
-    if (channel_ != nullptr) {
-      channel_->exchange_forces(channel_stream_);
-      follow(queue_.stream, channel_stream_);
-      stopwatch_.lap(Stage::receive_forces);
-    } else {
-      copy_for_mesh(queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
-      own_mesh_->mesh().restart(mesh_forces_);
-      own_mesh_->mesh().spread(queue_.stream, mesh_coordinates_, mesh_charges_);
-      stopwatch_.lap(Stage::spread);
-      own_mesh_->finish(mesh_atoms(), wanted.energies, stopwatch_);
-    }
-    then.mesh_forces = mesh_forces_.data();
-    move(then);
-  }
-
-  void follow(hc::Stream later, hc::Stream earlier) {
-    event_.record(earlier);
-    event_.wait(later);
+    if (own_mesh_ == nullptr) return;
+    copy_for_mesh(queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
+    own_mesh_->mesh().restart(mesh_forces_);
+    own_mesh_->mesh().spread(queue_.stream, mesh_coordinates_, mesh_charges_);
+    stopwatch_.lap(Stage::spread);
+    own_mesh_->finish(mesh_atoms(), wanted.energies, stopwatch_);
   }
 
   void record_energies(std::int64_t step) {
@@ -240,10 +278,15 @@ class PpRank {
   Tally kinetic_;
   hc::AllReduce<double> sums_;
   hc::OwnedStream channel_stream_;
-  hc::Event event_;
+  Queue channel_queue_;
+  hc::Event moved_;
+  hc::Event returned_;  // the mesh forces
   Stopwatch stopwatch_;
-  StepGraph graph_;
-  bool has_replanned_ = false;  // since the last announcement
+  StepGraph pairs_graph_;
+  StepGraph channel_graph_;
+  std::int64_t last_rebuild_ = 0;
+  std::int64_t rebuild_likely_from_ = 0;  // most of the last interval later
+  bool has_replanned_ = false;            // since the last announcement
 
   double started_ = 0;
   Outcome outcome_;

@@ -5,13 +5,13 @@
 
 #include <optional>
 
-#include "stopwatch.hpp"
+#include "queue.hpp"
 
 namespace md {
 
 class StepGraph {
  public:
-  StepGraph(Queue queue, Stopwatch& stopwatch) : queue_(queue), stopwatch_(stopwatch) {}
+  explicit StepGraph(Queue queue) : queue_(queue) {}
 
   // After the arrays or the plans of the work have changed.
   void renew(bool is_capturable) {
@@ -21,22 +21,16 @@ class StepGraph {
 
   bool is_used() const { return is_capturable_ && queue_.device.is_gpu(); }
 
-  // `work` is the same in each call until the next renew().
+  // Only where is_used(). `work` is the same in each call until the next renew().
   template <class Work>
   void run(Work work) {
-    if (!is_capturable_) return work();
-    if (!graph_) {
-      stopwatch_.ignore_laps(true);
-      graph_ = hc::Graph::capture(queue_.device, queue_.stream, work);
-      stopwatch_.ignore_laps(false);
-    }
+    if (!graph_) graph_ = hc::Graph::capture(queue_.device, queue_.stream, work);
     graph_->launch(queue_.stream);
-    stopwatch_.lap(Stage::graph);
   }
 
  private:
   Queue queue_;
-  Stopwatch& stopwatch_;
+
   std::optional<hc::Graph> graph_;
   bool is_capturable_ = false;
 };

@@ -78,8 +78,14 @@ class Stopwatch {
   void start();
   // Charges `stage` with the time since the last lap. Does nothing unless started.
   void lap(Stage stage);
-  // For the time of a capture.
-  void ignore_laps(bool ignores) { ignores_ = ignores; }
+  // Charges Stage::graph with all of `work`, and ignores the laps inside it.
+  template <class Work>
+  void as_one_lap(Work work) {
+    ignores_ = true;
+    work();
+    ignores_ = false;
+    lap(Stage::graph);
+  }
   // Call when the stream is empty. The time of the graphs is shared out among their stages, in the
   // proportions that those had in the other steps.
   StageTimes stop();

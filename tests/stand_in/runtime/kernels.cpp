@@ -102,7 +102,11 @@ struct Kernel {
       std::vector<std::int64_t> in_buffer;
       for (const lib::ChainEntry& entry : std::span(task.entries, task.items)) {
         in_array.push_back(entry.element);
-        (entry.kind == lib::ChainEntry::Kind::twin ? in_array : in_buffer).push_back(entry.source);
+        if (entry.kind == lib::ChainEntry::Kind::twin) {
+          in_array.push_back(entry.twin());
+        } else {
+          in_buffer.push_back(entry.sources[0] * lib::ChainEntry::unit);
+        }
       }
       task.received = scattered(task.received, in_buffer, bytes);
       base = scattered(base, in_array, bytes);
@@ -306,7 +310,7 @@ class ParticlePass {
     lib::Pass& pass = pass_;
     lib::Routes& routes = pass.routes;
     lib::Point* samples = pass.samples.data();
-    reach(pass.state, pass.entries, pass.holes, pass.old_positions, pass.outbox, pass.inbox,
+    reach(pass.state, pass.entries, pass.groups, pass.holes, pass.old_positions, pass.outbox, pass.inbox,
           pass.box_on_device);
     reach(routes.list, routes.link, routes.list_at, routes.totals, routes.begins, routes.arrivals);
     reach(pass.marks.bits, pass.marks.before_word, pass.marks.before_group, samples);

@@ -101,11 +101,12 @@ class DomainRank : Immovable {
       misuse(title_, ": rank ", number, " would give out room for ", pass.most_entries,
              " ghosts, and the limit is 2^31");
     const std::int64_t groups = pass.marks.groups =
-        divide_up(rooms.owned, std::int64_t{Marks::word} * Marks::group);
+        round_up(divide_up(rooms.owned, std::int64_t{Marks::word} * Marks::group), Marks::group);
     reserve(bits_, rows * groups * Marks::group, pass.marks.bits);
     reserve(before_word_, lists * groups * Marks::group, pass.marks.before_word);
     reserve(before_group_, lists * groups, pass.marks.before_group);
     reserve(entries_, pass.most_entries, pass.entries);
+    reserve(groups_, pass.most_entries, pass.groups);
     reserve(holes_, rooms.of_links(migration_phase, sent_side), pass.holes);
     const std::int64_t position_bytes = pass.axes * (pass.wrapping.is_double ? 8 : 4);
     reserve(old_positions_, pass.skin > 0 ? rooms.owned * position_bytes : 0, pass.old_positions);
@@ -113,7 +114,8 @@ class DomainRank : Immovable {
 
   [[nodiscard]] std::size_t buffer_bytes() const {
     std::size_t bytes = 0;
-    for (const Scratch* each : {&bits_, &before_word_, &before_group_, &entries_, &holes_, &old_positions_})
+    for (const Scratch* each :
+         {&bits_, &before_word_, &before_group_, &entries_, &groups_, &holes_, &old_positions_})
       bytes += each->capacity();
     return bytes;
   }
@@ -255,6 +257,7 @@ class DomainRank : Immovable {
   Scratch before_word_;
   Scratch before_group_;
   Scratch entries_;
+  Scratch groups_;
   Scratch holes_;
   Scratch old_positions_;
 };

@@ -32,19 +32,18 @@ HALOCLINE_HOST_DEVICE inline void mark_ghost(const Pass& pass, std::int64_t part
   }
 }
 
-// See GhostEntry.
-HALOCLINE_HOST_DEVICE inline std::int32_t place_of(const Pass& pass, int link, std::int64_t entry) {
+HALOCLINE_HOST_DEVICE inline GhostPlace place_of(const Pass& pass, int link, std::int64_t entry) {
   const ParticleLink* const links = pass.routes.link;
   const std::int64_t first = link == 0 ? pass.state->counts.owned : links[link].room_before[sent_side];
   const std::int64_t end = link == 0 ? pass.room : links[link + 1].room_before[sent_side];
   const std::int64_t place = first + entry - pass.routes.sent_before(link);
-  return place < end ? static_cast<std::int32_t>(place) : -1;
+  return {place < end ? static_cast<std::int32_t>(place) : -1, static_cast<std::int16_t>(link)};
 }
 
-// Where the value of an entry's ghost lies, if the messages of the sent side begin at `messages`.
-HALOCLINE_HOST_DEVICE inline Place ghost_of(const Pass& pass, const GhostEntry& entry, std::byte* messages) {
-  return entry.link == 0 ? in_arrays(entry.place)
-                         : in_record(Messages{pass, messages, sent_side}.record(entry));
+// `messages` are those of the sent side.
+HALOCLINE_HOST_DEVICE inline Place ghost_at(const Pass& pass, GhostPlace place, std::byte* messages) {
+  return place.link == 0 ? in_arrays(place.number)
+                         : in_record(Messages{pass, messages, sent_side}.record(place));
 }
 
 HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t particle) {
@@ -58,7 +57,8 @@ HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t part
     while (last[axis] + 1 < routes.first_row[axis + 1] && is_marked(pass.marks, last[axis] + 1, particle))
       ++last[axis];
   }
-  GhostEntry* previous = nullptr;
+  GhostGroup* group = nullptr;
+  int found = 0;
   for (int x = first[0]; x <= last[0]; ++x) {
     for (int y = first[1]; y <= last[1]; ++y) {
       for (int z = first[2]; z <= last[2]; ++z) {
@@ -66,12 +66,19 @@ HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t part
         if (list < 0) continue;
         const std::int64_t entry = routes.begins[list] + place_in(pass, list, particle);
         if (entry >= pass.most_entries) continue;
-        const int link = routes.list[list].link;
-        pass.entries[entry] = {static_cast<std::int32_t>(particle), -1,
-                               place_of(pass, link, entry),         static_cast<std::uint32_t>(list),
-                               static_cast<std::uint32_t>(link),    previous == nullptr};
-        if (previous != nullptr) previous->next = static_cast<std::int32_t>(entry);
-        previous = pass.entries + entry;
+        const GhostPlace place = place_of(pass, routes.list[list].link, entry);
+        pass.entries[entry] = {static_cast<std::int32_t>(particle), list, place};
+        pass.groups[entry] = {found == 0 ? static_cast<std::int32_t>(particle) : -1,
+                              -1,
+                              {place.number, -1, -1, -1},
+                              {place.link}};
+        if (const int k = found++ % GhostGroup::size; k > 0) {
+          group->numbers[k] = place.number;
+          group->links[k] = place.link;
+        } else {
+          if (group != nullptr) group->next = static_cast<std::int32_t>(entry);
+          group = pass.groups + entry;
+        }
       }
     }
   }
@@ -91,8 +98,8 @@ HALOCLINE_HOST_DEVICE inline std::int64_t arrived_ghosts(const Pass& pass) {
 
 HALOCLINE_HOST_DEVICE inline void pack_ghost(const Pass& pass, std::int64_t item) {
   const GhostEntry entry = pass.entries[item];
-  if (entry.place < 0) return;
-  copy_particle(pass, in_arrays(entry.particle), ghost_of(pass, entry, pass.outbox),
+  if (entry.place.number < 0) return;
+  copy_particle(pass, in_arrays(entry.particle), ghost_at(pass, entry.place, pass.outbox),
                 pass.routes.list[entry.list].image);
 }
 
@@ -110,25 +117,30 @@ HALOCLINE_HOST_DEVICE inline void pack_sum(const Pass& pass, std::int64_t arriva
                 in_record(Messages{pass, pass.outbox, arriving_side}.record(slot.link, slot.number)));
 }
 
-// Walks a particle's chain once for every few numbers of its value. The next entry is loaded beside the
-// values of this one.
+// Takes a particle's ghosts once for every few numbers of its value. The loads of a group are in flight
+// together.
 template <class T>
-HALOCLINE_HOST_DEVICE void add_chain(const Pass& pass, const PassArray& array, const GhostEntry& first) {
+HALOCLINE_HOST_DEVICE void add_ghosts(const Pass& pass, const PassArray& array, const GhostGroup& first) {
   constexpr int size = sizeof(T);
-  constexpr int together = 3;
+  constexpr int together = sizeof(T) == 4 ? 3 : 2;
   std::byte* const target = in_arrays(first.particle).of(array);
   for (int at = 0; at < array.bytes; at += together * size) {
     const int count = (array.bytes - at) / size;
     T sums[together];
     for (int i = 0; i < together; ++i) sums[i] = i < count ? load_from<T>(target + at + i * size) : T{};
-    for (GhostEntry entry = first;;) {
-      const std::byte* const source = ghost_of(pass, entry, pass.inbox).of(array) + at;
-      const bool is_last = entry.next < 0;
-      if (!is_last) entry = pass.entries[entry.next];
-      T values[together];
-      for (int i = 0; i < together; ++i) values[i] = i < count ? load_from<T>(source + i * size) : T{};
-      for (int i = 0; i < together; ++i) sums[i] = apply(pass.op, sums[i], values[i]);
-      if (is_last) break;
+    for (GhostGroup group = first;; group = pass.groups[group.next]) {
+      T values[GhostGroup::size][together]{};
+      for (int k = 0; k < GhostGroup::size; ++k) {
+        if (group.numbers[k] < 0) continue;
+        const std::byte* const source =
+            ghost_at(pass, {group.numbers[k], group.links[k]}, pass.inbox).of(array) + at;
+        for (int i = 0; i < together; ++i) values[k][i] = i < count ? load_from<T>(source + i * size) : T{};
+      }
+      for (int k = 0; k < GhostGroup::size; ++k) {
+        for (int i = 0; i < together && group.numbers[k] >= 0; ++i)
+          sums[i] = apply(pass.op, sums[i], values[k][i]);
+      }
+      if (group.next < 0) break;
     }
     for (int i = 0; i < together; ++i) {
       if (i < count) store_at(target + at + i * size, sums[i]);
@@ -136,11 +148,11 @@ HALOCLINE_HOST_DEVICE void add_chain(const Pass& pass, const PassArray& array, c
   }
 }
 
-HALOCLINE_HOST_DEVICE inline void add_sum(const Pass& pass, std::int64_t item) {
-  const GhostEntry entry = pass.entries[item];
-  for (int number = 0; entry.is_first != 0 && number < pass.records.count; ++number) {
+HALOCLINE_HOST_DEVICE inline void add_sum(const Pass& pass, std::int64_t entry) {
+  const GhostGroup group = pass.groups[entry];
+  for (int number = 0; group.particle >= 0 && number < pass.records.count; ++number) {
     const PassArray& array = pass.records.arrays[number];
-    with_number_type(array.scalar, [&](auto zero) { add_chain<decltype(zero)>(pass, array, entry); });
+    with_number_type(array.scalar, [&](auto zero) { add_ghosts<decltype(zero)>(pass, array, group); });
   }
 }
 

@@ -59,43 +59,53 @@ HALOCLINE_HOST_DEVICE inline std::int64_t place_in(const Pass& pass, int list, s
          count_bits(members(marks, pass.routes.list[list], word) & (bit_of(particle) - 1));
 }
 
-// Gives `store` the sum of the earlier values for each of up to a group of them, and returns the sum of all.
-// All loads come before the first store, so that a GPU has them in flight together.
-template <class Load, class Store>
-HALOCLINE_HOST_DEVICE std::int32_t scan_values(std::int64_t count, std::int32_t sum, Load load, Store store) {
-  std::int32_t values[Marks::group];
-  const int last = count < Marks::group ? static_cast<int>(count) - 1 : Marks::group - 1;
-  for (int i = 0; i < Marks::group; ++i) values[i] = load(i < last ? i : last);
-  for (int i = 0; i < Marks::group; ++i) {
-    if (i <= last) store(i, sum);
-    sum += i <= last ? values[i] : 0;
+// Values that a GPU loads or stores in wide words, with all of those in flight together.
+template <class T>
+struct alignas(16) OfGroup {
+  T at[Marks::group];
+
+  HALOCLINE_HOST_DEVICE static OfGroup load(const T* first) {
+    return *reinterpret_cast<const OfGroup*>(first);
   }
-  return sum;
-}
+  HALOCLINE_HOST_DEVICE void store(T* first) const { *reinterpret_cast<OfGroup*>(first) = *this; }
+};
 
 // An item is one group of one list. It leaves its total in `before_group`.
 HALOCLINE_HOST_DEVICE inline void count_group(const Pass& pass, std::int64_t item) {
   const Marks& marks = pass.marks;
   const std::int64_t list = item / marked_groups(pass);
   const std::int64_t group = item % marked_groups(pass);
-  const ParticleList rows = pass.routes.list[list];
   const std::int64_t first = group * Marks::group;
-  std::uint16_t* const before = marks.before_word + list * marks.groups * Marks::group + first;
-  marks.before_group[list * marks.groups + group] = scan_values(
-      marked_words(pass) - first, 0, [&](int i) { return count_bits(members(marks, rows, first + i)); },
-      [&](int i, std::int32_t sum) { before[i] = static_cast<std::uint16_t>(sum); });
+  const std::int64_t words = marked_words(pass) - first;
+  const std::int32_t (&rows)[3] = pass.routes.list[list].rows;
+  const auto row = [&](int axis) { return OfGroup<std::uint32_t>::load(&word_of(marks, rows[axis], first)); };
+  const OfGroup<std::uint32_t> x = row(0);
+  const OfGroup<std::uint32_t> y = row(1);
+  const OfGroup<std::uint32_t> z = row(2);
+  OfGroup<std::uint16_t> before;
+  std::int32_t sum = 0;
+  for (int i = 0; i < Marks::group; ++i) {
+    before.at[i] = static_cast<std::uint16_t>(sum);
+    sum += i < words ? count_bits(x.at[i] & y.at[i] & z.at[i]) : 0;
+  }
+  before.store(marks.before_word + list * marks.groups * Marks::group + first);
+  marks.before_group[list * marks.groups + group] = sum;
 }
 
 HALOCLINE_HOST_DEVICE inline void scan_list(const Pass& pass, std::int64_t list) {
   const std::int64_t groups = marked_groups(pass);
-  std::int32_t total = 0;
+  std::int32_t sum = 0;
   for (std::int64_t first = 0; first < groups; first += Marks::group) {
-    std::int32_t* const values = pass.marks.before_group + list * pass.marks.groups + first;
-    total = scan_values(
-        groups - first, total, [&](int i) { return values[i]; },
-        [&](int i, std::int32_t sum) { values[i] = sum; });
+    std::int32_t* const place = pass.marks.before_group + list * pass.marks.groups + first;
+    OfGroup<std::int32_t> values = OfGroup<std::int32_t>::load(place);
+    for (int i = 0; i < Marks::group; ++i) {
+      const std::int32_t total = i < groups - first ? values.at[i] : 0;
+      values.at[i] = sum;
+      sum += total;
+    }
+    values.store(place);
   }
-  pass.routes.totals[list] = total;
+  pass.routes.totals[list] = sum;
 }
 
 HALOCLINE_HOST_DEVICE inline void tally_list(const Pass& pass, std::int64_t list) {

@@ -163,23 +163,37 @@ struct Coordinates {
   std::int32_t strides[3];
 };
 
-// One particle in one list of ghosts. A particle's entries form a chain, which gives its sum an order.
+// Where the value of a ghost of this rank's particle lies.
+struct GhostPlace {
+  // On link 0 its index, and otherwise its record, counted through the rooms of all links. It is -1 where
+  // there is no room.
+  std::int32_t number;
+  std::int16_t link;
+};
+
+// One particle in one list of ghosts.
 struct alignas(16) GhostEntry {
   std::int32_t particle;
-  std::int32_t next;  // -1 for none
-  // On link 0 the ghost's index, and otherwise its record, counted through the rooms of all links. It is -1
-  // where there is no room.
-  std::int32_t place;
-  std::uint32_t list : 15;
-  std::uint32_t link : 15;
-  std::uint32_t is_first : 2;
+  std::int32_t list;
+  GhostPlace place;
+};
+
+// Some ghosts of one particle, in the order of their sum. It has the number of the first one's entry.
+struct alignas(16) GhostGroup {
+  static constexpr int size = 4;
+
+  std::int32_t particle;       // -1 unless this is the particle's first group
+  std::int32_t next;           // -1 for none
+  std::int32_t numbers[size];  // and links of the GhostPlaces; -1 after the last
+  std::int16_t links[size];
 };
 
 struct Marks {
   static constexpr int word = 32;   // particles
   static constexpr int group = 32;  // words
 
-  std::int64_t groups;
+  std::int64_t groups;  // a multiple of `group`
+
   std::uint32_t* bits;         // by row and word
   std::uint16_t* before_word;  // by list and word: the list's particles in earlier words of the group
   std::int32_t* before_group;  // by list and group
@@ -224,6 +238,7 @@ struct Pass {
   Routes routes;
   Marks marks;
   GhostEntry* entries;
+  GhostGroup* groups;  // one for each entry
   std::int64_t most_entries;
   std::int32_t* holes;       // the places of the particles that leave
   std::byte* old_positions;  // those of the last rebuild, if there is a skin

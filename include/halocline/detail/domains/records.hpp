@@ -78,8 +78,8 @@ struct Messages {
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* record(int link, std::int64_t slot) const {
     return start(link) + sizeof(MessageHeader) + slot * pass.records.bytes;
   }
-  [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* record(const GhostEntry& entry) const {
-    return first + message_offset(entry.link + 1, entry.place, pass.records.bytes);
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* record(GhostPlace place) const {
+    return first + message_offset(place.link + 1, place.number, pass.records.bytes);
   }
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::uint64_t signature() const {
     return pass.records.signature ^ pass.state->box_hash;

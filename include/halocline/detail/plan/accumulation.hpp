@@ -65,7 +65,8 @@ class Accumulation {
                                      : part->twins ? std::ssize(*part->twins) / 2
                                                    : 0;
           if (count == 0) continue;
-          if (count >= INT32_MAX - entries) misuse("a rank accumulates fewer than 2^31 elements in one plan");
+          if (count >= INT32_MAX - entries || offset + part->bytes > ChainEntry::unit * UINT32_MAX)
+            misuse("a rank accumulates less than 16 GiB, in fewer than 2^31 elements, in one plan");
           const auto kind = of_twins                          ? ChainEntry::Kind::twin
                             : part->use == PartUse::old_value ? ChainEntry::Kind::old_value
                                                               : ChainEntry::Kind::arrival;

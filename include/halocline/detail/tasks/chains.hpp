@@ -7,19 +7,28 @@
 
 namespace halocline::detail {
 
-struct ChainEntry {
+// Each load that depends on another costs a GPU dearly, so an entry also has the sources of the next few.
+struct alignas(16) ChainEntry {
   enum class Kind : std::int8_t {
     arrival,
     old_value,  // an arrival that takes the place of the element's own value: see PartUse
     twin,       // no arrival, but another element that gets the result
   };
+  static constexpr int most_sources = 4;
+  static constexpr std::int64_t unit = 4;  // bytes
 
-  std::int64_t element;  // its offset in the array
-  std::int64_t source;   // the arrival's offset in the plan's buffer, or the twin's in the array
-  std::int32_t next;     // how many entries further the chain goes on; 0 at its end
+  std::int64_t element;                 // its offset in the array
+  std::uint32_t sources[most_sources];  // offsets in the plan's buffer, in units. A twin has twin() here
+  std::int32_t next;  // how many entries further the chain goes on after those; 0 at its end
+  std::int8_t count;  // of the sources
   Kind kind;
   bool is_first;
   bool replaces;  // in the first entry: the chain has an old_value
+
+  // Its offset in the array.
+  [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t twin() const {
+    return static_cast<std::int64_t>(std::uint64_t{sources[1]} << 32U | sources[0]);
+  }
 };
 
 // The entries of one part.
@@ -61,14 +70,18 @@ HALOCLINE_HOST_DEVICE inline void enter_in_bucket(const ChainingPass& pass, std:
   const bool is_twin = run->kind == ChainEntry::Kind::twin;
   const std::int64_t element =
       region.offset + (is_twin ? region.positions[2 * i] * size : region.locate(i * size));
-  const std::int64_t source =
-      is_twin ? region.offset + region.positions[2 * i + 1] * size : run->source + i * size;
+  const auto source = static_cast<std::uint64_t>(is_twin ? region.offset + region.positions[2 * i + 1] * size
+                                                         : (run->source + i * size) / ChainEntry::unit);
   // Near elements get near buckets, for the sake of the caches.
   const auto key = static_cast<std::uint64_t>(element) >> static_cast<unsigned>(run->size_bits);
   const auto hash = static_cast<std::uint32_t>(key % 64 + (key / 64 * 0x9e3779b97f4a7c15 >> 32U));
   const std::int32_t bucket =
       run->first_of_array + static_cast<std::int32_t>(hash % static_cast<std::uint32_t>(run->in_array));
-  pass.entries[number] = {element, source, bucket, run->kind, false, false};
+  pass.entries[number] = {
+      element,   {static_cast<std::uint32_t>(source), static_cast<std::uint32_t>(source >> 32U)},
+      bucket,    1,
+      run->kind, false,
+      false};
 #ifdef __CUDA_ARCH__
   pass.next_in_bucket[number] = atomicExch(pass.buckets + bucket, number + 1);
 #else
@@ -91,14 +104,20 @@ HALOCLINE_HOST_DEVICE inline std::int32_t least_entry(const ChainingPass& pass, 
 }
 
 HALOCLINE_HOST_DEVICE inline void link_entry(const ChainingPass& pass, std::int32_t number) {
+  using Kind = ChainEntry::Kind;
   ChainEntry& entry = pass.entries[number];
   const std::int32_t head = pass.buckets[entry.next];
   const std::int32_t first = least_entry(pass, head, entry.element, -1);
-  const std::int32_t next =
-      least_entry(pass, pass.is_serial ? pass.next_in_bucket[number] : head, entry.element, number);
-  entry.next = next == INT32_MAX ? 0 : next - number;
   entry.is_first = first == number;
-  if (entry.kind == ChainEntry::Kind::old_value) pass.entries[first].replaces = true;
+  if (entry.kind == Kind::old_value) pass.entries[first].replaces = true;
+  std::int32_t next = number;
+  while (true) {
+    next = least_entry(pass, pass.is_serial ? pass.next_in_bucket[next] : head, entry.element, next);
+    if (next == INT32_MAX || entry.count == ChainEntry::most_sources || pass.entries[next].kind == Kind::twin)
+      break;
+    entry.sources[entry.count++] = pass.entries[next].sources[0];
+  }
+  entry.next = next == INT32_MAX ? 0 : next - number;
 }
 
 // Does the items first, first + step, ...

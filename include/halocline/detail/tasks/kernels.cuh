@@ -160,7 +160,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
 }
 
 // A row of blocks for each task.
-__global__ void __launch_bounds__(block_threads)
+__global__ void __launch_bounds__(block_threads, 3)
     combine_kernel(const Combine* tasks, const __grid_constant__ Bases bases, Op op) {
   const Combine task = tasks[blockIdx.y];
   follow_earlier_kernel(false);

@@ -74,39 +74,46 @@ HALOCLINE_HOST_DEVICE T apply(Op op, T a, T b) {
   }
 }
 
-// Walks the chain once for every few numbers of the element. The next entry is loaded beside their values.
+// Combines the numbers from `done` on, of which there are `count` or more, of the chain's element.
+template <class T, int count>
+HALOCLINE_HOST_DEVICE void combine_numbers(const Combine& task, std::byte* base, Op op,
+                                           const ChainEntry* place, ChainEntry entry, std::int64_t done) {
+  T* const target = reinterpret_cast<T*>(base + entry.element) + done;
+  bool replaces = task.replaces || entry.replaces;
+  T results[count];
+  for (int i = 0; i < count; ++i) results[i] = target[i];
+  for (;; entry = *(place += entry.next)) {
+    if (entry.kind == ChainEntry::Kind::twin) {
+      for (int i = 0; i < count; ++i) reinterpret_cast<T*>(base + entry.twin())[done + i] = results[i];
+    } else {
+      T values[ChainEntry::most_sources][count]{};
+      for (int k = 0; k < ChainEntry::most_sources; ++k) {
+        const T* const source =
+            reinterpret_cast<const T*>(task.received + entry.sources[k] * ChainEntry::unit) + done;
+        for (int i = 0; i < count && k < entry.count; ++i) values[k][i] = source[i];
+      }
+      for (int k = 0; k < ChainEntry::most_sources; ++k) {
+        for (int i = 0; i < count && k < entry.count; ++i)
+          results[i] = k == 0 && replaces ? values[k][i] : apply(op, results[i], values[k][i]);
+      }
+      replaces = false;
+    }
+    if (entry.next == 0) break;
+  }
+  for (int i = 0; i < count; ++i) target[i] = results[i];
+}
+
 template <class T>
 HALOCLINE_HOST_DEVICE void combine_chain(const Combine& task, std::byte* base, Op op,
                                          const ChainEntry* first) {
-  constexpr int together = 3;
-  const ChainEntry head = *first;
-  for (std::int64_t done = 0; head.is_first && done < task.components; done += together) {
-    const std::int64_t count = task.components - done;
-    T* const target = reinterpret_cast<T*>(base + head.element) + done;
-    bool replaces = task.replaces || head.replaces;
-    T results[together];
-    for (int i = 0; i < together; ++i) results[i] = i < count ? target[i] : T{};
-    const ChainEntry* place = first;
-    for (ChainEntry entry = head, next = head;; entry = next) {
-      if (entry.next != 0) next = *(place += entry.next);
-      if (entry.kind == ChainEntry::Kind::twin) {
-        for (int i = 0; i < together; ++i) {
-          if (i < count) reinterpret_cast<T*>(base + entry.source)[done + i] = results[i];
-        }
-      } else {
-        for (int i = 0; i < together; ++i) {
-          const T value =
-              i < count ? reinterpret_cast<const T*>(task.received + entry.source)[done + i] : T{};
-          results[i] = replaces ? value : apply(op, results[i], value);
-        }
-        replaces = false;
-      }
-      if (entry.next == 0) break;
-    }
-    for (int i = 0; i < together; ++i) {
-      if (i < count) target[i] = results[i];
-    }
+  const ChainEntry entry = *first;
+  if (!entry.is_first) return;
+  std::int64_t done = 0;
+  // Forces are the common case of several numbers. Three doubles would take too many registers.
+  if constexpr (std::is_same_v<T, float>) {
+    for (; done + 3 <= task.components; done += 3) combine_numbers<T, 3>(task, base, op, first, entry, done);
   }
+  for (; done < task.components; ++done) combine_numbers<T, 1>(task, base, op, first, entry, done);
 }
 
 template <class T>

@@ -52,6 +52,7 @@ class PeerEndpoint : Immovable {
   void offer(SetupMessage* proposals, const Bases& bases, Vector<SetupMessage>& messages) {
     previous_.append(exported_);
     exported_.clear();
+    offered_ = {};
     slots_.clear();
     direct_arrays_.clear();
     if (work_.links.empty()) return;
@@ -75,7 +76,7 @@ class PeerEndpoint : Immovable {
       SetupMessage& message =
           messages.push_back(SetupMessage{.from = rank(), .to = work_.links[i].peer.rank});
       message.put(counts_->number_of(*mappers_));
-      message.put(export_memory(*inbox_.allocation(), same_process(work_.links[i])));
+      message.put(offered(*inbox_.allocation(), work_.links[i]));
       message.put(i);
       message.put(has_tested(work_.links[i].peer.rank));
       message.put_all(slots_[i]);
@@ -192,6 +193,13 @@ class PeerEndpoint : Immovable {
            topology.find(link.peer.rank).shares_gpu_with(topology.find(rank()));
   }
 
+  // Exporting is slow, and many copies go to one allocation.
+  ExportedMemory offered(const Allocation& allocation, const LinkCopies& link) {
+    if (same_process(link)) return export_memory(allocation, true);
+    const ExportedMemory* const known = offered_.find(&allocation);
+    return known != nullptr ? *known : offered_[&allocation] = export_memory(allocation, false);
+  }
+
   // Only the library's own and registered memory is written directly, because only that can be kept alive.
   // Between GPUs each short run would take a packet of the link to itself, so those go through the inbox.
   Target try_direct(const LinkCopies& link, const Region& to, const Bases& bases, InboxSlot& slot) {
@@ -207,7 +215,7 @@ class PeerEndpoint : Immovable {
     if (to.array != fixed_address && !any_of(direct_arrays_, is_listed))
       direct_arrays_.emplace_back(to.array, bases.of[to.array]);
     slot.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
-    Target target{export_memory(*allocation, same_process(link)), to};
+    Target target{offered(*allocation, link), to};
     target.region.array = fixed_address;
     target.region.offset = address - allocation->block();
     return target;
@@ -255,6 +263,7 @@ class PeerEndpoint : Immovable {
   Vector<std::pair<int, std::byte*>> direct_arrays_;  // those of the set-up, by their number
   Held exported_;                                     // what neighbours may have mapped
   Held previous_;                                     // the same of earlier set-ups, until commit()
+  Map<const Allocation*, ExportedMemory> offered_;    // in this set-up
   Mappings mappings_;
   std::shared_ptr<MapperCounts::Counter> mappers_;  // of this rank's memory
   Vector<LinkHeader*> remote_headers_;
