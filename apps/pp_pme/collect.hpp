@@ -17,7 +17,7 @@ inline void load_share(Queue queue, const Problem& problem, int rank, int ranks,
   std::vector<std::int64_t> ids;
   std::vector<Vec3d> oxygens;
   std::vector<Bonds<double>> bonds;
-  std::vector<Bonds<float>> arms;
+
   std::vector<Triple<double>> velocities;
   for (std::int64_t id = water.molecules() * rank / ranks; id < water.molecules() * (rank + 1) / ranks;
        ++id) {
@@ -29,15 +29,15 @@ inline void load_share(Queue queue, const Problem& problem, int rank, int ranks,
     }
     ids.push_back(id);
     oxygens.push_back(x.o);
-    bonds.push_back(bonds_of<double>(x));
-    arms.push_back(bonds_of<float>(x));
+    bonds.push_back(bonds_of(x));
+
     velocities.push_back(v);
   }
   molecules.ids.assign(queue.stream, ids);
   molecules.holders.assign(queue.stream, std::vector(ids.size(), no_holder));
   molecules.oxygens.assign(queue.stream, oxygens);
   molecules.bonds.assign(queue.stream, bonds);
-  molecules.arms.assign(queue.stream, arms);
+
   molecules.velocities.assign(queue.stream, velocities);
 }
 

@@ -11,16 +11,20 @@ namespace {
 struct Motion {
   explicit Motion(Molecules& molecules)
       : counts(molecules.counts),
+        packing(molecules.packing),
         oxygens(molecules.oxygens.data()),
         bonds(molecules.bonds.data()),
-        arms(molecules.arms.data()),
+        anchors(molecules.anchors.data()),
+        shapes(molecules.shapes.data()),
         velocities(molecules.velocities.data()),
         forces(molecules.forces.data()) {}
 
   const hc::ParticleCounts* counts;
+  ShapePacking packing;
   Vec3d* oxygens;
   Bonds<double>* bonds;
-  Bonds<float>* arms;
+  Vec3d* anchors;
+  Packed* shapes;
   Triple<double>* velocities;
   Triple<float>* forces;
 };
@@ -39,9 +43,10 @@ HALOCLINE_HOST_DEVICE void drift(const Motion& motion, std::int64_t i, const Tri
   Triple<double> after = before;
   for (int atom = 0; atom < atoms_per_molecule; ++atom) after[atom] += time_step * velocity[atom];
   after = settle(before, after);
-  motion.oxygens[i] += after.o;
-  motion.bonds[i] = bonds_of<double>(after);
-  motion.arms[i] = bonds_of<float>(after);
+  const Vec3d oxygen = motion.oxygens[i] + after.o;
+  motion.shapes[i] = motion.packing.pack(oxygen - motion.anchors[i], bonds_of(after));
+  motion.oxygens[i] = oxygen;
+  motion.bonds[i] = bonds_of(after);
   for (int atom = 0; atom < atoms_per_molecule; ++atom)
     motion.velocities[i][atom] = (1 / time_step) * (after[atom] - before[atom]);
 }
@@ -54,7 +59,8 @@ void integrate(Queue queue, Molecules& molecules, double time_step, Moves moves)
     if (i >= motion.counts->owned) return;
     Triple<float> force = motion.forces[i];
     if (moves.mesh_forces != nullptr) {
-      for (int atom = 0; atom < atoms_per_molecule; ++atom) force[atom] += moves.mesh_forces[i][atom];
+      for (int atom = 0; atom < atoms_per_molecule; ++atom)
+        force[atom] += ForcePacking::unpack(moves.mesh_forces[i].words[atom]);
       motion.forces[i] = force;
     }
     // Between two half kicks the bonds may stretch, since SETTLE takes that out as well.
@@ -68,11 +74,13 @@ void integrate(Queue queue, Molecules& molecules, double time_step, Moves moves)
   });
 }
 
-void count_arrivals(Queue queue, Molecules& molecules, int rank, unsigned long long* total) {
-  const hc::ParticleCounts* const counts = molecules.counts;
+void settle_in(Queue queue, Molecules& molecules, int rank, unsigned long long* total) {
+  const Motion motion(molecules);
   int* const holders = molecules.holders.data();
   hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
-    if (i >= counts->owned) return;
+    if (i >= motion.counts->owned) return;
+    motion.anchors[i] = motion.oxygens[i];
+    motion.shapes[i] = motion.packing.pack({}, motion.bonds[i]);
     if (holders[i] != rank && holders[i] != no_holder) add_to(*total, 1ULL);
     holders[i] = rank;
   });
@@ -87,14 +95,13 @@ void add_kinetic_energy(Queue queue, Molecules& molecules, Tally::Adder tally) {
   });
 }
 
-void copy_for_mesh(Queue queue, Molecules& molecules, Triple<float>* coordinates, float* charges) {
+void copy_for_mesh(Queue queue, Molecules& molecules, ShapePacking packing, Packed* coordinates,
+                   Presence* presences) {
   const Motion motion(molecules);
   hc::for_each(queue.device, queue.stream, molecules.owned_room, [=] HALOCLINE_HOST_DEVICE(std::int64_t i) {
     const bool exists = i < motion.counts->owned;
-    charges[i] = exists ? static_cast<float>(hydrogen_charge) : 0;
-    if (!exists) return;
-    const Triple<double> x = motion.bonds[i].atoms().moved(motion.oxygens[i]);
-    coordinates[i] = {x.o.as<float>(), x.h1.as<float>(), x.h2.as<float>()};
+    presences[i] = exists ? 1 : 0;
+    if (exists) coordinates[i] = packing.pack(motion.oxygens[i], motion.bonds[i]);
   });
 }
 

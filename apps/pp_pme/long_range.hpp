@@ -18,7 +18,7 @@ struct StepHeader {
 };
 
 // It carries whole molecules, as a Mesh takes them.
-using Channel = hc::PmeChannel<StepHeader, Triple<float>>;
+using Channel = hc::PmeChannel<StepHeader, Packed, Presence>;
 
 // Each rank spreads its own atoms. The grids are then summed, and each rank transforms the whole.
 class LongRange {
@@ -26,8 +26,8 @@ class LongRange {
   // Collective over `comm`.
   LongRange(const hc::Communicator& comm, Queue queue, const Problem& problem) : queue_(queue) {
     comm.collectively([&] {
-      mesh_.emplace(queue, problem.water.box(), problem.grid, problem.settings.cutoff, comm.rank(),
-                    comm.size());
+      mesh_.emplace(queue, problem.water.box(), problem.grid, problem.settings.cutoff,
+                    problem.water.molecule_radius(), comm.rank(), comm.size());
     });
     if (comm.size() > 1)
       sum_.emplace(comm, mesh().grid().size(), hc::Op::sum, hc::PlanOptions{.name = "PME grid"});

@@ -15,7 +15,7 @@ struct Spline {
   float slope[spline_order];  // per grid spacing
 };
 
-HALOCLINE_HOST_DEVICE Spline spline_at(const Mesh::Geometry& geometry, Vec3f position, int axis) {
+HALOCLINE_HOST_DEVICE Spline spline_at(const Mesh::Geometry& geometry, Vec3d position, int axis) {
   const int points = geometry.shape[axis];
   const double u = position[axis] * geometry.points_per_nm[axis];
   const double below = std::floor(u);
@@ -26,9 +26,7 @@ HALOCLINE_HOST_DEVICE Spline spline_at(const Mesh::Geometry& geometry, Vec3f pos
                 {sixth * s * s * s, sixth * (4 + t * t * (3 * t - 6)), sixth * (4 + s * s * (3 * s - 6)),
                  sixth * t * t * t},
                 {-0.5F * s * s, t * (1.5F * t - 2), s * (2 - 1.5F * s), 0.5F * t * t}};
-  // The bounds keep a coordinate of a run that has blown up, NaN included, from leaving the grid.
-  constexpr double far = 1 << 30;
-  int point = below > -far && below < far ? (static_cast<int>(below) - 1) % points : 0;
+  int point = (static_cast<int>(below) - 1) % points;
   if (point < 0) point += points;
   for (int& each : spline.point) {
     each = point;
@@ -47,7 +45,9 @@ struct Stencil {
   Spline x, y, z;
   Vec3i shape;
 
-  HALOCLINE_HOST_DEVICE Stencil(const Mesh::Geometry& geometry, Vec3f position)
+  HALOCLINE_HOST_DEVICE Stencil(const Mesh::Geometry& geometry, Packed molecule, int atom)
+      : Stencil(geometry, geometry.packing.oxygen(molecule) + geometry.packing.bond(molecule, atom)) {}
+  HALOCLINE_HOST_DEVICE Stencil(const Mesh::Geometry& geometry, Vec3d position)
       : x(spline_at(geometry, position, 0)),
         y(spline_at(geometry, position, 1)),
         z(spline_at(geometry, position, 2)),
@@ -61,24 +61,24 @@ struct Site {
   int atom;
   float charge;
 
-  HALOCLINE_HOST_DEVICE Site(std::int64_t item, const float* charges)
+  HALOCLINE_HOST_DEVICE Site(std::int64_t item, const Presence* presences)
       : molecule(item / atoms_per_molecule),
         atom(static_cast<int>(item % atoms_per_molecule)),
-        charge(charges[molecule] * (atom == 0 ? static_cast<float>(oxygen_charge / hydrogen_charge) : 1)) {}
+        charge(presences[molecule] == 0 ? 0 : static_cast<float>(charge_of(atom))) {}
 };
 
 // The lanes of a team take the points along z, which lie side by side.
 struct Spread {
   Mesh::Geometry geometry;
   Team team;
-  const Triple<float>* coordinates;
-  const float* charges;
+  const Packed* coordinates;
+  const Presence* presences;
   float* grid;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
-    const auto [molecule, atom, charge] = Site(team.task(item), charges);
+    const auto [molecule, atom, charge] = Site(team.task(item), presences);
     if (charge == 0) return;
-    const Stencil at(geometry, coordinates[molecule][atom]);
+    const Stencil at(geometry, coordinates[molecule], atom);
     for (int k = team.lane(item); k < spline_order; k += team.lanes()) {
       float* const line = grid + pick(at.z.point, k);
       const float share = charge * pick(at.z.weight, k);
@@ -93,15 +93,15 @@ struct Spread {
 struct Interpolate {
   Mesh::Geometry geometry;
   Team team;
-  const Triple<float>* coordinates;
-  const float* charges;
+  const Packed* coordinates;
+  const Presence* presences;
   const float* potential;
   Triple<float>* forces;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
-    const auto [molecule, atom, charge] = Site(team.task(item), charges);
+    const auto [molecule, atom, charge] = Site(team.task(item), presences);
     if (charge == 0) return;
-    const Stencil at(geometry, coordinates[molecule][atom]);
+    const Stencil at(geometry, coordinates[molecule], atom);
     Vec3f gradient;
     for (int k = team.lane(item); k < spline_order; k += team.lanes()) {
       const float* const line = potential + pick(at.z.point, k);
@@ -122,6 +122,17 @@ struct Interpolate {
     const Vec3f scale = -charge * geometry.points_per_nm.as<float>();
     add_together(team.lanes(), forces[molecule][atom],
                  Vec3f{scale.x * gradient.x, scale.y * gradient.y, scale.z * gradient.z});
+  }
+};
+
+struct PackForce {
+  const Triple<float>* forces;
+  Packed* packed;
+
+  HALOCLINE_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto atom = static_cast<int>(item % atoms_per_molecule);
+    packed[item / atoms_per_molecule].words[atom] =
+        ForcePacking::pack(forces[item / atoms_per_molecule][atom]);
   }
 };
 
@@ -191,15 +202,16 @@ std::size_t volume(int x, int y, int z) { return static_cast<std::size_t>(std::i
 
 }  // namespace
 
-Mesh::Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int parts)
+Mesh::Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, double molecule_radius, int part, int parts)
     : queue_(queue),
       box_(box),
-      geometry_{shape, {shape.x / box.x, shape.y / box.y, shape.z / box.z}},
+      geometry_{shape, {shape.x / box.x, shape.y / box.y, shape.z / box.z}, {box, molecule_radius}},
       beta_(ewald_beta(cutoff)),
       part_(part),
       parts_(parts),
       grid_(queue.device, volume(shape.x, shape.y, shape.z)),
       spectrum_(queue.device, volume(shape.x, shape.y, shape.z / 2 + 1)),
+      forces_(queue.device),
       modes_(queue.device),
       fft_(Fft::make(queue, shape, grid_.data(), spectrum_.data())),
       tally_(queue.device, mesh_terms) {
@@ -210,16 +222,15 @@ Mesh::Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int par
   modes_.assign(queue.stream, modes);
 }
 
-void Mesh::restart(hc::Span<Triple<float>> forces) {
+void Mesh::restart() {
   clear(queue_, grid_);
-  common::set_to_zero(queue_.device, queue_.stream, forces);
+  clear(queue_, forces_);
 }
 
-void Mesh::spread(hc::Stream stream, hc::Span<const Triple<float>> coordinates,
-                  hc::Span<const float> charges) {
+void Mesh::spread(hc::Stream stream, hc::Span<const Packed> coordinates, hc::Span<const Presence> presences) {
   const Team team(queue_.device, spline_order);
   hc::for_each(queue_.device, stream, team.items(coordinates.size() * atoms_per_molecule),
-               Spread{geometry_, team, coordinates.data(), charges.data(), grid_.data()});
+               Spread{geometry_, team, coordinates.data(), presences.data(), grid_.data()});
 }
 
 void Mesh::solve(bool energies) {
@@ -238,11 +249,14 @@ void Mesh::solve(bool energies) {
   fft_->backward();
 }
 
-void Mesh::gather(hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges,
-                  hc::Span<Triple<float>> forces) {
+void Mesh::gather(hc::Span<const Packed> coordinates, hc::Span<const Presence> presences,
+                  hc::Span<Packed> forces) {
   const Team team(queue_.device, spline_order);
-  hc::for_each(queue_.device, queue_.stream, team.items(coordinates.size() * atoms_per_molecule),
-               Interpolate{geometry_, team, coordinates.data(), charges.data(), grid_.data(), forces.data()});
+  hc::for_each(
+      queue_.device, queue_.stream, team.items(coordinates.size() * atoms_per_molecule),
+      Interpolate{geometry_, team, coordinates.data(), presences.data(), grid_.data(), forces_.data()});
+  hc::for_each(queue_.device, queue_.stream, forces.size() * atoms_per_molecule,
+               PackForce{forces_.data(), forces.data()});
 }
 
 MeshSums Mesh::sums() const {

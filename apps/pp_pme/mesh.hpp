@@ -3,7 +3,7 @@
 
 #include "ewald.hpp"
 #include "fft.hpp"
-#include "water.hpp"
+#include "packing.hpp"
 
 namespace md {
 
@@ -13,28 +13,30 @@ struct MeshSums {
   double virial[6] = {};  // xx, yy, zz, xy, xz, yz
 };
 
-// Each of `parts` ranks holds the whole grid and some of the molecules. The charge of a molecule is that of
-// its hydrogens, or 0 for a place without one.
+// Each of `parts` ranks holds the whole grid and some of the molecules.
 class Mesh {
  public:
-  Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, int part, int parts);
+  Mesh(Queue queue, Vec3d box, Vec3i shape, double cutoff, double molecule_radius, int part, int parts);
 
-  // Clears the grid, and the `forces` that gather() will add to.
-  void restart(hc::Span<Triple<float>> forces);
+  // For so many places in the arrays of gather().
+  void make_room(std::size_t molecules) { forces_.resize(queue_.stream, molecules); }
+  // Begins a step.
+  void restart();
   // Adds charges to the grid. Calls on different streams may overlap.
-  void spread(hc::Stream stream, hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges);
+  void spread(hc::Stream stream, hc::Span<const Packed> coordinates, hc::Span<const Presence> presences);
   // To be summed over the parts between spread() and solve().
   hc::Span<float> grid() { return grid_.span(); }
   // Turns the charges on the grid into the potential.
   void solve(bool energies);
-  void gather(hc::Span<const Triple<float>> coordinates, hc::Span<const float> charges,
-              hc::Span<Triple<float>> forces);
+  void gather(hc::Span<const Packed> coordinates, hc::Span<const Presence> presences,
+              hc::Span<Packed> forces);
   // This part's share from the last solve() with energies, once the stream has finished it.
   MeshSums sums() const;
 
   struct Geometry {
     Vec3i shape;
     Vec3d points_per_nm;
+    ShapePacking packing;  // its period is the box
   };
 
  private:
@@ -46,6 +48,7 @@ class Mesh {
   int parts_;
   hc::Buffer<float> grid_;
   hc::Buffer<Complex> spectrum_;
+  hc::Buffer<Triple<float>> forces_;
   hc::Buffer<Mode> modes_;  // of x, then y, then z
   std::unique_ptr<Fft> fft_;
   Tally tally_;

@@ -4,36 +4,26 @@
 #include <halocline/core/element_type.hpp>
 #include <halocline/particles/particle_options.hpp>
 
+#include "packing.hpp"
 #include "queue.hpp"
-#include "water.hpp"
 
 namespace md {
 
-// The hydrogens as seen from their oxygen. In this form single precision is as good in a large box as in
-// a small one, and a periodic shift leaves them alone.
-template <class T>
-struct Bonds {
-  Vec<T> h1, h2;
-
-  HALOCLINE_HOST_DEVICE Triple<T> atoms() const { return {{}, h1, h2}; }
-};
-
-template <class T>
-HALOCLINE_HOST_DEVICE Bonds<T> bonds_of(const Triple<double>& x) {
-  return {(x.h1 - x.o).as<T>(), (x.h2 - x.o).as<T>()};
-}
-
 inline constexpr int no_holder = -1;
+// In nm. Between rebuilds an oxygen goes less than half of the thickest skin, and so less than half of this.
+inline constexpr double shape_period = 2;
 
 // Each array has the owned molecules and then room for the ghosts.
 struct Molecules {
-  explicit Molecules(hc::Device device)
-      : ids(device),
+  Molecules(hc::Device device, double radius)
+      : packing({shape_period, shape_period, shape_period}, radius),
+        ids(device),
         holders(device),
         bonds(device),
         velocities(device),
+        anchors(device),
         oxygens(device),
-        arms(device),
+        shapes(device),
         forces(device) {}
 
   // Only the device knows the counts, so kernels run over the rooms.
@@ -41,14 +31,17 @@ struct Molecules {
   std::size_t owned_room = 0;
   std::size_t room = 0;
 
+  ShapePacking packing;
+
   hc::Buffer<std::int64_t> ids;
   hc::Buffer<int> holders;  // the rank that had it after the rebuild before
   hc::Buffer<Bonds<double>> bonds;
   hc::Buffer<Triple<double>> velocities;
+  hc::Buffer<Vec3d> anchors;  // the oxygens at the last rebuild
 
   // Ghosts have only these.
-  hc::Buffer<Vec3d> oxygens;
-  hc::Buffer<Bonds<float>> arms;  // the bonds, rounded
+  hc::Buffer<Vec3d> oxygens;  // a ghost's is that of the last rebuild
+  hc::Buffer<Packed> shapes;  // the way that the oxygen has gone since then, and the bonds
   hc::Buffer<Triple<float>> forces;
 };
 

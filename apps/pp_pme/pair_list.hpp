@@ -18,6 +18,7 @@ struct alignas(16) Spot {
     const Vec<std::uint32_t> units = (units_per_nm * position).as<std::int64_t>().as<std::uint32_t>();
     return {units.x, units.y, units.z};
   }
+  HALOCLINE_HOST_DEVICE friend Spot operator+(Spot a, Spot b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
   HALOCLINE_HOST_DEVICE friend Vec3f operator-(Spot a, Spot b) {
     return Vec<std::uint32_t>{a.x - b.x, a.y - b.y, a.z - b.z}.as<std::int32_t>().as<float>();
   }
@@ -30,6 +31,7 @@ class PairList {
  public:
   struct View {
     const int* molecules;  // in each slot
+    const Spot* spots;     // at the time of the search
     const int* counts;
     const int* partners;
     std::int64_t width;  // of a row of partners
@@ -42,7 +44,7 @@ class PairList {
 
   // Gives a row to each of the `owned_room`. Waits for the stream, and returns whether view() has changed.
   bool build(const Molecules& molecules);
-  View view() const { return {sorted_.data(), counts_.data(), partners_.data(), width_}; }
+  View view() const { return {sorted_.data(), spots_.data(), counts_.data(), partners_.data(), width_}; }
   // For a Spot, whose differences then hold up to twice the reach.
   double units_per_nm() const { return std::exp2(std::floor(30 - std::log2(reach_))); }
 

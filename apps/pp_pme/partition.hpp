@@ -27,9 +27,9 @@ class Partition {
                .shell = hc::Shell::half,
                .spare = 0.05},  // the density of a liquid hardly changes
               {.name = "molecules"}),
-        arrays_{hc::positions(molecules.oxygens), hc::ghosted(molecules.arms), hc::owned(molecules.bonds),
-                hc::owned(molecules.velocities),  hc::owned(molecules.ids),    hc::owned(molecules.holders),
-                hc::summed(molecules.forces)},
+        arrays_{hc::positions(molecules.oxygens), hc::owned(molecules.bonds),
+                hc::owned(molecules.velocities),  hc::owned(molecules.ids),
+                hc::owned(molecules.holders),     hc::summed(molecules.forces)},
         arrivals_(queue.device, 1),
         answer_stream_(queue.device),
         checked_(queue.device),
@@ -58,7 +58,13 @@ class Partition {
     const bool has_grown = halo_.rebuild(queue_.stream, arrays_);
     molecules_.room = halo_.room();
     molecules_.owned_room = halo_.live_owned().room();
-    count_arrivals(queue_, molecules_, comm_.rank(), arrivals_.data());
+    if (has_grown) {
+      comm_.collectively([&] {
+        molecules_.anchors.resize(queue_.stream, molecules_.owned_room);
+        molecules_.shapes.resize(queue_.stream, molecules_.room);
+      });
+    }
+    settle_in(queue_, molecules_, comm_.rank(), arrivals_.data());
     return has_grown;
   }
 
@@ -74,7 +80,7 @@ class Partition {
     return answer_.data()->needs_rebuild != 0;
   }
 
-  void fill_ghosts() { halo_.exchange(queue_.stream, arrays_); }
+  void fill_ghosts() { halo_.exchange(queue_.stream, hc::ghosted(molecules_.shapes)); }
   void return_ghost_forces() { halo_.accumulate(queue_.stream, hc::Op::sum, arrays_); }
 
  private:

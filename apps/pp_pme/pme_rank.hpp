@@ -25,7 +25,10 @@ class PmeRank {
     StageTimes times{};
     while (const std::optional<StepHeader> header = next()) {
       if (header->starts_timing) stopwatch_.start();
-      if (header->follows_replan) graph_.renew(channel_.info().capturable && long_range_.is_capturable());
+      if (header->follows_replan) {
+        long_range_.mesh().make_room(channel_.atoms().forces.size());
+        graph_.renew(channel_.info().capturable && long_range_.is_capturable());
+      }
       // The timing table needs one step outside the graph.
       if (header->energies || header->ends_timing || !graph_.is_used()) {
         step(header->energies);
@@ -57,7 +60,7 @@ class PmeRank {
   }
 
   void step(bool energies) {
-    long_range_.mesh().restart(channel_.atoms().forces);
+    long_range_.mesh().restart();
     if (pipelined_) {
       spread_slices();
     } else {

@@ -76,7 +76,7 @@ class PpRank {
   static constexpr std::size_t sum_count = 6;
 
   Molecules first_molecules() const {
-    Molecules molecules(queue_.device);
+    Molecules molecules(queue_.device, problem_.water.molecule_radius());
     comm_.collectively([&] { load_share(queue_, problem_, comm_.rank(), comm_.size(), molecules); });
     return molecules;
   }
@@ -148,6 +148,7 @@ class PpRank {
   void follow_growth() {
     comm_.collectively([&] {
       short_range_.make_room(molecules_);
+      if (own_mesh_ != nullptr) own_mesh_->mesh().make_room(molecules_.owned_room);
       mesh_coordinates_.resize(queue_.stream, molecules_.owned_room);
       mesh_charges_.resize(queue_.stream, molecules_.owned_room);
       mesh_forces_.resize(queue_.stream, molecules_.owned_room);
@@ -191,8 +192,13 @@ class PpRank {
     moved_.wait(channel_queue_.stream);
   }
 
+  void pack_for_mesh(Queue queue) {
+    copy_for_mesh(queue, molecules_, {problem_.water.box(), problem_.water.molecule_radius()},
+                  mesh_coordinates_.data(), mesh_charges_.data());
+  }
+
   void send_coordinates() {
-    copy_for_mesh(channel_queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
+    pack_for_mesh(channel_queue_);
     channel_->exchange_coordinates(channel_queue_.stream);
   }
 
@@ -211,8 +217,8 @@ class PpRank {
     partition_.return_ghost_forces();
     stopwatch_.lap(Stage::force_halo);
     if (own_mesh_ == nullptr) return;
-    copy_for_mesh(queue_, molecules_, mesh_coordinates_.data(), mesh_charges_.data());
-    own_mesh_->mesh().restart(mesh_forces_);
+    pack_for_mesh(queue_);
+    own_mesh_->mesh().restart();
     own_mesh_->mesh().spread(queue_.stream, mesh_coordinates_, mesh_charges_);
     stopwatch_.lap(Stage::spread);
     own_mesh_->finish(mesh_atoms(), wanted.energies, stopwatch_);
@@ -272,9 +278,9 @@ class PpRank {
   Partition partition_;
   PairList pairs_;
   ShortRange short_range_;
-  hc::Buffer<Triple<float>> mesh_coordinates_;
-  hc::Buffer<float> mesh_charges_;
-  hc::Buffer<Triple<float>> mesh_forces_;
+  hc::Buffer<Packed> mesh_coordinates_;
+  hc::Buffer<Presence> mesh_charges_;
+  hc::Buffer<Packed> mesh_forces_;
   Tally kinetic_;
   hc::AllReduce<double> sums_;
   hc::OwnedStream channel_stream_;

@@ -32,17 +32,16 @@ struct Slots {
 
 struct FillSlot {
   Slots slots;
-  const Vec3d* oxygens;
-  const Bonds<float>* arms;
+  ShapePacking packing;
+  const Packed* shapes;
   double units_per_nm;
 
   HALOCLINE_HOST_DEVICE void operator()(std::int64_t slot) const {
     if (!slots.has(slot)) return;
-    const int molecule = slots.pairs.molecules[slot];
-    const Bonds<float> bonds = arms[molecule];
-    slots.oxygens[slot] = Spot::at(oxygens[molecule], units_per_nm);
-    slots.arms[slot] = {bonds.h1};
-    slots.arms[slots.room + slot] = {bonds.h2};
+    const Packed shape = shapes[slots.pairs.molecules[slot]];
+    slots.oxygens[slot] = slots.pairs.spots[slot] + Spot::at(packing.oxygen(shape), units_per_nm);
+    slots.arms[slot] = {packing.bond(shape, 1).as<float>()};
+    slots.arms[slots.room + slot] = {packing.bond(shape, 2).as<float>()};
     for (int atom = 0; atom < atoms_per_molecule; ++atom) slots.force(slot, atom) = {};
   }
 };
@@ -248,7 +247,7 @@ void ShortRange::compute(const PairList& pairs, Molecules& molecules, Wanted wan
   const Slots slots{pairs.view(),    molecules.counts, static_cast<std::int64_t>(molecules.room),
                     oxygens_.data(), arms_.data(),     forces_.data()};
   hc::for_each(device, stream, molecules.room,
-               FillSlot{slots, molecules.oxygens.data(), molecules.arms.data(), pairs.units_per_nm()});
+               FillSlot{slots, molecules.packing, molecules.shapes.data(), pairs.units_per_nm()});
 
   const PairConstants constants =
       pair_constants(mesh_share_, cutoff_, molecule_radius_, pairs.units_per_nm(), wanted.lennard_jones);

@@ -15,6 +15,18 @@ struct Triple {
   HALOCLINE_HOST_DEVICE Triple moved(Vec<T> by) const { return {o + by, h1 + by, h2 + by}; }
 };
 
+// The hydrogens as seen from their oxygen. A periodic shift leaves them alone.
+template <class T>
+struct Bonds {
+  Vec<T> h1, h2;
+
+  HALOCLINE_HOST_DEVICE Triple<T> atoms() const { return {{}, h1, h2}; }
+};
+
+HALOCLINE_HOST_DEVICE inline Bonds<double> bonds_of(const Triple<double>& x) {
+  return {x.h1 - x.o, x.h2 - x.o};
+}
+
 inline constexpr int atoms_per_molecule = 3;
 inline constexpr double coulomb_constant = 138.93545764438198;
 inline constexpr double boltzmann_constant = 0.0083144626181532;

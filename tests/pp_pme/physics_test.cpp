@@ -3,6 +3,7 @@
 #include <random>
 
 #include "pp_pme/ewald.hpp"
+#include "pp_pme/packing.hpp"
 #include "pp_pme/settle.hpp"
 
 namespace {
@@ -76,4 +77,40 @@ TEST_CASE("the polynomials match erf to single precision") {
               3e-7 * beta * beta * beta);
     }
   }
+}
+
+TEST_CASE("a packed molecule comes back to within half a unit, modulo the period") {
+  std::mt19937 random(2);
+  const md::Vec3d period{2, 7.3, 1000};
+  const md::ShapePacking packing(period, 0.1);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const Molecule noise = jitter(random, 0.1);
+    const md::Vec3d oxygen = (trial % 2 == 0 ? 1 : 3e4) * noise.o;
+    const md::Bonds<double> bonds =
+        trial < 2 ? md::Bonds<double>{{0.1, 0, -0.1}, {-0.1, 0.1, 0}} : md::Bonds<double>{noise.h1, noise.h2};
+    const md::Packed packed = packing.pack(oxygen, bonds);
+    for (int axis = 0; axis < 3; ++axis) {
+      const double found = packing.oxygen(packed)[axis];
+      REQUIRE(std::abs(found) <= period[axis] / 2);
+      REQUIRE(std::abs(std::remainder(found - oxygen[axis], period[axis])) < 7.5e-9 * period[axis]);
+      for (int atom = 0; atom < 3; ++atom)
+        REQUIRE(std::abs(packing.bond(packed, atom)[axis] - bonds.atoms()[atom][axis]) < 2e-7);
+    }
+  }
+}
+
+TEST_CASE("a packed force keeps its digits at any size, and one that is not finite stays so") {
+  const auto repacked = [](md::Vec3f force) {
+    return md::ForcePacking::unpack(md::ForcePacking::pack(force));
+  };
+  std::mt19937 random(3);
+  for (int power = -40; power <= 55; ++power) {
+    const float size = std::ldexp(1.0F, power);
+    const float below = std::nextafter(size, 0.0F);
+    for (const md::Vec3f force :
+         {jitter(random, size).o.as<float>(), {size, 0, 0}, {0, below, 0}, {0, 0, -below}})
+      REQUIRE(length((repacked(force) - force).as<double>()) <= 1.2e-5 * length(force.as<double>()));
+  }
+  REQUIRE(length(repacked({})) == 0);
+  for (const float wrong : {NAN, INFINITY, -1e30F}) REQUIRE(std::isnan(length(repacked({1, wrong, 2}))));
 }

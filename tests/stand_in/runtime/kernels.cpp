@@ -91,22 +91,18 @@ struct Kernel {
   void run(lib::Combine task, halocline::Op op) const {
     if (task.items == 0) return;
     std::byte* base = bases.address(task.array, task.offset);
-    if (task.entries == nullptr) {
+    if (task.groups == nullptr) {
       const std::int64_t bytes = task.items * lib::size_of(task.scalar);
       base = array(base, bytes);
       task.received = array(task.received, (task.layers - 1) * task.layer_stride + bytes);
     } else {
       const std::int64_t bytes = task.components * lib::size_of(task.scalar);
-      task.entries = array(task.entries, task.items);
+      task.groups = array(task.groups, task.items);
       std::vector<std::int64_t> in_array;
       std::vector<std::int64_t> in_buffer;
-      for (const lib::ChainEntry& entry : std::span(task.entries, task.items)) {
-        in_array.push_back(entry.element);
-        if (entry.kind == lib::ChainEntry::Kind::twin) {
-          in_array.push_back(entry.twin());
-        } else {
-          in_buffer.push_back(entry.sources[0] * lib::ChainEntry::unit);
-        }
+      for (const lib::ArrivalGroup& group : std::span(task.groups, task.items)) {
+        in_array.push_back(group.element);
+        for (int k = 0; k < group.count; ++k) in_buffer.push_back(group.sources[k] * lib::ArrivalGroup::unit);
       }
       task.received = scattered(task.received, in_buffer, bytes);
       base = scattered(base, in_array, bytes);
@@ -119,13 +115,15 @@ struct Kernel {
   // The threads take turns in an order that leaves the buckets unsorted.
   void run(lib::ChainingPass pass) const {
     constexpr int threads = 3;
-    const lib::ChainRun* const first = array(pass.runs, pass.run_count);
+    const lib::ArrivalRun* const first = array(pass.runs, pass.run_count);
     std::vector runs(first, first + pass.run_count);
-    for (lib::ChainRun& each : runs)
+    for (lib::ArrivalRun& each : runs)
       each.region.positions = array(each.region.positions, each.region.positions != nullptr ? 1 : 0);
     pass.runs = runs.data();
-    pass.entries = array(pass.entries, pass.entry_count);
-    for (std::int32_t** each : {&pass.buckets, &pass.next_in_bucket}) *each = array(*each, pass.entry_count);
+    pass.groups = array(pass.groups, pass.items);
+    pass.arrivals = array(pass.arrivals, pass.items);
+    pass.group_counts = array(pass.group_counts, runs.back().array + 1);
+    for (std::int32_t** each : {&pass.buckets, &pass.next_in_bucket}) *each = array(*each, pass.items);
     for (int thread = 0; thread < threads; ++thread) lib::run_chaining_pass(pass, thread, threads);
   }
 

@@ -68,17 +68,16 @@ HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t part
         if (entry >= pass.most_entries) continue;
         const GhostPlace place = place_of(pass, routes.list[list].link, entry);
         pass.entries[entry] = {static_cast<std::int32_t>(particle), list, place};
-        pass.groups[entry] = {found == 0 ? static_cast<std::int32_t>(particle) : -1,
-                              -1,
-                              {place.number, -1, -1, -1},
-                              {place.link}};
         if (const int k = found++ % GhostGroup::size; k > 0) {
           group->numbers[k] = place.number;
           group->links[k] = place.link;
-        } else {
-          if (group != nullptr) group->next = static_cast<std::int32_t>(entry);
-          group = pass.groups + entry;
+          continue;
         }
+        const std::int32_t number = claim(pass.state->ghost_groups, 1);
+        const std::int32_t first_of = group == nullptr ? static_cast<std::int32_t>(particle) : -1;
+        if (group != nullptr) group->next = number;
+        group = pass.groups + number;
+        *group = {first_of, -1, {place.number, -1, -1, -1}, {place.link}};
       }
     }
   }
@@ -148,8 +147,8 @@ HALOCLINE_HOST_DEVICE void add_ghosts(const Pass& pass, const PassArray& array, 
   }
 }
 
-HALOCLINE_HOST_DEVICE inline void add_sum(const Pass& pass, std::int64_t entry) {
-  const GhostGroup group = pass.groups[entry];
+HALOCLINE_HOST_DEVICE inline void add_sum(const Pass& pass, std::int64_t item) {
+  const GhostGroup group = pass.groups[item];
   for (int number = 0; group.particle >= 0 && number < pass.records.count; ++number) {
     const PassArray& array = pass.records.arrays[number];
     with_number_type(array.scalar, [&](auto zero) { add_ghosts<decltype(zero)>(pass, array, group); });

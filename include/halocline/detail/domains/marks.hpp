@@ -112,6 +112,7 @@ HALOCLINE_HOST_DEVICE inline void tally_list(const Pass& pass, std::int64_t list
   std::int64_t sum = 0;
   for (std::int64_t earlier = 0; earlier < list; ++earlier) sum += pass.routes.totals[earlier];
   pass.routes.begins[list] = sum;
+  if (list == 0) pass.state->ghost_groups = 0;
 }
 
 }  // namespace halocline::detail

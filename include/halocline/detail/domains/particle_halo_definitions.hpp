@@ -339,8 +339,9 @@ class PlannedDomains final : public ParticleDomains {
   // The pass that follows the one which has packed.
   void deliver() const {
     for (const auto& rank : job_.ranks) {
-      rank->pass.kind == Kind::pack_sums ? rank->run(Kind::add_sums, rank->likely_entries)
-                                         : rank->run(Kind::unpack_ghosts, rank->arriving_ghosts);
+      rank->pass.kind == Kind::pack_sums
+          ? rank->run(Kind::add_sums, std::min(rank->likely_entries, rank->rooms.owned))
+          : rank->run(Kind::unpack_ghosts, rank->arriving_ghosts);
     }
   }
 

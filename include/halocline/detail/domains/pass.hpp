@@ -59,6 +59,7 @@ struct DomainState {
   std::int64_t arriving;
   std::int64_t not_finite;  // 1 + such a particle, or 0
   std::int64_t astray;
+  std::int32_t ghost_groups;
   std::int32_t is_built;   // the lists and the ghosts are those of a whole rebuild
   std::int32_t has_moved;  // some particle of this rank has used up the leeway
 };
@@ -178,7 +179,8 @@ struct alignas(16) GhostEntry {
   GhostPlace place;
 };
 
-// Some ghosts of one particle, in the order of their sum. It has the number of the first one's entry.
+// Some ghosts of one particle, in the order of their sum. The groups lie roughly in the order of the
+// particles, so a sum sweeps each array once.
 struct alignas(16) GhostGroup {
   static constexpr int size = 4;
 
@@ -238,7 +240,7 @@ struct Pass {
   Routes routes;
   Marks marks;
   GhostEntry* entries;
-  GhostGroup* groups;  // one for each entry
+  GhostGroup* groups;  // no more than the entries
   std::int64_t most_entries;
   std::int32_t* holes;       // the places of the particles that leave
   std::byte* old_positions;  // those of the last rebuild, if there is a skin

@@ -72,7 +72,7 @@ HALOCLINE_HOST_DEVICE Problem run_pass(const Pass& pass, std::int64_t first, std
   if constexpr (kind == Kind::pack_sums)
     return pack_items<pack_sum, arriving_side>(pass, first, step, arrived_ghosts(pass));
   if constexpr (kind == Kind::add_sums)
-    return deliver_items<add_sum, sent_side>(pass, first, step, listed_entries(pass));
+    return deliver_items<add_sum, sent_side>(pass, first, step, state.is_built != 0 ? state.ghost_groups : 0);
   if constexpr (kind == Kind::find_moves)
     return for_items<find_move>(pass, first, step, state.is_built != 0 ? state.counts.owned : 0, 1);
   if constexpr (kind == Kind::sample)

@@ -35,86 +35,92 @@ class Accumulation {
         task.layers = static_cast<std::int64_t>(contributions.size());
         task.layer_stride = round_up(contributions[0].part->bytes, Allocation::alignment);
       } else {
-        task.items = runs.add_array(by_array[array], type.size);
+        task.items = runs.add_array(static_cast<std::int32_t>(tasks.size()), by_array[array], type.size);
       }
       if (task.items > 0) tasks.push_back(task);
     }
-    const ChainEntry* entries = make_chains(device, stream, runs);
-    for (std::size_t i = 0; i < tasks.size() && !all_reduce; entries += tasks[i++].items)
-      tasks[i].entries = entries;
+    if (!all_reduce && !tasks.empty()) make_groups(device, stream, runs, tasks);
     tasks_.assign(device, stream, tasks, all_reduce);
   }
 
   void run(Stream stream, const Bases& bases, Op op) const { tasks_.run(stream, bases, op); }
-  [[nodiscard]] std::size_t buffer_bytes() const { return chains_.capacity(); }
+  [[nodiscard]] std::size_t buffer_bytes() const { return groups_.capacity() + workspace_.capacity(); }
 
  private:
   struct Runs {
-    Vector<ChainRun> all;
+    Vector<ArrivalRun> all;
     Vector<const Vector<std::int64_t>*> twins;  // by run, and mostly null
-    std::int32_t entries = 0;
+    std::int32_t arrivals = 0;
 
-    // Returns how many entries it has.
-    std::int32_t add_array(const Vector<Contribution>& contributions, std::int64_t size) {
+    // Returns how many arrivals it has.
+    std::int32_t add_array(std::int32_t array, const Vector<Contribution>& contributions, std::int64_t size) {
       const std::size_t first_run = all.size();
-      const std::int32_t first = entries;
+      const std::int32_t first = arrivals;
       const auto size_bits = static_cast<std::int16_t>(std::bit_width(static_cast<std::uint64_t>(size)) - 1);
       for (const bool of_twins : {false, true}) {
         for (const auto& [part, positions, offset] : contributions) {
-          const std::int64_t count = !of_twins     ? part->bytes / size
-                                     : part->twins ? std::ssize(*part->twins) / 2
-                                                   : 0;
+          const std::int64_t pairs = part->twins ? std::ssize(*part->twins) / 2 : 0;
+          const std::int64_t count = of_twins ? pairs : part->bytes / size;
           if (count == 0) continue;
-          if (count >= INT32_MAX - entries || offset + part->bytes > ChainEntry::unit * UINT32_MAX)
+          if (count >= INT32_MAX - arrivals || offset + part->bytes > ArrivalGroup::unit * UINT32_MAX)
             misuse("a rank accumulates less than 16 GiB, in fewer than 2^31 elements, in one plan");
-          const auto kind = of_twins                          ? ChainEntry::Kind::twin
-                            : part->use == PartUse::old_value ? ChainEntry::Kind::old_value
-                                                              : ChainEntry::Kind::arrival;
-          all.push_back({part->region, size, offset, entries, first, 0, size_bits, kind}).region.positions =
-              positions;
+          const ArrivalKind kind =
+              part->use == PartUse::old_value ? ArrivalKind::old_value : ArrivalKind::plain;
+          all.push_back({part->region, size, offset, arrivals, array, first, 0, size_bits,
+                         of_twins ? ArrivalKind::twin : kind});
+          all.back().region.positions = positions;
           twins.push_back(of_twins ? part->twins.get() : nullptr);
-          entries += static_cast<std::int32_t>(count);
+          arrivals += static_cast<std::int32_t>(count);
         }
       }
-      for (std::size_t run = first_run; run < all.size(); ++run) all[run].in_array = entries - first;
-      return entries - first;
+      for (std::size_t run = first_run; run < all.size(); ++run) all[run].in_array = arrivals - first;
+      return arrivals - first;
     }
   };
 
-  // They are ready in stream order.
-  const ChainEntry* make_chains(Device device, Stream stream, Runs& runs) {
-    if (runs.entries == 0) return nullptr;
+  // The items of the tasks are their arrivals, and become their groups.
+  void make_groups(Device device, Stream stream, Runs& runs, Vector<Combine>& tasks) {
+    constexpr std::size_t largest_kept = 64 << 20;
     Tables twins;
     for (std::size_t run = 0; run < runs.all.size(); ++run) {
       if (runs.twins[run] != nullptr) twins.add(*runs.twins[run], runs.all[run].region.positions);
     }
     twins.upload(device, stream, twins_);
-    const auto count = static_cast<std::size_t>(runs.entries);
-    auto* const entries = reinterpret_cast<ChainEntry*>(
-        chains_.reserve(device, count * (sizeof(ChainEntry) + 2 * sizeof(std::int32_t))));
-    auto* const buckets = reinterpret_cast<std::int32_t*>(entries + count);
-    ChainingPass pass{false,
-                      !device.is_gpu(),
-                      static_cast<std::int32_t>(runs.all.size()),
-                      runs.entries,
-                      runs_.upload(device, stream, runs.all),
-                      entries,
-                      buckets,
-                      buckets + count};
-    zero_bytes(device, stream, buckets, count * sizeof(std::int32_t));
+    const auto count = static_cast<std::size_t>(runs.arrivals);
+    Vector<std::int32_t> counts(tasks.size());
+    const std::size_t count_bytes = counts.size() * sizeof(std::int32_t);
+    ChainingPass pass{};
+    pass.is_serial = !device.is_gpu();
+    pass.run_count = static_cast<std::int32_t>(runs.all.size());
+    pass.items = runs.arrivals;
+    pass.runs = runs_.upload(device, stream, runs.all);
+    pass.groups = reinterpret_cast<ArrivalGroup*>(groups_.reserve(device, count * sizeof(ArrivalGroup)));
+    pass.arrivals = reinterpret_cast<ChainedArrival*>(workspace_.reserve(
+        device, count * (sizeof(ChainedArrival) + 2 * sizeof(std::int32_t)) + count_bytes));
+    pass.next_in_bucket = reinterpret_cast<std::int32_t*>(pass.arrivals + count);
+    pass.buckets = pass.next_in_bucket + count;
+    pass.group_counts = pass.buckets + count;
+    zero_bytes(device, stream, pass.buckets, count * sizeof(std::int32_t) + count_bytes);
     const DeviceGuard guard(device);
-    for (const bool links : {false, true}) {
-      pass.links = links;
-      device.is_gpu() ? launch(chaining_kernel_slot.get(), {.blocks = divide_up(runs.entries, block_threads)},
-                               stream, pass)
-                      : run_chaining_pass(pass, 0, 1);
+    for (const auto kind : {ChainingPass::Kind::hash, ChainingPass::Kind::link, ChainingPass::Kind::group}) {
+      pass.kind = kind;
+      device.is_gpu()
+          ? launch(chaining_kernel_slot.get(), {.blocks = divide_up(pass.items, block_threads)}, stream, pass)
+          : run_chaining_pass(pass, 0, 1);
     }
-    return entries;
+    copy_bytes(device, stream, pass.group_counts, counts.data(), count_bytes);
+    synchronize(device, stream);
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+      tasks[i].groups = pass.groups;
+      pass.groups += std::exchange(tasks[i].items, counts[i]);
+    }
+    if (workspace_.capacity() > largest_kept) workspace_ = {};
   }
 
   Scratch runs_;
   Scratch twins_;
-  Scratch chains_;
+  Scratch workspace_;
+  Scratch groups_;
   CombineList tasks_;
 };
 

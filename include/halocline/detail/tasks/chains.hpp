@@ -1,5 +1,9 @@
-// Links all that arrives for one element of an array into a *chain*, in the order of the arrivals. There can
-// be millions, so this is done on the device that will combine them, in two passes over a hash table.
+// Groups what arrives for an array by element, for a sum without atomics and in a fixed order. There can be
+// millions of arrivals, so this is done on the device that will combine them, in three passes:
+//
+//   hash    each arrival goes into a bucket, and near elements have near buckets
+//   link    each arrival finds the next one for its element, which makes a *chain*
+//   group   each bucket writes the groups of its chains. So the groups sweep the array about once
 #pragma once
 
 #include <halocline/detail/tasks/kernel_slot.hpp>
@@ -7,81 +11,97 @@
 
 namespace halocline::detail {
 
-// Each load that depends on another costs a GPU dearly, so an entry also has the sources of the next few.
-struct alignas(16) ChainEntry {
-  enum class Kind : std::int8_t {
-    arrival,
-    old_value,  // an arrival that takes the place of the element's own value: see PartUse
-    twin,       // no arrival, but another element that gets the result
-  };
-  static constexpr int most_sources = 4;
+// Returns the counter's old value.
+HALOCLINE_HOST_DEVICE inline std::int32_t claim(std::int32_t& counter, std::int32_t count) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(&counter, count);
+#else
+  return (counter += count) - count;
+#endif
+}
+
+// Some arrivals for one element, in their order. Their loads can be in flight together.
+struct alignas(16) ArrivalGroup {
+  static constexpr int most = 4;
   static constexpr std::int64_t unit = 4;  // bytes
 
-  std::int64_t element;                 // its offset in the array
-  std::uint32_t sources[most_sources];  // offsets in the plan's buffer, in units. A twin has twin() here
-  std::int32_t next;  // how many entries further the chain goes on after those; 0 at its end
-  std::int8_t count;  // of the sources
-  Kind kind;
+  std::int64_t element;         // its offset in the array
+  std::uint32_t sources[most];  // offsets in the plan's buffer, in units
+  std::int32_t count;           // of those. With none, `element` is a twin that gets the result
   bool is_first;
-  bool replaces;  // in the first entry: the chain has an old_value
-
-  // Its offset in the array.
-  [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t twin() const {
-    return static_cast<std::int64_t>(std::uint64_t{sources[1]} << 32U | sources[0]);
-  }
+  bool is_last;   // otherwise the next group goes on
+  bool replaces;  // the element's own value does not count
 };
 
-// The entries of one part.
-struct ChainRun {
+enum class ArrivalKind : std::int8_t {
+  plain,
+  old_value,  // it takes the place of the element's own value: see PartUse
+  twin,       // no arrival, but another element that gets the result
+};
+
+struct ChainedArrival {
+  std::int64_t element;
+  std::int64_t source;  // its offset in the plan's buffer, or the twin's in the array
+  std::int32_t next;    // in the chain, or -1. Before the second pass it is the bucket
+  ArrivalKind kind;
+  bool is_first;
+};
+
+// The arrivals of one part.
+struct ArrivalRun {
   Region region;  // for twins, `positions` has the pairs
   std::int64_t element_size;
   std::int64_t source;
   std::int32_t first;
-  // The entries of the whole array, which has the buckets with the same numbers.
+  std::int32_t array;  // counting those that have arrivals
+  // The arrivals of the whole array, which has the buckets and the room for groups with the same numbers.
   std::int32_t first_of_array;
   std::int32_t in_array;
   std::int16_t size_bits;  // the logarithm of element_size, rounded down
-  ChainEntry::Kind kind;
+  ArrivalKind kind;
 };
 
 struct ChainingPass {
-  bool links;  // the second pass
-  // The first pass goes from the last entry to the first, so each bucket is sorted and a search can stop
+  enum class Kind { hash, link, group };
+
+  Kind kind;
+  // One thread hashes from the last arrival to the first, so each bucket is sorted and a search can stop
   // early.
   bool is_serial;
   std::int32_t run_count;
-  std::int32_t entry_count;
-  const ChainRun* runs;
-  ChainEntry* entries;
-  // Both hold an entry's number plus one, and the buckets begin as zeros.
-  std::int32_t* buckets;
+  std::int32_t items;
+  const ArrivalRun* runs;
+  ArrivalGroup* groups;
+  ChainedArrival* arrivals;
+  // These two hold an arrival's number plus one.
   std::int32_t* next_in_bucket;
+  std::int32_t* buckets;       // they begin as zeros,
+  std::int32_t* group_counts;  // and so do these, one for each array
+
+  [[nodiscard]] HALOCLINE_HOST_DEVICE const ArrivalRun& run_of(std::int32_t item) const {
+    const ArrivalRun* run = runs;
+    for (std::int32_t left = run_count; left > 1; left -= left / 2) {
+      if (run[left / 2].first <= item) run += left / 2;
+    }
+    return *run;
+  }
 };
 
-// Leaves the entry's bucket in its `next`.
-HALOCLINE_HOST_DEVICE inline void enter_in_bucket(const ChainingPass& pass, std::int32_t number) {
-  const ChainRun* run = pass.runs;
-  for (std::int32_t left = pass.run_count; left > 1; left -= left / 2) {
-    if (run[left / 2].first <= number) run += left / 2;
-  }
-  const Region& region = run->region;
-  const std::int64_t i = number - run->first;
-  const std::int64_t size = run->element_size;
-  const bool is_twin = run->kind == ChainEntry::Kind::twin;
+HALOCLINE_HOST_DEVICE inline void hash_arrival(const ChainingPass& pass, std::int32_t number) {
+  const ArrivalRun& run = pass.run_of(number);
+  const Region& region = run.region;
+  const std::int64_t i = number - run.first;
+  const std::int64_t size = run.element_size;
+  const bool is_twin = run.kind == ArrivalKind::twin;
   const std::int64_t element =
       region.offset + (is_twin ? region.positions[2 * i] * size : region.locate(i * size));
-  const auto source = static_cast<std::uint64_t>(is_twin ? region.offset + region.positions[2 * i + 1] * size
-                                                         : (run->source + i * size) / ChainEntry::unit);
-  // Near elements get near buckets, for the sake of the caches.
-  const auto key = static_cast<std::uint64_t>(element) >> static_cast<unsigned>(run->size_bits);
-  const auto hash = static_cast<std::uint32_t>(key % 64 + (key / 64 * 0x9e3779b97f4a7c15 >> 32U));
+  const std::int64_t source =
+      is_twin ? region.offset + region.positions[2 * i + 1] * size : run.source + i * size;
+  const auto key = static_cast<std::uint64_t>(element) >> static_cast<unsigned>(run.size_bits);
+  const auto hash = static_cast<std::uint32_t>(key % 512 + (key / 512 * 0x9e3779b97f4a7c15 >> 32U));
   const std::int32_t bucket =
-      run->first_of_array + static_cast<std::int32_t>(hash % static_cast<std::uint32_t>(run->in_array));
-  pass.entries[number] = {
-      element,   {static_cast<std::uint32_t>(source), static_cast<std::uint32_t>(source >> 32U)},
-      bucket,    1,
-      run->kind, false,
-      false};
+      run.first_of_array + static_cast<std::int32_t>(hash % static_cast<std::uint32_t>(run.in_array));
+  pass.arrivals[number] = {element, source, bucket, run.kind, false};
 #ifdef __CUDA_ARCH__
   pass.next_in_bucket[number] = atomicExch(pass.buckets + bucket, number + 1);
 #else
@@ -90,42 +110,66 @@ HALOCLINE_HOST_DEVICE inline void enter_in_bucket(const ChainingPass& pass, std:
 #endif
 }
 
-// The least of the entries for `element` that lie in a bucket from `link` on and come after `after`, or
-// INT32_MAX.
-HALOCLINE_HOST_DEVICE inline std::int32_t least_entry(const ChainingPass& pass, std::int32_t link,
-                                                      std::int64_t element, std::int32_t after) {
-  std::int32_t least = INT32_MAX;
+// The first arrival for `element` after the one with the number `after`, or -1. It looks from `link` on in a
+// bucket.
+HALOCLINE_HOST_DEVICE inline std::int32_t next_in_chain(const ChainingPass& pass, std::int32_t link,
+                                                        std::int64_t element, std::int32_t after) {
+  std::int32_t found = -1;
   for (std::int32_t other = link - 1; other >= 0; other = pass.next_in_bucket[other] - 1) {
-    if (other <= after || other > least || pass.entries[other].element != element) continue;
-    least = other;
+    if (other <= after || (found >= 0 && other > found) || pass.arrivals[other].element != element) continue;
+    found = other;
     if (pass.is_serial) break;
   }
-  return least;
+  return found;
 }
 
-HALOCLINE_HOST_DEVICE inline void link_entry(const ChainingPass& pass, std::int32_t number) {
-  using Kind = ChainEntry::Kind;
-  ChainEntry& entry = pass.entries[number];
-  const std::int32_t head = pass.buckets[entry.next];
-  const std::int32_t first = least_entry(pass, head, entry.element, -1);
-  entry.is_first = first == number;
-  if (entry.kind == Kind::old_value) pass.entries[first].replaces = true;
-  std::int32_t next = number;
-  while (true) {
-    next = least_entry(pass, pass.is_serial ? pass.next_in_bucket[next] : head, entry.element, next);
-    if (next == INT32_MAX || entry.count == ChainEntry::most_sources || pass.entries[next].kind == Kind::twin)
-      break;
-    entry.sources[entry.count++] = pass.entries[next].sources[0];
+HALOCLINE_HOST_DEVICE inline void link_arrival(const ChainingPass& pass, std::int32_t number) {
+  ChainedArrival& arrival = pass.arrivals[number];
+  const std::int32_t head = pass.buckets[arrival.next];
+  arrival.is_first = next_in_chain(pass, head, arrival.element, -1) == number;
+  arrival.next =
+      next_in_chain(pass, pass.is_serial ? pass.next_in_bucket[number] : head, arrival.element, number);
+}
+
+// The twins of a chain come after its arrivals, and each has a group to itself.
+HALOCLINE_HOST_DEVICE inline void group_chain(const ChainingPass& pass, const ArrivalRun& run,
+                                              std::int32_t first) {
+  std::int32_t sources = 0;
+  std::int32_t twins = 0;
+  bool replaces = false;
+  for (std::int32_t number = first; number >= 0; number = pass.arrivals[number].next) {
+    ++(pass.arrivals[number].kind == ArrivalKind::twin ? twins : sources);
+    replaces = replaces || pass.arrivals[number].kind == ArrivalKind::old_value;
   }
-  entry.next = next == INT32_MAX ? 0 : next - number;
+  const std::int32_t count = (sources + ArrivalGroup::most - 1) / ArrivalGroup::most + twins;
+  ArrivalGroup* const groups = pass.groups + run.first_of_array + claim(pass.group_counts[run.array], count);
+  const ChainedArrival* arrival = pass.arrivals + first;
+  for (std::int32_t i = 0; i < count; ++i) {
+    ArrivalGroup& group = groups[i] = {
+        sources > 0 ? arrival->element : arrival->source, {}, 0, i == 0, i + 1 == count, replaces};
+    do {
+      if (sources > 0)
+        group.sources[group.count++] = static_cast<std::uint32_t>(arrival->source / ArrivalGroup::unit);
+      if (arrival->next >= 0) arrival = pass.arrivals + arrival->next;
+    } while (--sources > 0 && group.count < ArrivalGroup::most);
+  }
+}
+
+HALOCLINE_HOST_DEVICE inline void group_bucket(const ChainingPass& pass, std::int32_t bucket) {
+  for (std::int32_t number = pass.buckets[bucket] - 1; number >= 0;
+       number = pass.next_in_bucket[number] - 1) {
+    if (pass.arrivals[number].is_first) group_chain(pass, pass.run_of(bucket), number);
+  }
 }
 
 // Does the items first, first + step, ...
 HALOCLINE_HOST_DEVICE inline void run_chaining_pass(const ChainingPass& pass, std::int64_t first,
                                                     std::int64_t step) {
-  for (std::int64_t item = first; item < pass.entry_count; item += step) {
-    const auto number = static_cast<std::int32_t>(pass.entry_count - 1 - item);
-    pass.links ? link_entry(pass, number) : enter_in_bucket(pass, number);
+  for (std::int64_t item = first; item < pass.items; item += step) {
+    const auto number = static_cast<std::int32_t>(item);
+    if (pass.kind == ChainingPass::Kind::hash) hash_arrival(pass, pass.items - 1 - number);
+    if (pass.kind == ChainingPass::Kind::link) link_arrival(pass, number);
+    if (pass.kind == ChainingPass::Kind::group) group_bucket(pass, number);
   }
 }
 

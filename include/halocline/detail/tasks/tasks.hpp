@@ -52,8 +52,8 @@ struct Combine {
   std::int64_t components;  // numbers in an element
   std::int64_t items;
   const std::byte* received;
-  const ChainEntry* entries;  // one for each item
-  // Without entries, an item is a number of a contiguous array, which becomes the combination of `layers`
+  const ArrivalGroup* groups;  // one for each item
+  // Without groups, an item is a number of a contiguous array, which becomes the combination of `layers`
   // copies.
   std::int64_t layers;
   std::int64_t layer_stride;
@@ -74,51 +74,50 @@ HALOCLINE_HOST_DEVICE T apply(Op op, T a, T b) {
   }
 }
 
-// Combines the numbers from `done` on, of which there are `count` or more, of the chain's element.
+// Combines `count` numbers of an element, from `done` on. `group` is a copy of its first, which lies at
+// `place`.
 template <class T, int count>
 HALOCLINE_HOST_DEVICE void combine_numbers(const Combine& task, std::byte* base, Op op,
-                                           const ChainEntry* place, ChainEntry entry, std::int64_t done) {
-  T* const target = reinterpret_cast<T*>(base + entry.element) + done;
-  bool replaces = task.replaces || entry.replaces;
+                                           const ArrivalGroup* place, ArrivalGroup group, std::int64_t done) {
+  T* const target = reinterpret_cast<T*>(base + group.element) + done;
+  bool replaces = task.replaces || group.replaces;
   T results[count];
   for (int i = 0; i < count; ++i) results[i] = target[i];
-  for (;; entry = *(place += entry.next)) {
-    if (entry.kind == ChainEntry::Kind::twin) {
-      for (int i = 0; i < count; ++i) reinterpret_cast<T*>(base + entry.twin())[done + i] = results[i];
-    } else {
-      T values[ChainEntry::most_sources][count]{};
-      for (int k = 0; k < ChainEntry::most_sources; ++k) {
-        const T* const source =
-            reinterpret_cast<const T*>(task.received + entry.sources[k] * ChainEntry::unit) + done;
-        for (int i = 0; i < count && k < entry.count; ++i) values[k][i] = source[i];
-      }
-      for (int k = 0; k < ChainEntry::most_sources; ++k) {
-        for (int i = 0; i < count && k < entry.count; ++i)
-          results[i] = k == 0 && replaces ? values[k][i] : apply(op, results[i], values[k][i]);
-      }
-      replaces = false;
+  for (;; group = *++place) {
+    T values[ArrivalGroup::most][count]{};
+    for (int k = 0; k < ArrivalGroup::most; ++k) {
+      const T* const source =
+          reinterpret_cast<const T*>(task.received + group.sources[k] * ArrivalGroup::unit) + done;
+      for (int i = 0; i < count && k < group.count; ++i) values[k][i] = source[i];
     }
-    if (entry.next == 0) break;
+    for (int k = 0; k < ArrivalGroup::most; ++k) {
+      for (int i = 0; i < count && k < group.count; ++i)
+        results[i] = k == 0 && replaces ? values[k][i] : apply(op, results[i], values[k][i]);
+    }
+    replaces = false;
+    for (int i = 0; i < count && group.count == 0; ++i)
+      reinterpret_cast<T*>(base + group.element)[done + i] = results[i];
+    if (group.is_last) break;
   }
   for (int i = 0; i < count; ++i) target[i] = results[i];
 }
 
 template <class T>
-HALOCLINE_HOST_DEVICE void combine_chain(const Combine& task, std::byte* base, Op op,
-                                         const ChainEntry* first) {
-  const ChainEntry entry = *first;
-  if (!entry.is_first) return;
+HALOCLINE_HOST_DEVICE void combine_element(const Combine& task, std::byte* base, Op op,
+                                           const ArrivalGroup* place) {
+  const ArrivalGroup group = *place;
+  if (!group.is_first) return;
   std::int64_t done = 0;
   // Forces are the common case of several numbers. Three doubles would take too many registers.
   if constexpr (std::is_same_v<T, float>) {
-    for (; done + 3 <= task.components; done += 3) combine_numbers<T, 3>(task, base, op, first, entry, done);
+    for (; done + 3 <= task.components; done += 3) combine_numbers<T, 3>(task, base, op, place, group, done);
   }
-  for (; done < task.components; ++done) combine_numbers<T, 1>(task, base, op, first, entry, done);
+  for (; done < task.components; ++done) combine_numbers<T, 1>(task, base, op, place, group, done);
 }
 
 template <class T>
 HALOCLINE_HOST_DEVICE void combine_as(const Combine& task, std::byte* base, Op op, std::int64_t item) {
-  if (task.entries != nullptr) return combine_chain<T>(task, base, op, task.entries + item);
+  if (task.groups != nullptr) return combine_element<T>(task, base, op, task.groups + item);
   const auto layer_at = [&](std::int64_t layer) {
     return reinterpret_cast<const T*>(task.received + layer * task.layer_stride)[item];
   };
