@@ -17,7 +17,7 @@ struct Settings {
   std::vector<int> copies{1, 1, 1};
   std::int64_t steps = 0;
   double time_step = 0.002;
-  double skin = 0.12;
+  double skin = 0.15;
   int repartition_every = 0;
   int energies_every = 10;
   double temperature = 300;

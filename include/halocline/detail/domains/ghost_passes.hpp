@@ -46,7 +46,9 @@ HALOCLINE_HOST_DEVICE inline Place ghost_at(const Pass& pass, GhostPlace place, 
                          : in_record(Messages{pass, messages, sent_side}.record(place));
 }
 
-HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t particle) {
+// Calls `visit` with each list of ghosts that has `particle`.
+template <class Visit>
+HALOCLINE_HOST_DEVICE void for_each_list(const Pass& pass, std::int64_t particle, Visit visit) {
   const Routes& routes = pass.routes;
   int first[3];
   int last[3];
@@ -57,37 +59,43 @@ HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t part
     while (last[axis] + 1 < routes.first_row[axis + 1] && is_marked(pass.marks, last[axis] + 1, particle))
       ++last[axis];
   }
-  GhostGroup* group = nullptr;
-  int found = 0;
   for (int x = first[0]; x <= last[0]; ++x) {
     for (int y = first[1]; y <= last[1]; ++y) {
       for (int z = first[2]; z <= last[2]; ++z) {
-        const int list = routes.find_list(x, y, z);
-        if (list < 0) continue;
-        const std::int64_t entry = routes.begins[list] + place_in(pass, list, particle);
-        if (entry >= pass.most_entries) continue;
-        const GhostPlace place = place_of(pass, routes.list[list].link, entry);
-        pass.entries[entry] = {static_cast<std::int32_t>(particle), list, place};
-        if (const int k = found++ % GhostGroup::size; k > 0) {
-          group->numbers[k] = place.number;
-          group->links[k] = place.link;
-          continue;
-        }
-        const std::int32_t number = claim(pass.state->ghost_groups, 1);
-        const std::int32_t first_of = group == nullptr ? static_cast<std::int32_t>(particle) : -1;
-        if (group != nullptr) group->next = number;
-        group = pass.groups + number;
-        *group = {first_of, -1, {place.number, -1, -1, -1}, {place.link}};
+        if (const int list = routes.find_list(x, y, z); list >= 0) visit(list);
       }
     }
   }
 }
 
-// Those that the last rebuild has listed, or that the present one has had room for.
+// The items fill whole words, like those of the marks.
+HALOCLINE_HOST_DEVICE inline void list_ghost(const Pass& pass, std::int64_t item) {
+  const Routes& routes = pass.routes;
+  const auto particle = static_cast<std::int32_t>(item);
+  // Otherwise the rebuild fails.
+  if (routes.begins[routes.lists] > pass.most_entries) return;
+  int ghosts = 0;
+  if (item < pass.state->counts.owned) for_each_list(pass, item, [&](int /*list*/) { ++ghosts; });
+  GhostGroup* const groups =
+      pass.groups + claim(pass.state->ghost_groups, (ghosts + GhostGroup::size - 1) / GhostGroup::size);
+  if (ghosts == 0) return;
+  int found = 0;
+  for_each_list(pass, item, [&](int list) {
+    const std::int64_t entry = routes.begins[list] + place_in(pass, list, item);
+    const GhostPlace place = place_of(pass, routes.list[list].link, entry);
+    pass.entries[entry] = {particle, list, place};
+    GhostGroup& group = groups[found / GhostGroup::size];
+    if (found % GhostGroup::size == 0) group = {found == 0 ? particle : -1, ghosts - found, {}, {}};
+    group.numbers[found % GhostGroup::size] = place.number;
+    group.links[found++ % GhostGroup::size] = place.link;
+  });
+}
+
+// Those that the last rebuild has listed, or the present one if it has had room for them.
 HALOCLINE_HOST_DEVICE inline std::int64_t listed_entries(const Pass& pass) {
   if (!pass.rebuilds && pass.state->is_built == 0) return 0;
   const std::int64_t entries = pass.routes.begins[pass.routes.lists];
-  return entries < pass.most_entries ? entries : pass.most_entries;
+  return entries <= pass.most_entries ? entries : 0;
 }
 
 // The ghosts that come in messages.
@@ -119,7 +127,8 @@ HALOCLINE_HOST_DEVICE inline void pack_sum(const Pass& pass, std::int64_t arriva
 // Takes a particle's ghosts once for every few numbers of its value. The loads of a group are in flight
 // together.
 template <class T>
-HALOCLINE_HOST_DEVICE void add_ghosts(const Pass& pass, const PassArray& array, const GhostGroup& first) {
+HALOCLINE_HOST_DEVICE void add_ghosts(const Pass& pass, const PassArray& array, const GhostGroup* place,
+                                      const GhostGroup& first) {
   constexpr int size = sizeof(T);
   constexpr int together = sizeof(T) == 4 ? 3 : 2;
   std::byte* const target = in_arrays(first.particle).of(array);
@@ -127,19 +136,19 @@ HALOCLINE_HOST_DEVICE void add_ghosts(const Pass& pass, const PassArray& array, 
     const int count = (array.bytes - at) / size;
     T sums[together];
     for (int i = 0; i < together; ++i) sums[i] = i < count ? load_from<T>(target + at + i * size) : T{};
-    for (GhostGroup group = first;; group = pass.groups[group.next]) {
+    const GhostGroup* next = place;
+    for (GhostGroup group = first;; group = *++next) {
       T values[GhostGroup::size][together]{};
       for (int k = 0; k < GhostGroup::size; ++k) {
-        if (group.numbers[k] < 0) continue;
+        if (k >= group.left) continue;
         const std::byte* const source =
             ghost_at(pass, {group.numbers[k], group.links[k]}, pass.inbox).of(array) + at;
         for (int i = 0; i < together; ++i) values[k][i] = i < count ? load_from<T>(source + i * size) : T{};
       }
       for (int k = 0; k < GhostGroup::size; ++k) {
-        for (int i = 0; i < together && group.numbers[k] >= 0; ++i)
-          sums[i] = apply(pass.op, sums[i], values[k][i]);
+        for (int i = 0; i < together && k < group.left; ++i) sums[i] = apply(pass.op, sums[i], values[k][i]);
       }
-      if (group.next < 0) break;
+      if (group.left <= GhostGroup::size) break;
     }
     for (int i = 0; i < together; ++i) {
       if (i < count) store_at(target + at + i * size, sums[i]);
@@ -151,7 +160,8 @@ HALOCLINE_HOST_DEVICE inline void add_sum(const Pass& pass, std::int64_t item) {
   const GhostGroup group = pass.groups[item];
   for (int number = 0; group.particle >= 0 && number < pass.records.count; ++number) {
     const PassArray& array = pass.records.arrays[number];
-    with_number_type(array.scalar, [&](auto zero) { add_ghosts<decltype(zero)>(pass, array, group); });
+    with_number_type(array.scalar,
+                     [&](auto zero) { add_ghosts<decltype(zero)>(pass, array, pass.groups + item, group); });
   }
 }
 

@@ -185,8 +185,8 @@ struct alignas(16) GhostGroup {
   static constexpr int size = 4;
 
   std::int32_t particle;       // -1 unless this is the particle's first group
-  std::int32_t next;           // -1 for none
-  std::int32_t numbers[size];  // and links of the GhostPlaces; -1 after the last
+  std::int32_t left;           // the ghosts in this group and the particle's later ones, which follow it
+  std::int32_t numbers[size];  // and links of the GhostPlaces
   std::int16_t links[size];
 };
 

@@ -63,7 +63,7 @@ HALOCLINE_HOST_DEVICE Problem run_pass(const Pass& pass, std::int64_t first, std
   if constexpr (kind == Kind::commit)
     return for_items<commit_move>(pass, first, step, state.arriving, state.leaving);
   if constexpr (kind == Kind::list_ghosts)
-    return for_items<list_ghost>(pass, first, step, state.counts.owned);
+    return for_items<list_ghost>(pass, first, step, marked_words(pass) * Marks::word);
   if constexpr (kind == Kind::pack_ghosts)
     return pack_items<pack_ghost, sent_side>(pass, first, step, listed_entries(pass));
   if constexpr (kind == Kind::unpack_ghosts)

@@ -68,14 +68,11 @@ inline Vector<SharedList> share_lists(const Communicator& comm, int local,
       misuse("rank ", rank, " has both `indices` and `in_memory` in its list for rank ", list.rank);
     Vector<std::int64_t> indices = fetch_input(comm.device(local), list.in_memory);
     indices.append(list.indices.data(), list.indices.size());
-    std::int64_t last = -1;
-    for (const std::int64_t index : indices) {
-      if (index < 0 || index == INT64_MAX)
-        misuse("rank ", rank, " has the index ", index, " in its list for rank ", list.rank);
-      last = std::max(last, index);
-    }
+    if (indices.empty()) continue;
+    const std::int64_t last = lists.emplace_back(list.rank, std::move(indices), list.shift).highest;
+    if (last < 0 || last == INT64_MAX)
+      misuse("rank ", rank, " has the index ", last, " in its list for rank ", list.rank);
     size = std::max(size, last + 1);
-    if (!indices.empty()) lists.emplace_back(list.rank, std::move(indices), list.shift);
   }
   return lists;
 }

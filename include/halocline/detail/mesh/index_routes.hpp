@@ -10,16 +10,20 @@ namespace halocline::detail {
 struct SharedList {
   int rank = 0;
   Positions indices{};
+  std::int64_t highest = -1;  // of those
   std::array<double, 3> shift{};
   DeviceList on_device{};  // in place of `indices`
   Positions twins{};       // see Part
 
   SharedList(int peer, DeviceList list) : rank(peer), on_device(std::move(list)) {}
   SharedList(int peer, Vector<std::int64_t> list, const std::array<double, 3>& by = {})
-      : rank(peer), indices(shared<const Vector<std::int64_t>>(std::move(list))), shift(by) {}
+      : rank(peer),
+        indices(shared<const Vector<std::int64_t>>(std::move(list))),
+        highest(highest_index(*indices)),
+        shift(by) {}
   [[nodiscard]] std::int64_t size() const { return indices ? std::ssize(*indices) : on_device.count; }
   [[nodiscard]] Part part(int array, std::int64_t element_size) const {
-    Part part = indices ? indexed_part(rank, 0, array, element_size, indices)
+    Part part = indices ? indexed_part(rank, 0, array, element_size, indices, highest)
                         : indexed_part(rank, 0, array, element_size, on_device);
     part.twins = twins;
     return part;

@@ -57,19 +57,23 @@ inline Part listed_part(int peer, std::uint64_t key, int array, std::int64_t ele
   return part;
 }
 
-// The elements at `positions`, which several parts may share. A run of consecutive ones needs no list.
-inline Part indexed_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
-                         Positions positions) {
-  const Vector<std::int64_t>& list = *positions;
-  std::size_t consecutive = 0;
-  while (consecutive < list.size() && list[consecutive] == list[0] + static_cast<std::int64_t>(consecutive))
-    ++consecutive;
-  // A negative index counts as a huge one.
+// The highest of some indices, or -1 for none. A negative one counts as higher than all others.
+inline std::int64_t highest_index(const Vector<std::int64_t>& list) {
   std::uint64_t highest = 0;
   for (const std::int64_t index : list) highest = std::max(highest, static_cast<std::uint64_t>(index));
-  const auto last = static_cast<std::int64_t>(highest);
-  if (last < 0) misuse("an index for rank ", peer, " is ", last);
-  if (consecutive == list.size())
+  return list.empty() ? -1 : static_cast<std::int64_t>(highest);
+}
+
+// The elements at `positions`, which several parts may share. A run of consecutive ones needs no list.
+inline Part indexed_part(int peer, std::uint64_t key, int array, std::int64_t element_size,
+                         Positions positions, std::optional<std::int64_t> highest = {}) {
+  const Vector<std::int64_t>& list = *positions;
+  const std::int64_t last = highest ? *highest : highest_index(list);
+  if (last < 0 && !list.empty()) misuse("an index for rank ", peer, " is ", last);
+  std::size_t in_a_row = 0;
+  while (in_a_row < list.size() && list[in_a_row] - list[0] == static_cast<std::int64_t>(in_a_row))
+    ++in_a_row;
+  if (in_a_row == list.size())
     return contiguous_part(peer, key, array, element_size, list.empty() ? 0 : list[0], std::ssize(list));
   Part part = listed_part(peer, key, array, element_size, list.data(), std::ssize(list), last);
   part.positions = std::move(positions);

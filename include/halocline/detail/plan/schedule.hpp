@@ -191,15 +191,25 @@ class Schedule {
         if (part.device_list) rank(local).device_list_bytes = part.device_list->bytes();
       }
     }
-    Vector<std::int64_t> all;
-    all.reserve(total);
-    for (const Vector<std::int64_t>* list : lists) all.append(*list);
-    const std::int64_t* place =
-        rank(local).positions.upload(resources_.context.device(local), resources_.streams[local], all);
+    // Short lists share a copy.
+    constexpr std::size_t long_list = 4096;
+    const Device device = resources_.context.device(local);
+    const Stream stream = resources_.streams[local];
+    auto* const first =
+        reinterpret_cast<std::int64_t*>(rank(local).positions.reserve(device, total * sizeof(std::int64_t)));
+    std::int64_t* end = first + total;
+    Vector<std::int64_t> short_lists;
     for (const Vector<std::int64_t>* list : lists) {
-      places[list->data()] = place;
-      place += list->size();
+      if (list->size() < long_list) {
+        places[list->data()] = first + short_lists.size();
+        short_lists.append(*list);
+      } else {
+        places[list->data()] = end -= list->size();
+        copy_bytes(device, stream, list->data(), end, list->size() * sizeof(std::int64_t));
+      }
     }
+    copy_bytes(device, stream, short_lists.data(), first, short_lists.size() * sizeof(std::int64_t));
+    if (total > 0) synchronize(device, stream);
   }
 
   const PlanResources resources_;

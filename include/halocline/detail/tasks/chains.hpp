@@ -11,10 +11,21 @@
 
 namespace halocline::detail {
 
-// Returns the counter's old value.
+// Adds to a counter, and returns its old value. On a GPU all threads of a warp must call it. They get numbers
+// in a row, with one atomic.
 HALOCLINE_HOST_DEVICE inline std::int32_t claim(std::int32_t& counter, std::int32_t count) {
 #ifdef __CUDA_ARCH__
-  return atomicAdd(&counter, count);
+  constexpr unsigned all = ~0U;
+  constexpr int last = 31;
+  const auto address = reinterpret_cast<unsigned long long>(&counter);
+  if (!__all_sync(all, address == __shfl_sync(all, address, 0))) return atomicAdd(&counter, count);
+  const int lane = static_cast<int>(threadIdx.x) & last;
+  std::int32_t sum = count;
+  for (int apart = 1; apart <= last; apart *= 2) {
+    const std::int32_t earlier = __shfl_up_sync(all, sum, apart);
+    if (lane >= apart) sum += earlier;
+  }
+  return __shfl_sync(all, lane == last && sum > 0 ? atomicAdd(&counter, sum) : 0, last) + sum - count;
 #else
   return (counter += count) - count;
 #endif
@@ -131,45 +142,57 @@ HALOCLINE_HOST_DEVICE inline void link_arrival(const ChainingPass& pass, std::in
       next_in_chain(pass, pass.is_serial ? pass.next_in_bucket[number] : head, arrival.element, number);
 }
 
-// The twins of a chain come after its arrivals, and each has a group to itself.
-HALOCLINE_HOST_DEVICE inline void group_chain(const ChainingPass& pass, const ArrivalRun& run,
-                                              std::int32_t first) {
-  std::int32_t sources = 0;
-  std::int32_t twins = 0;
-  bool replaces = false;
-  for (std::int32_t number = first; number >= 0; number = pass.arrivals[number].next) {
-    ++(pass.arrivals[number].kind == ArrivalKind::twin ? twins : sources);
-    replaces = replaces || pass.arrivals[number].kind == ArrivalKind::old_value;
+// Returns the number of a chain's groups, and writes them unless `groups` is null. Its twins come after its
+// arrivals, and each has a group to itself.
+HALOCLINE_HOST_DEVICE inline std::int32_t group_chain(const ChainingPass& pass, std::int32_t first,
+                                                      ArrivalGroup* groups) {
+  std::int32_t count = 0;
+  for (std::int32_t number = first, k = 0; number >= 0;) {
+    const ChainedArrival arrival = pass.arrivals[number];
+    const bool is_twin = arrival.kind == ArrivalKind::twin;
+    const bool begins_group = is_twin || k++ % ArrivalGroup::most == 0;
+    count += begins_group ? 1 : 0;
+    number = arrival.next;
+    if (groups == nullptr) continue;
+    ArrivalGroup& group = groups[count - 1];
+    if (begins_group) group = {is_twin ? arrival.source : arrival.element, {}, 0, count == 1, false, false};
+    if (!is_twin) {
+      group.sources[(k - 1) % ArrivalGroup::most] =
+          static_cast<std::uint32_t>(arrival.source / ArrivalGroup::unit);
+      group.count = (k - 1) % ArrivalGroup::most + 1;
+    }
+    if (arrival.kind == ArrivalKind::old_value) groups->replaces = true;
+    if (number < 0) group.is_last = true;
   }
-  const std::int32_t count = (sources + ArrivalGroup::most - 1) / ArrivalGroup::most + twins;
-  ArrivalGroup* const groups = pass.groups + run.first_of_array + claim(pass.group_counts[run.array], count);
-  const ChainedArrival* arrival = pass.arrivals + first;
-  for (std::int32_t i = 0; i < count; ++i) {
-    ArrivalGroup& group = groups[i] = {
-        sources > 0 ? arrival->element : arrival->source, {}, 0, i == 0, i + 1 == count, replaces};
-    do {
-      if (sources > 0)
-        group.sources[group.count++] = static_cast<std::uint32_t>(arrival->source / ArrivalGroup::unit);
-      if (arrival->next >= 0) arrival = pass.arrivals + arrival->next;
-    } while (--sources > 0 && group.count < ArrivalGroup::most);
-  }
+  return count;
 }
 
-HALOCLINE_HOST_DEVICE inline void group_bucket(const ChainingPass& pass, std::int32_t bucket) {
-  for (std::int32_t number = pass.buckets[bucket] - 1; number >= 0;
-       number = pass.next_in_bucket[number] - 1) {
-    if (pass.arrivals[number].is_first) group_chain(pass, pass.run_of(bucket), number);
+// `bucket` may lie past the last, to fill a warp.
+HALOCLINE_HOST_DEVICE inline void group_bucket(const ChainingPass& pass, std::int64_t bucket) {
+  const bool exists = bucket < pass.items;
+  const ArrivalRun& run = pass.run_of(exists ? static_cast<std::int32_t>(bucket) : pass.items - 1);
+  ArrivalGroup* groups = nullptr;
+  for (int round = 0; round < 2; ++round) {
+    std::int32_t count = 0;
+    for (std::int32_t number = exists ? pass.buckets[bucket] - 1 : -1; number >= 0;
+         number = pass.next_in_bucket[number] - 1) {
+      if (pass.arrivals[number].is_first)
+        count += group_chain(pass, number, round == 0 ? nullptr : groups + count);
+    }
+    if (round == 0) groups = pass.groups + run.first_of_array + claim(pass.group_counts[run.array], count);
   }
 }
 
 // Does the items first, first + step, ...
 HALOCLINE_HOST_DEVICE inline void run_chaining_pass(const ChainingPass& pass, std::int64_t first,
                                                     std::int64_t step) {
-  for (std::int64_t item = first; item < pass.items; item += step) {
+  constexpr std::int64_t warp = 32;
+  for (std::int64_t item = first; item / warp * warp < pass.items; item += step) {
+    if (pass.kind == ChainingPass::Kind::group) group_bucket(pass, item);
+    if (item >= pass.items) continue;
     const auto number = static_cast<std::int32_t>(item);
     if (pass.kind == ChainingPass::Kind::hash) hash_arrival(pass, pass.items - 1 - number);
     if (pass.kind == ChainingPass::Kind::link) link_arrival(pass, number);
-    if (pass.kind == ChainingPass::Kind::group) group_bucket(pass, number);
   }
 }
 
