@@ -183,16 +183,19 @@ class DomainRank : Immovable {
     if (!pass.migrates) run(Kind::pack_ghosts, likely_entries);
   }
 
-  // Only the device knows the number of items, so `items` is a guess at it, for the size of the launch.
-  void run(Kind kind, std::int64_t items = 1) {
+  // Only the device knows the number of items, so `items` is a guess at it, for the size of the launch. A
+  // small launch starts `early` anyway.
+  void run(Kind kind, std::int64_t items = 1, bool early = false) {
     pass.kind = kind;
     if (device.is_gpu()) {
       const std::int64_t blocks =
           std::clamp<std::int64_t>(divide_up(items, particle_threads), 1, most_blocks_);
       const DeviceGuard guard(device);
       launch(kernels_[static_cast<std::size_t>(kind)],
-             {.blocks = blocks, .threads = particle_threads, .early = blocks <= most_early_blocks_}, stream,
-             pass);
+             {.blocks = blocks,
+              .threads = particle_threads,
+              .early = most_early_blocks_ > 0 && (early || blocks <= most_early_blocks_)},
+             stream, pass);
     } else if (const Problem problem = run_pass_on_host(pass); problem.kind != Problem::Kind::none) {
       misuse(title_, ": ", describe_problem(problem, number));
     }

@@ -42,6 +42,7 @@ class Mail {
       return spec;
     };
     plan_ ? plan_->remake(describe) : static_cast<void>(plan_.emplace(comm, options, describe));
+    is_by_kernel_ = plan_->engine().prepared().route.first_with(&TransportEntry::packs, false) == nullptr;
     is_ready_ = true;
   }
 
@@ -52,7 +53,11 @@ class Mail {
     }
   }
 
-  void send(const Streams& streams, bool split = false) { plan_->execute(streams, {.split = split}); }
+  // With `early`, which needs is_by_kernel(), the next kernel starts early whatever its size.
+  void send(const Streams& streams, bool split = false, bool early = false) {
+    plan_->execute(streams, {.split = split, .precedes_early_kernel = early});
+  }
+  [[nodiscard]] bool is_by_kernel() const { return is_by_kernel_; }
   void finish(const Streams& streams) { plan_->finish(streams); }
 
   void add_to(PlanInfo& whole) const {
@@ -72,6 +77,7 @@ class Mail {
   struct Carrier : Plan {
     Carrier(const Communicator& comm, const PlanOptions& options, FunctionRef<PlanSpec()> describe)
         : Plan(comm, "particle messages", options, describe) {}
+    using Plan::engine;
     using Plan::execute;
     using Plan::remake;
   };
@@ -95,6 +101,7 @@ class Mail {
   Vector<Boxes> boxes_;  // before the plan, which uses them until it is destroyed
   std::optional<Carrier> plan_;
   bool is_ready_ = false;
+  bool is_by_kernel_ = false;
 };
 
 class Mails {

@@ -121,8 +121,9 @@ class PlannedDomains final : public ParticleDomains {
            : rank->run(Kind::pack_ghosts, rank->likely_entries);
     }
     if (request.split) note_started(arrays, uses);
-    mail.send(streams, request.split);
-    request.split ? static_cast<void>(job_.started = &mail) : deliver();
+    const bool early = !request.split && mail.is_by_kernel();
+    mail.send(streams, request.split, early);
+    request.split ? static_cast<void>(job_.started = &mail) : deliver(early);
     job_.leave();
   }
 
@@ -137,7 +138,7 @@ class PlannedDomains final : public ParticleDomains {
       misuse(job_.title, ": array ", number,
              " has grown or been swapped between start and finish, so nothing is delivered");
     }
-    deliver();
+    deliver(false);
     job_.leave();
   }
 
@@ -337,11 +338,11 @@ class PlannedDomains final : public ParticleDomains {
   }
 
   // The pass that follows the one which has packed.
-  void deliver() const {
+  void deliver(bool early) const {
     for (const auto& rank : job_.ranks) {
       rank->pass.kind == Kind::pack_sums
-          ? rank->run(Kind::add_sums, std::min(rank->likely_entries, rank->rooms.owned))
-          : rank->run(Kind::unpack_ghosts, rank->arriving_ghosts);
+          ? rank->run(Kind::add_sums, std::min(rank->likely_entries, rank->rooms.owned), early)
+          : rank->run(Kind::unpack_ghosts, rank->arriving_ghosts, early);
     }
   }
 

@@ -257,7 +257,8 @@ class Engine : public std::enable_shared_from_this<Engine>, Immovable {
     count_call(streams, request);
     // Ranks of one process wait for each other, so they need streams that are known to differ.
     is_forked_ = request.split || streams.size() > 1;
-    call_ = {is_forked_ ? plan_.streams : streams, bases_.data(), request.op, capturing_, request.split};
+    call_ = {is_forked_ ? plan_.streams : streams, bases_.data(), request.op, capturing_, request.split,
+             request.precedes_early_kernel};
     for (int local = 0; is_forked_ && local < streams.size(); ++local) ordering(local).fork(streams[local]);
     add(counters_, schedule_of(request).traffic());
   }

@@ -110,6 +110,8 @@ struct Request {
   Direction direction = Direction::forward;
   Op op = Op::sum;
   bool split = false;  // finish() follows
+  // The next kernel starts early however large it is, so it must not be let in while the exchange waits.
+  bool precedes_early_kernel = false;
 };
 
 }  // namespace halocline::detail

@@ -61,7 +61,8 @@ struct Call {
   const Bases* bases = nullptr;
   Op op = Op::sum;
   bool capturing = false;
-  bool overlapped = false;  // other kernels run beside it
+  bool overlapped = false;             // other kernels run beside it
+  bool precedes_early_kernel = false;  // see Request
   // The caller's arrays may be gone. finish() should let the other ranks complete, but deliver nothing here.
   bool abandoned = false;
 

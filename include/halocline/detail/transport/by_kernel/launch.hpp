@@ -21,6 +21,7 @@ class ExchangeLaunch : Immovable {
     bool direct = false;  // the arrays are those into which the senders have been told that they may write
     // The links get as many blocks as fill one that leaves the GPU, and the rest of it is left to other work.
     bool narrow = false;
+    bool admits_next = true;  // a small launch lets the next kernel start beside it
   };
 
   ExchangeLaunch(const PlanResources& plan, int local)
@@ -93,7 +94,7 @@ class ExchangeLaunch : Immovable {
     arguments_.linked_blocks =
         std::min(arguments_.most_linked_blocks, manner.narrow ? narrow_blocks : INT32_MAX);
     const std::int64_t blocks = arguments_.linked_blocks + local_blocks_;
-    arguments_.admit_next = admitting_share * blocks <= allowed_ ? 1 : 0;
+    arguments_.admit_next = manner.admits_next && admitting_share * blocks <= allowed_ ? 1 : 0;
     // In an early start the local blocks wait too, for a kernel that may be waiting for another rank.
     const LaunchShape shape{.blocks = blocks,
                             .early = hopper_ && blocks <= allowed_,

@@ -45,8 +45,7 @@ class PeerChannel final : public Channel {
 
   // One launch for each rank packs, signals, waits and unpacks.
   void start(const Call& call) override {
-    for (int local = 0; local < call.streams.size(); ++local)
-      endpoints_[local]->run(call.streams[local], call.bases[local], call.overlapped);
+    for (const auto& endpoint : endpoints_) endpoint->run(call);
   }
 
   bool list_launches(int local, Vector<KernelLinks>& launches) const override {

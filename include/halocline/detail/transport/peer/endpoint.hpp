@@ -147,10 +147,14 @@ class PeerEndpoint : Immovable {
   void list_launches(Vector<KernelLinks>& launches) const { launch_.list(launches); }
   [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
 
-  void run(Stream stream, const Bases& bases, bool overlapped) {
+  void run(const Call& call) {
+    const Bases& bases = call.bases[local_];
     const bool direct = std::all_of(direct_arrays_.begin(), direct_arrays_.end(),
                                     [&](const auto& array) { return bases.of[array.first] == array.second; });
-    launch_.run(stream, bases, {.direct = direct, .narrow = overlapped && !one_gpu_});
+    launch_.run(call.streams[local_], bases,
+                {.direct = direct,
+                 .narrow = call.overlapped && !one_gpu_,
+                 .admits_next = !call.precedes_early_kernel});
   }
 
  private:

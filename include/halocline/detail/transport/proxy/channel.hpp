@@ -54,13 +54,11 @@ class ProxyChannel final : public Channel {
 
   void start(const Call& call) override {
     expect_mpi("the proxy transport");
-    for (int local = 0; local < call.streams.size(); ++local)
-      endpoints_[local]->start(call.streams[local], call.bases[local]);
+    for (const auto& endpoint : endpoints_) endpoint->start(call);
   }
 
   void finish(const Call& call) override {
-    for (int local = 0; local < call.streams.size(); ++local)
-      endpoints_[local]->finish(call.streams[local], call.bases[local]);
+    for (const auto& endpoint : endpoints_) endpoint->finish(call);
   }
 
   bool list_launches(int local, Vector<KernelLinks>& launches) const override {

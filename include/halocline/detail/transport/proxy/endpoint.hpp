@@ -17,7 +17,8 @@ struct ProxyLink {
 class ProxyEndpoint {
  public:
   ProxyEndpoint(const PlanResources& plan, int local)
-      : rank_(plan.context.rank(local)),
+      : local_(local),
+        rank_(plan.context.rank(local)),
         node_(plan.context.topology.node()),
         device_(plan.context.device(local)),
         at_start_(plan, local),
@@ -65,8 +66,8 @@ class ProxyEndpoint {
     at_finish_.assign({all, work.local});
   }
 
-  void start(Stream stream, const Bases& bases) { at_start_.run(stream, bases, {.narrow = true}); }
-  void finish(Stream stream, const Bases& bases) { at_finish_.run(stream, bases, {.narrow = true}); }
+  void start(const Call& call) { run(at_start_, call); }
+  void finish(const Call& call) { run(at_finish_, call); }
 
   void list_launches(Vector<KernelLinks>& launches) const {
     at_start_.list(launches);
@@ -86,6 +87,11 @@ class ProxyEndpoint {
   }
 
  private:
+  void run(ExchangeLaunch& launch, const Call& call) const {
+    launch.run(call.streams[local_], call.bases[local_],
+               {.narrow = true, .admits_next = !call.precedes_early_kernel});
+  }
+
   // Whether a running kernel that sees the thread's flag also sees what a network card wrote into GPU memory
   // before. By NCCL's rule, that takes a flush before Hopper, and where the flag travels over the coherent
   // link of a Grace CPU while the data goes over PCIe. A flush is a CUDA call, which the thread may not make.
@@ -103,6 +109,7 @@ class ProxyEndpoint {
     return {reinterpret_cast<std::uint32_t*>(memory_.signals.data())};
   }
 
+  int local_;
   int rank_;
   int node_;
   Device device_;
