@@ -22,7 +22,7 @@ class Neighbourhood : Immovable {
   [[nodiscard]] const Vector<int>& processes() const { return processes_; }
 
   // Gives each process one of `letters`, none of which is empty, and returns theirs.
-  Vector<SetupMessage> swap(Vector<SetupMessage> letters) {
+  Vector<SetupMessage> trade(Vector<SetupMessage> letters) {
     for (std::size_t i = 0; i < processes_.size(); ++i) send(i, std::move(letters[i].bytes));
     for (std::size_t i = 0; i < processes_.size(); ++i) {
       letters[i] = {.bytes = receive(i)};

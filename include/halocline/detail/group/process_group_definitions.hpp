@@ -402,7 +402,7 @@ HALOCLINE_DEFINE void ProcessGroup::exchange_with_neighbours(Vector<SetupMessage
     if (to == processes.end() || *to != process_of(message.to)) throw Retreat{};
     letters[static_cast<int>(to - processes.begin())].put_all(message.bytes);
   }
-  for (SetupMessage& letter : neighbourhood_->swap(std::move(letters))) {
+  for (SetupMessage& letter : neighbourhood_->trade(std::move(letters))) {
     for (letter.taken = 1; letter.taken < letter.bytes.size();)
       arrived.push_back({.bytes = letter.take_all<char>()});
   }
