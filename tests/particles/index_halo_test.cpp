@@ -223,6 +223,35 @@ TEST_CASE("a new map and a replan take two collectives each, while the neighbour
   }
 }
 
+TEST_CASE("halos of one map keep their lists when another is planned again or destroyed") {
+  const Job& job = Job::get(GENERATE(false, true));
+  Dice dice(7);
+  struct User {
+    Mesh mesh;
+    std::vector<hc::Buffer<Float3>> f;
+    std::optional<ForceHalo> halo;
+  };
+  std::array<std::optional<User>, 3> users;
+  for (int round = 0; round < 12; ++round) {
+    const Mesh mesh(dice, job.comm.size(), 100, -1);
+    const hc::IndexMap map = mesh.from_lists(job, false);
+    for (std::optional<User>& user : users) {
+      const int fate = dice.below(4);
+      if (user && fate == 0) continue;
+      if (!user || fate == 1) user.emplace(User{mesh, {}, {}});
+      user->mesh = mesh;
+      job.upload(dice.table<Float3>(mesh.sizes), user->f);
+      user->halo ? user->halo->replan(map, user->f) : static_cast<void>(user->halo.emplace(map, user->f));
+    }
+    for (std::optional<User>& user : users) {
+      const auto values = dice.table<Float3>(user->mesh.sizes);
+      job.upload(values, user->f);
+      user->halo->exchange(job.streams, user->f);
+      REQUIRE(job.holds(user->f, user->mesh.filled(values)));
+    }
+  }
+}
+
 TEST_CASE("a replan whose lists do not meet is refused on all ranks, and leaves the plan as it was") {
   using Lists = std::vector<hc::IndexList>;
   const Job& job = Job::get();

@@ -9,6 +9,7 @@
 namespace halocline::detail {
 
 class Backends;
+class DeviceLists;
 
 class Context : Immovable {
  public:
@@ -69,6 +70,7 @@ class Context : Immovable {
   PlanTags tags{PlanTags::last_tag_of_mpi()};
   std::string time_sliced;  // as in Sharing, but for the whole job
   bool one_node = true;
+  std::array<std::weak_ptr<DeviceLists>, max_local_ranks> latest_lists;  // by local rank
   Map<std::string, double> timings;    // seconds, by route and kind of traffic; the same on all ranks
   std::shared_ptr<Backends> backends;  // each transport's state for this communicator
 

@@ -1,6 +1,7 @@
 // Turns one rank's links into copies and messages, for one direction and one route.
 #pragma once
 
+#include <halocline/detail/plan/device_lists.hpp>
 #include <halocline/detail/plan/links.hpp>
 #include <halocline/detail/plan/route.hpp>
 #include <halocline/detail/tasks/executor.hpp>
@@ -81,7 +82,7 @@ class Lowering {
     const Route& route;
     Direction direction;
 
-    const Map<const std::int64_t*, const std::int64_t*>& positions;  // where the device has each list
+    const DeviceLists& lists;
   };
 
   static Lowered run(const Input& input, const Vector<Link>& links) {
@@ -130,7 +131,7 @@ class Lowering {
   // Each run is copied from the same constants.
   void add_fills() {
     for (const auto& [part, run] : spec_.fills) {
-      Region from = Region::at(*in_.positions.find(run->data()));
+      Region from = Region::at(in_.lists.place_of(run->data()));
       from.dims = std::min(part.region.dims, 1);
       from.run = part.region.run;
       local_.push_back(copy_of(part, spec_.array(part).type, from, region(part), in_.direction));
@@ -202,7 +203,7 @@ class Lowering {
 
   [[nodiscard]] Region region(const Part& part) const {
     Region result = part.region;
-    if (part.positions) result.positions = *in_.positions.find(result.positions);
+    if (part.positions) result.positions = in_.lists.place_of(result.positions);
     if (in_.plan.fixed) {
       result.array = fixed_address;
       result.offset += Region::at(spec_.array(part).data).offset;

@@ -26,8 +26,8 @@ class Schedule {
     group.collectively([&] {
       if (route != route_) make_channels(route, plan.spec.collective);
       for (std::size_t local = 0; local < ranks_.size(); ++local) {
-        if (lender == nullptr) upload_positions(plan.spec.ranks[local], static_cast<int>(local));
-        lowered.push_back(lower(plan, local, (lender != nullptr ? lender : this)->ranks_[local].places));
+        if (lender == nullptr) bring_lists(plan.spec.ranks[local], static_cast<int>(local));
+        lowered.push_back(lower(plan, local, *(lender != nullptr ? lender : this)->ranks_[local].lists));
       }
     });
     const auto work_of = [&](std::size_t channel) {
@@ -108,17 +108,17 @@ class Schedule {
   [[nodiscard]] std::size_t buffer_bytes() const {
     std::size_t bytes = 0;
     for (const auto& channel : channels_) bytes += channel->buffer_bytes();
-    for (const Rank& each : ranks_)
-      bytes += each.positions.capacity() + each.device_list_bytes + each.accumulation.buffer_bytes();
+    for (const Rank& each : ranks_) {
+      bytes += each.device_list_bytes + each.accumulation.buffer_bytes();
+      for (const auto& copy : each.copies) bytes += copy ? copy->capacity() : 0;
+    }
     return bytes;
   }
 
  private:
-  using Places = Map<const std::int64_t*, const std::int64_t*>;  // where the device has each list
-
   struct Rank {
-    Scratch positions;
-    Places places;
+    std::shared_ptr<DeviceLists> lists;  // one of `copies`, or another plan's
+    std::shared_ptr<DeviceLists> copies[2];
     std::size_t device_list_bytes = 0;
     CopyList before;
     CopyList after;
@@ -145,11 +145,10 @@ class Schedule {
     route_ = route;
   }
 
-  Lowered lower(const CheckedPlan& plan, std::size_t local, const Places& positions) {
+  Lowered lower(const CheckedPlan& plan, std::size_t local, const DeviceLists& lists) {
     const bool transport_does_it = plan.spec.collective && !route_.inside_nodes().collectives_as_links;
-    return Lowering::run(
-        {resources_.context, static_cast<int>(local), plan.spec, route_, direction_, positions},
-        transport_does_it ? no_links_ : plan.links[local]);
+    return Lowering::run({resources_.context, static_cast<int>(local), plan.spec, route_, direction_, lists},
+                         transport_does_it ? no_links_ : plan.links[local]);
   }
 
   void install(const CheckedPlan& plan, std::size_t index, Lowered& lowered) {
@@ -172,44 +171,22 @@ class Schedule {
     add(traffic_, lowered.traffic);
   }
 
-  // Copies each list of indices or constants to the device once, however many parts share it.
-  void upload_positions(const RankSpec& spec, int local) {
-    std::size_t total = 0;
-    Places& places = rank(local).places = {};
-    Vector<const Vector<std::int64_t>*> lists;
-    const auto add_list = [&](const Positions& list) {
-      if (!list || places.find(list->data()) != nullptr) return;
-      places[list->data()] = nullptr;
-      lists.push_back(list.get());
-      total += list->size();
-    };
-    for (const Fill& fill : spec.fills) add_list(fill.run);
-    rank(local).device_list_bytes = 0;
-    for (const Vector<Part>* parts : {&spec.sends, &spec.receives}) {
-      for (const Part& part : *parts) {
-        add_list(part.positions);
-        if (part.device_list) rank(local).device_list_bytes = part.device_list->bytes();
-      }
+  void bring_lists(const RankSpec& spec, int local) {
+    Rank& own = rank(local);
+    own.device_list_bytes = 0;
+    for (const Part& part : spec.sends) {
+      if (part.device_list) own.device_list_bytes = part.device_list->bytes();
     }
-    // Short lists share a copy.
-    constexpr std::size_t long_list = 4096;
-    const Device device = resources_.context.device(local);
-    const Stream stream = resources_.streams[local];
-    auto* const first =
-        reinterpret_cast<std::int64_t*>(rank(local).positions.reserve(device, total * sizeof(std::int64_t)));
-    std::int64_t* end = first + total;
-    Vector<std::int64_t> short_lists;
-    for (const Vector<std::int64_t>* list : lists) {
-      if (list->size() < long_list) {
-        places[list->data()] = first + short_lists.size();
-        short_lists.append(*list);
-      } else {
-        places[list->data()] = end -= list->size();
-        copy_bytes(device, stream, list->data(), end, list->size() * sizeof(std::int64_t));
-      }
-    }
-    copy_bytes(device, stream, short_lists.data(), first, short_lists.size() * sizeof(std::int64_t));
-    if (total > 0) synchronize(device, stream);
+    Map<const std::int64_t*, Positions> wanted = DeviceLists::lists_of(spec);
+    std::weak_ptr<DeviceLists>& latest = resources_.context.latest_lists[static_cast<std::size_t>(local)];
+    own.lists = latest.lock();
+    if (own.lists && own.lists->has_just(wanted)) return;
+    own.lists.reset();
+    // Another plan may still use the last copy, so two take turns.
+    if (own.copies[0].use_count() > 1) std::swap(own.copies[0], own.copies[1]);
+    if (own.copies[0].use_count() != 1) own.copies[0] = shared<DeviceLists>();
+    own.copies[0]->upload(resources_.context.device(local), resources_.streams[local], std::move(wanted));
+    latest = own.lists = own.copies[0];
   }
 
   const PlanResources resources_;
