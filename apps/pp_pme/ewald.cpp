@@ -54,9 +54,11 @@ double ewald_beta(double cutoff) {
   return low / cutoff;
 }
 
-int default_grid_points(double box_length) {
+double default_grid_spacing(double cutoff) { return cutoff < 0.9 ? 0.12 * std::pow(cutoff / 0.9, 2) : 0.12; }
+
+int default_grid_points(double box_length, double cutoff) {
   int points = 2 * spline_order;
-  while (points * default_grid_spacing < box_length || !has_small_factors(points)) points += 2;
+  while (points * default_grid_spacing(cutoff) < box_length || !has_small_factors(points)) points += 2;
   return points;
 }
 

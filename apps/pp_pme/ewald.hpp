@@ -8,13 +8,16 @@
 namespace md {
 
 inline constexpr int spline_order = 4;
-inline constexpr double default_grid_spacing = 0.12;
 
 // The beta that makes erfc(beta * cutoff) equal to 1e-5.
 double ewald_beta(double cutoff);
 
+// In nm. A short cut-off leaves sharper features to the mesh, so below 0.9 nm it shrinks, which keeps the
+// error of the energy at about 1e-4.
+double default_grid_spacing(double cutoff);
+
 // The fewest even points at the default spacing or finer whose number has no prime factor above 7.
-int default_grid_points(double box_length);
+int default_grid_points(double box_length, double cutoff);
 
 // One axis of the separable part of the influence function: exp(-pi^2 m^2 / beta^2) times the B-spline
 // modulus, and the wave number m itself, for each grid frequency.

@@ -210,11 +210,14 @@ GroFrame read_frame(Lines& lines) {
   return frame;
 }
 
+// A value that is too long for its columns gives up decimals.
 void append_vector(std::string& text, Vec3d vector, int width, int decimals) {
   for (int axis = 0; axis < 3; ++axis) {
     char field[32];
-    if (std::snprintf(field, sizeof field, "%*.*f", width, decimals, vector[axis]) != width) {
-      throw std::runtime_error(cat("the value ", vector[axis], " does not fit the columns of a .gro file"));
+    for (int kept = decimals;
+         std::snprintf(field, sizeof field, "%*.*f", width, kept, vector[axis]) != width;) {
+      if (--kept == 0)
+        throw std::runtime_error(cat("the value ", vector[axis], " does not fit the columns of a .gro file"));
     }
     text += field;
   }

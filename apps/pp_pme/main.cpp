@@ -65,14 +65,16 @@ GroFrame share_input(const hc::Communicator& comm, const Settings& settings) {
 }
 
 void note_coarse_grid(const Problem& problem) {
-  constexpr double finest_per_cutoff = 0.16;
+  constexpr double slack = 1.2;
+  const double cutoff = problem.settings.cutoff;
   for (int axis = 0; axis < 3; ++axis) {
     const double spacing = problem.water.box()[axis] / problem.grid[axis];
-    if (spacing <= finest_per_cutoff * problem.settings.cutoff) continue;
+    if (spacing <= slack * default_grid_spacing(cutoff) * std::max(1.0, cutoff / 0.9)) continue;
     std::fprintf(stderr,
-                 "note: a grid spacing of %.3g nm is coarse for this cut-off; --grid counts points across "
+                 "note: a grid spacing of %.3g nm is coarse for this cut-off, whose default is %.3g nm; "
+                 "--grid counts points across "
                  "the whole, replicated box\n",
-                 spacing);
+                 spacing, default_grid_spacing(cutoff));
     return;
   }
 }

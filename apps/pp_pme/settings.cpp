@@ -25,7 +25,7 @@ Vec3i as_vector(const std::vector<int>& values) { return {values.at(0), values.a
 Vec3i grid_for(const Settings& settings, Vec3d unit_box) {
   if (!settings.grid.empty()) return as_vector(settings.grid);
   Vec3i grid = as_vector(settings.copies);
-  for (int axis = 0; axis < 3; ++axis) grid[axis] *= default_grid_points(unit_box[axis]);
+  for (int axis = 0; axis < 3; ++axis) grid[axis] *= default_grid_points(unit_box[axis], settings.cutoff);
   return grid;
 }
 
@@ -85,8 +85,10 @@ Settings::Settings(common::CommandLine& line) {
   line.option("--npme", pme_ranks, "Ranks that do only PME; with 0 the PP ranks do it too", {.min = 0});
   line.choice("--order", order, {"interleaved", "pme-last"}, "Where the PME ranks stand");
   line.option("--rcoulomb", cutoff, "Cut-off of Coulomb and Lennard-Jones in nm", {.min = 0.3, .max = 5});
-  line.option("--grid", grid, 3, "PME grid of the whole, replicated box [default: 0.12 nm or finer]",
-              {.min = spline_order, .max = 1 << 16});
+  line.option(
+      "--grid", grid, 3,
+      "PME grid of the whole, replicated box [default: 0.12 nm or finer, and less for a cut-off below 0.9]",
+      {.min = spline_order, .max = 1 << 16});
   line.option("--replicate", copies, 3, "Copies of the box along x, y and z", {.min = 1, .max = 1000});
   line.option("--steps", steps, "Steps of dynamics; 0 is a single point", {.min = 0, .max = 1e8});
   line.option("--dt", time_step, "Time step in ps", {.min = 1e-6, .max = 0.01});
@@ -115,6 +117,7 @@ GroFrame read_input(const Settings& settings) {
   check_outputs(settings);
   GroFrame frame = read_gro(settings.input);
   prepare_water(frame, settings.input);
+  if (settings.steps > 0) check_shapes(frame, settings.input);
   check_size(settings, frame);
   return frame;
 }

@@ -78,6 +78,17 @@ void prepare_water(GroFrame& frame, const std::string& path) {
   }
 }
 
+void check_shapes(const GroFrame& frame, const std::string& path) {
+  for (std::size_t first = 0; first < frame.atoms.size(); first += atoms_per_molecule) {
+    const Triple<double> x{frame.atoms[first].position, frame.atoms[first + 1].position,
+                           frame.atoms[first + 2].position};
+    if (length(cross(unit(x.h1 - x.o), unit(x.h2 - x.o))) > 1e-6) continue;
+    throw InputError(
+        path, GroFrame::line_of(first),
+        "the atoms of this molecule lie on one line, so dynamics cannot give it the shape of water");
+  }
+}
+
 WaterBox::WaterBox(GroFrame unit, Vec3i copies, double temperature, std::uint64_t seed)
     : unit_(std::move(unit)), copies_(copies), temperature_(temperature), seed_(seed) {
   for (std::size_t index = 0; index < unit_.atoms.size(); ++index) {

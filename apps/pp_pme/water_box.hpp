@@ -9,6 +9,8 @@ namespace md {
 // Throws InputError unless the frame is three-site water. Joins molecules that the box boundary splits,
 // and moves each so that its oxygen is in the box.
 void prepare_water(GroFrame& frame, const std::string& path);
+// After that, for dynamics. Throws InputError if a molecule cannot be made rigid.
+void check_shapes(const GroFrame& frame, const std::string& path);
 
 class WaterBox {
  public:

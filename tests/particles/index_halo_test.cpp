@@ -309,7 +309,7 @@ TEST_CASE("an element can have thousands of ghosts, in an array that is otherwis
   Dice dice(6);
   Mesh mesh(dice, job.comm.size(), 100000, -1);
   for (int rank = 0; rank < job.comm.size(); ++rank) {
-    mesh.ghosts[rank].assign(1500, {0, 0, 0});
+    mesh.ghosts[rank].assign(20000, {0, 0, 0});
     mesh.ghosts[rank].push_back({0, 0, static_cast<std::int64_t>(mesh.owned[0]) - 1});
     mesh.sizes[rank] = mesh.owned[rank] + mesh.ghosts[rank].size();
   }

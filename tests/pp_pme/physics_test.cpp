@@ -57,10 +57,10 @@ TEST_CASE("SETTLE and the velocity constraint agree with SHAKE") {
 
 TEST_CASE("beta and the default grid are those of GROMACS for the reference boxes") {
   REQUIRE(std::abs(md::ewald_beta(0.9) - 3.470459193712) < 1e-11);
-  REQUIRE(md::default_grid_points(2.5) == 24);
-  REQUIRE(md::default_grid_points(3) == 28);
-  REQUIRE(md::default_grid_points(4) == 36);
-  REQUIRE(md::default_grid_points(5) == 42);
+  REQUIRE(md::default_grid_points(2.5, 0.9) == 24);
+  REQUIRE(md::default_grid_points(3, 1) == 28);
+  REQUIRE(md::default_grid_points(4, 1) == 36);
+  REQUIRE(md::default_grid_points(5, 1) == 42);
 }
 
 TEST_CASE("the polynomials match erf to single precision") {

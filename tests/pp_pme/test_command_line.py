@@ -56,6 +56,33 @@ class CommandLine(WaterTest):
 
         self.refused(3, ["--npme", 1, *self.edited(doubled)], "overlap")
 
+    def test_a_straight_molecule(self):
+        def straightened(text):
+            lines = text.splitlines(keepends=True)
+            for number, x in zip((5, 6, 7), (1.0, 1.1, 0.9), strict=True):
+                lines[number] = f"{lines[number][:20]}{x:8.3f}{1:8.3f}{1:8.3f}{lines[number][44:]}"
+            return "".join(lines)
+
+        self.refused(2, [*self.edited(straightened), "--steps", 1], "edited.gro:6:", "one line")
+
+    def test_a_very_fast_molecule_is_written_and_read_again(self):
+        def hurled(text):
+            lines = text.splitlines(keepends=True)
+            lines[2:5] = [f"{line[:44]}{-150:8.2f}{0:8.4f}{0:8.4f}\n" for line in lines[2:5]]
+            return "".join(lines)
+
+        saved = self.folder / "saved.gro"
+        flags = ["--steps", 1, "--dt", 1e-6]
+        first = self.report(2, 0, *self.edited(hurled), *flags, "--output", saved)
+        second = self.report(1, 0, "--input", saved, *flags)
+        self.assertAlmostEqual(second["kinetic"] / first["kinetic"], 1, places=4)
+
+    def test_the_default_grid_follows_a_short_cut_off(self):
+        box = Box("small")
+        for cutoff in (0.7, 0.5, 0.3):
+            report = self.report(1, 0, "--input", box.gro, "--rcoulomb", cutoff)
+            self.assertAlmostEqual(report["coulomb_total"] / box["total"], 1, delta=3e-4)
+
     def test_dynamics_that_blow_up(self):
         arguments = [*Box("ortho").arguments(), "--npme", 1, "--steps", 200, "--energies-every", 200]
         self.refused(3, [*arguments, "--dt", 0.01, "--temperature", 1000], "at step", "not finite", "--dt")

@@ -29,6 +29,14 @@ class Emulated(WaterTest):
         self.compare(expected, 2, 0, "proxy", *flags)
         self.compare(expected, 1, 1, "staged", *flags)
 
+    def test_water_that_starts_at_rest_needs_its_second_rebuild_sooner_than_expected(self):
+        lines = Box("small").gro.read_text().splitlines()
+        still = self.folder / "still.gro"
+        still.write_text("\n".join([*lines[:2], *(line[:44] for line in lines[2:-1]), lines[-1], ""]))
+        flags = ["--input", still, "--rcoulomb", 0.9, "--temperature", 0, "--skin", 0.02, "--steps", 30]
+        flags += ["--energies-every", 30]
+        self.compare(self.run_water(1, 0, *flags), 2, 1, "peer", *flags)
+
     def test_hot_water_that_spreads_into_empty_domains_makes_the_arrays_grow(self):
         lines = Box("small").gro.read_text().splitlines()
         slab = self.folder / "slab.gro"

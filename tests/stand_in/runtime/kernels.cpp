@@ -122,6 +122,7 @@ struct Kernel {
     pass.runs = runs.data();
     pass.groups = array(pass.groups, pass.items);
     pass.arrivals = array(pass.arrivals, pass.items);
+    pass.gives_up = array(pass.gives_up);
     pass.group_counts = array(pass.group_counts, runs.back().array + 1);
     for (std::int32_t** each : {&pass.buckets, &pass.next_in_bucket}) *each = array(*each, pass.items);
     for (int thread = 0; thread < threads; ++thread) lib::run_chaining_pass(pass, thread, threads);

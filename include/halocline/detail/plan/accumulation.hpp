@@ -87,7 +87,7 @@ class Accumulation {
     }
     twins.upload(device, stream, twins_);
     const auto count = static_cast<std::size_t>(runs.arrivals);
-    Vector<std::int32_t> counts(tasks.size());
+    Vector<std::int32_t> counts(1 + tasks.size());  // after `gives_up`
     const std::size_t count_bytes = counts.size() * sizeof(std::int32_t);
     ChainingPass pass{};
     pass.is_serial = !device.is_gpu();
@@ -99,20 +99,25 @@ class Accumulation {
         device, count * (sizeof(ChainedArrival) + 2 * sizeof(std::int32_t)) + count_bytes));
     pass.next_in_bucket = reinterpret_cast<std::int32_t*>(pass.arrivals + count);
     pass.buckets = pass.next_in_bucket + count;
-    pass.group_counts = pass.buckets + count;
-    zero_bytes(device, stream, pass.buckets, count * sizeof(std::int32_t) + count_bytes);
+    pass.gives_up = pass.buckets + count;
+    pass.group_counts = pass.gives_up + 1;
     const DeviceGuard guard(device);
-    for (const auto kind : {ChainingPass::Kind::hash, ChainingPass::Kind::link, ChainingPass::Kind::group}) {
-      pass.kind = kind;
-      device.is_gpu()
-          ? launch(chaining_kernel_slot.get(), {.blocks = divide_up(pass.items, block_threads)}, stream, pass)
-          : run_chaining_pass(pass, 0, 1);
-    }
-    copy_bytes(device, stream, pass.group_counts, counts.data(), count_bytes);
-    synchronize(device, stream);
+    do {
+      zero_bytes(device, stream, pass.buckets, count * sizeof(std::int32_t) + count_bytes);
+      for (const auto kind :
+           {ChainingPass::Kind::hash, ChainingPass::Kind::link, ChainingPass::Kind::group}) {
+        pass.kind = kind;
+        device.is_gpu() ? launch(chaining_kernel_slot.get(), {.blocks = divide_up(pass.items, block_threads)},
+                                 stream, pass)
+                        : run_chaining_pass(pass, 0, 1);
+      }
+      copy_bytes(device, stream, pass.gives_up, counts.data(), count_bytes);
+      synchronize(device, stream);
+      pass.is_serial = true;
+    } while (counts[0] != 0);
     for (std::size_t i = 0; i < tasks.size(); ++i) {
       tasks[i].groups = pass.groups;
-      pass.groups += std::exchange(tasks[i].items, counts[i]);
+      pass.groups += std::exchange(tasks[i].items, counts[i + 1]);
     }
     if (workspace_.capacity() > largest_kept) workspace_ = {};
   }

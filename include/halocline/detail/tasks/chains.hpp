@@ -74,10 +74,11 @@ struct ArrivalRun {
 
 struct ChainingPass {
   enum class Kind { hash, link, group };
+  static constexpr int longest_walk = 1024;
 
   Kind kind;
   // One thread hashes from the last arrival to the first, so each bucket is sorted and a search can stop
-  // early.
+  // early. Otherwise the work grows with the square of a bucket's length, and a long one ends the attempt.
   bool is_serial;
   std::int32_t run_count;
   std::int32_t items;
@@ -87,6 +88,7 @@ struct ChainingPass {
   // These two hold an arrival's number plus one.
   std::int32_t* next_in_bucket;
   std::int32_t* buckets;       // they begin as zeros,
+  std::int32_t* gives_up;      // as does this,
   std::int32_t* group_counts;  // and so do these, one for each array
 
   [[nodiscard]] HALOCLINE_HOST_DEVICE const ArrivalRun& run_of(std::int32_t item) const {
@@ -126,7 +128,8 @@ HALOCLINE_HOST_DEVICE inline void hash_arrival(const ChainingPass& pass, std::in
 HALOCLINE_HOST_DEVICE inline std::int32_t next_in_chain(const ChainingPass& pass, std::int32_t link,
                                                         std::int64_t element, std::int32_t after) {
   std::int32_t found = -1;
-  for (std::int32_t other = link - 1; other >= 0; other = pass.next_in_bucket[other] - 1) {
+  for (std::int32_t other = link - 1, steps = 0; other >= 0; other = pass.next_in_bucket[other] - 1) {
+    if (!pass.is_serial && ++steps > ChainingPass::longest_walk) return *pass.gives_up = -1;
     if (other <= after || (found >= 0 && other > found) || pass.arrivals[other].element != element) continue;
     found = other;
     if (pass.is_serial) break;
@@ -187,6 +190,9 @@ HALOCLINE_HOST_DEVICE inline void group_bucket(const ChainingPass& pass, std::in
 HALOCLINE_HOST_DEVICE inline void run_chaining_pass(const ChainingPass& pass, std::int64_t first,
                                                     std::int64_t step) {
   constexpr std::int64_t warp = 32;
+  const bool is_alone = pass.is_serial && pass.kind == ChainingPass::Kind::hash;
+  if (is_alone ? first > 0 : pass.kind == ChainingPass::Kind::group && *pass.gives_up != 0) return;
+  if (is_alone) step = 1;
   for (std::int64_t item = first; item / warp * warp < pass.items; item += step) {
     if (pass.kind == ChainingPass::Kind::group) group_bucket(pass, item);
     if (item >= pass.items) continue;
