@@ -1,6 +1,6 @@
 // Plans that span nodes, which are pretended by giving the ranks of this host different labels.
+#include <halocline/detail/transport/over_mpi/rounds.hpp>
 #include <halocline/detail/transport/proxy/bundles.hpp>
-#include <halocline/detail/transport/proxy/rounds.hpp>
 
 #include <deque>
 #include <functional>

@@ -4,6 +4,7 @@
 
 #include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/transport/channel.hpp>
+#include <halocline/detail/transport/over_mpi/rounds.hpp>
 
 namespace halocline::detail {
 
@@ -14,9 +15,11 @@ class HostCollective final : public Channel {
 
   void connect(Vector<ChannelWork> /*none*/, const Bases* /*bases*/) override {
     context().group.collectively([&] {
-      mirror_.reserve(context().first_gpu(), bytes() * static_cast<std::size_t>(context().local_size()),
+      mirror_.reserve(context().first_gpu(),
+                      bytes() * static_cast<std::size_t>(context().local_size() + (is_small_sum() ? 1 : 0)),
                       Pinning::yes);
     });
+    if (is_small_sum()) rounds_ = all_reduce_rounds(context().group.process(), context().group.processes());
     // Collectives match by their order on a communicator, which plans in flight together need not keep.
     if (!own_group_) own_group_.emplace(context().group.duplicate());
   }
@@ -36,15 +39,8 @@ class HostCollective final : public Channel {
     if (reduces() && ranks > 1)
       combine_layers(collective_.scalar, call.op, collective_.bytes, layer(0), ranks, collective_.bytes,
                      layer(0));
-    const bool keyed = reduces() && needs_sort_keys(collective_.scalar, call.op);
-    if (keyed) convert_keys(call.op, false);
-    constexpr std::int64_t chunk = std::int64_t{1} << 30;
-    for (std::int64_t done = 0; done < collective_.bytes; done += chunk) {
-      run(layer(0) + done, static_cast<int>(std::min(chunk, collective_.bytes - done)),
-          keyed ? sort_key_scalar(collective_.scalar) : collective_.scalar, call.op);
-    }
+    is_small_sum() ? run_rounds(call.op) : run_chunks(call.op);
     if (call.abandoned) return;
-    if (keyed) convert_keys(call.op, true);
     for (int local = 0; local < ranks; ++local) {
       copy_bytes(context().device(local), call.streams[local], layer(0),
                  call.bases[local].of[reduces() ? 1 : 0], bytes());
@@ -61,6 +57,45 @@ class HostCollective final : public Channel {
   [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(collective_.bytes); }
   [[nodiscard]] std::byte* layer(int local) const {
     return mirror_.data() + bytes() * static_cast<std::size_t>(local);
+  }
+
+  [[nodiscard]] bool is_small_sum() const {
+    constexpr std::int64_t small = 1 << 10;
+    return reduces() && collective_.bytes <= small;
+  }
+
+  // MPI's blocking all-reduce cannot be watched, and the other takes twice as long for a few numbers.
+  void run_rounds(Op op) const {
+    const MPI_Comm comm = own_group_->mpi();
+    const int count = static_cast<int>(collective_.bytes);
+    std::byte* const own = layer(0);
+    std::byte* const other = layer(1);
+    const HostWait wait(plan().watch);
+    for (const Round& round : rounds_) {
+      MPI_Request requests[] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+      if (round.to != Round::nobody)
+        HALOCLINE_MPI(MPI_Isend(own, count, MPI_BYTE, round.to, 0, comm, &requests[0]));
+      if (round.from != Round::nobody)
+        HALOCLINE_MPI(
+            MPI_Irecv(round.replaces ? own : other, count, MPI_BYTE, round.from, 0, comm, &requests[1]));
+      context().group.wait_until([&] { return ProcessGroup::finished(requests[1]); });
+      context().group.wait_until([&] { return ProcessGroup::finished(requests[0]); });
+      if (round.from == Round::nobody || round.replaces) continue;
+      const bool is_first = context().group.process() < round.from;
+      combine_layers(collective_.scalar, op, count, is_first ? own : other, 2, is_first ? count : -count,
+                     own);
+    }
+  }
+
+  void run_chunks(Op op) const {
+    constexpr std::int64_t chunk = std::int64_t{1} << 30;
+    const bool keyed = reduces() && needs_sort_keys(collective_.scalar, op);
+    if (keyed) convert_keys(op, false);
+    for (std::int64_t done = 0; done < collective_.bytes; done += chunk) {
+      run(layer(0) + done, static_cast<int>(std::min(chunk, collective_.bytes - done)),
+          keyed ? sort_key_scalar(collective_.scalar) : collective_.scalar, op);
+    }
+    if (keyed) convert_keys(op, true);
   }
 
   void convert_keys(Op op, bool back) const {
@@ -88,6 +123,7 @@ class HostCollective final : public Channel {
 
   Collective collective_;
   Scratch mirror_;
+  Vector<Round> rounds_;  // of a small sum, among the processes
   std::optional<ProcessGroup> own_group_;
 };
 

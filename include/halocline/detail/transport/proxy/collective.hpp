@@ -3,9 +3,9 @@
 // leaves the result there.
 #pragma once
 
+#include <halocline/detail/transport/over_mpi/rounds.hpp>
 #include <halocline/detail/transport/proxy/job.hpp>
 #include <halocline/detail/transport/proxy/node_groups.hpp>
-#include <halocline/detail/transport/proxy/rounds.hpp>
 
 namespace halocline::detail {
 

@@ -1,5 +1,5 @@
-// Who talks to whom in a collective between nodes. The pattern is fixed, so a sum has the same bits in every
-// run, whatever MPI would have chosen.
+// Who talks to whom in a collective between nodes, or between processes. The pattern is fixed, so a sum has
+// the same bits in every run, whatever MPI would have chosen.
 #pragma once
 
 #include <halocline/detail/core/vector.hpp>
