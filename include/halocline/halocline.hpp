@@ -13,6 +13,7 @@
 #include <halocline/grid/redistribution.hpp>
 #include <halocline/mesh/index_halo.hpp>
 #include <halocline/mesh/shared_nodes.hpp>
+#include <halocline/mesh/sparse_halo.hpp>
 #include <halocline/particles/migration.hpp>
 #include <halocline/particles/pme_channel.hpp>
 #include <halocline/plan/all_reduce.hpp>

@@ -19,6 +19,12 @@ struct IndexList {
   Span<const std::int64_t> in_memory{};
 };
 
+/// The global ids from `begin` up to, but without, `end`.
+struct IdRange {
+  std::int64_t begin = 0;  ///< The first.
+  std::int64_t end = 0;    ///< One past the last.
+};
+
 namespace detail {
 struct IndexRoutes;
 }
@@ -34,6 +40,11 @@ class IndexMap {
   static IndexMap from_ids(const Communicator& comm, const PerRank<Span<const std::int64_t>>& owned,
                            const PerRank<Span<const std::int64_t>>& ghosts,
                            const PerRank<Span<const Shift>>& shifts = {});
+
+  /// Collective. The same where each rank owns a range of ids, in their order, as the rows of a sparse matrix
+  /// are shared out. The work does not grow with the ranges.
+  static IndexMap from_ranges(const Communicator& comm, const PerRank<IdRange>& owned,
+                              const PerRank<Span<const std::int64_t>>& ghosts);
 
   /// Collective. Each rank says how many elements it owns, and which of them other ranks need. The ghosts
   /// follow the owned elements, in the order of the senders' ranks and then of their lists.

@@ -24,6 +24,11 @@ class IdBlocks {
     block_ = static_cast<std::uint64_t>((ends[1] - lowest_) / ranks_) + 1;
   }
 
+  // How many of the ids from `id` on have its keeper.
+  [[nodiscard]] std::uint64_t kept_with(std::int64_t id) const {
+    return block_ - static_cast<std::uint64_t>(id - lowest_) % block_;
+  }
+
   [[nodiscard]] int keeper_of(std::int64_t id) const {
     const std::uint64_t block = static_cast<std::uint64_t>(std::max<std::int64_t>(id - lowest_, 0)) / block_;
     return static_cast<int>(std::min(block, static_cast<std::uint64_t>(ranks_ - 1)));
@@ -56,12 +61,31 @@ class IndexDirectory {
   };
   using Ids = IdBlocks::Ids;  // none is negative
 
-  // Collective.
-  IndexDirectory(const Communicator& comm, const Ids& owned)
-      : comm_(comm), blocks_(comm, owned), entries_(owned.size()) {
+  struct Run {
+    std::int64_t id = 0;
+    std::int64_t count = 0;
+    Place first;
+  };
+  using Runs = Vector<Vector<Run>>;  // for each local rank
+
+  static Vector<Run> runs_of(int rank, const Vector<std::int64_t>& ids) {
+    Vector<Run> runs;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (i > 0 && ids[i] - 1 == ids[i - 1]) {
+        ++runs.back().count;
+      } else {
+        runs.push_back({ids[i], 1, {rank, static_cast<std::int64_t>(i)}});
+      }
+    }
+    return runs;
+  }
+
+  // Collective. No run is empty.
+  IndexDirectory(const Communicator& comm, const Runs& owned)
+      : comm_(comm), blocks_(comm, ends_of(owned)), entries_(owned.size()) {
     Vector<SetupMessage> messages;
     for (int local = 0; local < comm.local_size(); ++local) {
-      for (const auto& [keeper, runs] : runs_of(comm.rank(local), owned[local])) {
+      for (const auto& [keeper, runs] : by_keeper(owned[local])) {
         messages.push_back(SetupMessage{.from = comm.rank(local), .to = keeper}).put_all(runs);
       }
     }
@@ -100,27 +124,29 @@ class IndexDirectory {
   }
 
  private:
-  struct Run {
-    std::int64_t id = 0;
-    std::int64_t count = 0;
-    Place first;
-  };
+  static Ids ends_of(const Runs& owned) {
+    Ids ends(1);
+    for (const Vector<Run>& runs : owned) {
+      for (const Run& run : runs) ends[0].append({run.id, run.id + (run.count - 1)});
+    }
+    return ends;
+  }
 
   [[nodiscard]] std::size_t local_of(int rank) const {
     return static_cast<std::size_t>(rank - comm_.rank(0));
   }
 
-  [[nodiscard]] Map<int, Vector<Run>> runs_of(int rank, const Vector<std::int64_t>& ids) const {
-    Map<int, Vector<Run>> by_keeper;
-    for (std::size_t i = 0; i < ids.size(); ++i) {
-      Vector<Run>& runs = by_keeper[blocks_.keeper_of(ids[i])];
-      if (i > 0 && ids[i] - 1 == ids[i - 1] && blocks_.keeper_of(ids[i - 1]) == blocks_.keeper_of(ids[i])) {
-        ++runs.back().count;
-      } else {
-        runs.push_back({ids[i], 1, {rank, static_cast<std::int64_t>(i)}});
+  [[nodiscard]] Map<int, Vector<Run>> by_keeper(const Vector<Run>& runs) const {
+    Map<int, Vector<Run>> lists;
+    for (Run run : runs) {
+      while (blocks_.kept_with(run.id) < static_cast<std::uint64_t>(run.count)) {
+        const auto count = static_cast<std::int64_t>(blocks_.kept_with(run.id));
+        lists[blocks_.keeper_of(run.id)].push_back({run.id, count, run.first});
+        run = {run.id + count, run.count - count, {run.first.rank, run.first.index + count}};
       }
+      lists[blocks_.keeper_of(run.id)].push_back(run);
     }
-    return by_keeper;
+    return lists;
   }
 
   static void sort_and_check(Vector<Run>& runs) {

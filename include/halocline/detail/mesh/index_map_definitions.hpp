@@ -53,6 +53,27 @@ inline void order_ghosts(int rank, const Vector<IndexDirectory::Place>& places, 
   }
 }
 
+// Collective. The ghosts follow what a rank owns. `shifts` has a list for each local rank, which may be
+// empty.
+inline Vector<IndexRoutes> route_ghosts(const Communicator& comm, const IndexDirectory::Runs& owned,
+                                        const IndexDirectory::Ids& ghosts,
+                                        const Vector<Vector<Shift>>& shifts) {
+  const auto places = IndexDirectory(comm, owned).find(ghosts);
+  Vector<IndexRoutes> routes(places.size());
+  Vector<SetupMessage> orders;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    for (const IndexDirectory::Run& run : owned[local]) routes[local].size += run.count;
+    order_ghosts(comm.rank(local), places[local], shifts[local], routes[local], orders);
+  }
+  for (SetupMessage& order : group_of(comm).exchange(std::move(orders))) {
+    while (order.taken < order.bytes.size()) {
+      const auto shift = order.take<Shift>();
+      routes[order.to - comm.rank(0)].sends.emplace_back(order.from, order.take_all<std::int64_t>(), shift);
+    }
+  }
+  return routes;
+}
+
 // The lists that are not empty. Raises `size` to cover them.
 inline Vector<SharedList> share_lists(const Communicator& comm, int local,
                                       const PerRank<std::vector<IndexList>>& given, std::int64_t& size) {
@@ -107,29 +128,34 @@ HALOCLINE_DEFINE IndexMap IndexMap::from_ids(const Communicator& comm,
                                              const PerRank<Span<const std::int64_t>>& owned,
                                              const PerRank<Span<const std::int64_t>>& ghosts,
                                              const PerRank<Span<const Shift>>& shifts) {
-  detail::IndexDirectory::Ids owned_ids;
+  detail::IndexDirectory::Runs runs;
   detail::IndexDirectory::Ids ghost_ids;
   detail::Vector<detail::Vector<Shift>> ghost_shifts;
   detail::collectively(comm, "in IndexMap::from_ids", [&] {
-    owned_ids = detail::fetch_ids(comm, owned);
+    for (const detail::Vector<std::int64_t>& ids : detail::fetch_ids(comm, owned))
+      runs.push_back(detail::IndexDirectory::runs_of(comm.rank(static_cast<int>(runs.size())), ids));
     ghost_ids = detail::fetch_ids(comm, ghosts);
     ghost_shifts = detail::fetch_shifts(comm, shifts, ghost_ids);
   });
-  const auto places = detail::IndexDirectory(comm, owned_ids).find(ghost_ids);
-  detail::Vector<detail::IndexRoutes> routes(places.size());
-  detail::Vector<detail::SetupMessage> orders;
-  for (std::size_t local = 0; local < routes.size(); ++local) {
-    routes[local].size = static_cast<std::int64_t>(owned_ids[local].size());
-    detail::order_ghosts(comm.rank(static_cast<int>(local)), places[local], ghost_shifts[local],
-                         routes[local], orders);
-  }
-  for (detail::SetupMessage& order : detail::group_of(comm).exchange(std::move(orders))) {
-    while (order.taken < order.bytes.size()) {
-      const auto shift = order.take<Shift>();
-      routes[order.to - comm.rank(0)].sends.emplace_back(order.from, order.take_all<std::int64_t>(), shift);
+  return {comm, detail::route_ghosts(comm, runs, ghost_ids, ghost_shifts)};
+}
+
+HALOCLINE_DEFINE IndexMap IndexMap::from_ranges(const Communicator& comm, const PerRank<IdRange>& owned,
+                                                const PerRank<Span<const std::int64_t>>& ghosts) {
+  detail::IndexDirectory::Runs runs(static_cast<std::size_t>(comm.local_size()));
+  detail::IndexDirectory::Ids ghost_ids;
+  detail::collectively(comm, "in IndexMap::from_ranges", [&] {
+    detail::expect_per_rank("a range", owned.size(), comm.local_size());
+    for (int local = 0; local < comm.local_size(); ++local) {
+      const auto [begin, end] = owned[local];
+      if (begin < 0 || end < begin || end - begin >= detail::size_limit)
+        detail::misuse("rank ", comm.rank(local), " cannot own the ids from ", begin, " up to ", end);
+      if (end > begin) runs[local].push_back({begin, end - begin, {comm.rank(local), 0}});
     }
-  }
-  return {comm, std::move(routes)};
+    ghost_ids = detail::fetch_ids(comm, ghosts);
+  });
+  return {comm,
+          detail::route_ghosts(comm, runs, ghost_ids, detail::Vector<detail::Vector<Shift>>(runs.size()))};
 }
 
 HALOCLINE_DEFINE IndexMap IndexMap::from_sends(const Communicator& comm, const PerRank<std::size_t>& owned,

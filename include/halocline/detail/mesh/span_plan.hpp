@@ -11,6 +11,9 @@ struct IndexRoutes;
 // With `combines`, see PlanSpec.
 PlanSpec describe_spans(const Communicator& comm, const Vector<IndexRoutes>& routes, bool combines,
                         const std::vector<AnySpan>& spans);
+// For a map whose ghosts lie in an array of their own.
+PlanSpec describe_apart(const Communicator& comm, const Vector<IndexRoutes>& routes,
+                        const PerRank<Array>& owned, const PerRank<Array>& ghosts);
 // Throws unless a plan that is made again is given a map of its own communicator.
 void expect_map_of(const Plan& plan, const Communicator& of_map);
 

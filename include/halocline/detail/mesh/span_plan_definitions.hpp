@@ -70,6 +70,35 @@ HALOCLINE_DEFINE PlanSpec describe_spans(const Communicator& comm, const Vector<
   return plan;
 }
 
+HALOCLINE_DEFINE PlanSpec describe_apart(const Communicator& comm, const Vector<IndexRoutes>& routes,
+                                         const PerRank<Array>& owned, const PerRank<Array>& ghosts) {
+  expect_per_rank("an array of owned elements", owned.size(), comm.local_size());
+  expect_per_rank("an array of ghosts", ghosts.size(), comm.local_size());
+  PlanSpec plan;
+  for (int local = 0; local < comm.local_size(); ++local) {
+    IndexRoutes own = routes[local];
+    const std::int64_t first_ghost = own.size - own.received;
+    const std::int64_t size = owned[local].type.size;
+    if (owned[local].bytes / size != first_ghost || ghosts[local].bytes / size != own.received) {
+      misuse("the map of rank ", comm.rank(local), " has ", first_ghost, " owned elements and ", own.received,
+             " ghosts, but its arrays have ", owned[local].bytes / size, " and ", ghosts[local].bytes / size);
+    }
+    for (IncomingRun& run : own.arrivals) run.first -= first_ghost;
+    for (SharedList& list : own.receives) {
+      Vector<std::int64_t> indices = *list.indices;
+      for (std::int64_t& index : indices) {
+        if (index < first_ghost)
+          misuse("element ", index, " of rank ", comm.rank(local),
+                 " is a ghost, but a SparseHalo needs the ghosts last");
+        index -= first_ghost;
+      }
+      list = {list.rank, std::move(indices)};
+    }
+    own.add_parts(plan.ranks.push_back({.arrays = {owned[local], ghosts[local]}}), 0, 1);
+  }
+  return plan;
+}
+
 HALOCLINE_DEFINE void expect_map_of(const Plan& plan, const Communicator& of_map) {
   if (context_of(of_map) != context_of(plan.comm()))
     misuse("plan '", plan.info().name, "' was given a map of another communicator");
