@@ -26,6 +26,14 @@ class HaloField {
 
   [[nodiscard]] bool has_velocities() const { return !choices_.velocities.empty(); }
 
+  // As field `number` of `halo`.
+  void change_constants(hc::Halo& halo, const OwnStreams& streams, std::size_t number, int axes) {
+    for (std::vector<double>& of_side : choices_.constants) {
+      for (double& constant : of_side) constant += 1000;
+    }
+    halo.set_walls(streams, number, ghost_options_of(choices_, axes, field_).walls);
+  }
+
   void fill_anew(const OwnStreams& streams) {
     ++salt_;
     field_.fill(streams, [&](int block, const Point& at, int which) { return before(block, at, which); });
@@ -90,8 +98,9 @@ class HaloField {
 
 // Forward and in reverse, whole and in a random selection.
 void check_every_way(hc::Halo& halo, std::list<HaloField>& fields, const std::vector<hc::AnyField>& list,
-                     int widest, std::mt19937& random) {
+                     int widest, int axes, std::mt19937& random) {
   const OwnStreams streams(halo.comm());
+  const std::uint64_t earlier = halo.counters().exchanges;
   hc::Selection some;
   if (one_in(random, 2)) some.layers = pick(random, 0, widest);
   bool can_go_by_axis = true;
@@ -105,7 +114,11 @@ void check_every_way(hc::Halo& halo, std::list<HaloField>& fields, const std::ve
   for (int turn = 0; turn < 6; ++turn) {
     INFO("turn " << turn);
     const hc::Selection& selection = turns[turn];
-    for (HaloField& field : fields) field.fill_anew(streams);
+    std::size_t changed = 0;
+    for (HaloField& field : fields) {
+      field.fill_anew(streams);
+      if (turn == 2) field.change_constants(halo, streams, changed++, axes);
+    }
     if (turn < 3) halo.exchange(streams, list, selection);
     if (turn == 3) halo.start(streams, list, selection);
     if (turn == 4) halo.accumulate(streams, hc::Op::sum, list, selection);
@@ -121,20 +134,25 @@ void check_every_way(hc::Halo& halo, std::list<HaloField>& fields, const std::ve
                                : field.expect_accumulated(streams, layers);
     }
   }
-  CHECK(halo.counters().exchanges == 6);
+  CHECK(halo.counters().exchanges == earlier + 6);
 }
 
+// With `earlier`, that is planned again if it exists.
 template <int N>
-void check_random_fields(const hc::Grid<N>& grid, hc::Transport transport, int count, std::mt19937& random) {
+void check_random_fields(const hc::Grid<N>& grid, hc::Transport transport, int count, std::mt19937& random,
+                         std::optional<hc::Halo>* earlier = nullptr) {
   INFO(to_string(transport) << " on " << hc::detail::describe(hc::detail::widen(grid.options())));
   std::list<HaloField> fields;
   std::vector<hc::AnyField> list;
   for (int i = 0; i < count; ++i) list.push_back(fields.emplace_back(grid, random).entry(N));
-  hc::Halo halo(grid, list, {.transport = transport, .reverse = true});
+  std::optional<hc::Halo> own;
+  std::optional<hc::Halo>& halo = earlier != nullptr ? *earlier : own;
+  if (halo) halo->replan(grid, list);
+  if (!halo) halo.emplace(grid, list, hc::PlanOptions{.transport = transport, .reverse = true});
   std::int64_t widest = 0;
   for (int axis = 0; axis < N; ++axis)
     widest = std::max({widest, grid.options().halo.lower[axis], grid.options().halo.upper[axis]});
-  check_every_way(halo, fields, list, static_cast<int>(widest), random);
+  check_every_way(*halo, fields, list, static_cast<int>(widest), N, random);
 }
 
 std::uint64_t sum_over_processes(std::uint64_t count) {
@@ -146,9 +164,11 @@ std::uint64_t sum_over_processes(std::uint64_t count) {
 
 TEST_CASE("Random layouts, fields, walls and selections match a global array", "[ghosts]") {
   const hc::Transport transport = each_transport();
+  std::optional<hc::Halo> regridded;
   for_each_seed([&]<int N>(const hc::Communicator& comm, std::mt19937& random) {
     const hc::Grid<N> grid = random_grid(comm, random_options<N>(random), random);
-    check_random_fields(grid, transport, pick(random, 1, N > 3 ? 2 : 4), random);
+    check_random_fields(grid, transport, pick(random, 1, N > 3 ? 2 : 4), random,
+                        &comm == &world() && N != 2 ? &regridded : nullptr);
   });
 }
 
@@ -166,6 +186,80 @@ TEST_CASE("Faces too large for packets, and more fields than a launch has addres
   check_random_fields(
       hc::Grid<2>(world(), {.cells = {3 * ranks, 7}, .halo = 2, .corners = true, .walls = true}), transport,
       40, random);
+}
+
+TEST_CASE("Many boxes, whose copies within a rank run beside the transfer, match it too", "[ghosts]") {
+  constexpr int side = 8;
+  const int row = 3 * world().size();
+  std::vector<hc::Box<3>> boxes;
+  each_cell<3>({{}, {3, 8, 20}}, [&](const hc::Index<3>& at) {
+    const hc::Index<3> begin(side * (3 * world().rank() + at[0]), side * at[1], side * at[2]);
+    boxes.push_back({begin, begin + hc::Index<3>(side, side, side)});
+  });
+  const auto grid = hc::Grid<3>::from_boxes(world(),
+                                            {.cells = {side * row, side * 8, side * 20},
+                                             .halo = 2,
+                                             .periodic = {true, true, true},
+                                             .corners = true},
+                                            boxes);
+  const TestField field(grid, {.components = hc::planar(world().device().is_gpu() ? 2 : 1)}, false,
+                        Storage::library);
+  const auto value_at = [&](int block, Point at, int which) {
+    for (int axis = 0; axis < 3; ++axis)
+      at[axis] =
+          (at[axis] + boxes[static_cast<std::size_t>(block)].begin[axis] + grid.options().cells[axis]) %
+          grid.options().cells[axis];
+    return number_at(at, which, 0);
+  };
+  const OwnStreams streams(world());
+  field.fill(streams, [&](int block, const Point& at, int which) {
+    return field.boxes(block).local.contains(at) ? value_at(block, at, which) : 0.5;
+  });
+  hc::Halo(grid, {field.field()}, {.transport = each_transport()}).exchange(streams, {field.field()});
+  field.expect(streams, value_at);
+}
+
+TEST_CASE("A Halo that is planned again keeps its walls, and refuses what was made for the old grid",
+          "[ghosts]") {
+  const auto line = [](int cells) {
+    return hc::Grid<1>(world(), {.cells = cells * world().size(), .walls = true});
+  };
+  const hc::OwnedStream stream(world().device());
+  const hc::Grid<1> before = line(3);
+  const hc::Grid<1> after = line(5);
+  hc::Field<double, 1> old(before);
+  hc::Field<double, 1> u(after);
+  hc::Halo halo(before, {{old, {.walls = hc::Wall::constant(1.0)}}}, {.transport = each_transport()});
+  const auto expect_wall = [&](double value) {
+    std::vector<double> all(7);
+    world().synchronize(stream);
+    hc::copy(world().device(), stream, u.span(), all);
+    world().synchronize(stream);
+    CHECK(all[0] == (world().rank() == 0 ? value : 0));
+  };
+  halo.set_walls(stream, 0, hc::Wall::constant(2.0));
+  CHECK_THROWS_WITH(halo.set_walls(stream, 0, hc::Wall::mirror()),
+                    ContainsSubstring("only constants can change"));
+  CHECK_THROWS_WITH(halo.set_walls(stream, 0, hc::Wall::constant(2.0F)), ContainsSubstring("float"));
+  CHECK_THROWS_WITH(halo.set_walls(stream, 1, hc::Wall()), ContainsSubstring("only 1 fields"));
+  CHECK_THAT(setup_error([&] { halo.replan(after, old); }), ContainsSubstring("belongs to another grid"));
+  halo.exchange(stream, old);
+  std::optional<hc::Graph> stale;
+  if (world().device().is_gpu() && halo.info().capturable)
+    stale = hc::Graph::capture(world().device(), stream, [&] { halo.exchange(stream, old); });
+
+  halo.replan(after, u);
+  CHECK_THROWS_AS(halo.exchange(stream, old), hc::UsageError);
+  if (stale) CHECK_THROWS_WITH(stale->launch(stream), ContainsSubstring("planned again"));
+  halo.exchange(stream, u);
+  expect_wall(2);
+  if (!halo.info().capturable) return;
+  const hc::Graph graph = hc::Graph::capture(world().device(), stream, [&] { halo.exchange(stream, u); });
+  for (const double value : {3.0, 4.0}) {
+    halo.set_walls(stream, 0, hc::Wall::constant(value));
+    graph.launch(stream);
+    expect_wall(value);
+  }
 }
 
 TEST_CASE("D3Q19 sends only the values that its neighbours pull", "[ghosts]") {

@@ -39,6 +39,26 @@ SetUpCost set_up_boxes(const hc::Communicator& comm, int planes) {
 
 }  // namespace
 
+// It comes first, while the process has used little memory.
+TEST_CASE("Planning both directions for small boxes takes less memory than their field", "[growth]") {
+#ifdef __SANITIZE_ADDRESS__
+  SKIP("the sanitizer keeps memory that has been freed");
+#endif
+  const hc::Communicator comm(MPI_COMM_SELF, {.devices = {hc::Device::cpu()}});
+  std::vector<hc::Box<3>> boxes;
+  each_cell<3>({{}, {16, 16, 16}}, [&](const hc::Index<3>& at) {
+    boxes.push_back(hc::Box<3>{{}, {8, 8, 8}}.shifted({8 * at[0], 8 * at[1], 8 * at[2]}));
+  });
+  const auto grid = hc::Grid<3>::from_boxes(
+      comm, {.cells = {128, 128, 128}, .halo = 2, .periodic = {true, true, true}, .corners = true}, boxes);
+  const hc::Field<double, 3> u(grid);
+  const auto before = peak_kibibytes();
+  const hc::Halo halo(grid, u, {.reverse = true});
+  const auto field = static_cast<long>(boxes.size() * u.span(0).size() * sizeof(double) / 1024);
+  std::printf("4096 boxes: planning takes %ld KiB, and the field %ld\n", peak_kibibytes() - before, field);
+  CHECK(peak_kibibytes() - before < field);
+}
+
 TEST_CASE("Ten times the boxes take far less than a hundred times as long to set up", "[growth]") {
   const hc::Communicator comm(MPI_COMM_SELF, {.devices = std::vector(2, hc::Device::cpu())});
   const SetUpCost few = set_up_boxes(comm, 8);

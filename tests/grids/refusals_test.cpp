@@ -88,10 +88,12 @@ TEST_CASE("Options that would have no effect are refused", "[refusals]") {
   hc::Field<double, 2> u(channel);
   hc::Field<double, 2> v(channel);
   const hc::AnyField walled(v, {.walls = Wall::mirror()});
-  const auto only_a_halo = ContainsSubstring("target 0 of a Redistribution has GhostOptions");
-  CHECK_THAT(setup_error([&] { hc::Redistribution(channel, {u}, channel, {walled}); }), only_a_halo);
+  CHECK_THAT(setup_error([&] { hc::Redistribution(channel, {walled}, channel, {u}); }),
+             ContainsSubstring("source 0 of a Redistribution has GhostOptions"));
+  CHECK_THAT(setup_error([&] { hc::Redistribution(channel, {u}, channel, {walled}); }),
+             ContainsSubstring("target 0 of a Redistribution has walls"));
   CHECK_THROWS_WITH(hc::Redistribution(channel, {u}, channel, {v}).exchange(hc::Stream(), {u}, {walled}),
-                    only_a_halo);
+                    ContainsSubstring("target 0 has other GhostOptions"));
   STATIC_CHECK_FALSE(std::constructible_from<hc::Halo, hc::Grid<2>, hc::Field<double, 2>&, hc::PlanOptions,
                                              hc::PlanOptions>);
 
@@ -145,8 +147,8 @@ TEST_CASE("A Halo refuses lists and selections that it was not made for", "[refu
   }
   CHECK_THROWS_WITH(halo.exchange(stream, list), ContainsSubstring("outlived its Field"));
   hc::Halo of_points(grid, staggered);
-  CHECK_THROWS_WITH(of_points.update(stream, staggered, [](std::int64_t, std::int64_t) { return 1.0; }),
-                    ContainsSubstring("because field 0 is staggered"));
+  const std::vector two(2, [](std::int64_t, std::int64_t) { return 1.0; });
+  CHECK_THROWS_WITH(of_points.update(stream, staggered, two), ContainsSubstring("a function"));
   world().synchronize(stream);
 }
 

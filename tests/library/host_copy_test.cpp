@@ -83,4 +83,27 @@ TEST_CASE("The CPU copies between any two regions, and touches nothing else", "[
   }
 }
 
+TEST_CASE("Boxes whose strides or sizes pass 32 bits are cut into tasks that cover them", "[tasks]") {
+  namespace lib = hc::detail;
+  for (const std::int64_t length : {std::int64_t{3}, std::int64_t{5} << 28}) {
+    const lib::WideShape shape{3, {length, 3, 2}, 8};
+    const std::array ends{lib::WideEnd{.strides = {8, std::int64_t{1} << 34, -(std::int64_t{1} << 37)}},
+                          lib::WideEnd::dense(shape, 1, 0)};
+    lib::BoxTasks list;
+    list.add(shape, ends);
+    CHECK(list.bytes() == shape.bytes());
+    for (const lib::BoxTask& task : list.tasks) {
+      for (const std::uint32_t position : {0U, task.bytes() / 16 * 8, task.bytes() - 8}) {
+        const lib::BoxPlace place(task, position);
+        const std::int64_t element = (list.sources[std::size_t{task.first_source}].offset +
+                                      place.in(list.sources[std::size_t{task.first_source}])) /
+                                     8;
+        CHECK(task.to.offset + place.in(task.to) == element % length * 8 +
+                                                        element / length % 3 * ends[0].strides[1] +
+                                                        element / length / 3 * ends[0].strides[2]);
+      }
+    }
+  }
+}
+
 }  // namespace testing

@@ -1,6 +1,7 @@
 // Builds the halo plan of every rank of a large job in this one process, with the code that a real job runs
 // between its talks with its peers: the moves, their parts, the check against the other end, and the
 // messages.
+#include <halocline/detail/halo/block_neighbours.hpp>
 #include <halocline/detail/halo/ghost_moves.hpp>
 #include <halocline/detail/plan/box_parts.hpp>
 #include <halocline/detail/plan/links.hpp>
@@ -24,6 +25,11 @@ struct Cost {
   std::int64_t bytes = 0;
   double microseconds = 0;
   std::int64_t bytes_between_nodes = 0;  // of all ranks together
+};
+
+struct RankMoves {
+  Vector<Move> sends;
+  Vector<Move> receives;
 };
 
 // What one rank tells one peer.
@@ -79,17 +85,21 @@ class Job {
     return decomposition;
   }
 
-  // What a rank finds for its ghosts is handed to the senders.
+  // Each rank finds both its sends and its receives.
   void find_moves(int rank) {
     const Decomposition decomposition = divide();
     RankMoves& own = moves_[static_cast<std::size_t>(rank)];
-    own.receives =
-        GhostMoves::of(decomposition, rank, {.lower = options_.halo.lower, .upper = options_.halo.upper});
-    std::uint64_t key = 0;
-    for (Move& move : own.receives) {
-      move.key = key++;
-      moves_[static_cast<std::size_t>(move.from_block)].sends.push_back(move);
-    }
+    GhostMoves finder(decomposition, {.lower = options_.halo.lower, .upper = options_.halo.upper},
+                      Way::direct);
+    std::map<std::pair<int, int>, std::uint64_t> keys;
+    BlockNeighbours(decomposition, rank, {})
+        .for_each(false, [&](int block, const Vector<BlockImage>& holders) {
+          finder.find(block, holders, [&](Move& move) {
+            move.key = keys[{move.from_block, move.to_block}]++;
+            if (move.from_block == rank) own.sends.push_back(move);
+            if (move.to_block == rank) own.receives.push_back(move);
+          });
+        });
     check_cells(decomposition, rank);
   }
 

@@ -1,5 +1,5 @@
 add_library(halocline-step-cases OBJECT update_test.cpp halo_kernel_test.cpp for_each_test.cpp registration_test.cpp
-            walls_test.cpp in_place_test.cpp)
+            walls_test.cpp in_place_test.cpp general_test.cpp)
 halocline_configure(halocline-step-cases)
 target_link_libraries(halocline-step-cases PUBLIC halocline-test-main)
 set_target_properties(halocline-step-cases PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -172,7 +172,35 @@ __global__ void copy_first_cell(hc::DeviceHalo<2, std::uint32_t> /*halo*/,
 
 #endif
 
+template <class... I>
+struct Stir {
+  hc::ComponentViews<const std::int64_t, sizeof...(I)> read;
+
+  HALOCLINE_HOST_DEVICE auto operator()(I... at, hc::Component component, std::int64_t a,
+                                        std::int64_t b) const {
+    const std::int64_t term = stirred<sizeof...(I)>(read, {at...}, component.index);
+    return hc::values(2 * a + term, 3 * b + term, term);
+  }
+};
+
 }  // namespace
+
+template <int N>
+void stir(hc::Halo& halo, const hc::Streams& streams, const hc::Grid<N>& grid,
+          const hc::Field<std::int64_t, N>& read, hc::Field<std::int64_t, N>& a,
+          hc::Field<std::int64_t, N>& b, const hc::Reduction<std::int64_t>& reduction) {
+  using I = std::int64_t;
+  std::vector<std::conditional_t<N == 2, Stir<I, I>, Stir<I, I, I>>> functions;
+  for (int block = 0; block < grid.blocks(); ++block) functions.push_back({read.components(block)});
+  halo.update(streams, a, b, functions, reduction);
+}
+
+template void stir(hc::Halo&, const hc::Streams&, const hc::Grid<2>&, const hc::Field<std::int64_t, 2>&,
+                   hc::Field<std::int64_t, 2>&, hc::Field<std::int64_t, 2>&,
+                   const hc::Reduction<std::int64_t>&);
+template void stir(hc::Halo&, const hc::Streams&, const hc::Grid<3>&, const hc::Field<std::int64_t, 3>&,
+                   hc::Field<std::int64_t, 3>&, hc::Field<std::int64_t, 3>&,
+                   const hc::Reduction<std::int64_t>&);
 
 void blend_from_view(hc::Halo& halo, hc::Stream stream, hc::Field<std::uint32_t, 2>& to,
                      hc::View<const std::uint32_t, 2> from) {

@@ -83,6 +83,21 @@ void blend_from_view(hc::Halo& halo, hc::Stream stream, hc::Field<std::uint32_t,
 void blend_from_old_value(hc::Halo& halo, hc::Stream stream, hc::Field<std::uint32_t, 2>& to,
                           hc::View<const std::uint32_t, 2> from);
 
+// A number from the component of `read` that is nearest, at the cell before `at` on axis 0, if there is one.
+template <int N>
+HALOCLINE_HOST_DEVICE std::int64_t stirred(hc::ComponentViews<const std::int64_t, N> read, hc::Index<N> at,
+                                           int component) {
+  const hc::View<const std::int64_t, N> view = read[component < read.count() ? component : 0];
+  --at[0];
+  return (view.box().contains(at) ? view[at] % 1000 : 0) + 7 * at[N - 1] + component;
+}
+
+// An update that doubles `a` and triples `b`, and adds stirred() to both and to the reduction.
+template <int N>
+void stir(hc::Halo& halo, const hc::Streams& streams, const hc::Grid<N>& grid,
+          const hc::Field<std::int64_t, N>& read, hc::Field<std::int64_t, N>& a,
+          hc::Field<std::int64_t, N>& b, const hc::Reduction<std::int64_t>& reduction);
+
 // Launches a HaloKernel for the ghosts of `named`, which reads that and writes `written`.
 void launch_on_other_field(const hc::Halo& halo, hc::Field<std::uint32_t, 2>& named,
                            hc::Field<std::uint32_t, 2>& written);

@@ -129,8 +129,8 @@ class RedistributionPlan : public PlanObject, detail::RedistributionBase {
  public:
   RedistributionPlan(const GridObject& from, const GridObject& to, const std::vector<int>& axes,
                      GridFields fields, const PlanOptions& options)
-      : RedistributionBase({from.comm, *from.blocks, fields.read}, {to.comm, *to.blocks, fields.written},
-                           axes, options),
+      : RedistributionBase({from.comm, from.blocks, fields.read}, {to.comm, to.blocks, fields.written}, axes,
+                           options),
         fields_(std::move(fields)) {}
 
   Plan& plan() override { return *this; }
@@ -138,7 +138,7 @@ class RedistributionPlan : public PlanObject, detail::RedistributionBase {
   void launch(Stream stream, Span<const hc_array> arrays, const detail::Request& request) override {
     expect_forward(info(), request);
     fields_.move_to(info(), arrays);
-    run(stream, fields_.read, fields_.written, request);
+    run(stream, fields_.read, fields_.written, {}, request.split);
   }
 
  private:

@@ -46,6 +46,11 @@ inline std::string to_string(const Components& components) {
   return detail::cat(components.count(), components.count() > 1 ? layout : "");
 }
 
+/// Tells the function of Halo::update which component of a cell it is to compute.
+struct Component {
+  int index;  ///< From 0 on.
+};
+
 /// A View for each component of a field. Pass it to kernels by value.
 template <class T, int N>
 class ComponentViews {
@@ -65,6 +70,8 @@ class ComponentViews {
   HALOCLINE_HOST_DEVICE View<T, N> operator[](int component) const {
     return {first_.data() + component * stride_, first_.box(), first_.strides()};
   }
+  /// The cells of one component.
+  HALOCLINE_HOST_DEVICE View<T, N> operator[](Component component) const { return (*this)[component.index]; }
   /// The number of components.
   [[nodiscard]] HALOCLINE_HOST_DEVICE int count() const { return count_; }
   /// Elements from one component of a cell to the next.

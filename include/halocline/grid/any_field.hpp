@@ -23,7 +23,7 @@ class AnyField {
     field_ = owned_ = {owner, &owner->field_};
   }
 
-  /// Refers to `field`, and says how a Halo that is made with this treats it.
+  /// Refers to `field`, and says how a Halo or a Redistribution that is made with this treats its ghosts.
   template <class T, int N>
   AnyField(Field<T, N>& field, const GhostOptions& ghosts) : AnyField(field) {
     ghosts_ = detail::shared<const GhostOptions>(ghosts);

@@ -47,7 +47,8 @@ class Wall {
     return {detail::WallKind::mirror_about_cell, signs.data(), signs.size()};
   }
 
-  /// `value` in every ghost. Another type than the field's is a SetupError of the Halo.
+  /// `value` in every ghost. Another type than the field's is a SetupError of the Halo. Halo::set_walls
+  /// changes it.
   template <Element T>
   static Wall constant(const T& value) {
     return constants(&value, 1);
@@ -114,7 +115,8 @@ class PerSide {
 /// In GhostOptions::layers, as many as the grid has.
 inline constexpr std::int64_t every_layer = INT64_MAX;
 
-/// How a Halo treats one field. Ranks that choose differently get a SetupError.
+/// How a Halo treats one field; a Redistribution knows `layers` too. Ranks that choose differently get a
+/// SetupError.
 struct GhostOptions {
   PerSide<std::int64_t> layers = every_layer;  ///< The ghosts to fill, counted from the block outwards.
   /// One Wall is for all the edges that are not periodic. A Wall for a periodic axis in particular, or for a
@@ -123,6 +125,10 @@ struct GhostOptions {
   /// For lattice Boltzmann, the velocity of each component, in cells. It then gets only the ghosts that
   /// pulling it reads: those at `cell - velocity`, for the block's cells.
   std::vector<std::vector<int>> velocities{};
+  /// With `velocities`, for a step that has pushed each value to `cell + velocity`. An exchange then runs the
+  /// other way: it copies the ghosts that were written into the cells that they mirror. Not with a Wall, a
+  /// stagger or PlanOptions::reverse.
+  bool push = false;
 
   /// Whether both were given alike.
   friend bool operator==(const GhostOptions&, const GhostOptions&) = default;

@@ -43,6 +43,8 @@ struct GridOptions {
   /// release. With boxes of your own, or in `Grid::from_cartesian`, it is a SetupError.
   bool tile_by_node = false;
   /// Lets boxes of your own leave cells to no rank, as an ocean does with land. Their ghosts are left alone.
+  /// The boxes may then also overlap, as patches do, but such a grid can only be the target of a
+  /// Redistribution.
   bool gaps = false;
   /// Lets a Halo fill the ghosts beyond edges that are not periodic: see Wall. Grid::interior then keeps
   /// clear of those edges too.

@@ -42,6 +42,29 @@ class Halo : public detail::HaloBase {
   Halo(const Grid<N>& grid, const Field<T, N>& field, PlanOptions&& options)
       : Halo(grid, field, std::as_const(options)) {}
 
+  /// Collective. Takes another grid of the same communicator, with its fields, and keeps the PlanOptions, the
+  /// buffers and the connections. Waits for the GPU. If there are as many fields as before, one without
+  /// GhostOptions keeps those of the field in its place. A Graph or a HaloKernel must be made anew.
+  template <int N, class... Fields>
+    requires(sizeof...(Fields) > 0 &&
+             ((detail::is_field<Fields, N> || std::same_as<Fields, AnyField>) && ...))
+  void replan(const Grid<N>& grid, const Fields&... fields) {
+    replan_list(grid.comm(), detail::decomposition_of(grid), std::array{AnyField(fields)...});
+  }
+
+  /// Collective. The same for a list of fields.
+  template <int N>
+  void replan(const Grid<N>& grid, const std::vector<AnyField>& fields) {
+    replan_list(grid.comm(), detail::decomposition_of(grid), fields);
+  }
+
+  /// Gives the constant walls of field number `field` other values, for the exchanges and the launches of a
+  /// Graph that are queued next. `walls` are those of its GhostOptions, with the new values; any other
+  /// difference is a UsageError. It is not collective, and cannot be captured.
+  void set_walls(const Streams& streams, std::size_t field, const PerSide<Wall>& walls) {
+    set_constants(streams, field, walls);
+  }
+
   /// Fills the ghosts, after the work queued on `streams` and before the work queued next. The fields are
   /// those of the set-up, or others of the same types and layouts. With more than 32 fields, or with memory
   /// of your own on a grid that is Grid::from_boxes, any but those of the set-up are a UsageError.
@@ -61,16 +84,18 @@ class Halo : public detail::HaloBase {
   /// is that of for_each and exchange(), which other ranks may call in its place, but on `peer` and `proxy`
   /// it takes one launch. On a GPU, compile the call with nvcc.
   ///
-  /// `arguments` are the fields, as for exchange(); the function, or a `std::vector` with one for each rank
+  /// `arguments` are the fields, as for exchange(); the function, or a `std::vector` with one for each block
   /// of this process; and optionally a Reduction. The function is called once for each cell, with local
   /// indices and in no fixed order. It returns the cell's value, or values() with one for each field and then
-  /// one for the Reduction. To get the cell's old values, it takes one more parameter for each field.
+  /// one for the Reduction. After the indices it may take a Component, and then one parameter for each field,
+  /// which gets the old value.
   ///
   /// A function that holds a view of one of these fields sees the values from before the call, at the cost of
   /// a copy. One that was made before the fields were last swapped, and so reads what it is to write, is a
   /// UsageError.
   ///
-  /// It takes up to 32 fields of up to three axes, without stagger or components, and one block on each rank.
+  /// The fields have up to three axes. With stagger or components, the function is called for each point and
+  /// component that any of them holds, and a result that its field has no place for is dropped.
   template <class... Arguments, class = detail::ThisCompiler>
   void update(const Streams& streams, Arguments&&... arguments) {
     constexpr auto fields = (std::size_t{detail::is_any_field<std::remove_reference_t<Arguments>>} + ... + 0);

@@ -5,6 +5,19 @@
 #include <halocline/plan/plan.hpp>
 
 namespace halocline {
+
+/// Another way to run a Redistribution than as a copy from `from` to `to`. All ranks pass the same one. The
+/// first call with an `op`, with `backwards` or with both plans that: it is collective, allocates, and cannot
+/// be captured.
+struct Passage {
+  /// Combines each value into the one that is there, in a fixed order. Without it, the value replaces that
+  /// one.
+  std::optional<Op> op{};
+  /// From `to` to `from`. With an `op`, a cell gets every value that would be copied from it, those of ghosts
+  /// too. A copy reads owned cells alone, and is a SetupError if the target's boxes overlap.
+  bool backwards = false;
+};
+
 namespace detail {
 
 struct RedistributionState;
@@ -14,15 +27,15 @@ class RedistributionBase : public Plan {
  protected:
   struct End {
     const Communicator& comm;
-    const Decomposition& grid;
+    const SharedGrid& grid;
     const std::vector<AnyField>& fields;
   };
 
   // Collective.
   RedistributionBase(const End& from, const End& to, const Vector<int>& axes, const PlanOptions& options);
 
-  void run(const Streams& streams, Span<const AnyField> from, Span<const AnyField> to,
-           const Request& request);
+  void run(const Streams& streams, Span<const AnyField> from, Span<const AnyField> to, const Passage& passage,
+           bool split);
 
  private:
   friend struct RedistributionState;
@@ -37,14 +50,16 @@ class RedistributionBase : public Plan {
 
 /// Copies the cells of fields on one grid into fields on another grid of the same cells, with one message for
 /// each pair of ranks: the transposes of an FFT, or the gathering of a coarse level. The grids may differ in
-/// their blocks, halos and orders. Ghosts are neither read nor written, and nor are cells in a gap of either
-/// grid. On a staggered axis on which the source is periodic, its last point is also its first. For the way
-/// back, make a second plan.
+/// their blocks, halos and orders. Cells in a gap of either grid are left alone, and the target's boxes may
+/// overlap. On a staggered axis on which the source is periodic, its last point is also its first.
+///
+/// A target with GhostOptions::layers gets those ghosts too, with their corners, wherever the source or a
+/// periodic image of it has the cells. Other ghosts are neither read nor written.
 class Redistribution : public detail::RedistributionBase {
  public:
   /// Collective. Each field of `to` gets the one of `from` at the same position. Grids on two Communicators,
   /// or a pair that differs in type, stagger or number of components, are a SetupError. Nothing is copied
-  /// yet.
+  /// yet. PlanOptions::reverse plans the Passage that combines backwards at once.
   template <int N>
   Redistribution(const Grid<N>& from_grid, const std::vector<AnyField>& from, const Grid<N>& to_grid,
                  const std::vector<AnyField>& to, const PlanOptions& options = {})
@@ -56,30 +71,34 @@ class Redistribution : public detail::RedistributionBase {
   Redistribution(const Grid<N>& from_grid, const std::vector<AnyField>& from, const Grid<N>& to_grid,
                  const std::vector<AnyField>& to, const std::array<int, static_cast<std::size_t>(N)>& axes,
                  const PlanOptions& options = {})
-      : RedistributionBase({from_grid.comm(), *detail::decomposition_of(from_grid), from},
-                           {to_grid.comm(), *detail::decomposition_of(to_grid), to},
+      : RedistributionBase({from_grid.comm(), detail::decomposition_of(from_grid), from},
+                           {to_grid.comm(), detail::decomposition_of(to_grid), to},
                            {axes.data(), axes.data() + N}, options) {}
 
   /// Copies the cells, after the work queued on `streams` and before the work queued next. The fields are
   /// those of the set-up, or others as for Halo::exchange. `from` and `to` cannot share memory.
-  void exchange(const Streams& streams, const std::vector<AnyField>& from, const std::vector<AnyField>& to) {
-    run(streams, from, to, {});
+  void exchange(const Streams& streams, const std::vector<AnyField>& from, const std::vector<AnyField>& to,
+                const Passage& passage = {}) {
+    run(streams, from, to, passage, false);
   }
   /// The same for one field.
-  template <class T, int N>
-  void exchange(const Streams& streams, const Field<T, N>& from, Field<T, N>& to) {
-    run(streams, std::array{AnyField(from)}, std::array{AnyField(to)}, {});
+  template <class From, class T, int N>
+    requires std::same_as<std::remove_cvref_t<From>, Field<T, N>>
+  void exchange(const Streams& streams, From&& from, Field<T, N>& to, const Passage& passage = {}) {
+    run(streams, std::array{AnyField(from)}, std::array{AnyField(to)}, passage, false);
   }
 
-  /// Begins an exchange and returns at once. Work queued before finish() must neither write the cells of
-  /// `from` nor touch those of `to`.
-  void start(const Streams& streams, const std::vector<AnyField>& from, const std::vector<AnyField>& to) {
-    run(streams, from, to, {.split = true});
+  /// Begins an exchange and returns at once. Work queued before finish() must neither write the cells that it
+  /// reads nor touch those that it writes.
+  void start(const Streams& streams, const std::vector<AnyField>& from, const std::vector<AnyField>& to,
+             const Passage& passage = {}) {
+    run(streams, from, to, passage, true);
   }
   /// The same for one field.
-  template <class T, int N>
-  void start(const Streams& streams, const Field<T, N>& from, Field<T, N>& to) {
-    run(streams, std::array{AnyField(from)}, std::array{AnyField(to)}, {.split = true});
+  template <class From, class T, int N>
+    requires std::same_as<std::remove_cvref_t<From>, Field<T, N>>
+  void start(const Streams& streams, From&& from, Field<T, N>& to, const Passage& passage = {}) {
+    run(streams, std::array{AnyField(from)}, std::array{AnyField(to)}, passage, true);
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include <halocline/detail/domains/run_pass.hpp>
 #include <halocline/detail/pme/padding.hpp>
+#include <halocline/detail/tasks/boxes.hpp>
 #include <halocline/detail/tasks/host_copy.hpp>
 #include <halocline/detail/tasks/sorting_pass.hpp>
 #include <halocline/detail/transport/by_kernel/arguments.hpp>
@@ -110,6 +111,31 @@ struct Kernel {
     task.array = 0;
     task.offset = 0;
     lib::combine(task, {{base}}, op, 0, 1);
+  }
+
+  // Gives `end` the address of its content.
+  void reach(const lib::BoxLaunch& launch, const lib::BoxTask& task, lib::BoxEnd& end) const {
+    std::vector<std::int64_t> extremes(2);
+    for (int axis = 0; axis < lib::box_axes; ++axis)
+      extremes[end.strides[axis] < 0 ? 0 : 1] += std::int64_t{end.strides[axis]} * (task.counts[axis] - 1);
+    end.offset = lib::Region::at(scattered(launch.address(end, bases), extremes, task.run)).offset;
+    end.array = lib::fixed_address;
+  }
+
+  // The warps run backwards, which the CPU's tasks do not.
+  void run(const lib::BoxLaunch& launch, bool sums) const {
+    const lib::BoxShare* const shares = array(launch.shares, launch.share_count);
+    for (std::uint32_t number = launch.share_count; number-- > 0;) {
+      lib::BoxTask task = *array(launch.tasks + shares[number].task);
+      const lib::BoxEnd* const first = array(launch.sources + task.first_source, task.sources);
+      std::vector sources(first, first + task.sources);
+      reach(launch, task, task.to);
+      for (lib::BoxEnd& source : sources) reach(launch, task, source);
+      task.first_source = 0;
+      const lib::BoxLaunch alone{&task, sources.data(), nullptr, 1, launch.share_bytes, nullptr, launch.op};
+      for (std::uint32_t thread = 0; thread < lib::share_threads; ++thread)
+        (sums ? lib::sum_share : lib::copy_share)(alone, bases, {0, shares[number].begin}, thread);
+    }
   }
 
   // The threads take turns in an order that leaves the buckets unsorted.
@@ -385,6 +411,13 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
     kernel.bases = argument<lib::Bases>(arguments, 1);
     return [kernel, grid, copies = argument<const lib::Copy*>(arguments, 0)] {
       kernel.run(copies, grid.x);
+      return true;
+    };
+  }
+  if (const bool sums = is("box_kernel", "ILb1"); sums || is("box_kernel", "ILb0")) {
+    kernel.bases = argument<lib::Bases>(arguments, 1);
+    return [kernel, sums, launch = argument<lib::BoxLaunch>(arguments, 0)] {
+      kernel.run(launch, sums);
       return true;
     };
   }

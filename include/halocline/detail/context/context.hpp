@@ -4,6 +4,7 @@
 #include <halocline/comm/communicator.hpp>
 #include <halocline/detail/context/plan_tags.hpp>
 #include <halocline/detail/context/settings.hpp>
+#include <halocline/detail/core/allocation.hpp>
 #include <halocline/detail/watchdog/exit_status.hpp>
 
 namespace halocline::detail {
@@ -61,6 +62,14 @@ class Context : Immovable {
     return Device::cpu();
   }
 
+  // CUDA cuts small allocations from larger pages, and gives a page back once it is empty. Getting one takes
+  // up to two milliseconds, so a byte of each kind keeps them for the plans that follow a regrid.
+  void keep_pages() {
+    for (int local = static_cast<int>(kept_pages_.size() / 2); local < local_size(); ++local)
+      kept_pages_.append(
+          {Allocation::make(device(local), 1), Allocation::make(device(local), 1, Pinning::yes)});
+  }
+
   // Every rank makes its plans in one order, so the numbers agree. Number 1 is the set-up's own watch.
   std::uint64_t next_watch() { return ++watches_; }
 
@@ -85,6 +94,7 @@ class Context : Immovable {
   int gpu_ranks_ = 0;
   int gpu_ranks_before_ = 0;
   std::uint64_t watches_ = 1;
+  Vector<std::shared_ptr<Allocation>> kept_pages_;
 };
 
 inline ProcessGroup& group_of(const Communicator& comm) { return context_of(comm)->group; }

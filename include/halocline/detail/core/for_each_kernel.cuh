@@ -6,19 +6,6 @@
 
 namespace halocline::detail {
 
-// Calls `function` with the indices of a cell in the order of a field's, and then with `more`.
-template <int N, Order order, class Function, class... More>
-__device__ auto call_at(Function& function, std::int64_t x, [[maybe_unused]] std::int64_t y,
-                        [[maybe_unused]] std::int64_t z, More... more) {
-  if constexpr (N == 1) {
-    return function(x, more...);
-  } else if constexpr (N == 2) {
-    return function(order == Order::row_major ? y : x, order == Order::row_major ? x : y, more...);
-  } else {
-    return function(order == Order::row_major ? z : x, y, order == Order::row_major ? x : z, more...);
-  }
-}
-
 template <class Function>
 __global__ void for_each_kernel(Box<1> range, Function function) {
   const std::int64_t step = std::int64_t{gridDim.x} * blockDim.x;

@@ -32,6 +32,19 @@ Box<3> by_speed(const Box<N>& box, int axes, Order order) {
   return {by_speed(box.begin, axes, order, 0), by_speed(box.end, axes, order, 1)};
 }
 
+// Calls `function` with the indices of a cell in the order of a field's, and then with `more`.
+template <int N, Order order, class Function, class... More>
+HALOCLINE_HOST_DEVICE auto call_at(Function& function, std::int64_t x, [[maybe_unused]] std::int64_t y,
+                                   [[maybe_unused]] std::int64_t z, More... more) {
+  if constexpr (N == 1) {
+    return function(x, more...);
+  } else if constexpr (N == 2) {
+    return function(order == Order::row_major ? y : x, order == Order::row_major ? x : y, more...);
+  } else {
+    return function(order == Order::row_major ? z : x, y, order == Order::row_major ? x : z, more...);
+  }
+}
+
 // The cells of one thread: `rows` of them along y, from (x, y, z) on.
 struct Column {
   std::int64_t x;
@@ -44,6 +57,7 @@ struct TiledBox {
   std::int64_t begin[3];
   std::uint32_t extent[3];
   std::uint32_t first_tile;
+  int rows;
   std::uint32_t bits[3];    // a tile is 2^bits threads long
   std::uint32_t counts[2];  // of tiles
   NarrowDivisor by_count[2];
@@ -53,20 +67,20 @@ struct TiledBox {
 template <int capacity>
 class Tiles {
  public:
-  explicit Tiles(int rows = 1) : rows_(rows) {}
-
-  // Returns false, and adds nothing, if the numbers of `box` are too large for this launch.
-  bool add(const Box<3>& box) {
+  // Returns false, and adds nothing, if the numbers of `box` are too large for this launch. Each thread gets
+  // up to `rows` cells.
+  bool add(const Box<3>& box, int rows) {
     if (box.empty()) return true;
     if (boxes_used_ == capacity) return false;
     TiledBox tiled{};
+    tiled.rows = rows;
     std::int64_t threads[3]{};
     std::uint32_t bits_left = tile_thread_bits;
     for (int axis = 0; axis < 3; ++axis) {
       if (box.extent(axis) > INT32_MAX) return false;
       tiled.begin[axis] = box.begin[axis];
       tiled.extent[axis] = static_cast<std::uint32_t>(box.extent(axis));
-      threads[axis] = axis == 1 ? (box.extent(axis) + rows_ - 1) / rows_ : box.extent(axis);
+      threads[axis] = axis == 1 ? (box.extent(axis) + rows - 1) / rows : box.extent(axis);
     }
     const auto grow = [&](int axis, std::uint32_t most) {
       for (; bits_left > 0 && tiled.bits[axis] < most && (1 << tiled.bits[axis]) < threads[axis]; --bits_left)
@@ -110,17 +124,16 @@ class Tiles {
       at[axis] = ((tile_at[axis] - rest) << box.bits[axis]) + thread;
       thread = rest;
     }
-    at[1] *= static_cast<std::uint32_t>(rows_);
+    at[1] *= static_cast<std::uint32_t>(box.rows);
     const auto left = static_cast<int>(box.extent[1] - at[1]);
     const bool inside = at[0] < box.extent[0] && at[2] < box.extent[2];
     return {box.begin[0] + at[0], box.begin[1] + at[1], box.begin[2] + at[2],
-            inside ? (left < rows_ ? left : rows_) : 0};
+            inside ? (left < box.rows ? left : box.rows) : 0};
   }
 
  private:
   static constexpr std::int64_t most_tiles = 1 << 30;
 
-  int rows_;
   int boxes_used_ = 0;
   std::uint32_t size_ = 0;
   TiledBox boxes_[capacity]{};

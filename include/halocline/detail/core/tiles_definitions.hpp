@@ -8,14 +8,14 @@ namespace halocline::detail {
 template <int capacity>
 void launch_tiles(std::size_t count, BoxAt box_at, int rows,
                   FunctionRef<void(const Tiles<capacity>&)> launch) {
-  Tiles<capacity> tiles(rows);
+  Tiles<capacity> tiles;
   Vector<Box<3>> halves;  // of a box that is too large for one launch
   for (std::size_t next = 0; next < count || !halves.empty();) {
     Box<3> box = halves.empty() ? box_at(next++) : halves.back();
     if (!halves.empty()) halves.pop_back();
-    while (!tiles.add(box)) {
+    while (!tiles.add(box, rows)) {
       if (tiles.size() > 0) {
-        launch(std::exchange(tiles, Tiles<capacity>(rows)));
+        launch(std::exchange(tiles, {}));
         continue;
       }
       int longest = 0;

@@ -163,6 +163,14 @@ class Vector : public VectorMemory {
       copy_in(first, count);
     }
   }
+  // Returns the first of `count` new elements, which the caller must set. It is inline, for the few hot loops
+  // of set-up.
+  T* append_unset(std::size_t count) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    reserve(size_ + count);
+    size_ += count;
+    return end() - count;
+  }
   void append(const Vector& more) { append(more.data(), more.size()); }
 
   [[gnu::noinline]] void resize(std::size_t count) {

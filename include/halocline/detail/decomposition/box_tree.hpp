@@ -1,6 +1,7 @@
 // Finds the boxes of a list that meet a given one, in about the logarithm of the list's length.
 #pragma once
 
+#include <halocline/detail/core/function_ref.hpp>
 #include <halocline/detail/decomposition/wide_axes.hpp>
 
 #include <algorithm>
@@ -10,8 +11,7 @@ namespace halocline::detail {
 // A k-d tree in an array: the middle node of a range is its root, and the halves are its branches.
 class BoxTree {
  public:
-  BoxTree() = default;
-  explicit BoxTree(Vector<WideBox> boxes) : boxes_(std::move(boxes)) {
+  BoxTree(Vector<WideBox> boxes, int axes) : boxes_(std::move(boxes)), axes_(axes) {
     for (std::size_t number = 0; number < boxes_.size(); ++number) {
       if (!boxes_[number].empty()) nodes_.push_back(static_cast<int>(number));
     }
@@ -26,17 +26,9 @@ class BoxTree {
 
   [[nodiscard]] const Vector<WideBox>& boxes() const { return boxes_; }
 
-  // Their numbers in the list, in an order that depends on the list alone.
-  [[nodiscard]] Vector<int> meeting(const WideBox& region) const {
-    Vector<int> found;
-    for (Vector<Range> left = all(); !left.empty();) {
-      const Range range = left.back();
-      left.pop_back();
-      if (intersect(bounds_[range.middle()], region).empty()) continue;
-      if (!intersect(box(nodes_[range.middle()]), region).empty()) found.push_back(nodes_[range.middle()]);
-      push_branches(range, left);
-    }
-    return found;
+  // Calls `visit` with their numbers in the list, in an order that depends on the list alone.
+  void for_each_meeting(const WideBox& region, FunctionRef<void(int)> visit) const {
+    if (!region.empty()) search({0, nodes_.size()}, region, visit);
   }
 
  private:
@@ -49,6 +41,22 @@ class BoxTree {
   [[nodiscard]] const WideBox& box(int number) const { return boxes_[number]; }
   [[nodiscard]] Vector<Range> all() const {
     return Vector<Range>(nodes_.empty() ? 0 : 1, Range{0, nodes_.size()});
+  }
+
+  [[nodiscard]] bool meet(const WideBox& a, const WideBox& b) const {
+    for (int axis = 0; axis < axes_; ++axis) {
+      if (a.begin[axis] >= b.end[axis] || b.begin[axis] >= a.end[axis]) return false;
+    }
+    return true;
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): each level halves the range
+  void search(Range range, const WideBox& region, const FunctionRef<void(int)>& visit) const {
+    for (; range.begin < range.end && meet(bounds_[range.middle()], region);
+         range.begin = range.middle() + 1) {
+      if (meet(box(nodes_[range.middle()]), region)) visit(nodes_[range.middle()]);
+      search({range.begin, range.middle()}, region, visit);
+    }
   }
 
   static void push_branches(const Range& range, Vector<Range>& left) {
@@ -77,6 +85,7 @@ class BoxTree {
   }
 
   Vector<WideBox> boxes_;
+  int axes_;
   Vector<int> nodes_;
   Vector<WideBox> bounds_;  // of all below each node
 };

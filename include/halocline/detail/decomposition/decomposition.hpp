@@ -2,6 +2,7 @@
 // process.
 #pragma once
 
+#include <halocline/detail/core/function_ref.hpp>
 #include <halocline/detail/decomposition/wide_axes.hpp>
 
 #include <optional>
@@ -39,7 +40,7 @@ class Decomposition {
   // A lattice of blocks whose sizes differ by one cell at most. Ranks count through it with the last axis
   // fastest, as those of MPI_Cart_create do.
   Decomposition(const WideGridOptions& options, int ranks);
-  // Any boxes that do not overlap. `firsts` has the first of each rank and then their number, or nothing if
+  // Any boxes. `firsts` has the first of each rank and then their number, or nothing if
   // each rank has one.
   Decomposition(const WideGridOptions& options, Vector<WideBox> boxes, Vector<int> firsts = {});
 
@@ -71,10 +72,17 @@ class Decomposition {
   [[nodiscard]] bool has_neighbour(int block, int axis, bool upper) const;
 
   // The blocks and images that have one of `cells`, which may lie beyond any edge.
-  [[nodiscard]] Vector<BlockImage> images_in(const WideBox& cells) const;
+  [[nodiscard]] Vector<BlockImage> images_in(const WideBox& cells) const {
+    return images_in(cells, options_.periodic);
+  }
+  // The same if those were the periodic axes.
+  [[nodiscard]] Vector<BlockImage> images_in(const WideBox& cells,
+                                             const std::array<bool, max_axes>& periodic) const;
 
-  // Throws if another block overlaps this one.
-  void check(int block) const;
+  // Looks whether another block overlaps this one. That is an error unless the options allow gaps.
+  void check(int block);
+  // What check() has found in this process, as a sentence; empty if nothing.
+  [[nodiscard]] const std::string& overlap() const { return overlap_; }
 
   [[nodiscard]] HaloMarks& marks() const { return *marks_; }
 
@@ -83,7 +91,7 @@ class Decomposition {
   [[nodiscard]] std::string name_of(int block) const;
   [[nodiscard]] WideIndex coordinates(int rank) const;
   [[nodiscard]] int rank_at(const WideIndex& block) const;
-  [[nodiscard]] Vector<int> blocks_meeting(const WideBox& cells) const;
+  void for_each_meeting(const WideBox& cells, FunctionRef<void(int)> visit) const;
   void check_ranks(const Vector<WideBox>& boxes) const;
 
   WideGridOptions options_;
@@ -93,6 +101,7 @@ class Decomposition {
   std::shared_ptr<const NodeTiles> tiles_;
   std::array<bool, max_axes> is_divided_{};
   bool has_gaps_ = false;
+  std::string overlap_;
   std::shared_ptr<HaloMarks> marks_;
 };
 

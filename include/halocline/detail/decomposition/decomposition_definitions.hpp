@@ -91,7 +91,7 @@ HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, Ve
            "true");
   }
   check_ranks(boxes);
-  own_boxes_ = shared<const BoxTree>(std::move(boxes));
+  own_boxes_ = shared<const BoxTree>(std::move(boxes), options_.axes);
 }
 
 // Boxes of the user's decide how the grid is cut, so `options.ranks` can only repeat that: the ranks' cells
@@ -196,47 +196,48 @@ HALOCLINE_DEFINE bool Decomposition::has_neighbour(int block, int axis, bool upp
 }
 
 // `cells` lie inside the grid.
-HALOCLINE_DEFINE Vector<int> Decomposition::blocks_meeting(const WideBox& cells) const {
-  if (own_boxes_) return own_boxes_->meeting(cells);
+HALOCLINE_DEFINE void Decomposition::for_each_meeting(const WideBox& cells,
+                                                      FunctionRef<void(int)> visit) const {
+  if (own_boxes_) return own_boxes_->for_each_meeting(cells, visit);
   WideBox range;
   for (int axis = 0; axis < max_axes; ++axis) {
     range.begin[axis] = block_with(options_, axis, cells.begin[axis]);
     range.end[axis] = block_with(options_, axis, cells.end[axis] - 1) + 1;
   }
-  Vector<int> blocks;
-  for (const WideIndex& at : all_points(range)) blocks.push_back(rank_at(at));
-  return blocks;
+  for (const WideIndex& at : all_points(range)) visit(rank_at(at));
 }
 
-HALOCLINE_DEFINE Vector<BlockImage> Decomposition::images_in(const WideBox& cells) const {
+HALOCLINE_DEFINE Vector<BlockImage> Decomposition::images_in(
+    const WideBox& cells, const std::array<bool, max_axes>& periodic) const {
   WideBox wraps;
   for (int axis = 0; axis < max_axes; ++axis) {
     const std::int64_t length = options_.cells[axis];
     const auto period_of = [&](std::int64_t cell) {
-      return options_.periodic[static_cast<std::size_t>(axis)]
-                 ? (cell < 0 ? cell - length + 1 : cell) / length
-                 : 0;
+      return periodic[static_cast<std::size_t>(axis)] ? (cell < 0 ? cell - length + 1 : cell) / length : 0;
     };
     wraps.begin[axis] = period_of(cells.begin[axis]);
     wraps.end[axis] = period_of(cells.end[axis] - 1) + 1;
   }
+  constexpr std::size_t usual = 32;
   Vector<BlockImage> images;
+  images.reserve(usual);
   for (WideIndex shift : all_points(wraps)) {
     for (int axis = 0; axis < max_axes; ++axis) shift[axis] *= options_.cells[axis];
     const WideBox inside = intersect(cells.shifted(WideIndex{} - shift), whole());
     if (inside.empty()) continue;
-    for (const int block : blocks_meeting(inside)) images.push_back({block, box(block).shifted(shift)});
+    for_each_meeting(inside, [&](int block) { images.push_back({block, box(block).shifted(shift)}); });
   }
   return images;
 }
 
-HALOCLINE_DEFINE void Decomposition::check(int block) const {
-  if (!own_boxes_) return;
-  for (const int other : own_boxes_->meeting(box(block))) {
-    if (other == block) continue;
-    misuse(name_of(block), ", ", text_of(box(block), options_.axes), ", and ", name_of(other), ", ",
-           text_of(box(other), options_.axes), ", overlap");
-  }
+HALOCLINE_DEFINE void Decomposition::check(int block) {
+  if (!own_boxes_ || !overlap_.empty()) return;
+  own_boxes_->for_each_meeting(box(block), [&](int other) {
+    if (other == block || !overlap_.empty()) return;
+    overlap_ = cat(name_of(block), ", ", text_of(box(block), options_.axes), ", and ", name_of(other), ", ",
+                   text_of(box(other), options_.axes), ", overlap");
+  });
+  if (!overlap_.empty() && !options_.gaps) misuse(overlap_);
 }
 
 }  // namespace halocline::detail

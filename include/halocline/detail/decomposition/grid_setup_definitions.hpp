@@ -8,9 +8,9 @@
 namespace halocline::detail {
 
 inline SharedGrid check_on_all_ranks(const Communicator& comm, FunctionRef<Decomposition()> make) {
-  SharedGrid decomposition;
+  std::shared_ptr<Decomposition> decomposition;
   comm.collectively([&] {
-    decomposition = shared<const Decomposition>(make());
+    decomposition = shared<Decomposition>(make());
     const OwnBlocks own(comm, *decomposition);
     for (int block = own.first; block < own.first + own.count; ++block) decomposition->check(block);
   });

@@ -1,12 +1,11 @@
-// Halos and redistributions are lists of moves: boxes of cells that one block gets from another. The receiver
-// works them out, and tells the senders.
+// Halos and redistributions are lists of moves: boxes of cells that one block gets from another. Every rank
+// knows all blocks, so the two ends of a move each work it out for themselves.
 #pragma once
 
-#include <halocline/detail/context/context.hpp>
+#include <halocline/detail/core/function_ref.hpp>
 #include <halocline/detail/core/sorting.hpp>
-#include <halocline/detail/decomposition/grid_setup.hpp>
+#include <halocline/detail/decomposition/decomposition.hpp>
 #include <halocline/detail/decomposition/lattice.hpp>
-#include <halocline/detail/plan/spec.hpp>
 
 namespace halocline::detail {
 
@@ -24,15 +23,14 @@ struct Move {
   unsigned mirrors = 0;    // a bit for each side whose signs count
   int constant = no_side;  // the side whose constants take the place of `from`
   int round = 0;
-  PartUse use = PartUse::both_ways;
-  int group = 0;          // the fields or components that it is for
-  std::uint64_t key = 0;  // its number among the receiver's
+  // In a sum, `to` are points that several blocks hold, and so get a sum themselves. If they are the very
+  // points of `from`, the old values count in this move's turn, and not first.
+  bool is_shared = false;
+  bool is_old_value = false;
+  std::uint64_t key = 0;  // its number among those between the two ranks
 };
 
-struct RankMoves {
-  Vector<Move> sends{};
-  Vector<Move> receives{};
-};
+using MoveVisitor = FunctionRef<void(Move&)>;
 
 // What is left of `box` without `hole`, which lies inside it.
 inline void add_rest(WideBox box, const WideBox& hole, Vector<WideBox>& rest) {
@@ -56,22 +54,34 @@ struct Holding {
   }
 };
 
+// An order that does not depend on how they were found.
+inline bool comes_before(const BlockImage& a, const BlockImage& b) {
+  int axis = max_axes - 1;
+  while (axis > 0 && a.box.begin[axis] == b.box.begin[axis]) --axis;
+  return a.block != b.block ? a.block < b.block : a.box.begin[axis] < b.box.begin[axis];
+}
+
+inline void sort_holdings(Vector<Holding>& holdings) {
+  std::sort(holdings.begin(), holdings.end(),
+            [&](const Holding& a, const Holding& b) { return comes_before(a.holder, b.holder); });
+}
+
 // All that each block, or image of one, holds of `wanted`. On a staggered axis they overlap.
 inline Vector<Holding> all_holdings_of(const Decomposition& grid, const WideBox& wanted,
                                        const WideIndex& stagger) {
   Vector<Holding> holdings;
   for (const BlockImage& image : grid.images_in({wanted.begin - stagger, wanted.end}))
     holdings.push_back({image, intersect(wanted, {image.box.begin, image.box.end + stagger})});
+  sort_holdings(holdings);
   return holdings;
 }
 
-// Divides `wanted` among the blocks that hold it; what lies in a gap is left out. A point that several hold
+// Divides `wanted` among `all` its holders; what lies in a gap is left out. A point that several hold
 // goes to the one that is nearest to the cells `home`, so to a neighbour across a face before one across a
 // corner. With `images_last`, periodic images get only what no block holds itself.
-inline Vector<Holding> holdings_of(const Decomposition& grid, const WideBox& wanted, const WideIndex& stagger,
-                                   const WideBox& home, bool images_last = false) {
-  Vector<Holding> all = all_holdings_of(grid, wanted, stagger);
-  if (stagger == WideIndex{}) return all;
+inline Vector<Holding> nearest_holdings(const Decomposition& grid, const Vector<Holding>& all,
+                                        const WideBox& wanted, const WideBox& home,
+                                        bool images_last = false) {
   SortedOrder nearest;
   for (const Holding& holding : all) {
     const auto& [block, box] = holding.holder;
@@ -98,24 +108,12 @@ inline Vector<Holding> holdings_of(const Decomposition& grid, const WideBox& wan
   return holdings;
 }
 
-// Collective. Numbers the receives of each local rank, and fills in the sends. Those are from blocks of
-// `from`.
-inline void tell_senders(const Communicator& comm, const Decomposition& from, Vector<RankMoves>& ranks) {
-  Vector<SetupMessage> messages;
-  for (int local = 0; local < comm.local_size(); ++local) {
-    Map<int, Vector<Move>> by_sender;
-    std::uint64_t key = 0;
-    for (Move& move : ranks[local].receives) {
-      move.key = key++;
-      if (move.constant == no_side) by_sender[from.rank_of(move.from_block)].push_back(move);
-    }
-    for (const auto& [sender, moves] : by_sender)
-      messages.push_back(SetupMessage{.from = comm.rank(local), .to = sender}).put_all(moves);
-  }
-  for (SetupMessage& message : group_of(comm).exchange(std::move(messages))) {
-    Vector<Move>& sends = ranks[message.to - comm.rank(0)].sends;
-    for (const Move& move : message.take_all<Move>()) sends.push_back(move);
-  }
+// The same for the holders in `grid`.
+inline Vector<Holding> holdings_of(const Decomposition& grid, const WideBox& wanted, const WideIndex& stagger,
+                                   const WideBox& home, bool images_last = false) {
+  Vector<Holding> all = all_holdings_of(grid, wanted, stagger);
+  if (stagger == WideIndex{}) return all;
+  return nearest_holdings(grid, all, wanted, home, images_last);
 }
 
 }  // namespace halocline::detail

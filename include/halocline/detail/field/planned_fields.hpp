@@ -2,23 +2,10 @@
 #pragma once
 
 #include <halocline/detail/field/field_layout.hpp>
-#include <halocline/detail/plan/box_parts.hpp>
 #include <halocline/detail/plan/engine.hpp>
 #include <halocline/detail/plan/overlap.hpp>
 
 namespace halocline::detail {
-
-// One end of a move.
-struct FieldBox {
-  std::size_t field = 0;
-  int block = 0;  // in the job's numbering
-  WideBox box{};
-  std::array<int, max_axes> walk{};  // the axes, fastest first
-  unsigned reversed = 0;
-  int first_component = 0;
-  int components = 1;
-  bool cell_by_cell = true;  // or component by component
-};
 
 // Collective. Throws unless all ranks have the same texts, one for each field.
 inline void agree_on_fields(const Communicator& comm, const std::string& grids,
@@ -82,25 +69,9 @@ class PlannedFields {
     return plan;
   }
 
-  // Appends parts with the peer, the key and the signs of `like`.
-  void add_parts(const FieldBox& end, Part like, Vector<Part>& parts) const {
-    const auto& [field, name, first_arrays] = fields_[end.field];
-    const FieldBlock& block = field.blocks[end.block - field.own.first];
-    const auto local = static_cast<std::size_t>(block.local);
-    like.region.array = static_cast<std::int32_t>(first_arrays[local] + block.array);
-    StridedBox box{.first = (block.data - field.arrays[local][block.array].data) / field.type->size +
-                            end.first_component * block.strides.components,
-                   .each = end.cell_by_cell ? end.components : 1};
-    for (int step = 0; step < field.axes; ++step) {
-      const int axis = end.walk[static_cast<std::size_t>(step)];
-      const bool reversed = ((end.reversed >> static_cast<unsigned>(axis)) & 1U) != 0;
-      const std::int64_t stride = block.strides.cells[axis];
-      box.first +=
-          ((reversed ? end.box.end[axis] - 1 : end.box.begin[axis]) - block.box.begin[axis]) * stride;
-      box.axes.push_back({end.box.extent(axis), reversed ? -stride : stride});
-    }
-    if (!end.cell_by_cell) box.axes.push_back({end.components, block.strides.components});
-    add_box_parts(like, field.type->size, std::move(box), parts);
+  // The number of the array that holds a block, among those of its rank.
+  [[nodiscard]] int array_of(std::size_t field, const FieldBlock& block) const {
+    return static_cast<int>(fields_[field].first_arrays[block.local] + block.array);
   }
 
   // Throws unless `given` can take the place of the planned fields.
@@ -193,7 +164,7 @@ inline void PlannedFields::check(const std::string& plan, FieldList given) const
 inline void PlannedFields::expect_apart(FieldList given, std::size_t first_written,
                                         const char* action) const {
   if (given.size() == 1 && !given[0]->is_scattered) return;
-  std::uint64_t addresses = 1;
+  std::uint64_t addresses = 1 + first_written;
   for (std::size_t i = 0; i < given.size(); ++i)
     addresses = (addresses ^ given[i]->addresses) * 0x9e3779b97f4a7c15;
   if (std::count(known_apart_.begin(), known_apart_.end(), addresses) > 0) return;

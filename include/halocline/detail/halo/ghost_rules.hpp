@@ -3,6 +3,7 @@
 
 #include <halocline/detail/decomposition/halo_marks.hpp>
 #include <halocline/detail/field/field_description.hpp>
+#include <halocline/detail/field/layers.hpp>
 #include <halocline/detail/halo/ghost_moves.hpp>
 
 namespace halocline::detail {
@@ -12,6 +13,7 @@ class GhostRules {
   // Throws UsageError for what cannot be meant.
   GhostRules(const WideGridOptions& grid, const FieldDescription& field, const GhostOptions& given)
       : given_(given),
+        layers_(layers_within(grid, given.layers)),
         axes_(grid.axes),
         stagger_(field.stagger),
         type_(*field.type),
@@ -19,11 +21,6 @@ class GhostRules {
     for (int side = 0; side < 2 * axes_; ++side) {
       const int axis = side / 2;
       const bool upper = side % 2 == 1;
-      const std::int64_t most = (upper ? grid.halo.upper : grid.halo.lower)[axis];
-      const std::int64_t asked = given.layers.at(axis, upper, axes_);
-      if (asked != every_layer && (asked < 0 || asked > most))
-        misuse("it asks for ", asked, " layers ", side_text(side), ", but the grid has ", most);
-      (upper ? layers_.upper : layers_.lower)[axis] = std::min(asked, most);
       const WallRule& rule = given.walls.at(axis, upper, axes_).rule();
       if (!grid.periodic[static_cast<std::size_t>(axis)]) walls_[static_cast<std::size_t>(side)] = rule;
     }
@@ -32,6 +29,7 @@ class GhostRules {
     if (has_velocities() && given.velocities.size() != components_)
       misuse("it has ", components_, " components, but ", given.velocities.size(), " velocities");
     for (const std::vector<int>& velocity : given.velocities) check_velocity(grid, velocity);
+    if (given.push) check_push();
   }
 
   [[nodiscard]] const GhostOptions& given() const { return given_; }
@@ -49,7 +47,7 @@ class GhostRules {
     }
     for (const std::vector<int>& velocity : given_.velocities)
       text += cat(", velocity ", velocity_text(velocity));
-    return text;
+    return given_.push ? text + ", push" : text;
   }
 
   [[nodiscard]] GhostShape shape_of(int component, std::int64_t most_layers) const {
@@ -57,7 +55,7 @@ class GhostRules {
     for (int axis = 0; axis < axes_; ++axis) {
       const std::int64_t speed =
           has_velocities()
-              ? given_.velocities[static_cast<std::size_t>(component)][static_cast<std::size_t>(axis)]
+              ? upwind(given_.velocities[static_cast<std::size_t>(component)][static_cast<std::size_t>(axis)])
               : 0;
       shape.lower[axis] = std::min(has_velocities() ? speed : layers_.lower[axis], most_layers);
       shape.upper[axis] = std::min(has_velocities() ? -speed : layers_.upper[axis], most_layers);
@@ -100,34 +98,39 @@ class GhostRules {
     return kinds;
   }
 
-  // Part::negated for a component that has passed these mirrors.
-  [[nodiscard]] std::uint32_t negated(unsigned mirrors, int component) const {
-    std::uint32_t bits = 0;
-    for (int side = 0; mirrors != 0; ++side, mirrors >>= 1U) {
+  // Lane::odd_sides for `count` components from `first` on.
+  [[nodiscard]] Vector<unsigned> odd_sides(int first, int count) const {
+    const bool differ = any_of(walls_, [](const WallRule& rule) { return rule.signs.size() > 1; });
+    Vector<unsigned> sides(differ ? static_cast<std::size_t>(count) * numbers() : 1);
+    for (int side = 0; side < 2 * axes_; ++side) {
       const Vector<int>& signs = wall(side).signs;
-      if (mirrors % 2 == 0) continue;
-      if (signs.size() == 1 && signs[0] < 0)
-        bits ^= numbers() < 32 ? (1U << numbers()) - 1 : Part::all_numbers;
-      for (std::size_t number = 0; signs.size() > 1 && number < numbers(); ++number)
-        bits ^= (signs[static_cast<std::size_t>(component) * numbers() + number] < 0 ? 1U : 0U) << number;
+      for (std::size_t i = 0; i < sides.size() && !signs.empty(); ++i) {
+        if (signs[signs.size() == 1 ? 0 : static_cast<std::size_t>(first) * numbers() + i] < 0)
+          sides[i] |= 1U << static_cast<unsigned>(side);
+      }
     }
-    return bits;
+    return sides;
   }
 
-  // The bytes of one element.
-  [[nodiscard]] std::string_view constant(int side, int component) const {
-    const std::string_view all = wall(side).constants;
-    const auto size = static_cast<std::size_t>(type_.size);
-    return all.substr(all.size() == size ? 0 : static_cast<std::size_t>(component) * size, size);
+  // The bytes of a cell for each side, or nothing if no wall is a constant.
+  [[nodiscard]] std::string constants() const {
+    if (!any_of(walls_, [](const WallRule& rule) { return rule.kind == WallKind::constant; })) return {};
+    const std::size_t cell = components_ * static_cast<std::size_t>(type_.size);
+    std::string all;
+    for (int side = 0; side < 2 * axes_; ++side) {
+      const std::size_t end = all.size() + cell;
+      while (all.size() < end && wall(side).kind == WallKind::constant) all += wall(side).constants;
+      all.resize(end);
+    }
+    return all;
   }
 
  private:
   static std::string velocity_text(const Vector<int>& velocity) { return cat("(", join(velocity), ")"); }
-  static std::string side_text(int side) {
-    return cat(side % 2 == 0 ? "below" : "above", " on axis ", side / 2);
-  }
 
   [[nodiscard]] const WallRule& wall(int side) const { return walls_[static_cast<std::size_t>(side)]; }
+  // How far below the block a component's ghosts reach.
+  [[nodiscard]] std::int64_t upwind(int speed) const { return given_.push ? -std::int64_t{speed} : speed; }
   // In one element.
   [[nodiscard]] std::size_t numbers() const {
     return type_.scalar == Scalar::none ? 1 : static_cast<std::size_t>(type_.size / size_of(type_.scalar));
@@ -182,14 +185,24 @@ class GhostRules {
       misuse(name, " has ", layers, " layers to fill, but only ", shown, " cells to mirror");
   }
 
+  // Each cell must get its value from one ghost at most.
+  void check_push() const {
+    if (!has_velocities())
+      misuse("push needs the velocity of each component, which tells the ghost that a cell gets");
+    if (stagger_ != WideIndex{}) misuse("a staggered field cannot be pushed, since its blocks share points");
+    if (any_of(walls_, [](const WallRule& rule) { return rule.kind != WallKind::none; }))
+      misuse("a field that is pushed can have no Wall: what crosses an edge of the grid stays in its ghosts");
+  }
+
   void check_velocity(const WideGridOptions& grid, const Vector<int>& velocity) const {
     if (static_cast<int>(velocity.size()) != axes_)
       misuse("the velocity ", velocity_text(velocity), " does not fit a grid of ", axes_, " axes");
     int moving = 0;
     for (int axis = 0; axis < axes_; ++axis) {
-      const int speed = velocity[axis];
+      const std::int64_t speed = upwind(velocity[axis]);
       if (speed > layers_.lower[axis] || speed < -layers_.upper[axis])
-        misuse("the velocity ", velocity_text(velocity), " reads beyond its layers on axis ", axis);
+        misuse("the velocity ", velocity_text(velocity), given_.push ? " writes" : " reads",
+               " beyond its layers on axis ", axis);
       moving += speed != 0 ? 1 : 0;
     }
     if (moving > 1 && !grid.corners)
@@ -197,7 +210,7 @@ class GhostRules {
   }
 
   GhostOptions given_;
-  Widths<max_axes> layers_ = 0;
+  Widths<max_axes> layers_;
   std::array<WallRule, side_count> walls_{};  // none on periodic axes
   int axes_;
   WideIndex stagger_;

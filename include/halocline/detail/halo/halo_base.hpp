@@ -20,6 +20,10 @@ class HaloBase : public Plan {
   HaloBase(const Communicator& comm, const SharedGrid& grid, const std::vector<AnyField>& fields,
            const PlanOptions& options);
 
+  // These do what Halo::replan and Halo::set_walls say.
+  void replan_list(const Communicator& of_grid, const SharedGrid& grid, Span<const AnyField> fields);
+  void set_constants(const Streams& streams, std::size_t field, const PerSide<Wall>& walls);
+
   // The fields must be laid out as those of the set-up.
   void run_fields(const Streams& streams, FieldList fields, const Request& request);
   void run_list(const Streams& streams, const std::vector<AnyField>& fields, const Request& request,

@@ -8,28 +8,47 @@ namespace halocline::detail {
 
 inline constexpr const char* accumulated_twice = "would be accumulated twice";
 
-inline void add_field(const Communicator& comm, const AnyField& given, HaloFields& fields) {
+// A field without options keeps those at its place in `before`, if that is not null.
+inline void add_field(const Communicator& comm, const AnyField& given, const HaloFields* before,
+                      HaloFields& fields) {
   const FieldDescription& field = given.description(false);
-  const std::string name = cat("field ", fields.planned.size());
+  const std::size_t number = fields.planned.size();
+  const std::string name = cat("field ", number);
   fields.planned.add(comm, *fields.grid, field, name);
+  const bool keeps = given.ghosts() == nullptr && before != nullptr;
   try {
-    fields.rules.emplace_back(fields.grid->options(), field,
-                              given.ghosts() != nullptr ? *given.ghosts() : GhostOptions{});
+    const GhostRules& rules = fields.rules.emplace_back(fields.grid->options(), field,
+                                                        keeps ? before->rules[number].given()
+                                                        : given.ghosts() != nullptr ? *given.ghosts()
+                                                                                    : GhostOptions{});
+    if (fields.reverse && rules.given().push)
+      misuse("a field that is pushed cannot be accumulated: leave out .reverse");
+    const bool is_alike =
+        keeps && field.kind() == before->planned[number].kind() && field.axes == before->planned[number].axes;
+    if (keeps && !is_alike && !rules.constants().empty())
+      misuse("it has another type, stagger or components than before, so give its walls again");
+    fields.constants.push_back(is_alike ? before->constants[number] : rules.constants());
   } catch (const UsageError& error) {
     misuse(name, ": ", error.what());
   }
 }
 
-// Collective.
-inline std::shared_ptr<Engine> plan_halo(const Communicator& comm, const SharedGrid& grid,
-                                         const Vector<AnyField>& given, const PlanOptions& options) {
+// Collective. Plans `halo` again, or a new one if it is null.
+inline std::shared_ptr<Engine> plan_halo(const Communicator& comm, const Communicator& of_grid,
+                                         const SharedGrid& grid, const Vector<AnyField>& given,
+                                         const PlanOptions& options, HaloEngine* halo = nullptr) {
   HaloFields fields{.grid = grid, .reverse = options.reverse};
   Vector<const FieldDescription*> listed;
   Vector<std::string> texts;
   collectively(comm, "making a plan (halo)", [&] {
     if (given.empty()) misuse("a Halo needs at least one field");
+    if (context_of(of_grid) != context_of(comm))
+      misuse("plan '", options.name, "' was given a grid of another communicator");
+    if (!grid->overlap().empty()) misuse("a Halo needs one owner for each cell, but ", grid->overlap());
+    const HaloFields* const before =
+        halo != nullptr && halo->fields.rules.size() == given.size() ? &halo->fields : nullptr;
     for (const AnyField& field : given) {
-      add_field(comm, field, fields);
+      add_field(comm, field, before, fields);
       listed.push_back(&field.description(false));
       texts.push_back(cat(listed.back()->kind(), ", ", fields.rules.back().text()));
     }
@@ -37,12 +56,15 @@ inline std::shared_ptr<Engine> plan_halo(const Communicator& comm, const SharedG
       fields.planned.expect_apart(listed, 0, accumulated_twice);
   });
   agree_on_fields(comm, grid->identity(), texts);
-  return std::make_shared<HaloEngine>(comm, std::move(fields), listed, options);
+  const std::shared_ptr<HaloEngine> made =
+      halo != nullptr ? nullptr : std::make_shared<HaloEngine>(comm, options);
+  (made ? *made : *halo).plan(std::move(fields), listed);
+  return made;
 }
 
 HALOCLINE_DEFINE HaloBase::HaloBase(const Communicator& comm, const SharedGrid& grid,
                                     const std::vector<AnyField>& fields, const PlanOptions& options)
-    : Plan(comm, plan_halo(comm, grid, fields, options)) {}
+    : Plan(comm, plan_halo(comm, comm, grid, fields, options)) {}
 
 struct HaloBase::Given {
   Vector<AnyField> fields;
@@ -56,10 +78,46 @@ HALOCLINE_DEFINE HaloBase::HaloBase(const Communicator& comm, const SharedGrid& 
     : Plan(comm, [&] {
         Given given;
         give(given);
-        return plan_halo(comm, grid, given.fields, given.options);
+        return plan_halo(comm, comm, grid, given.fields, given.options);
       }()) {}
 
 HALOCLINE_DEFINE HaloEngine& HaloBase::halo_engine() const { return static_cast<HaloEngine&>(engine()); }
+
+HALOCLINE_DEFINE void HaloBase::replan_list(const Communicator& of_grid, const SharedGrid& grid,
+                                            Span<const AnyField> fields) {
+  HaloEngine& halo = halo_engine();
+  plan_halo(comm(), of_grid, grid, {fields.data(), fields.data() + fields.size()}, halo.prepared().options,
+            &halo);
+}
+
+HALOCLINE_DEFINE void HaloBase::set_constants(const Streams& streams, std::size_t field,
+                                              const PerSide<Wall>& walls) {
+  HaloEngine& halo = halo_engine();
+  HaloFields& fields = halo.fields;
+  const std::string what = cat("set_walls on field ", field, " of plan '", info().name, "'");
+  if (field >= fields.rules.size()) misuse(what, ": it has only ", fields.rules.size(), " fields");
+  if (Recording::current() != nullptr || halo.is_capturing(streams))
+    misuse(what, " cannot be captured, since each launch would set the same values: call it before launch()");
+  GhostOptions options = fields.rules[field].given();
+  options.walls = walls;
+  std::string constants;
+  try {
+    const GhostRules rules(fields.grid->options(), fields.planned[field], options);
+    if (rules.text() != fields.rules[field].text())
+      misuse("only constants can change, but it was made with {", fields.rules[field].text(),
+             "} and is given {", rules.text(), "}");
+    constants = rules.constants();
+  } catch (const UsageError& error) {
+    misuse(what, ": ", error.what());
+  }
+  // CUDA has read memory that is not pinned when the call returns.
+  halo.between_runs(streams, [&](int local) {
+    if (!constants.empty())
+      copy_bytes(comm().device(local), streams[local], constants.data(),
+                 fields.constant_memory[local]->data() + fields.constants_at[field], constants.size());
+  });
+  fields.constants[field] = std::move(constants);
+}
 
 // "fields 0, 3; 1 layers; by axis". Throws unless `selection` fits the fields.
 inline std::string check_selection(const HaloFields& fields, const Selection& selection) {
@@ -103,24 +161,17 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
     }
   });
   halo.context()->group.require_same(what, text);
-  const HaloParts parts(halo.fields, selection);
-  const Vector<RankMoves> moves = parts.find_moves(comm);
+  const HaloMoves moves(halo.fields, selection);
   std::array<std::int64_t, max_axes> is_needed{1};
-  for (const RankMoves& rank : moves) {
-    for (const Move& move : rank.receives) is_needed[static_cast<std::size_t>(move.round)] = 1;
-  }
+  comm.collectively([&] { moves.mark_rounds(*halo.context(), is_needed); });
   group_of(comm).take_maxima(is_needed);
 
-  PlanOptions options = halo.prepared().options;
-  options.tune = false;
-  options.reverse = options.reverse && !selection.by_axis && !selection.walls_only;
-  options.capturable = halo.info().capturable && halo.context()->gpu_ranks() > 0;
+  const bool reverse = halo.fields.reverse && !selection.by_axis && !selection.walls_only;
   Vector<std::shared_ptr<Engine>> rounds;
   for (int round = 0; round < max_axes; ++round) {
     if (is_needed[static_cast<std::size_t>(round)] == 0) continue;
-    options.name = cat(halo.info().name, " (", text, selection.by_axis ? cat(" ", round) : "", ")");
-    rounds.push_back(std::make_shared<Engine>(halo.context(), "halo", options));
-    rounds.back()->prepare([&] { return parts.describe(fields, moves, round); });
+    rounds.push_back(halo.make_deputy("halo", cat(text, selection.by_axis ? cat(" ", round) : ""), reverse));
+    rounds.back()->prepare([&] { return moves.describe(*halo.context(), fields, round); });
   }
   if (selection.walls_only) halo.fields.kinds->are_refilled = true;
   halo.selected.push_back({selection, std::move(rounds)});
@@ -152,7 +203,8 @@ HALOCLINE_DEFINE void HaloBase::run_list(const Streams& streams, const std::vect
   bind_fields(halo, halo.listed, request);
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].ghosts() == nullptr || *fields[i].ghosts() == halo.fields.rules[i].given()) continue;
-    misuse("plan '", info().name, "' was given other GhostOptions for field ", i, " than it was made with");
+    misuse("plan '", info().name, "' was given other GhostOptions for field ", i,
+           " than it was made with. set_walls changes constants, and replan all else");
   }
   if (selection == Selection{}) return execute(streams, request);
   if (selection.by_axis && (request.split || request.direction == Direction::reverse))

@@ -15,16 +15,17 @@ struct BlockThread {
 
 __device__ inline std::uint32_t fused_epoch(const FusedLinks& links) { return links.epochs[0][0] + 1; }
 
-// For one thread of a sender, after a barrier that follows all of the block's deliveries.
+// For one thread of a sender, after a barrier that follows all of the block's deliveries. It releases them
+// only to the leader, whose own release passes them on to the other GPU: one slow fence for all blocks.
 __device__ inline void count_sender(const FusedLinks& links, std::uint32_t deliveries, std::uint32_t sent) {
-  if (sent > 0 && links.flagged_end > 0) add_release(&links.counters->sent, sent, links.one_gpu != 0);
+  if (sent > 0 && links.flagged_end > 0) add_release(&links.counters->sent, sent);
   add_relaxed(&links.counters->signalled, std::uint64_t{deliveries} << 32U | 1U);
 }
 
 // For a whole block that has read the epoch.
 __device__ inline void count_arrival(const FusedLinks& links, BlockThread thread) {
   __syncthreads();
-  if (thread.number == 0) add_release(&links.counters->arrived, 1, true);
+  if (thread.number == 0) add_release(&links.counters->arrived, 1);
 }
 
 // Waits until `ready(whether all senders have counted themselves)`. If they have, and their deliveries do not

@@ -41,12 +41,8 @@ __device__ inline void store_relaxed(std::uint64_t* word, std::uint64_t value) {
   asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
 }
 
-__device__ inline void add_release(std::uint32_t* word, std::uint32_t value, bool one_gpu) {
-  if (one_gpu) {  // NOLINT(bugprone-branch-clone): the instructions differ
-    asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
-  } else {
-    asm volatile("red.release.sys.global.add.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
-  }
+__device__ inline void add_release(std::uint32_t* word, std::uint32_t value) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
 }
 
 __device__ inline void add_relaxed(std::uint64_t* word, std::uint64_t value) {

@@ -64,10 +64,7 @@ class Accumulation {
           if (count == 0) continue;
           if (count >= INT32_MAX - arrivals || offset + part->bytes > ArrivalGroup::unit * UINT32_MAX)
             misuse("a rank accumulates less than 16 GiB, in fewer than 2^31 elements, in one plan");
-          const ArrivalKind kind =
-              part->use == PartUse::old_value ? ArrivalKind::old_value : ArrivalKind::plain;
-          all.push_back({part->region, size, offset, arrivals, array, first, 0, size_bits,
-                         of_twins ? ArrivalKind::twin : kind});
+          all.push_back({part->region, size, offset, arrivals, array, first, 0, size_bits, of_twins});
           all.back().region.positions = positions;
           twins.push_back(of_twins ? part->twins.get() : nullptr);
           arrivals += static_cast<std::int32_t>(count);

@@ -1,4 +1,4 @@
-// The device's copies of a rank's lists of indices and constants. Plans that are made one after another from
+// The device's copies of a rank's lists of indices. Plans that are made one after another from
 // the same lists, as the halos of one IndexMap are, share a copy.
 #pragma once
 
@@ -12,7 +12,6 @@ class DeviceLists {
   // Each list comes once, however many parts have it.
   static Map<const std::int64_t*, Positions> lists_of(const RankSpec& spec) {
     Map<const std::int64_t*, Positions> lists;
-    for (const Fill& fill : spec.fills) lists[fill.run->data()] = fill.run;
     for (const Vector<Part>* parts : {&spec.sends, &spec.receives}) {
       for (const Part& part : *parts) {
         if (part.positions) lists[part.positions->data()] = part.positions;

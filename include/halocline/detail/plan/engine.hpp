@@ -27,6 +27,10 @@ class Engine : public std::enable_shared_from_this<Engine>, Immovable {
   [[nodiscard]] PreparedPlan& prepared() { return plan_; }
   [[nodiscard]] const Bases& bases(int local) const { return bases_[local]; }
 
+  [[nodiscard]] std::uint64_t set_ups() const { return set_ups_; }
+  // For a plan that stood in for another, which has been planned again: a Graph no longer launches it.
+  void retire() { ++set_ups_; }
+
   // Collective. Makes the plan, or makes it again; see Planner::prepare.
   void prepare(FunctionRef<PlanSpec()> describe) {
     const bool again = !slots_.empty();
@@ -105,6 +109,27 @@ class Engine : public std::enable_shared_from_this<Engine>, Immovable {
     return capturing;
   }
 
+  // Calls `queue` for each local rank, to put work on its stream between the last run and the next. It cannot
+  // be captured.
+  void between_runs(const Streams& streams, FunctionRef<void(int)> queue) {
+    enter(streams);
+    for (int local = 0; local < streams.size(); ++local) {
+      queue(local);
+      ordering(local).set_last(streams[local], stream_id(local));
+    }
+  }
+
+  // Collective. A plan that runs in this one's place, and is yet to be prepared.
+  [[nodiscard]] std::shared_ptr<Engine> make_deputy(std::string_view kind, const std::string& purpose,
+                                                    bool reverse) const {
+    PlanOptions options = plan_.options;
+    options.name = cat(info().name, " (", purpose, ")");
+    options.tune = false;
+    options.reverse = reverse;
+    options.capturable = info().capturable && context()->gpu_ranks() > 0;
+    return std::make_shared<Engine>(context(), kind, options);
+  }
+
   // --- The steps of a run, for a pattern that queues kernels of its own with the exchange. It calls enter(),
   // then exchange() or hand_over(), and leave() after its last kernel.
 
@@ -129,8 +154,10 @@ class Engine : public std::enable_shared_from_this<Engine>, Immovable {
 
   void exchange(const Streams& streams, const Request& request) {
     Schedule& schedule = schedule_of(request);
-    begin(streams, request);
-    schedule.start(call_);
+    // The transfer then takes the plan's own streams, whose blocks have priority.
+    const bool hides = schedule.hides_transfer() && !request.split;
+    begin(streams, request, hides);
+    schedule.start(call_, hides ? &streams : nullptr);
     if (request.split && info().blocks_host) {
       memory_.hold(spec(), bases_.data());
     } else {
@@ -197,7 +224,7 @@ class Engine : public std::enable_shared_from_this<Engine>, Immovable {
 
   Ordering& ordering(int local) { return plan_.orderings[local]; }
   gpu::StreamId& stream_id(int local) { return stream_ids_[static_cast<std::size_t>(local)]; }
-  [[nodiscard]] std::uint64_t set_ups() const { return set_ups_; }
+
   void count_launch(const Request& request) { calls_.launch(plan_, request); }
   void end_launch(Stream stream, gpu::StreamId id) { calls_.end(plan_, stream, id); }
 
@@ -253,10 +280,10 @@ class Engine : public std::enable_shared_from_this<Engine>, Immovable {
     if (info().blocks_host) expect_mpi(plan_.title);
   }
 
-  void begin(const Streams& streams, const Request& request) {
+  void begin(const Streams& streams, const Request& request, bool forks = false) {
     count_call(streams, request);
     // Ranks of one process wait for each other, so they need streams that are known to differ.
-    is_forked_ = request.split || streams.size() > 1;
+    is_forked_ = forks || request.split || streams.size() > 1;
     call_ = {is_forked_ ? plan_.streams : streams, bases_.data(), request.op, capturing_, request.split,
              request.precedes_early_kernel};
     for (int local = 0; is_forked_ && local < streams.size(); ++local) ordering(local).fork(streams[local]);

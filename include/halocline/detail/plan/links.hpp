@@ -56,7 +56,7 @@ inline Vector<PartSignature> signatures_of(const PlanSpec& plan, const RankSpec&
     return reinterpret_cast<std::intptr_t>(plan.fixed ? spec.array(part).data : nullptr) + part.region.offset;
   };
   for (const Part& part : parts) {
-    const ElementType& type = spec.array(part).type;
+    const ElementType& type = plan.type_on_link(spec, part);
     const bool follows = previous != nullptr &&
                          (plan.fixed ? spec.array(*previous).allocation == spec.array(part).allocation
                                      : previous->region.array == part.region.array) &&
@@ -147,7 +147,7 @@ inline std::uint64_t balance_of_parts(const Context& context, const PlanSpec& pl
     const auto hash_of = [&](const Flow& flow, int from, int to) {
       std::uint64_t hash = hash_bytes(std::array{from, to, static_cast<int>(direction)}, 1);
       for (const Part& part : flow.parts) {
-        const ElementType& type = plan.ranks[local].array(part).type;
+        const ElementType& type = plan.type_on_link(plan.ranks[local], part);
         hash = hash_bytes(
             std::array<std::int64_t, 3>{static_cast<std::int64_t>(part.key), part.bytes, type.size}, hash);
         hash = hash_text(part.shape.text, hash_text(type.name, hash));

@@ -36,9 +36,6 @@ inline Copy copy_of(const Part& part, const ElementType& type, const Region& fro
 }
 
 struct Lowered {
-  // Stands for the plan's buffer in a region or a message, until its size is known and it has an address.
-  static constexpr int buffer = -2;
-
   Vector<Copy> before;           // the first launch: packing, and local copies that no channel takes
   Vector<ChannelWork> channels;  // for each transport of the route
   Vector<Copy> after;            // the second launch, unless there are contributions
@@ -48,9 +45,10 @@ struct Lowered {
       0;  // a bit for each array that is handed to a transport with needs_plain_memory
   PlanCounters traffic;
 
+  // Replaces `plan_buffer` in the regions and the messages, once the buffer has an address.
   void place_buffer(const std::byte* address) {
     const auto place = [&](auto& where) {
-      if (where.array != buffer) return;
+      if (where.array != plan_buffer) return;
       where.array = fixed_address;
       where.offset += Region::at(address).offset;
     };
@@ -64,7 +62,10 @@ struct Lowered {
     place_all(after);
     for (ChannelWork& work : channels) {
       place_all(work.local);
-      for (LinkCopies& link : work.links) place_all(link.receives);
+      for (LinkCopies& link : work.links) {
+        place_all(link.sends);
+        place_all(link.receives);
+      }
       for (ChannelMessage& message : work.messages) place(message);
     }
   }
@@ -100,6 +101,7 @@ class Lowering {
         combines_(input.direction == Direction::reverse || input.plan.combines ||
                   (input.plan.collective && input.plan.collective->kind == Collective::Kind::all_reduce)) {
     out_.channels.resize(input.route.transports.size());
+    out_.buffer_bytes = spec_.staging(input.direction).bytes;
   }
 
   void add(const Link& link) {
@@ -111,9 +113,10 @@ class Lowering {
         local_.push_back(outgoing(sends.parts[i], destination(receives.parts[i])));
       return;
     }
-    for (const Part& part : sends.parts) out_.traffic.bytes_sent += static_cast<std::uint64_t>(part.bytes);
+    for (const Part& part : sends.parts)
+      out_.traffic.bytes_sent += static_cast<std::uint64_t>(part.bytes - part.padding);
     for (const Part& part : receives.parts)
-      out_.traffic.bytes_received += static_cast<std::uint64_t>(part.bytes);
+      out_.traffic.bytes_received += static_cast<std::uint64_t>(part.bytes - part.padding);
     const std::size_t carrier = in_.route.carrier(is_near(in_.context, in_.local, link.peer));
     if (in_.route.transports[carrier]->packs) {
       LinkCopies& copies =
@@ -128,12 +131,12 @@ class Lowering {
     add_messages(carrier, link.peer, receives, false);
   }
 
-  // Each run is copied from the same constants.
+  // Each cell is copied from the same constants.
   void add_fills() {
-    for (const auto& [part, run] : spec_.fills) {
-      Region from = Region::at(in_.lists.place_of(run->data()));
-      from.dims = std::min(part.region.dims, 1);
-      from.run = part.region.run;
+    for (const auto& [part, cell, cell_bytes] : spec_.fills) {
+      Region from = Region::at(cell);
+      from.dims = 1;
+      from.run = Divisor::of(cell_bytes);
       local_.push_back(copy_of(part, spec_.array(part).type, from, region(part), in_.direction));
     }
   }
@@ -158,14 +161,16 @@ class Lowering {
         in_place = in_place && flow.parts[end].is_contiguous() &&
                    (!needs_plain || spec_.array(flow.parts[end]).plain);
       }
+      const bool is_staged = flow.parts[begin].is_staged();
+      in_place = in_place || is_staged;
       const Region start = in_place ? region(flow.parts[begin]) : allocate(0);
-      ChannelMessage message{in_.local, peer, is_send, start.array, start.offset, 0, !in_place};
+      ChannelMessage message{in_.local, peer, is_send, start.array, start.offset, 0, !in_place || is_staged};
       for (std::size_t i = begin; i < end; ++i) {
         const Part& part = flow.parts[i];
         if (flow.packed) message.bytes = round_up(message.bytes, 16);
         if (!in_place) {
           stage(part, message.offset + message.bytes, is_send);
-        } else if (needs_plain && !in_.plan.fixed) {
+        } else if (needs_plain && !in_.plan.fixed && !is_staged) {
           out_.must_stay_plain |= std::uint64_t{1} << static_cast<unsigned>(part.region.array);
         }
         message.bytes += part.bytes;
@@ -177,7 +182,7 @@ class Lowering {
   }
 
   void stage(const Part& part, std::int64_t offset, bool is_send) {
-    const Region slot = Region::contiguous(Lowered::buffer, offset);
+    const Region slot = Region::contiguous(plan_buffer, offset);
     if (is_send) {
       out_.before.push_back(outgoing(part, slot));
     } else if (combines_) {
@@ -189,14 +194,14 @@ class Lowering {
 
   // Where the first launch puts a received part.
   Region destination(const Part& part) {
-    if (!combines_) return region(part);
+    if (!combines_ || part.is_staged()) return region(part);
     const Region slot = allocate(part.bytes);
     out_.contributions.push_back({&part, region(part).positions, slot.offset});
     return slot;
   }
 
   Region allocate(std::int64_t bytes) {
-    const Region slot = Region::contiguous(Lowered::buffer, out_.buffer_bytes);
+    const Region slot = Region::contiguous(plan_buffer, out_.buffer_bytes);
     out_.buffer_bytes += round_up(bytes, Allocation::alignment);
     return slot;
   }
@@ -204,7 +209,7 @@ class Lowering {
   [[nodiscard]] Region region(const Part& part) const {
     Region result = part.region;
     if (part.positions) result.positions = in_.lists.place_of(result.positions);
-    if (in_.plan.fixed) {
+    if (in_.plan.fixed && !part.is_staged()) {
       result.array = fixed_address;
       result.offset += Region::at(spec_.array(part).data).offset;
     }

@@ -5,6 +5,7 @@
 #include <halocline/detail/plan/accumulation.hpp>
 #include <halocline/detail/plan/checked_plan.hpp>
 #include <halocline/detail/plan/ordering.hpp>
+#include <halocline/detail/tasks/box_list.hpp>
 #include <halocline/detail/transport/backends.hpp>
 
 namespace halocline::detail {
@@ -23,6 +24,7 @@ class Schedule {
     Vector<Lowered> lowered;
     active_.clear();
     beside_ = nullptr;
+    has_long_copies_ = false;
     group.collectively([&] {
       if (route != route_) make_channels(route, plan.spec.collective);
       for (std::size_t local = 0; local < ranks_.size(); ++local) {
@@ -56,8 +58,14 @@ class Schedule {
     }
   }
 
-  // Never blocks.
-  void start(const Call& call) {
+  // Whether a rank's copies within its own memory take long enough to hide the rest of an exchange behind
+  // them.
+  [[nodiscard]] bool hides_transfer() const { return has_long_copies_ && !active_.empty(); }
+
+  // Never blocks. With `beside`, those copies go on these streams.
+  void start(const Call& call, const Streams* beside = nullptr) {
+    for (int local = 0; has_long_copies_ && local < call.streams.size(); ++local)
+      rank(local).boxes_within.run((beside != nullptr ? *beside : call.streams)[local], call.bases[local]);
     for (int local = 0; beside_ != nullptr && local < call.streams.size(); ++local)
       rank(local).side->fork(call.streams[local]);
     pack(call);
@@ -75,13 +83,16 @@ class Schedule {
   }
 
   void pack(const Call& call) {
-    for (int local = 0; local < call.streams.size(); ++local)
+    for (int local = 0; local < call.streams.size(); ++local) {
+      rank(local).boxes_before.run(call.streams[local], call.bases[local]);
       rank(local).before.run(call.streams[local], call.bases[local]);
+    }
   }
 
   void unpack(const Call& call) {
     for (int local = 0; local < call.streams.size(); ++local) {
       rank(local).after.run(call.streams[local], call.bases[local]);
+      rank(local).boxes_after.run(call.streams[local], call.bases[local], call.op);
       rank(local).accumulation.run(call.streams[local], call.bases[local], call.op);
     }
   }
@@ -109,7 +120,8 @@ class Schedule {
     std::size_t bytes = 0;
     for (const auto& channel : channels_) bytes += channel->buffer_bytes();
     for (const Rank& each : ranks_) {
-      bytes += each.device_list_bytes + each.accumulation.buffer_bytes();
+      bytes += each.device_list_bytes + each.accumulation.buffer_bytes() + each.boxes_before.buffer_bytes() +
+               each.boxes_within.buffer_bytes() + each.boxes_after.buffer_bytes();
       for (const auto& copy : each.copies) bytes += copy ? copy->capacity() : 0;
     }
     return bytes;
@@ -122,6 +134,9 @@ class Schedule {
     std::size_t device_list_bytes = 0;
     CopyList before;
     CopyList after;
+    BoxList boxes_before;
+    BoxList boxes_within;
+    BoxList boxes_after;
     Accumulation accumulation;
     std::uint64_t must_stay_plain = 0;
     std::optional<SideStream> side;
@@ -166,6 +181,11 @@ class Schedule {
     }
     own.before.assign(device, stream, lowered.before);
     own.after.assign(device, stream, lowered.after);
+    const Staging& staging = plan.spec.ranks[index].staging(direction_);
+    own.boxes_before.assign(device, stream, staging.before, buffer);
+    own.boxes_within.assign(device, stream, staging.within, buffer);
+    if (staging.within) has_long_copies_ = true;
+    own.boxes_after.assign(device, stream, staging.after, buffer);
     own.accumulation.assign(device, stream, plan.spec, index, lowered.contributions, buffer);
     own.must_stay_plain = lowered.must_stay_plain;
     add(traffic_, lowered.traffic);
@@ -197,6 +217,7 @@ class Schedule {
   Vector<std::unique_ptr<Channel>> channels_;  // for each transport of the route
   Vector<Channel*> active_;                    // those that have work in this process, as they start
   Channel* beside_ = nullptr;                  // one more, which runs on the side streams
+  bool has_long_copies_ = false;
   PlanCounters traffic_;
 };
 

@@ -3,7 +3,7 @@
 
 #include <halocline/core/box.hpp>
 #include <halocline/detail/core/allocation.hpp>
-#include <halocline/detail/tasks/region.hpp>
+#include <halocline/detail/tasks/box_tasks.hpp>
 #include <halocline/detail/transport/collective.hpp>
 
 #include <memory>
@@ -36,13 +36,7 @@ enum class Direction { forward, reverse };
 
 // The directions in which a part travels. In reverse, a receive is sent and a send is combined into its
 // array.
-enum class PartUse {
-  both_ways,
-  forward,
-  reverse,
-  // In reverse, from elements to themselves. Their old values then count in this part's turn, and not first.
-  old_value
-};
+enum class PartUse { both_ways, forward, reverse };
 
 // Elements of one array. A rank's sends to a peer meet the peer's receives in the order of their keys, and
 // those of one key in the order in which they are listed.
@@ -60,12 +54,15 @@ struct Part {
   PartUse use = PartUse::both_ways;
   // For a part with `positions` that is combined: pairs of a position and another that gets the same result.
   Positions twins{};
+  std::int64_t padding = 0;  // of a staged part: the bytes between its boxes
 
   static constexpr std::uint32_t all_numbers = UINT32_MAX;  // also those past the 32nd
 
   [[nodiscard]] std::int64_t run_bytes() const {
     return region.dims == 0 ? bytes : static_cast<std::int64_t>(region.run.value);
   }
+  // See Staging.
+  [[nodiscard]] bool is_staged() const { return region.array == plan_buffer; }
   [[nodiscard]] bool travels(Direction direction) const {
     return use == PartUse::both_ways || (use == PartUse::forward) == (direction == Direction::forward);
   }
@@ -76,7 +73,18 @@ struct Part {
 // Elements that a forward exchange sets to constants.
 struct Fill {
   Part part;
-  Positions run;  // the bytes of one run of the part, which are kept on the device as an index list is
+  const std::byte* cell;  // the constants, which repeat; on the rank's device
+  std::int64_t cell_bytes;
+};
+
+// Boxes that a pattern moves itself, in one direction. The first launch may pack them into the plan's buffer,
+// and the second may unpack or combine them from there. Between the two they travel as *staged* parts, whose
+// array is `plan_buffer`. Those of one link lie in their order, each at the next multiple of 16 bytes.
+struct Staging {
+  std::shared_ptr<const BoxTasks> before{};
+  std::shared_ptr<const BoxTasks> within{};  // long copies, which neither need nor touch the buffer
+  std::shared_ptr<const BoxTasks> after{};
+  std::int64_t bytes = 0;  // of the buffer, and a multiple of an allocation's alignment
 };
 
 struct RankSpec {
@@ -84,8 +92,17 @@ struct RankSpec {
   Vector<Part> sends{};
   Vector<Part> receives{};
   Vector<Fill> fills{};
+  std::shared_ptr<const void> constants{};  // owns those of the fills and the boxes
+  Staging forward{};
+  Staging reverse{};
 
-  [[nodiscard]] const Array& array(const Part& part) const { return arrays[part.region.array]; }
+  [[nodiscard]] const Array& array(const Part& part) const {
+    static const Array buffer{element_type<std::byte>()};
+    return part.is_staged() ? buffer : arrays[part.region.array];
+  }
+  [[nodiscard]] const Staging& staging(Direction direction) const {
+    return direction == Direction::forward ? forward : reverse;
+  }
 };
 
 struct PlanSpec {
@@ -102,7 +119,13 @@ struct PlanSpec {
   // Each link has one part each way, which begins with an int64: the number of its bytes that are in use. A
   // transport may leave the others out.
   bool is_counted = false;
+
   bool has_own_reverse = false;  // some rank may have parts that travel in only one direction
+  bool has_staging = false;      // some rank may have staged parts, so the ends of a link compare only bytes
+
+  [[nodiscard]] const ElementType& type_on_link(const RankSpec& spec, const Part& part) const {
+    return has_staging ? element_type<std::byte>() : spec.array(part).type;
+  }
 };
 
 // How a plan is to run once.

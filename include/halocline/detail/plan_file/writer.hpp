@@ -97,7 +97,7 @@ inline std::string rank_text(const RankSpec& spec, bool fixed) {
   }
   for (const Vector<Part>* parts : {&spec.sends, &spec.receives}) {
     for (const Part& part : *parts) {
-      if (part.bytes == 0 || !part.travels(Direction::forward)) continue;
+      if (part.bytes == 0) continue;
       const auto [array, first] = places[part.region.array];
       text += cat(parts == &spec.sends ? "send " : "receive ", part.peer, " ", std::to_string(part.key), " ",
                   array, " ", elements_text(part, spec.array(part).type.size, first), "\n");
@@ -106,14 +106,18 @@ inline std::string rank_text(const RankSpec& spec, bool fixed) {
   return text;
 }
 
-// The format knows no combining. What such a plan receives goes to a buffer first, which is saved as an
+// The format knows neither combining nor staging. Such parts pass through a buffer, which is saved as an
 // array.
-inline RankSpec with_buffers(RankSpec spec) {
-  for (Part& part : spec.receives) {
-    const Array buffer{.type = spec.array(part).type, .bytes = part.bytes};
-    part = contiguous_part(part.peer, part.key, static_cast<int>(spec.arrays.size()), buffer.type.size, 0,
-                           part.bytes / buffer.type.size);
-    spec.arrays.push_back(buffer);
+inline RankSpec with_buffers(RankSpec spec, bool combines) {
+  for (Vector<Part>* parts : {&spec.sends, &spec.receives}) {
+    parts->erase_if([](const Part& part) { return !part.travels(Direction::forward); });
+    for (Part& part : *parts) {
+      if (!part.is_staged() && (!combines || parts == &spec.sends)) continue;
+      const Array buffer{.type = spec.array(part).type, .bytes = part.bytes};
+      part = contiguous_part(part.peer, part.key, static_cast<int>(spec.arrays.size()), buffer.type.size, 0,
+                             part.bytes / buffer.type.size);
+      spec.arrays.push_back(buffer);
+    }
   }
   return spec;
 }
@@ -130,7 +134,7 @@ inline std::string gather_plan_text(Context& context, std::string_view name, con
   context.group.collectively([&] {
     for (int local = 0; local < context.local_size(); ++local) {
       const RankSpec& spec = plan.ranks[local];
-      const std::string own = rank_text(plan.combines ? with_buffers(spec) : spec, plan.fixed);
+      const std::string own = rank_text(with_buffers(spec, plan.combines), plan.fixed);
       messages.push_back(
           {.from = context.rank(local), .to = 0, .bytes = {own.data(), own.data() + own.size()}});
     }

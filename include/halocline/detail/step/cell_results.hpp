@@ -1,6 +1,7 @@
 // What Halo::update does with the results of the user's function for one cell, on the CPU and on the GPU.
 #pragma once
 
+#include <halocline/core/components.hpp>
 #include <halocline/core/values.hpp>
 #include <halocline/detail/step/deliveries.hpp>
 
@@ -30,15 +31,37 @@ struct Running<void> {
   static Running start(Op /*op*/) { return {}; }
 };
 
-template <class Function, class Axes>
-struct TakesIndices;
-template <class Function, int... axis>
-struct TakesIndices<Function, std::integer_sequence<int, axis...>>
-    : std::is_invocable<Function&, decltype(std::int64_t{axis})...> {};
+template <int axis>
+struct AxisIndex {
+  using Type = std::int64_t;
+};
 
-// Otherwise the function of update also takes the cell's old value in each field.
-template <class Function, int N>
-inline constexpr bool takes_indices_alone = TakesIndices<Function, std::make_integer_sequence<int, N>>::value;
+template <class Function, class Axes, class... More>
+struct Takes;
+template <class Function, int... axis, class... More>
+struct Takes<Function, std::integer_sequence<int, axis...>, More...>
+    : std::is_invocable<Function&, typename AxisIndex<axis>::Type..., More...> {};
+
+// Calls the function of update for a cell, with the component and the old values if it takes them.
+template <int N, Order order, class Function, class... T>
+HALOCLINE_HOST_DEVICE auto evaluate(Function& function, std::int64_t x, std::int64_t y, std::int64_t z,
+                                    [[maybe_unused]] Component component, [[maybe_unused]] const T&... old) {
+  using Axes = std::make_integer_sequence<int, N>;
+  const auto call = [&](const auto&... more) {
+    static_assert(!std::is_void_v<decltype(call_at<N, order>(function, x, y, z, more...))>,
+                  "the function of update must return the cell's value, which update then stores");
+    return call_at<N, order>(function, x, y, z, more...);
+  };
+  if constexpr (Takes<Function, Axes>::value) {
+    return call();
+  } else if constexpr (Takes<Function, Axes, T...>::value) {
+    return call(old...);
+  } else if constexpr (Takes<Function, Axes, Component>::value) {
+    return call(component);
+  } else {
+    return call(component, old...);
+  }
+}
 
 template <class From, class To>
 inline constexpr bool drops_fraction =
@@ -74,8 +97,8 @@ HALOCLINE_HOST_DEVICE Values<T...> take_results(const Result& result, Running<Re
 }
 
 template <std::size_t field = 0, class... T>
-HALOCLINE_HOST_DEVICE void store_cell(const FieldTargets<sizeof...(T)>& fields, std::int64_t x,
-                                      std::int64_t y, std::int64_t z, const Values<T...>& values) {
+HALOCLINE_HOST_DEVICE void store_cell(const FieldTargets<sizeof...(T)>& fields, std::int32_t x,
+                                      std::int32_t y, std::int32_t z, const Values<T...>& values) {
   using Type = std::remove_cvref_t<decltype(values.template get<field>())>;
   *reinterpret_cast<Type*>(fields.of[field].at(x, y, z)) = values.template get<field>();
   if constexpr (field + 1 < sizeof...(T)) store_cell<field + 1>(fields, x, y, z, values);

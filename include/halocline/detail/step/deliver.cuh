@@ -23,15 +23,14 @@ __device__ void deliver_to_box(const Deliveries& deliveries, const SendBox& box,
   const auto along = [&](int axis) { return static_cast<std::uint32_t>(cell[axis] - box.begin[axis]); };
   const std::uint32_t first = along(0) + box.extent[0] * (along(1) + box.extent[1] * along(2));
   const InboxHalf inbox(to.inbox, epoch);
-  const auto at = [&](int axis) { return static_cast<std::uint32_t>(cell[axis]); };
-  std::byte* own = fields.of[field].at(at(0), at(1), at(2)) + to.distance;
+  std::byte* own = fields.of[field].at(cell[0], cell[1], cell[2]) + to.distance;
 #pragma unroll
   for (int row = 0; row < rows; ++row) {
     if (along(1) + row >= box.extent[1]) continue;
     const Type& value = values[row].template get<field>();
     const std::uint32_t index = first + row * box.extent[0];
     if (box.is_remote == 0) {
-      *reinterpret_cast<Type*>(own + row * fields.of[field].strides[1]) = value;
+      *reinterpret_cast<Type*>(own + std::int64_t{row} * fields.of[field].strides[1]) = value;
     } else {
       inbox.store(index, index + 1 == box.extent[0] * box.extent[1] * box.extent[2], value);
     }
@@ -69,13 +68,19 @@ class TablePrefetch {
   std::uint32_t word_ = 0;
 };
 
+// How far along x the only ghost of a cell lies, in its own row; 0 if the tables must be asked.
+__device__ inline std::int32_t own_shift_of(const Deliveries& deliveries, std::uint32_t zone,
+                                            std::int32_t x) {
+  const std::int32_t shift = zone == 1 ? deliveries.own_shift[0] : zone == 2 ? deliveries.own_shift[1] : 0;
+  return static_cast<std::uint32_t>(x) < deliveries.row_length ? shift : 0;
+}
+
 // The counts are right for a single row.
 template <int rows, class... T>
 __device__ DeliveryCounts deliver(const Deliveries& deliveries, std::uint32_t zone, std::uint32_t epoch,
                                   const FieldTargets<sizeof...(T)>& fields, const std::int32_t (&cell)[3],
                                   const Values<T...> (&values)[rows]) {
-  const std::int32_t shift = zone == 1 ? deliveries.own_shift[0] : zone == 2 ? deliveries.own_shift[1] : 0;
-  if (shift != 0 && static_cast<std::uint32_t>(cell[0]) < deliveries.row_length) {
+  if (const std::int32_t shift = own_shift_of(deliveries, zone, cell[0]); shift != 0) {
 #pragma unroll
     for (int row = 0; row < rows; ++row)
       store_cell(fields, cell[0] + shift, cell[1] + row, cell[2], values[row]);

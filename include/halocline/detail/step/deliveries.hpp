@@ -66,10 +66,11 @@ struct FieldTargets {
   struct Target {
     std::byte* data;          // the first ghost cell
     std::byte* origin;        // the first owned cell
-    std::int64_t strides[3];  // in bytes
+    std::int32_t strides[3];  // in bytes. See FusedHalo::has_short_strides
 
-    [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* at(std::int64_t x, std::int64_t y, std::int64_t z) const {
-      return origin + x * strides[0] + y * strides[1] + z * strides[2];
+    [[nodiscard]] HALOCLINE_HOST_DEVICE std::byte* at(std::int32_t x, std::int32_t y, std::int32_t z) const {
+      return origin + std::int64_t{z} * strides[2] + std::int64_t{y} * strides[1] +
+             std::int64_t{x} * strides[0];
     }
   };
   Target of[count];
@@ -77,10 +78,12 @@ struct FieldTargets {
   template <class T, int N>
   static Target target_of(const View<T, N>& view, Order order) {
     const Index<3> strides = by_speed(view.strides(), N, order, 0);
-    constexpr auto size = static_cast<std::int64_t>(sizeof(T));
+    const auto bytes = [&](int axis) {
+      return static_cast<std::int32_t>(strides[axis] * std::int64_t{sizeof(T)});
+    };
     return {reinterpret_cast<std::byte*>(view.data()),
             reinterpret_cast<std::byte*>(view.data() + view.offset({})),
-            {strides[0] * size, strides[1] * size, strides[2] * size}};
+            {bytes(0), bytes(1), bytes(2)}};
   }
 
   template <std::size_t field = 0>

@@ -1,7 +1,7 @@
 // The tables with which a kernel computes one rank's cells and fills the ghosts that mirror them.
 #pragma once
 
-#include <halocline/detail/halo/halo_parts.hpp>
+#include <halocline/detail/halo/halo_moves.hpp>
 #include <halocline/detail/link/waiting_blocks.hpp>
 #include <halocline/detail/plan/prepared_plan.hpp>
 #include <halocline/detail/step/fused_exchange.hpp>
@@ -12,14 +12,23 @@ namespace halocline::detail {
 class FusedHalo {
  public:
   // For a rank on a GPU that has one block. It does not communicate.
-  FusedHalo(const PreparedPlan& plan, int local, const HaloFields& fields, const RankMoves& moves)
+  FusedHalo(const PreparedPlan& plan, int local, const HaloFields& fields, Vector<Move> sends)
       : device_(plan.context->device(local)),
         rank_(plan.context->rank(local)),
         ranks_per_gpu_(plan.context->topology.sharing().ranks_per_gpu),
         multiprocessors_(gpu::multiprocessors(device_.ordinal())),
-        sends_(moves.sends),
-        tiling_(tile_for_update(*fields.grid, rank_, sends_)) {
+        sends_(std::move(sends)) {
     deliveries_.order = fields.grid->options().order;
+    std::int64_t cell_bytes = 0;
+    for (std::size_t i = 0; i < fields.planned.size(); ++i) {
+      cell_bytes += fields.planned[i].type->size;
+      for (int axis = 0; axis < max_axes; ++axis) {
+        if (std::abs(fields.planned[i].blocks[local].strides.cells[axis]) >
+            INT32_MAX / fields.planned[i].type->size)
+          has_short_strides_ = false;
+      }
+    }
+    tiling_ = tile_for_update(*fields.grid, rank_, sends_, cell_bytes);
     const auto launches = plan.forward.launches(local);
     if (!launches) {
       why_not_ = cat("a kernel cannot drive ", plan.route.between_nodes().name);
@@ -27,7 +36,7 @@ class FusedHalo {
       why_not_ =
           "its block is empty, its fields differ in their ghosts, or a wall needs more than a copy of one "
           "layer";
-    } else if (!tiling_ || !FusedExchange::can_replace(*launches)) {
+    } else if (!tiling_ || !has_short_strides_ || !FusedExchange::can_replace(*launches)) {
       why_not_ = "the block or one of its faces is too large";
     } else {
       exchange_.emplace(plan.forward.resources(), local, *launches);
@@ -39,6 +48,8 @@ class FusedHalo {
 
   // Why the exchange cannot be fused on this rank, whatever the kernel; empty if it can.
   [[nodiscard]] const std::string& why_not() const { return why_not_; }
+  // Whether all fit in 32 bits, as the kernel of plain fields needs.
+  [[nodiscard]] bool has_short_strides() const { return has_short_strides_; }
   [[nodiscard]] void* partials() const { return partials_.data(); }
   [[nodiscard]] std::size_t buffer_bytes() const {
     return tables_.capacity() + partials_.capacity() + (exchange_ ? exchange_->buffer_bytes() : 0);
@@ -71,15 +82,26 @@ class FusedHalo {
     return halo;
   }
 
+  // Before the launches of a call. The tight kernel is taken unless it spills registers to memory.
+  void choose(const FusedKernels& kernels) {
+    if (kernels.update == chosen_for_) return;
+    is_tight_ = kernels.tight != kernels.update && stack_bytes(kernels.tight) <= stack_bytes(kernels.update);
+    chosen_for_ = kernels.update;
+  }
+
   // The tiles from `first` on, without an exchange.
   [[nodiscard]] UpdateLaunch plain_update(std::uint32_t first) const {
-    return {.halo = without_links(), .tiles = tiling().tiles, .first_tile = first, .partials = partials()};
+    return {.halo = without_links(),
+            .tiles = tiling().tiles,
+            .first_tile = first,
+            .partials = partials(),
+            .is_tight = is_tight_};
   }
 
   // The receivers start half way through the interior, when their data has usually come. The rank's GPU must
   // be current.
   [[nodiscard]] const UpdateLaunch& fused_update(const FusedKernels& kernels) {
-    const void* kernel = kernels.update;
+    const void* kernel = is_tight_ ? kernels.tight : kernels.update;
     if (kernel == update_kernel_) return update_;
     // A later rank of this process may need it, and by then this rank's kernel waits for that rank.
     load_kernel(kernels.gate);
@@ -104,6 +126,17 @@ class FusedHalo {
   }
 
  private:
+  [[nodiscard]] std::size_t stack_bytes([[maybe_unused]] const void* kernel) const {
+#if HALOCLINE_HAS_CUDA
+    const DeviceGuard guard(device_);
+    cudaFuncAttributes attributes{};
+    HALOCLINE_CUDA(cudaFuncGetAttributes(&attributes, kernel));
+    return attributes.localSizeBytes;
+#else
+    return 0;
+#endif
+  }
+
   static std::uint32_t weight_of(const WideBox& cells) {
     std::uint32_t product = 1;
     for (int axis = 0; axis < max_axes; ++axis) {
@@ -129,7 +162,7 @@ class FusedHalo {
       }
       return intersect(send.from, cells) == send.from;
     };
-    return !cells.empty() && HaloParts(fields, {}).are_alike() && spec.fills.empty() &&
+    return !cells.empty() && HaloMoves(fields, {}).are_alike() && spec.fills.empty() &&
            std::all_of(sends_.begin(), sends_.end(), is_plain) &&
            !any_of(spec.sends, [](const Part& part) { return part.is_changed(); });
   }
@@ -267,7 +300,10 @@ class FusedHalo {
   int multiprocessors_;
   Vector<Move> sends_;
   std::optional<UpdateTiling> tiling_;
+  bool has_short_strides_ = true;
   std::string why_not_;
+  const void* chosen_for_ = nullptr;
+  bool is_tight_ = false;
   std::optional<FusedExchange> exchange_;
   Deliveries deliveries_;
   Scratch tables_;

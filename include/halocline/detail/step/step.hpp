@@ -8,8 +8,9 @@ namespace halocline::detail {
 
 // Checks the memory that gets the result of a local rank's reduction.
 void check_result(HaloEngine& halo, int local, const Array& result);
-// Computes the fields, and exchanges them.
-void run_update(HaloEngine& halo, const Streams& streams, FieldList fields, const UpdateWork& work);
+// Computes the fields, and exchanges them. `work` has so many `functions`.
+void run_update(HaloEngine& halo, const Streams& streams, FieldList fields, std::size_t functions,
+                const UpdateWork& work);
 
 // A user's kernel, and how it is launched.
 struct KernelDescription {
@@ -44,6 +45,7 @@ class KernelPlan {
   std::string title_;
   Device device_;
   HaloLinks links_;
+  std::uint64_t set_up_;  // of the halo, for which `links_` hold
 };
 
 }  // namespace halocline::detail

@@ -3,26 +3,21 @@
 
 #include <halocline/detail/halo/halo_base_definitions.hpp>
 #include <halocline/detail/step/step.hpp>
+#include <halocline/detail/step/update_blocks.hpp>
 
 namespace halocline::detail {
-
-inline HaloEngine& fit_for_step(HaloEngine& halo) {
-  if (halo.why_no_step.empty()) return halo;
-  misuse("plan '", halo.info().name, "' cannot run update or a HaloKernel, because ", halo.why_no_step,
-         ": call for_each, and then exchange");
-}
 
 HALOCLINE_DEFINE void check_result(HaloEngine& halo, int local, const Array& result) {
   if (result.bytes != result.type.size)
     misuse("a Reduction needs one element for its result, but was given ", result.bytes / result.type.size);
   Recording::note(result.data);
-  CheckedMemory& known = fit_for_step(halo).rank(local).result;
+  CheckedMemory& known = halo.rank(local).result;
   if (!known.holds(result)) known = check_memory(*halo.context(), local, result, "the result of a Reduction");
 }
 
 // Gives the next step its fields.
 inline void bind_outputs(HaloEngine& halo, FieldList fields) {
-  bind_fields(fit_for_step(halo), fields, {});
+  bind_fields(halo, fields, {});
   halo.fields.planned.expect_apart(fields, 0, "a step cannot write the same memory twice");
 }
 
@@ -32,9 +27,9 @@ class UpdateCall {
   UpdateCall(HaloEngine& halo, FieldList fields, const UpdateWork& work)
       : halo_(halo), work_(work), ranks_(halo.context()->local_size()) {
     for (int local = 0; local < ranks_; ++local)
-      writes_aside_ = halo.rank(local).in_place.may_read(halo, local, fields, work) || writes_aside_;
-    for (int local = 0; writes_aside_ && local < ranks_; ++local)
-      halo.rank(local).in_place.make_room(device(local), work.bytes_aside(halo.rank(local).cells.size()));
+      writes_aside_ =
+          halo.rank(local).in_place.may_read(halo, blocks_of(local), fields, work) || writes_aside_;
+    for (int local = 0; local < ranks_; ++local) make_room(local, fields);
   }
 
   void run(const Streams& streams) {
@@ -46,6 +41,7 @@ class UpdateCall {
     for (const HaloEngine::Rank& rank : halo_.ranks) {
       fused = fused && rank.fused && rank.fused->why_not().empty();
       if (!rank.fused) continue;
+      rank.fused->choose(kernels);
       const UpdateTiling& tiling = rank.fused->tiling();
       is_large = is_large || tiling.tiles.size() - tiling.shell_tiles >= least_tiles_to_overlap;
     }
@@ -69,7 +65,7 @@ class UpdateCall {
     for (int local = 0; local < ranks_; ++local) {
       const DeviceGuard guard(device(local));
       const UpdateLaunch& launch = halo_.rank(local).fused->fused_update(kernels);
-      work_.launch(target(local), streams[local], launch,
+      work_.launch(local, halo_.order(), streams[local], launch,
                    launch.leaders + launch.tiles.size() + launch.halo.links.receivers);
     }
     reduce(streams);
@@ -88,34 +84,68 @@ class UpdateCall {
     reduce(streams);
   }
 
-  // On the CPU all cells count as the shell.
+  // Block by block, all cells count as the shell.
   void compute(int local, Stream stream, Cells cells) {
-    const UpdateTarget to = target(local);
-    if (writes_aside_) work_.copy_aside(to, device(local), stream);
-    if (const auto& fused = halo_.rank(local).fused) {
-      const DeviceGuard guard(device(local));
-      const UpdateTiling& tiling = fused->tiling();
+    const DeviceGuard guard(device(local));
+    const HaloEngine::Rank& rank = halo_.rank(local);
+    if (!goes_by_blocks(local)) {
+      const UpdateTiling& tiling = rank.fused->tiling();
       const std::uint32_t first = cells == Cells::interior ? tiling.shell_tiles : 0;
       const std::uint32_t end = cells == Cells::shell ? tiling.shell_tiles : tiling.tiles.size();
-      if (first < end) work_.launch(to, stream, fused->plain_update(first), end - first);
+      if (first < end)
+        work_.launch(local, halo_.order(), stream, rank.fused->plain_update(first), end - first);
     } else if (cells != Cells::interior) {
-      work_.run_on_cpu(to);
+      UpdateBlocks blocks = blocks_of(local);
+      blocks.stream = stream;
+      if (writes_aside_) blocks.aside = rank.aside->data();
+      if (rank.partials) blocks.partials = rank.partials->data();
+      work_.compute(blocks);
     }
-    if (writes_aside_) work_.copy_back(to, device(local), stream);
   }
 
   void reduce(const Streams& streams) {
     for (int local = 0; local < ranks_; ++local) {
-      const auto& fused = halo_.rank(local).fused;
+      if (goes_by_blocks(local)) continue;
+      const FusedHalo& fused = *halo_.rank(local).fused;
       const DeviceGuard guard(device(local));
-      if (fused) work_.reduce(local, streams[local], fused->partials(), fused->tiling().tiles.size());
+      work_.reduce(local, streams[local], fused.partials(), fused.tiling().tiles.size());
     }
   }
 
+  // In the first call that needs it.
+  void make_room(int local, FieldList fields) {
+    HaloEngine::Rank& rank = halo_.rank(local);
+    const UpdateBlocks blocks = blocks_of(local);
+    const bool needs_aside = writes_aside_ && !rank.aside;
+    const bool needs_partials = goes_by_blocks(local) && blocks.device.is_gpu() && !rank.partials;
+    if (!needs_aside && !needs_partials) return;
+    std::int64_t bytes = 0;
+    std::size_t tiles = 0;
+    for (int block = blocks.first; block < blocks.end; ++block) {
+      Vector<CellArray> arrays;
+      for (std::size_t i = 0; i < fields.size(); ++i)
+        arrays.push_back(
+            CellArray::of(*fields[i], block, blocks.grid).aside(nullptr, bytes, fields[i]->type->size));
+      if (needs_partials) tiles += CellRange(arrays).tiles().size();
+    }
+    const DeviceGuard guard(blocks.device);
+    const gpu::RelaxedCapture allows_allocation(blocks.device.is_gpu());
+    if (needs_aside)
+      rank.aside = shared<Allocation>(blocks.device, static_cast<std::size_t>(bytes), Pinning::no);
+    if (needs_partials)
+      rank.partials = shared<Allocation>(blocks.device, tiles * sizeof(std::uint64_t), Pinning::no);
+  }
+
+  [[nodiscard]] bool goes_by_blocks(int local) const {
+    const auto& fused = halo_.rank(local).fused;
+    return writes_aside_ || !fused || !fused->has_short_strides();
+  }
   [[nodiscard]] Device device(int local) const { return halo_.context()->device(local); }
-  [[nodiscard]] UpdateTarget target(int local) const {
-    const HaloEngine::Rank& rank = halo_.rank(local);
-    return {local, rank.cells, halo_.order(), writes_aside_ ? rank.in_place.room() : nullptr};
+  [[nodiscard]] UpdateBlocks blocks_of(int local) const {
+    const Decomposition& grid = *halo_.fields.grid;
+    const int rank = halo_.context()->rank(local);
+    const int own = halo_.fields.planned[0].own.first;
+    return {grid, local, grid.first_block(rank) - own, grid.first_block(rank + 1) - own, device(local)};
   }
 
   HaloEngine& halo_;
@@ -125,8 +155,16 @@ class UpdateCall {
 };
 
 HALOCLINE_DEFINE void run_update(HaloEngine& halo, const Streams& streams, FieldList fields,
-                                 const UpdateWork& work) {
+                                 std::size_t functions, const UpdateWork& work) {
   const gpu::TraceRange range(halo.prepared().title.c_str());
+  const OwnBlocks& own = halo.fields.planned[0].own;
+  if (!own.are_listed) expect_per_rank("a function", static_cast<int>(functions), own.count);
+  if (functions != static_cast<std::size_t>(own.count))
+    misuse("update needs a std::vector with a function for each of the ", own.count,
+           " blocks of this process, but got ", functions);
+  if (any_of(halo.fields.rules, [](const GhostRules& rules) { return rules.given().push; }))
+    misuse("plan '", halo.info().name,
+           "' cannot run update, because a push writes ghosts: call for_each, and then exchange");
   bind_outputs(halo, fields);
   UpdateCall(halo, fields, work).run(streams);
 }
@@ -153,7 +191,10 @@ inline std::uint32_t check_launch_shape(const KernelDescription& kernel, int& th
 
 inline HaloLinks plan_kernel(HaloEngine& halo, const KernelDescription& kernel) {
   const Context& context = *halo.context();
-  const HaloEngine::Rank& rank = fit_for_step(halo).rank(0);
+  if (!halo.why_not_plain.empty())
+    misuse("plan '", halo.info().name, "' cannot run a HaloKernel, because ", halo.why_not_plain,
+           ": call update, or launch your kernel and then exchange");
+  const HaloEngine::Rank& rank = halo.rank(0);
   const PlannedFields& fields = halo.fields.planned;
   if (context.local_size() > 1) misuse("a HaloKernel needs a process for each rank; Halo::update does not");
   if (!rank.fused) misuse("a HaloKernel needs a GPU, and rank ", context.rank(0), " runs on the CPU");
@@ -197,13 +238,16 @@ inline HaloLinks plan_kernel(HaloEngine& halo, const KernelDescription& kernel) 
 HALOCLINE_DEFINE KernelPlan::KernelPlan(const HaloBase& halo, const KernelDescription& kernel)
     : halo_(engine_of(halo).weak_from_this()),
       title_(engine_of(halo).prepared().title),
-      device_(halo.comm().device(0)) {
+      device_(halo.comm().device(0)),
+      set_up_(engine_of(halo).set_ups()) {
   collectively(halo.comm(), "making a HaloKernel", [&] { links_ = plan_kernel(halo.halo_engine(), kernel); });
 }
 
 HALOCLINE_DEFINE HaloEngine& KernelPlan::halo() const {
   const std::shared_ptr<Engine> engine = halo_.lock();
   if (!engine) misuse("the Halo of this HaloKernel has been destroyed, or the HaloKernel moved from");
+  if (engine->set_ups() != set_up_)
+    misuse(title_, " has been planned again since this HaloKernel was made: make it anew");
   return static_cast<HaloEngine&>(*engine);
 }
 

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <halocline/core/for_each.hpp>
-#include <halocline/detail/step/cell_results.hpp>
 #include <halocline/detail/step/step.hpp>
-#include <halocline/detail/step/update_aside.hpp>
+#include <halocline/detail/step/update_blocks.hpp>
 #include <halocline/grid/field.hpp>
 #include <halocline/grid/reduction.hpp>
 
@@ -21,7 +20,7 @@ inline constexpr bool is_any_field = false;
 template <class T, int N>
 inline constexpr bool is_any_field<Field<T, N>> = true;
 
-// The function of each local rank.
+// The function of each block.
 template <class Function>
 Span<const Function> list_of_functions(const Function& function) {
   return {&function, 1};
@@ -36,15 +35,38 @@ inline namespace HALOCLINE_COMPILER {
 // As a default template argument, it gives a member function the name of its compiler too.
 struct ThisCompiler {};
 
-// The host cannot ask a __device__ lambda for its parameters.
-template <class Function, int N>
-inline constexpr bool may_take_old_values = [] {
-  if constexpr (is_device_lambda<Function>) {
-    return true;
-  } else {
-    return !takes_indices_alone<Function, N>;
-  }
-}();
+// Computes one block on the CPU. Plain cells take a loop that the compiler can vectorise.
+template <int N, Order order, class Function, class Real, class... T, std::size_t... field>
+void update_plain_on_cpu(const BlockUpdate<T...>& block, Function function, Running<Real>& total,
+                         std::index_sequence<field...> /*fields*/) {
+  const std::tuple old(block.old[field].template view<const T, N>(order)...);
+  const std::tuple written(block.written[field].template view<T, N>(order)...);
+  Running<Real> running = total;
+  const auto compute = [&](auto... i) {
+    const Index<3> at = by_speed(Index<N>(i...), N, order, 0);
+    const Values<T...> results = take_results<T...>(
+        evaluate<N, order>(function, at[0], at[1], at[2], Component{0}, std::get<field>(old)(i...)...),
+        running);
+    ((std::get<field>(written)(i...) = results.template get<field>()), ...);
+  };
+  for_each_on_cpu<order>(std::get<0>(written).box(), compute);
+  total = running;
+}
+
+template <int N, class Function, class Real, class... T>
+void update_on_cpu(const BlockUpdate<T...>& block, const CellRange& range, Function function,
+                   Running<Real>& running) {
+  constexpr std::index_sequence_for<T...> each_field;
+  if (range.is_plain && (N == 1 || block.order == Order::row_major))
+    return update_plain_on_cpu<N, Order::row_major>(block, function, running, each_field);
+  if (range.is_plain)
+    return update_plain_on_cpu<N, Order::column_major>(block, function, running, each_field);
+  const auto compute = [&](auto... at) {
+    for (int component = 0; component < block.components; ++component)
+      block.template compute<N>(function, running, at..., component, each_field);
+  };
+  for_each_on_cpu<Order::column_major>(range.cells, compute);
+}
 
 // `Real` is void without a reduction.
 template <int N, class Function, class Real, class... T>
@@ -56,14 +78,15 @@ class TypedUpdate final : public UpdateWork {
   [[nodiscard]] FusedKernels fused_kernels([[maybe_unused]] Order order) const override {
 #ifdef __CUDACC__
     if (are_deliverable<T...>)
-      return {reinterpret_cast<const void*>(kernel(order)),
+      return {reinterpret_cast<const void*>(kernel<false>(order)),
+              reinterpret_cast<const void*>(kernel<has_tight>(order)),
               reinterpret_cast<const void*>(&gate_kernel<FusedLinks>)};
 #endif
     return {};
   }
 
-  [[nodiscard]] Span<const std::byte> function(int local) const override {
-    return bytes_of_object(functions_[static_cast<std::size_t>(local)]);
+  [[nodiscard]] Span<const std::byte> function(int block) const override {
+    return bytes_of_object(functions_[static_cast<std::size_t>(block)]);
   }
 
   [[nodiscard]] const void* kind() const override {
@@ -71,38 +94,39 @@ class TypedUpdate final : public UpdateWork {
     return &marker;
   }
 
-  [[nodiscard]] std::size_t bytes_aside(std::int64_t cells) const override {
-    return static_cast<std::size_t>((bytes_aside_of<T>(cells) + ...));
-  }
-
-  void copy_aside(const UpdateTarget& target, Device device, Stream stream) const override {
-    if (may_take_old_values<Function, N>)
-      copy_fields(own_views(target.local), written_views(target), target, device, stream, each_field);
-  }
-
-  void copy_back(const UpdateTarget& target, Device device, Stream stream) const override {
-    copy_fields(written_views(target), own_views(target.local), target, device, stream, each_field);
-  }
-
-  void run_on_cpu([[maybe_unused]] const UpdateTarget& target) const override {
-    if constexpr (is_device_lambda<Function>) {
-      refuse_device_lambda();
-    } else if (N == 1 || target.order == Order::row_major) {
-      loop<Order::row_major>(target);
-    } else {
-      loop<Order::column_major>(target);
+  void compute(const UpdateBlocks& blocks) const override {
+    // Floats that the CPU adds one after another would lose the later ones.
+    using Sum = std::conditional_t<std::is_same_v<Real, float>, double, Real>;
+    const auto function_of = [&](int block) -> const Function& {
+      return functions_[static_cast<std::size_t>(block)];
+    };
+    Running<Sum> running = Running<Sum>::start(op_);
+    const std::uint32_t tiles = run_blocks<Real>(blocks, false, function_of, running);
+    if (blocks.aside != nullptr) {
+      Running<void> none;
+      run_blocks<void>(
+          blocks, true, [](int) { return OldValues<std::make_integer_sequence<int, N>, T...>(); }, none);
     }
+    if constexpr (!std::is_void_v<Real>) {
+      if (!blocks.device.is_gpu()) results_[blocks.local][0] = static_cast<Real>(running.value);
+    }
+    if (blocks.device.is_gpu()) reduce(blocks.local, blocks.stream, blocks.partials, tiles);
   }
 
-  void launch([[maybe_unused]] const UpdateTarget& target, [[maybe_unused]] Stream stream,
+  void launch([[maybe_unused]] int local, [[maybe_unused]] Order order, [[maybe_unused]] Stream stream,
               [[maybe_unused]] const UpdateLaunch& launch,
               [[maybe_unused]] std::uint32_t blocks) const override {
 #ifdef __CUDACC__
-    const Function& function = functions_[static_cast<std::size_t>(target.local)];
-    launch_fused(launch.halo.links, kernel(target.order), {blocks, tile_threads}, stream, launch,
-                 targets(target), function, Running<Real>::start(op_));
+    using Targets = FieldTargets<sizeof...(T)>;
+    const Targets targets = std::apply(
+        [&](auto&... field) { return Targets{
+                                  { Targets::target_of(field.view(local), order)... }}; },
+        fields_);
+    launch_fused(launch.halo.links, launch.is_tight ? kernel<has_tight>(order) : kernel<false>(order),
+                 {blocks, tile_threads}, stream, launch, targets, functions_[static_cast<std::size_t>(local)],
+                 Running<Real>::start(op_));
 #else
-    misuse("update on a GPU must be called from a file that nvcc compiles");
+    refuse_host_compiler();
 #endif
   }
 
@@ -117,68 +141,70 @@ class TypedUpdate final : public UpdateWork {
   }
 
  private:
-  using Targets = FieldTargets<sizeof...(T)>;
-
 #ifdef __CUDACC__
+  static constexpr bool has_tight = are_deliverable<T...> && has_many_fields<T...>;
+
+  template <bool tight>
   static auto* kernel(Order order) {
     constexpr Order other = N == 1 ? Order::row_major : Order::column_major;
-    return order == Order::row_major ? &update_kernel<N, Order::row_major, Function, Real, T...>
-                                     : &update_kernel<N, other, Function, Real, T...>;
+    return order == Order::row_major ? &update_kernel<N, Order::row_major, tight, Function, Real, T...>
+                                     : &update_kernel<N, other, tight, Function, Real, T...>;
   }
 #endif
 
-  using Views = std::tuple<View<T, N>...>;
-  static constexpr std::index_sequence_for<T...> each_field{};
-
-  [[nodiscard]] Views own_views(int local) const {
-    return std::apply([&](auto&... field) { return Views(field.view(local)...); }, fields_);
+  [[noreturn]] static void refuse_host_compiler() {
+    misuse("update on a GPU must be called from a file that nvcc compiles");
   }
 
-  [[nodiscard]] Views written_views(const UpdateTarget& target) const {
-    std::byte* next = target.aside;
-    return next == nullptr ? own_views(target.local) : Views{take_view_aside<T, N>(target, next)...};
+  // `used` are the bytes aside of the blocks before. With `back`, the results go from there to the fields.
+  [[nodiscard]] BlockUpdate<T...> block_of(const UpdateBlocks& blocks, int number, bool back,
+                                           std::int64_t& used) const {
+    const auto described =
+        std::apply([](auto&... field) { return std::array{&description_of(field)...}; }, fields_);
+    BlockUpdate<T...> block{};
+    for (std::size_t i = 0; i < sizeof...(T); ++i) {
+      block.old[i] = block.written[i] = CellArray::of(*described[i], number, blocks.grid);
+      if (blocks.aside != nullptr)
+        (back ? block.old : block.written)[i] =
+            block.old[i].aside(blocks.aside, used, described[i]->type->size);
+    }
+    block.order = blocks.grid.options().order;
+    return block;
   }
 
-  [[nodiscard]] Targets targets(const UpdateTarget& target) const {
-    return std::apply([&](auto&... view) { return Targets{{Targets::target_of(view, target.order)...}}; },
-                      static_cast<const Views&>(written_views(target)));
-  }
-
-  template <std::size_t... field>
-  static void copy_fields(const Views& from, const Views& to, const UpdateTarget& target, Device device,
-                          Stream stream, std::index_sequence<field...> /*fields*/) {
-    (copy_cells(target, device, stream, std::get<field>(from), std::get<field>(to)), ...);
-  }
-
-  template <Order order>
-  void loop(const UpdateTarget& target) const {
-    const int local = target.local;
-    // Floats that are added one after another would lose the later ones.
-    using Sum = std::conditional_t<std::is_same_v<Real, float>, double, Real>;
-    Running<Sum> running = Running<Sum>::start(op_);
-    Function function = functions_[static_cast<std::size_t>(local)];
-    const Views views = written_views(target);
-    const auto evaluate = [&](auto... i) {
-      if constexpr (takes_indices_alone<Function, N>) {
-        return function(i...);
-      } else {
-        return std::apply([&](const auto&... view) { return function(i..., view(i...)...); }, views);
+  // Returns the number of tiles on a GPU. `running` is for the CPU.
+  template <class Result, class FunctionOf, class Sum>
+  std::uint32_t run_blocks(const UpdateBlocks& blocks, bool back, FunctionOf function_of,
+                           Running<Sum>& running) const {
+    using Each = std::remove_cvref_t<decltype(function_of(0))>;
+    std::uint32_t done = 0;
+    std::int64_t used = 0;
+    for (int number = blocks.first; number < blocks.end; ++number) {
+      BlockUpdate<T...> block = block_of(blocks, number, back, used);
+      const CellRange range({block.old, sizeof...(T)});
+      block.components = range.components;
+      if (range.cells.empty()) continue;
+      if (!blocks.device.is_gpu()) {
+        if constexpr (is_device_lambda<Each>) {
+          refuse_device_lambda();
+        } else {
+          update_on_cpu<N>(block, range, function_of(number), running);
+        }
+        continue;
       }
-    };
-    const auto compute = [&](auto... i) {
-      static_assert(!std::is_void_v<decltype(evaluate(i...))>,
-                    "the function of update must return the cell's value, which update then stores");
-      const Values<T...> results = take_results<T...>(evaluate(i...), running);
-      store(views, Index<N>(i...), results, each_field);
-    };
-    for_each_on_cpu<order>(box_of<N>(target), compute);
-    if constexpr (!std::is_void_v<Real>) results_[local][0] = static_cast<Real>(running.value);
-  }
-
-  template <std::size_t... field>
-  static void store(const Views& views, const Index<N>& cell, const Values<T...>& results,
-                    std::index_sequence<field...> /*fields*/) {
-    ((std::get<field>(views)[cell] = results.template get<field>()), ...);
+#ifdef __CUDACC__
+      const Tiles<1> tiles = range.tiles();
+      launch_kernel(
+          update_block_kernel<N, Each, Result, T...>, {tiles.size(), tile_threads}, blocks.stream, tiles,
+          block, function_of(number), Running<Result>::start(op_),
+          static_cast<void*>(blocks.partials +
+                             done * sizeof(std::conditional_t<std::is_void_v<Result>, char, Result>)));
+      done += tiles.size();
+#else
+      refuse_host_compiler();
+#endif
+    }
+    return done;
   }
 
   Span<const Function> functions_;
@@ -188,12 +214,11 @@ class TypedUpdate final : public UpdateWork {
 };
 
 template <class Real, class Function, int N, class... T>
-void update_fields(HaloEngine& halo, int ranks, const Streams& streams, Span<const Function> functions, Op op,
+void update_fields(HaloEngine& halo, const Streams& streams, Span<const Function> functions, Op op,
                    const Span<Real>* results, Field<T, N>&... fields) {
-  expect_per_rank("a function", static_cast<int>(functions.size()), ranks);
   static_assert(N <= 3, "update takes fields of up to three axes: call for_each, and then exchange");
   for (std::size_t local = 0; local < functions.size(); ++local) Recording::note(functions[local]);
-  run_update(halo, streams, std::array{&description_of(fields)...},
+  run_update(halo, streams, std::array{&description_of(fields)...}, functions.size(),
              TypedUpdate<N, Function, Real, T...>(functions, op, results, fields...));
 }
 
@@ -202,8 +227,7 @@ void update_and_reduce(HaloEngine& halo, int ranks, const Streams& streams, Span
                        const Reduction<Real>& reduction, Fields&... fields) {
   expect_per_rank("a result", reduction.results.size(), ranks);
   for (int local = 0; local < ranks; ++local) check_result(halo, local, array_of(reduction.results[local]));
-  update_fields(halo, ranks, streams, functions, checked_op(reduction.op), reduction.results.begin(),
-                fields...);
+  update_fields(halo, streams, functions, checked_op(reduction.op), reduction.results.begin(), fields...);
 }
 
 // `arguments` are those of Halo::update after the streams, of which the first are the fields.
@@ -220,7 +244,7 @@ void update_with(HaloEngine& halo, int ranks, const Streams& streams, const Argu
     update_and_reduce(halo, ranks, streams, functions, std::get<fields + 1>(arguments),
                       std::get<field>(arguments)...);
   } else {
-    update_fields<void>(halo, ranks, streams, functions, Op::sum, nullptr, std::get<field>(arguments)...);
+    update_fields<void>(halo, streams, functions, Op::sum, nullptr, std::get<field>(arguments)...);
   }
 }
 

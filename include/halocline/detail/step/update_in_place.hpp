@@ -17,17 +17,22 @@ namespace halocline::detail {
 class InPlaceUpdates {
  public:
   // Throws if the function was made for the memory that the fields had before a swap.
-  bool may_read(const Engine& halo, int local, FieldList fields, const UpdateWork& work) {
-    const Span<const std::byte> function = work.function(local);
+  bool may_read(const Engine& halo, const UpdateBlocks& blocks, FieldList fields, const UpdateWork& work) {
+    if (blocks.first == blocks.end) return false;
+    const int local = blocks.local;
+    list_written(fields, local);
     bool reaches_fields = false;
-    for_each_address(function, [&](const void* address) {
-      for (std::size_t i = 0; i < fields.size(); ++i) {
-        const Array& array = array_of(*fields[i], local);
-        const std::int64_t distance = Region::at(address).offset - Region::at(array.data).offset;
-        reaches_fields = reaches_fields || (distance >= 0 && distance < array.bytes);
-      }
-    });
-    const std::byte* const memory = array_of(*fields[0], local).data;
+    bool may_hide = false;
+    for (int block = blocks.first; block < blocks.end && !reaches_fields; ++block) {
+      for_each_address(work.function(block),
+                       [&](const void* address) { reaches_fields = reaches_fields || is_written(address); });
+      may_hide = may_hide || (!blocks.device.is_gpu() && may_hide_views(halo, local, work.function(block)));
+    }
+    // The first block with cells stands for all.
+    int first = blocks.first;
+    while (first + 1 < blocks.end && fields[0]->blocks[first].box.empty()) ++first;
+    const Span<const std::byte> function = work.function(first);
+    const std::byte* const memory = fields[0]->blocks[first].data;
     const auto was_for_other_memory = [&](const LastCall& last) {
       if (last.kind != work.kind() || last.memory == memory || last.function.size() != function.size())
         return false;
@@ -47,19 +52,8 @@ class InPlaceUpdates {
     last.memory = memory;
     last.function.clear();
     last.function.append(function.data(), function.size());
-    return reaches_fields ||
-           (!halo.context()->device(local).is_gpu() && may_hide_views(halo, local, function));
+    return reaches_fields || may_hide;
   }
-
-  // The size is the same in every call, so a graph may keep the address.
-  void make_room(Device device, std::size_t bytes) {
-    if (room_) return;
-    const DeviceGuard guard(device);
-    const gpu::RelaxedCapture allows_allocation(device.is_gpu());
-    room_ = shared<Allocation>(device, bytes, Pinning::no);
-  }
-
-  [[nodiscard]] std::byte* room() const { return room_->data(); }
 
  private:
   struct LastCall {
@@ -69,7 +63,22 @@ class InPlaceUpdates {
     Vector<std::byte> function{};
   };
 
-  static const Array& array_of(const FieldDescription& field, int local) { return field.arrays[local][0]; }
+  void list_written(FieldList fields, int local) {
+    written_.clear();
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      for (const Array& array : fields[i]->arrays[local])
+        written_.push_back({Region::at(array.data).offset, Region::at(array.data).offset + array.bytes});
+    }
+    std::sort(written_.begin(), written_.end());
+    for (std::size_t i = 1; i < written_.size(); ++i)
+      written_[i].second = std::max(written_[i].second, written_[i - 1].second);
+  }
+
+  [[nodiscard]] bool is_written(const void* address) const {
+    const std::int64_t at = Region::at(address).offset;
+    const auto* const after = std::upper_bound(written_.begin(), written_.end(), std::pair(at, INT64_MAX));
+    return after != written_.begin() && at < after[-1].second;
+  }
 
   static bool is_array(const Engine& halo, int local, const void* address) {
     return halo.has_seen(local, address) || Allocation::containing(address) != nullptr;
@@ -122,7 +131,8 @@ class InPlaceUpdates {
 
   std::array<LastCall, 16> recent_{};
   std::size_t calls_ = 0;
-  std::shared_ptr<Allocation> room_;
+  // Where the arrays of a call begin, rising, and how far they or earlier ones reach.
+  Vector<std::pair<std::int64_t, std::int64_t>> written_;
 };
 
 }  // namespace halocline::detail

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <halocline/core/stream.hpp>
+#include <halocline/detail/decomposition/decomposition.hpp>
 #include <halocline/detail/step/deliveries.hpp>
 
 namespace halocline::detail {
@@ -10,6 +11,12 @@ namespace halocline::detail {
 // The shell is up to six boxes, and holds all cells that other ranks need. Its tiles come first, and those of
 // the interior last.
 using UpdateTiles = Tiles<7>;
+
+// Up to this many bytes in all fields of a cell, a thread has the registers to compute several cells at once.
+inline constexpr int most_light_cell_bytes = 8;
+
+// A block of plain fields has fewer cells than this along each axis.
+inline constexpr std::int64_t longest_update = 1 << 30;
 
 // The blocks are the leader if there is one, and then one for each tile. The receivers stand among those.
 struct UpdateLaunch {
@@ -19,37 +26,39 @@ struct UpdateLaunch {
   std::uint32_t leaders = 0;
   std::uint32_t receivers_at = 0;  // before this tile
   void* partials = nullptr;        // a reduction's result for each tile
+  bool is_tight = false;           // which kernel it is for
 };
 
-// Both are null if the kernel cannot deliver the fields.
+// All are null if the kernel cannot deliver the fields.
 struct FusedKernels {
   const void* update = nullptr;
+  const void* tight = nullptr;  // the same with fewer registers, or the very same
   const void* gate = nullptr;
 };
 
-// Where a local rank's results go.
-struct UpdateTarget {
+// The blocks of a local rank, as this process numbers them.
+struct UpdateBlocks {
+  const Decomposition& grid;
   int local;
-  Box<3> cells;  // as x, y and z
-  Order order;
-  std::byte* aside;  // dense arrays that take the fields' place, one after another; or null
+  int first;
+  int end;
+  Device device;
+  Stream stream{};
+  std::byte* aside = nullptr;     // if not null, room for results that must not reach the fields yet
+  std::byte* partials = nullptr;  // on a GPU, room for a reduction's result for each tile
 };
 
 // The user's function, with its fields and its reduction.
 class UpdateWork : Immovable {
  public:
   [[nodiscard]] virtual FusedKernels fused_kernels(Order order) const = 0;
-  [[nodiscard]] virtual Span<const std::byte> function(int local) const = 0;
+  [[nodiscard]] virtual Span<const std::byte> function(int block) const = 0;
   // The same for all calls whose functions and fields have the same types.
   [[nodiscard]] virtual const void* kind() const = 0;
-  [[nodiscard]] virtual std::size_t bytes_aside(std::int64_t cells) const = 0;
-  // The first gives the arrays aside the old values, if the function takes them. The second gives the fields
-  // the results.
-  virtual void copy_aside(const UpdateTarget& target, Device device, Stream stream) const = 0;
-  virtual void copy_back(const UpdateTarget& target, Device device, Stream stream) const = 0;
-  virtual void run_on_cpu(const UpdateTarget& target) const = 0;
-  // These two work on the current GPU.
-  virtual void launch(const UpdateTarget& target, Stream stream, const UpdateLaunch& launch,
+  // Computes all cells, and the reduction. What has gone aside is then copied to the fields.
+  virtual void compute(const UpdateBlocks& blocks) const = 0;
+  // These two are for plain fields, and work on the current GPU.
+  virtual void launch(int local, Order order, Stream stream, const UpdateLaunch& launch,
                       std::uint32_t blocks) const = 0;
   virtual void reduce(int local, Stream stream, const void* partials, std::uint32_t count) const = 0;
 

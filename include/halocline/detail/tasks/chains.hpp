@@ -40,21 +40,14 @@ struct alignas(16) ArrivalGroup {
   std::uint32_t sources[most];  // offsets in the plan's buffer, in units
   std::int32_t count;           // of those. With none, `element` is a twin that gets the result
   bool is_first;
-  bool is_last;   // otherwise the next group goes on
-  bool replaces;  // the element's own value does not count
-};
-
-enum class ArrivalKind : std::int8_t {
-  plain,
-  old_value,  // it takes the place of the element's own value: see PartUse
-  twin,       // no arrival, but another element that gets the result
+  bool is_last;  // otherwise the next group goes on
 };
 
 struct ChainedArrival {
   std::int64_t element;
   std::int64_t source;  // its offset in the plan's buffer, or the twin's in the array
   std::int32_t next;    // in the chain, or -1. Before the second pass it is the bucket
-  ArrivalKind kind;
+  bool is_twin;         // no arrival, but another element that gets the result
   bool is_first;
 };
 
@@ -69,7 +62,7 @@ struct ArrivalRun {
   std::int32_t first_of_array;
   std::int32_t in_array;
   std::int16_t size_bits;  // the logarithm of element_size, rounded down
-  ArrivalKind kind;
+  bool of_twins;
 };
 
 struct ChainingPass {
@@ -105,7 +98,7 @@ HALOCLINE_HOST_DEVICE inline void hash_arrival(const ChainingPass& pass, std::in
   const Region& region = run.region;
   const std::int64_t i = number - run.first;
   const std::int64_t size = run.element_size;
-  const bool is_twin = run.kind == ArrivalKind::twin;
+  const bool is_twin = run.of_twins;
   const std::int64_t element =
       region.offset + (is_twin ? region.positions[2 * i] * size : region.locate(i * size));
   const std::int64_t source =
@@ -114,7 +107,7 @@ HALOCLINE_HOST_DEVICE inline void hash_arrival(const ChainingPass& pass, std::in
   const auto hash = static_cast<std::uint32_t>(key % 512 + (key / 512 * 0x9e3779b97f4a7c15 >> 32U));
   const std::int32_t bucket =
       run.first_of_array + static_cast<std::int32_t>(hash % static_cast<std::uint32_t>(run.in_array));
-  pass.arrivals[number] = {element, source, bucket, run.kind, false};
+  pass.arrivals[number] = {element, source, bucket, is_twin, false};
 #ifdef __CUDA_ARCH__
   pass.next_in_bucket[number] = atomicExch(pass.buckets + bucket, number + 1);
 #else
@@ -152,19 +145,18 @@ HALOCLINE_HOST_DEVICE inline std::int32_t group_chain(const ChainingPass& pass, 
   std::int32_t count = 0;
   for (std::int32_t number = first, k = 0; number >= 0;) {
     const ChainedArrival arrival = pass.arrivals[number];
-    const bool is_twin = arrival.kind == ArrivalKind::twin;
+    const bool is_twin = arrival.is_twin;
     const bool begins_group = is_twin || k++ % ArrivalGroup::most == 0;
     count += begins_group ? 1 : 0;
     number = arrival.next;
     if (groups == nullptr) continue;
     ArrivalGroup& group = groups[count - 1];
-    if (begins_group) group = {is_twin ? arrival.source : arrival.element, {}, 0, count == 1, false, false};
+    if (begins_group) group = {is_twin ? arrival.source : arrival.element, {}, 0, count == 1, false};
     if (!is_twin) {
       group.sources[(k - 1) % ArrivalGroup::most] =
           static_cast<std::uint32_t>(arrival.source / ArrivalGroup::unit);
       group.count = (k - 1) % ArrivalGroup::most + 1;
     }
-    if (arrival.kind == ArrivalKind::old_value) groups->replaces = true;
     if (number < 0) group.is_last = true;
   }
   return count;

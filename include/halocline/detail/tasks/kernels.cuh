@@ -1,8 +1,9 @@
-// The GPU's way of doing the tasks of tasks.hpp. The kernels work on untyped words, so there is one of each.
+// The GPU's way of doing the tasks of tasks.hpp and boxes.hpp. The kernels work on untyped words, so there is
+// one of each.
 #pragma once
 
+#include <halocline/detail/tasks/boxes.hpp>
 #include <halocline/detail/tasks/sorting_pass.hpp>
-#include <halocline/detail/tasks/tasks.hpp>
 
 namespace halocline::detail {
 // Each file gets kernels of its own, so that nothing is defined twice in a program.
@@ -168,6 +169,15 @@ __global__ void __launch_bounds__(block_threads, 3)
           std::int64_t{gridDim.x} * block_threads);
 }
 
+// A warp for each share.
+template <bool sums>
+__global__ void __launch_bounds__(box_threads, 4)
+    box_kernel(const __grid_constant__ BoxLaunch launch, const __grid_constant__ Bases bases) {
+  const std::uint32_t number = blockIdx.x * (box_threads / share_threads) + threadIdx.x / share_threads;
+  if (number >= launch.share_count) return;
+  (sums ? sum_share : copy_share)(launch, bases, launch.shares[number], threadIdx.x % share_threads);
+}
+
 __global__ void __launch_bounds__(block_threads) chaining_kernel(const __grid_constant__ ChainingPass pass) {
   run_chaining_pass(pass, std::int64_t{blockIdx.x} * block_threads + threadIdx.x,
                     std::int64_t{gridDim.x} * block_threads);
@@ -187,6 +197,7 @@ __global__ void sorting_kernel(const __grid_constant__ SortingPass pass) {
 
 [[maybe_unused]] const bool task_kernels_provided =
     copy_kernel_slot.provide(copy_kernel) && combine_kernel_slot.provide(combine_kernel) &&
+    box_copy_kernel_slot.provide(box_kernel<false>) && box_sum_kernel_slot.provide(box_kernel<true>) &&
     chaining_kernel_slot.provide(chaining_kernel) && store_kernel_slot.provide(store_kernel) &&
     sort_key_kernel_slot.provide(sort_key_kernel) && sorting_kernel_slot.provide(sorting_kernel);
 

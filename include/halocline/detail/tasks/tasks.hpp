@@ -80,7 +80,7 @@ template <class T, int count>
 HALOCLINE_HOST_DEVICE void combine_numbers(const Combine& task, std::byte* base, Op op,
                                            const ArrivalGroup* place, ArrivalGroup group, std::int64_t done) {
   T* const target = reinterpret_cast<T*>(base + group.element) + done;
-  bool replaces = task.replaces || group.replaces;
+  bool replaces = task.replaces;
   T results[count];
   for (int i = 0; i < count; ++i) results[i] = target[i];
   for (;; group = *++place) {

@@ -18,11 +18,11 @@ class PeerBackend final : public Backend {
 
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& /*collective*/) override {
-    return std::unique_ptr<Channel>(new PeerChannel(plan, counts_));
+    return std::unique_ptr<Channel>(new PeerChannel(plan, arenas_));
   }
 
  private:
-  std::shared_ptr<MapperCounts> counts_;
+  Vector<std::shared_ptr<PeerArena>> arenas_;
 };
 
 // In a collective every rank gets the whole of every other's data, so NCCL wins the large ones.

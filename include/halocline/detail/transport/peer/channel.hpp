@@ -7,16 +7,19 @@ namespace halocline::detail {
 
 class PeerChannel final : public Channel {
  public:
-  // `counts` belongs to the communicator, and is made by the first plan that needs it.
-  PeerChannel(const PlanResources& plan, std::shared_ptr<MapperCounts>& counts)
-      : Channel(plan), counts_(counts) {}
+  // `arenas` belong to the communicator, and are made by the first plan that needs them.
+  PeerChannel(const PlanResources& plan, Vector<std::shared_ptr<PeerArena>>& arenas)
+      : Channel(plan), arenas_(arenas) {}
+
+  void choose_buffers(const Vector<ChannelWork>& /*work*/) override { make_endpoints(); }
+  std::byte* reserve_buffer(int local, std::size_t bytes) override {
+    return endpoints_[local]->reserve_buffer(bytes);
+  }
 
   // No exchange of this plan is in flight on any rank. Calling it again reuses the inboxes and the open
   // mappings.
   void connect(Vector<ChannelWork> work, const Bases* bases) override {
-    if (!counts_) counts_ = std::make_shared<MapperCounts>(context().group);
-    for (int local = static_cast<int>(endpoints_.size()); local < context().local_size(); ++local)
-      endpoints_.push_back(shared<PeerEndpoint>(plan(), local, counts_));
+    make_endpoints();
     Vector<std::size_t> firsts{0};
     for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
     Vector<SetupMessage> in;
@@ -54,19 +57,30 @@ class PeerChannel final : public Channel {
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const override {
-    std::size_t bytes = Channel::buffer_bytes();
+    std::size_t bytes = 0;
     for (const auto& endpoint : endpoints_) bytes += endpoint->buffer_bytes();
     return bytes;
   }
 
  private:
+  // Collective.
+  void make_endpoints() {
+    if (arenas_.empty()) {
+      const auto counts = std::make_shared<MapperCounts>(context().group);
+      for (int local = 0; local < context().local_size(); ++local)
+        arenas_.push_back(shared<PeerArena>(context().device(local), counts));
+    }
+    for (int local = static_cast<int>(endpoints_.size()); local < context().local_size(); ++local)
+      endpoints_.push_back(shared<PeerEndpoint>(plan(), local, *arenas_[local]));
+  }
+
   void step(FunctionRef<void(PeerEndpoint&, std::size_t)> action) {
     context().group.collectively([&] {
       for (std::size_t local = 0; local < endpoints_.size(); ++local) action(*endpoints_[local], local);
     });
   }
 
-  std::shared_ptr<MapperCounts>& counts_;
+  Vector<std::shared_ptr<PeerArena>>& arenas_;  // by local rank
   Vector<std::shared_ptr<PeerEndpoint>> endpoints_;
 };
 

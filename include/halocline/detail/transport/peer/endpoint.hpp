@@ -1,20 +1,18 @@
 // One rank's end of the peer transport: its inbox, its way into its neighbours' memory, and its kernel.
 #pragma once
 
-#include <halocline/detail/core/deferred_frees.hpp>
 #include <halocline/detail/transport/by_kernel/launch.hpp>
+#include <halocline/detail/transport/peer/arena.hpp>
 #include <halocline/detail/transport/peer/layout.hpp>
-#include <halocline/detail/transport/peer/mapper_counts.hpp>
-#include <halocline/detail/transport/peer/mapping.hpp>
 
 namespace halocline::detail {
 
 // Set-up goes through propose, offer, accept, send_test and check_test, with all ranks in step.
 class PeerEndpoint : Immovable {
  public:
-  PeerEndpoint(const PlanResources& plan, int local, std::shared_ptr<MapperCounts> counts)
+  PeerEndpoint(const PlanResources& plan, int local, PeerArena& arena)
       : plan_(plan),
-        counts_(std::move(counts)),
+        arena_(arena),
         local_(local),
         device_(plan.context.device(local)),
         stream_(plan.streams[local]),
@@ -26,8 +24,13 @@ class PeerEndpoint : Immovable {
     unmap();
     if (!mappers_) return;
     exported_.append(previous_);
-    DeferredFrees::add(shared<Left>(Left{mappers_, std::move(exported_)}),
-                       [](const void* left) { return *static_cast<const Left*>(left)->mappers == 0; });
+    free_when_unmapped(mappers_, std::move(exported_));
+  }
+
+  // See Channel. Neighbours write to it only while this rank's kernel waits for them.
+  std::byte* reserve_buffer(std::size_t bytes) {
+    arena_.reserve(buffer_, bytes);
+    return buffer_ ? buffer_->data() : nullptr;
   }
 
   // Tells each receiver how the sends to it are cut.
@@ -52,11 +55,10 @@ class PeerEndpoint : Immovable {
   void offer(SetupMessage* proposals, const Bases& bases, Vector<SetupMessage>& messages) {
     previous_.append(exported_);
     exported_.clear();
-    offered_ = {};
     slots_.clear();
     direct_arrays_.clear();
     if (work_.links.empty()) return;
-    if (!mappers_) mappers_ = counts_->take();
+    if (!mappers_) mappers_ = arena_.counts().take();
     auto size = static_cast<std::int64_t>(work_.links.size() * sizeof(LinkHeader));
     Vector<Vector<Target>> targets;
     for (const LinkCopies& link : work_.links) {
@@ -67,16 +69,17 @@ class PeerEndpoint : Immovable {
         place(slots[i], link.receives[i].end, size);
       }
     }
-    // IPC shares whole pages of 2 MiB, so the inbox gets its own.
-    inbox_.reserve(device_, static_cast<std::size_t>(round_up(size, 2 << 20)));
-    exported_.push_back(inbox_.allocation());
-    zero_bytes(device_, stream_, inbox_.data(), static_cast<std::size_t>(size));
+    arena_.reserve(inbox_, static_cast<std::size_t>(size));
+    exported_.push_back(inbox_);
+    zero_bytes(device_, stream_, inbox_->data(), static_cast<std::size_t>(size));
     synchronize(device_, stream_);
     for (std::size_t i = 0; i < work_.links.size(); ++i) {
       SetupMessage& message =
           messages.push_back(SetupMessage{.from = rank(), .to = work_.links[i].peer.rank});
-      message.put(counts_->number_of(*mappers_));
-      message.put(offered(*inbox_.allocation(), work_.links[i]));
+      message.put(arena_.counts().number_of(*mappers_));
+      message.put(arena_.offer(same_process(work_.links[i])));
+      message.put(export_memory(*inbox_, same_process(work_.links[i])));
+      message.put(inbox_->data() - inbox_->block());
       message.put(i);
       message.put(has_tested(work_.links[i].peer.rank));
       message.put_all(slots_[i]);
@@ -97,7 +100,7 @@ class PeerEndpoint : Immovable {
       pattern.announcement = {&headers()[i].announcement};
       add_sends(work_.links[i], offers[i], pattern, all.outgoing);
       for (std::size_t k = 0; k < slots_[i].size(); ++k)
-        add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_.data(), pattern, all.incoming);
+        add_tasks(work_.links[i].receives[k], slots_[i][k], inbox_->data(), pattern, all.incoming);
       if (!slots_[i].empty()) all.announcements.push_back({&remote_headers_[i]->announcement});
       all.peers.push_back(work_.links[i].peer.rank);
       all.one_gpu = all.one_gpu && same_gpu(work_.links[i]);
@@ -136,7 +139,7 @@ class PeerEndpoint : Immovable {
         throw Error(cat("what rank ", peer, " wrote into the GPU of rank ", rank(),
                         " did not arrive; an IOMMU or PCIe access group may be in the way"));
       }
-      tested_.push_back(peer);
+      arena_.tested.push_back(peer);
     }
   }
 
@@ -145,7 +148,9 @@ class PeerEndpoint : Immovable {
   void unmap() { std::exchange(mappings_, {}); }
 
   void list_launches(Vector<KernelLinks>& launches) const { launch_.list(launches); }
-  [[nodiscard]] std::size_t buffer_bytes() const { return inbox_.capacity(); }
+  [[nodiscard]] std::size_t buffer_bytes() const {
+    return (inbox_ ? inbox_->bytes() : 0) + (buffer_ ? buffer_->bytes() : 0);
+  }
 
   void run(const Call& call) {
     const Bases& bases = call.bases[local_];
@@ -159,17 +164,7 @@ class PeerEndpoint : Immovable {
 
  private:
   using Held = Vector<std::shared_ptr<Allocation>>;
-  struct Left {
-    std::shared_ptr<MapperCounts::Counter> mappers;
-    Held memory;
-  };
   using TestPattern = std::array<std::uint64_t, 8>;
-
-  // Members are destroyed last to first, so the neighbours hear only after the mappings are closed.
-  struct Mappings {
-    Vector<std::shared_ptr<MapperCounts::Counter>> joined;
-    Vector<std::shared_ptr<std::byte>> open;
-  };
 
   // The receiver's own array, for a direct delivery. The region's offset counts from the allocation's block.
   struct Target {
@@ -184,9 +179,9 @@ class PeerEndpoint : Immovable {
     return pattern;
   }
 
-  [[nodiscard]] bool has_tested(int peer) const { return tested_.contains(peer); }
+  [[nodiscard]] bool has_tested(int peer) const { return arena_.tested.contains(peer); }
   [[nodiscard]] int rank() const { return plan_.context.rank(local_); }
-  [[nodiscard]] LinkHeader* headers() const { return reinterpret_cast<LinkHeader*>(inbox_.data()); }
+  [[nodiscard]] LinkHeader* headers() const { return reinterpret_cast<LinkHeader*>(inbox_->data()); }
   [[nodiscard]] bool same_process(const LinkCopies& link) const {
     return plan_.context.group.process_of(link.peer.rank) == plan_.context.group.process();
   }
@@ -195,13 +190,6 @@ class PeerEndpoint : Immovable {
     const Topology& topology = plan_.context.topology;
     return !plan_.context.settings.assume_separate_gpus &&
            topology.find(link.peer.rank).shares_gpu_with(topology.find(rank()));
-  }
-
-  // Exporting is slow, and many copies go to one allocation.
-  ExportedMemory offered(const Allocation& allocation, const LinkCopies& link) {
-    if (same_process(link)) return export_memory(allocation, true);
-    const ExportedMemory* const known = offered_.find(&allocation);
-    return known != nullptr ? *known : offered_[&allocation] = export_memory(allocation, false);
   }
 
   // Only the library's own and registered memory is written directly, because only that can be kept alive.
@@ -219,15 +207,19 @@ class PeerEndpoint : Immovable {
     if (to.array != fixed_address && !any_of(direct_arrays_, is_listed))
       direct_arrays_.emplace_back(to.array, bases.of[to.array]);
     slot.delivery = to.array == fixed_address ? Delivery::direct : Delivery::direct_if_announced;
-    Target target{offered(*allocation, link), to};
+    Target target{export_memory(*allocation, same_process(link)), to};
     target.region.array = fixed_address;
     target.region.offset = address - allocation->block();
     return target;
   }
 
   std::byte* map(const LinkCopies& link, const ExportedMemory& memory) {
+    return mappings_.open.emplace_back(open(link, memory)).get();
+  }
+
+  [[nodiscard]] std::shared_ptr<std::byte> open(const LinkCopies& link, const ExportedMemory& memory) const {
     try {
-      return mappings_.open.emplace_back(map_memory(device_, memory, same_process(link))).get();
+      return map_memory(device_, memory, same_process(link));
     } catch (const CudaError& error) {
       throw CudaError(
           cat("rank ", rank(), " cannot reach the GPU of rank ", link.peer.rank, ": ", error.what()));
@@ -236,8 +228,11 @@ class PeerEndpoint : Immovable {
 
   void add_sends(const LinkCopies& link, SetupMessage& offer, const LinkTask& pattern,
                  Vector<LinkTask>& tasks) {
-    mappings_.joined.push_back(counts_->join(offer.take<std::size_t>()));
+    mappings_.joined.push_back(arena_.counts().join(offer.take<std::size_t>()));
+    arena_.keep(link.peer.rank, offer.take<PeerArena::Offer>(),
+                [&](const ExportedMemory& memory) { return open(link, memory); });
     std::byte* inbox = map(link, offer.take<ExportedMemory>());
+    inbox += offer.take<std::ptrdiff_t>();
     remote_headers_.push_back(reinterpret_cast<LinkHeader*>(inbox) + offer.take<std::size_t>());
     if (!offer.take<bool>()) tests_.push_back(remote_headers_.size() - 1);
     const auto slots = offer.take_all<InboxSlot>();
@@ -253,7 +248,7 @@ class PeerEndpoint : Immovable {
   }
 
   const PlanResources& plan_;
-  std::shared_ptr<MapperCounts> counts_;
+  PeerArena& arena_;
   int local_;
   Device device_;
   Stream stream_;
@@ -262,17 +257,16 @@ class PeerEndpoint : Immovable {
   std::int64_t task_cost_ = 0;
   bool one_gpu_ = false;
 
-  Scratch inbox_;
+  std::shared_ptr<Allocation> inbox_;
+  std::shared_ptr<Allocation> buffer_;
   Vector<Vector<InboxSlot>> slots_;
   Vector<std::pair<int, std::byte*>> direct_arrays_;  // those of the set-up, by their number
   Held exported_;                                     // what neighbours may have mapped
   Held previous_;                                     // the same of earlier set-ups, until commit()
-  Map<const Allocation*, ExportedMemory> offered_;    // in this set-up
   Mappings mappings_;
   std::shared_ptr<MapperCounts::Counter> mappers_;  // of this rank's memory
   Vector<LinkHeader*> remote_headers_;
 
-  Vector<int> tested_;         // the ranks whose pattern has arrived here
   Vector<std::size_t> tests_;  // the links whose other end has yet to see this rank's
   CopyList test_;
   ExchangeLaunch launch_;

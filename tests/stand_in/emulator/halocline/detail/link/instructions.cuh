@@ -34,9 +34,7 @@ void add_relaxed(Word* word, Word value) {
 inline void store_release(std::uint32_t* word, std::uint32_t value, bool /*one_gpu*/) {
   store_relaxed(word, value);
 }
-inline void add_release(std::uint32_t* word, std::uint32_t value, bool /*one_gpu*/) {
-  add_relaxed(word, value);
-}
+inline void add_release(std::uint32_t* word, std::uint32_t value) { add_relaxed(word, value); }
 
 inline void store_pair(std::byte* packet, std::uint64_t low, std::uint64_t high) {
   if (reinterpret_cast<std::uintptr_t>(packet) % 16 != 0) __builtin_trap();
