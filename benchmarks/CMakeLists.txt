@@ -12,7 +12,8 @@ set(without_library benchmark_flags.cpp settings.cpp by_hand/halo.cpp by_hand/mp
                     by_hand/pme_round_trip.cpp)
 set(with_library cases.cpp context.cpp driver.cpp main.cpp trial.cpp workloads/boxes.cpp workloads/grid_halo.cpp
                  workloads/kernel_ring.cpp workloads/messages.cpp workloads/migration.cpp workloads/pp_pme.cpp
-                 workloads/rebuild.cpp workloads/replay.cpp workloads/step.cpp workloads/sum.cpp workloads/transpose.cpp)
+                 workloads/rebuild.cpp workloads/regrid.cpp workloads/replay.cpp workloads/step.cpp
+                 workloads/sum.cpp workloads/transpose.cpp)
 set(kernels by_hand/box_copies.cu by_hand/nccl_device_ring.cu by_hand/nvshmem_ring.cu by_hand/step.cu test_data.cu
             workloads/leavers.cu workloads/step_kernels.cu)
 halocline_add_program(halocline-bench SOURCES ${without_library} ${with_library} ${kernels}

@@ -61,6 +61,9 @@ SettingsFlags::SettingsFlags(common::CommandLine& line) {
               "Planes of a rank's block in the pattern step; 0 for a cube", {0, 4096});
   line.option("--box-cells", settings_.box_cells, "Cells along each side of a box in the pattern boxes",
               {1, 128});
+  line.option("--regrid-cells", settings_.regrid_cells,
+              "Cells along each side of the grid in the pattern regrid", {2, 1024});
+  line.text("--regrid-boxes", regrid_boxes_, "LIST", "Cells along each side of its boxes");
   line.option("--transpose-cells", settings_.transpose_cells,
               "Cells along each side of the grid that is transposed", {1, 2048});
   line.option("--particles", settings_.particles, "Particles of all ranks in the pattern migration",
@@ -85,6 +88,7 @@ Settings SettingsFlags::read() const {
   settings.cells_2d = parse_list("--cells-2d", cells_2d_, {1, 32768});
   settings.cells_3d = parse_list("--cells-3d", cells_3d_, {2, 512});
   settings.rebuild_particles = parse_list("--rebuild-particles", rebuild_particles_, {1000, 100000000});
+  settings.regrid_boxes = parse_list("--regrid-boxes", regrid_boxes_, {4, 1024});
   if (settings.step_planes == 1) detail::misuse("--step-planes must be 0, or from 2 to 4096, not 1");
   settings.batch_limit = parse_number("--batch-limit", batch_limit_, message_range);
   if (!sweep_bytes_.empty())

@@ -14,6 +14,8 @@ struct Settings {
   std::vector<std::int64_t> cells_2d;
   std::vector<std::int64_t> cells_3d;
   std::vector<std::int64_t> rebuild_particles;
+  std::vector<std::int64_t> regrid_boxes;
+  std::int64_t regrid_cells = 256;
   std::int64_t step_planes = 0;  ///< 0 makes the block of the pattern `step` a cube.
   std::int64_t box_cells = 32;
   std::int64_t transpose_cells = 128;
@@ -39,6 +41,7 @@ class SettingsFlags {
   std::string cells_2d_ = "16,64,256,1024,4096";
   std::string cells_3d_ = "8,16,32,64,128";
   std::string rebuild_particles_ = "100000,1000000";
+  std::string regrid_boxes_ = "16,32,128";
   std::string sweep_bytes_;
   std::string batch_limit_ = "16MiB";
 };

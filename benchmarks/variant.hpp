@@ -21,12 +21,15 @@ enum class Twist : std::uint8_t {
   separate,        ///< A step as for_each and then exchange.
   overlapped,      ///< A step as start, the interior, finish and the boundary.
   compute_alone,   ///< A step without its exchange.
-  exchange_alone,  ///< A step without its computation, or the exchange between two rebuilds.
-  sum_alone,       ///< The reverse sum between two rebuilds.
+  exchange_alone,  ///< A step without its computation, or the exchange between two rebuilds or regrids.
+  sum_alone,       ///< The reverse sum between two rebuilds or regrids.
   queued,          ///< A rebuild that does not wait.
   around,          ///< An update whose function reads through View::around.
   offsets,         ///< An update whose function indexes all fields by one offset, as the plain kernel does.
   offsets_alone,   ///< That function in for_each, without an exchange.
+  replan,          ///< A regrid that plans its Halo again, and makes no new one.
+  with_sum,        ///< A regrid whose plan has the reverse direction, and then sums.
+  across_x,        ///< An update on a grid that is cut across its contiguous axis.
   one_box,         ///< One box on each rank, with as many ghosts as the many have.
   plain_copy,      ///< A copy of each rank's cells in place of their transpose.
 
@@ -75,6 +78,9 @@ inline std::vector<Variant> all_variants() {
                          {"around", false, Transport::automatic, Twist::around},
                          {"offsets", false, Transport::automatic, Twist::offsets},
                          {"offsets-alone", false, Transport::automatic, Twist::offsets_alone},
+                         {"replan", false, Transport::automatic, Twist::replan},
+                         {"with-sum", false, Transport::automatic, Twist::with_sum},
+                         {"across-x", false, Transport::automatic, Twist::across_x},
                          {"one-box", false, Transport::automatic, Twist::one_box},
                          {"plain-copy", false, Transport::automatic, Twist::plain_copy},
                          {"own-kernel", false, Transport::automatic, Twist::own_kernel},

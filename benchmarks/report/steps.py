@@ -8,13 +8,15 @@ from pathlib import Path
 from compare import markdown, time_text
 from runs import Run, load, size_text
 
-WITHOUT_RIVAL = ("step", "step-corners", "boxes", "transpose", "migration", "rebuild")
-STEP = ("kernel-alone", "for-each-alone", "kernel-fused", "auto", "own-kernel", "separate", "overlapped")
+WITHOUT_RIVAL = ("step", "step-corners", "boxes", "regrid", "transpose", "migration", "rebuild")
+STEP: tuple[str, ...] = ("kernel-alone", "for-each-alone", "kernel-fused")
+STEP += ("auto", "across-x", "own-kernel", "separate", "overlapped")
 CORNERS: tuple[str, ...] = ("kernel-alone", "hand-nccl", "hand-mpi")
 CORNERS += ("offsets-alone", "offsets", "for-each-alone", "around", "auto", "separate")
 ACROSS_HOSTS = ("kernel-alone", "exchange-alone", "auto", "separate")
 MEMORY = ("auto", "own-registered", "own-memory")
 LAYOUTS = ("auto", "one-box", "plain-copy", "nccl", "mpi")
+REGRID = ("auto", "replan", "with-sum", "exchange-alone", "sum-alone")
 REBUILD = ("auto", "queued", "exchange-alone", "sum-alone")
 RINGS = ("auto", "kernel-nccl", "kernel-nvshmem")
 
@@ -58,6 +60,7 @@ def make_tables(folder: Path) -> dict[str, str]:
         ),
         ("The ring beside kernels on NCCL's device API and on NVSHMEM:", "rings", ["ring"], RINGS),
         ("Other layouts:", "layouts", ["boxes", "transpose", "migration"], LAYOUTS),
+        ("A new plan for many boxes, and the calls between two:", "regrid", ["regrid"], REGRID),
         ("A rebuild of particles, and the calls between two:", "rebuild", ["rebuild"], REBUILD),
         ("The same on two hosts:", "far-rebuild", ["rebuild"], REBUILD),
     ]

@@ -176,10 +176,11 @@ class TimeSteps final : public Workload {
 std::unique_ptr<Workload> make_step(Rig rig, std::int64_t side) {
   const int ranks = rig.job().size;
   const std::int64_t asked = rig.session().settings().step_planes;
-  return std::make_unique<TimeSteps<1, 0>>(
-      std::move(rig), GridOptions<3>{.cells = {ranks * (asked > 0 ? asked : side), side, side},
-                                     .periodic = {true, true, true},
-                                     .ranks = {ranks, 1, 1}});
+  GridOptions<3> options{
+      .cells = {asked > 0 ? asked : side, side, side}, .periodic = {true, true, true}, .ranks = {1, 1, 1}};
+  const int axis = rig.variant().twist == Twist::across_x ? 2 : 0;
+  options.cells[axis] *= options.ranks[static_cast<std::size_t>(axis)] = ranks;
+  return std::make_unique<TimeSteps<1, 0>>(std::move(rig), options);
 }
 
 std::unique_ptr<Workload> make_step_with_corners(Rig rig, std::int64_t side) {

@@ -36,6 +36,7 @@ std::unique_ptr<Workload> make_walled_halo_3d(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_step(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_step_with_corners(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_boxes(Rig rig, std::int64_t side);
+std::unique_ptr<Workload> make_regrid(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_transpose(Rig rig, std::int64_t side);
 std::unique_ptr<Workload> make_migration(Rig rig, std::int64_t particles);
 std::unique_ptr<Workload> make_rebuild(Rig rig, std::int64_t particles);

@@ -9,11 +9,12 @@ from bench_runs import BenchTest, bench
 
 SMALL = ["--bytes", "8,1KiB", "--cells-2d", "1,5", "--cells-3d", "2,5", "--atoms", "100"]
 SMALL += ["--box-cells", "2", "--transpose-cells", "7", "--particles", "2000", "--rebuild-particles", "1000"]
+SMALL += ["--regrid-cells", "11", "--regrid-boxes", "5"]
 PATTERNS = {"latency", "bandwidth", "ring", "allreduce", "halo2d", "halo3d", "halo3d-walls", "pp-pme"}
-PATTERNS |= {"boxes", "transpose", "migration", "rebuild"}
+PATTERNS |= {"boxes", "regrid", "transpose", "migration", "rebuild"}
 STEPS = {"step", "step-corners"}
 STEP_VARIANTS = {"separate", "overlapped", "for-each-alone", "exchange-alone", "kernel-alone"}
-STEP_VARIANTS |= {"around", "offsets", "offsets-alone"}
+STEP_VARIANTS |= {"across-x", "around", "offsets", "offsets-alone"}
 VARIANTS = {"auto", "tuned", "unwatched", "mpi", "staged", "hand-mpi", "hand-mpi-persistent"}
 
 
@@ -30,7 +31,7 @@ class Cases(BenchTest):
     def test_two_ranks_run_everything_that_a_cpu_can(self):
         context, cases = self.timed(2, *SMALL, "--breakdown")
         self.assertEqual(part(cases, 0), PATTERNS | STEPS)
-        others = {"hand-mpi-split", "one-box", "plain-copy", "queued", "sum-alone"}
+        others = {"hand-mpi-split", "one-box", "plain-copy", "queued", "sum-alone", "replan", "with-sum"}
         self.assertEqual(part(cases, 2), VARIANTS | STEP_VARIANTS | others)
         self.assertEqual(part(cases, 3), {"eager", "overlap"})
         self.assertEqual((context["ranks"], context["device"]), ("2", "CPU"))
@@ -60,7 +61,7 @@ class Cases(BenchTest):
     def test_one_rank_skips_what_needs_two(self):
         context, cases = self.timed(1, *SMALL, "--benchmark_filter=(auto|hand-mpi)/eager")
         self.assertEqual(
-            part(cases, 0), {"ring", "allreduce", "halo2d", "halo3d", "boxes", "transpose", "rebuild"} | STEPS
+            part(cases, 0), (PATTERNS | STEPS) - {"latency", "bandwidth", "halo3d-walls", "pp-pme", "migration"}
         )
         self.assertEqual(context["skipped_latency"], "it needs 2 ranks")
 
