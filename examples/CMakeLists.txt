@@ -6,6 +6,7 @@ halocline_set_warnings(halocline-example-jacobi)
 halocline_add_program(halocline-example-fallback SOURCES fallback/fallback.cpp)
 halocline_add_program(halocline-example-lennard-jones SOURCES lennard_jones/lennard_jones.cu)
 halocline_add_program(halocline-example-pp-pme SOURCES pp_pme/pp_pme.cu)
+halocline_add_program(halocline-example-two-levels SOURCES two_levels/two_levels.cu)
 halocline_add_program(halocline-two-by-two SOURCES two_by_two/two_by_two.cpp)
 
 # A plain CUDA code, so unlike the other examples it has no CPU version.

@@ -15,6 +15,7 @@ halocline_test_example(minimal halocline-minimal 1 3)
 halocline_test_example(jacobi halocline-example-jacobi 1 4)
 halocline_test_example(fallback halocline-example-fallback 1 3)
 halocline_test_example(two-by-two halocline-two-by-two 2)
+halocline_test_example(two-levels halocline-example-two-levels 1 3 4)
 halocline_test_example(lennard-jones halocline-example-lennard-jones 1 4)
 # Eight ranks have two for PME, and slabs that are thinner than the cutoff.
 halocline_test_example(pp-pme halocline-example-pp-pme 1 3 8)
