@@ -16,12 +16,13 @@ Grid<3> level_of(const Rig& rig, std::int64_t side) {
   const std::int64_t count = detail::divide_up(cells, side);
   std::array<int, 2> ranks{};
   MPI_Dims_create(rig.job().size, 2, ranks.data());
+  // No box is thinner than the halo, which the check of a sum relies on.
+  const auto cut = [&](std::int64_t i) { return i * cells / count; };
   std::vector<Box<3>> boxes;
   for_each(Device::cpu(), Stream(), Box<3>{{}, {count, count, count}},
            [&](std::int64_t z, std::int64_t y, std::int64_t x) {
-             const Box<3> box = Box<3>{{}, {side, side, side}}.shifted({z * side, y * side, x * side});
              if (z * ranks[0] / count * ranks[1] + y * ranks[1] / count == rig.job().rank)
-               boxes.push_back(intersect(box, {{}, {cells, cells, cells}}));
+               boxes.push_back({{cut(z), cut(y), cut(x)}, {cut(z + 1), cut(y + 1), cut(x + 1)}});
            });
   return Grid<3>::from_boxes(
       rig.comm(),

@@ -238,10 +238,14 @@ TEST_CASE("A Halo that is planned again keeps its walls, and refuses what was ma
     CHECK(all[0] == (world().rank() == 0 ? value : 0));
   };
   halo.set_walls(stream, 0, hc::Wall::constant(2.0));
+  halo.exchange(stream, {{old, {.walls = hc::Wall::constant(2.0)}}});
+  CHECK_THROWS_WITH(halo.exchange(stream, {{old, {.walls = hc::Wall::constant(2.5)}}}),
+                    ContainsSubstring("other GhostOptions"));
   CHECK_THROWS_WITH(halo.set_walls(stream, 0, hc::Wall::mirror()),
                     ContainsSubstring("only constants can change"));
   CHECK_THROWS_WITH(halo.set_walls(stream, 0, hc::Wall::constant(2.0F)), ContainsSubstring("float"));
-  CHECK_THROWS_WITH(halo.set_walls(stream, 1, hc::Wall()), ContainsSubstring("only 1 fields"));
+  CHECK_THROWS_WITH(halo.set_walls(stream, 1, hc::Wall()),
+                    ContainsSubstring("the last of its fields has the number 0"));
   CHECK_THAT(setup_error([&] { halo.replan(after, old); }), ContainsSubstring("belongs to another grid"));
   halo.exchange(stream, old);
   std::optional<hc::Graph> stale;

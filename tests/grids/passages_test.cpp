@@ -39,6 +39,9 @@ class Pair {
         from_(from),
         to_(to),
         axes_(axes.begin(), axes.end()) {
+    // The periods of the target do not count.
+    for (std::size_t axis = 0; axis < axes_.size(); ++axis)
+      to_grid_.periodic[axis] = from_grid_.periodic[static_cast<std::size_t>(axes_[axis])];
     const hc::FieldOptions options = random_field_options(random, N);
     hc::FieldOptions turned{
         .components = (one_in(random, 2) ? hc::planar : hc::interleaved)(options.components.count())};

@@ -71,4 +71,13 @@ TEST_CASE("A push that could give a cell two values is refused", "[refusals]") {
   CHECK_THAT(error(staggered, {.velocities = {{-1}}}), ContainsSubstring("cannot be pushed"));
 }
 
+TEST_CASE("A selection cannot drop layers that a push has written", "[refusals]") {
+  const hc::Grid<1> grid(world(), {.cells = 4 * world().size(), .halo = 2});
+  hc::Field<double, 1> f(grid);
+  const std::vector<hc::AnyField> fields{{f, {.velocities = {{2}}, .push = true}}};
+  hc::Halo halo(grid, fields);
+  CHECK_THAT(setup_error([&] { halo.exchange(hc::Stream(), fields, {.layers = 1}); }),
+             ContainsSubstring("2 layers deep"));
+}
+
 }  // namespace testing

@@ -20,7 +20,7 @@ foreach(transport nccl peer proxy)
                      ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=${transport})
 endforeach()
 
-foreach(mistake RANGE 14)
+foreach(mistake RANGE 15)
   add_test(NAME library.compile.mistake-${mistake}
            COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -DMISTAKE=${mistake} -DHALOCLINE_HAS_CUDA=0 -DHALOCLINE_COMPILED
                    "-I${PROJECT_SOURCE_DIR}/include" "$<$<BOOL:${MPI_CXX_INCLUDE_DIRS}>:-I$<JOIN:${MPI_CXX_INCLUDE_DIRS},;-I>>"

@@ -70,12 +70,14 @@ std::int64_t stir_on_host(Mirror<N>& a, Mirror<N>& b, int block) {
     for (int component = 0; component < std::max(read.count(), b.views(b.image, block).count());
          ++component) {
       const std::int64_t term = stirred<N>(read, at, component);
-      sum += term;
+      bool is_held = false;
       for (Mirror<N>* each : {&a, &b}) {
         const auto views = each->views(each->image, block);
-        if (component < views.count() && each->field.local_box(block).contains(at))
-          views[component][at] = (each == &a ? 2 : 3) * views[component][at] + term;
+        if (component >= views.count() || !each->field.local_box(block).contains(at)) continue;
+        views[component][at] = (each == &a ? 2 : 3) * views[component][at] + term;
+        is_held = true;
       }
+      if (is_held) sum += term;
     }
   });
   return sum;

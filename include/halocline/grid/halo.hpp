@@ -91,7 +91,7 @@ class Halo : public detail::HaloBase {
   /// which gets the old value.
   ///
   /// A function that holds a view of one of these fields sees the values from before the call, at the cost of
-  /// a copy. One that was made before the fields were last swapped, and so reads what it is to write, is a
+  /// a copy. One that has computed another field, and after a swap would read what it is to write, is a
   /// UsageError.
   ///
   /// The fields have up to three axes. With stagger or components, the function is called for each point and

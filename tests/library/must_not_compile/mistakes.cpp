@@ -17,6 +17,9 @@ void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Spa
   hc::receive(std::span(data.data(), 1), {.from = 0});
   const hc::Field<double, 2> viewed(grid, hc::Span(data));
   halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t) { return 1.0F; });
+  halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t, const double& old) { return old; });
+  halo.update(hc::Stream(), field,
+              [](std::int64_t, std::int64_t, hc::Component, auto old) { return 2 * old; });
 #elif MISTAKE == 1  // the addresses of the buffers in place of a buffer
   hc::send(pointers, {.to = 0});
 #elif MISTAKE == 2  // a receive into constant memory
@@ -54,5 +57,8 @@ void use(const hc::Grid<2>& grid, hc::Halo& halo, hc::Span<double> data, hc::Spa
 #elif MISTAKE == 14  // the wrong order
   hc::Field<float, 2> field(grid);
   halo.update(hc::Stream(), [](std::int64_t, std::int64_t) { return 1.0F; }, field);
+#elif MISTAKE == 15  // an int in place of a Component would get the old value
+  hc::Field<float, 2> field(grid);
+  halo.update(hc::Stream(), field, [](std::int64_t, std::int64_t, int) { return 1.0F; });
 #endif
 }

@@ -47,6 +47,13 @@ class Decomposition {
   // Gives the blocks of a lattice to other ranks; without tiles, to those of the row-major numbering.
   void renumber(const std::optional<NodeTiles>& tiles);
 
+  // The same blocks, with other periodic axes.
+  [[nodiscard]] Decomposition with_periods(const std::array<bool, max_axes>& periodic) const {
+    Decomposition copy = *this;
+    copy.options_.periodic = periodic;
+    return copy;
+  }
+
   [[nodiscard]] const WideGridOptions& options() const { return options_; }
   // The same for two decompositions only if they have the same blocks.
   [[nodiscard]] std::string identity() const;

@@ -7,6 +7,8 @@
 #include <halocline/detail/decomposition/decomposition.hpp>
 #include <halocline/detail/decomposition/lattice.hpp>
 
+#include <utility>
+
 namespace halocline::detail {
 
 // Side 2 * axis is the lower one, and the next the upper one.

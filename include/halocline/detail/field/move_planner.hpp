@@ -205,13 +205,17 @@ class MovePlanner {
         });
   }
 
-  // On a GPU, a few copies within a rank are parts too, because those go along in the transport's launch.
-  [[nodiscard]] bool copies_by_tasks() const { return manner_.is_packed || !rank_.is_gpu; }
+  // A few copies within a rank are parts too, which go along in the transport's launch. On the CPU, tasks do
+  // walls faster.
+  [[nodiscard]] bool copies_by_tasks(const Move& move) const {
+    const bool is_wall = move.reversed != 0 || move.mirrors != 0 || move.constant != no_side;
+    return manner_.is_packed || (is_wall && !rank_.is_gpu);
+  }
 
   void add_copy(const Leg& leg) {
     const bool sends = leg.from.rank == rank_.number;
     const bool receives = leg.to.rank == rank_.number;
-    if (sends && receives && copies_by_tasks()) {
+    if (sends && receives && copies_by_tasks(leg.move)) {
       add_copy_task(*within_, leg, source_of(leg), target_of(leg), leg.move.mirrors);
     } else if (!manner_.is_packed) {
       if (sends) add_parts(leg, true, leg.move.mirrors);
@@ -226,7 +230,8 @@ class MovePlanner {
   void add_constant(const Leg& leg) {
     if (manner_.sums) return;
     const WideEnd constants = leg.boxes.constants_of(leg.move.constant, rank_.constants);
-    if (copies_by_tasks()) return add_copy_task(*within_, leg, constants, target_of(leg), leg.move.mirrors);
+    if (copies_by_tasks(leg.move))
+      return add_copy_task(*within_, leg, constants, target_of(leg), leg.move.mirrors);
     leg.boxes.for_each_alike(
         leg.shape, target_of(leg), {}, leg.move.mirrors, !lanes_[leg.lane].cell_by_cell,
         [&](const WideShape& shape, const WideEnd& place, const Part& like, int component) {

@@ -78,7 +78,9 @@ struct RedistributionState {
     const bool is_turned = backwards && !sums;
     if (is_turned && !to_grid->overlap().empty())
       misuse("a Redistribution can only combine backwards, and not copy, because ", to_grid->overlap());
-    const Decomposition& from = is_turned ? *to_grid : *from_grid;
+    // The source's periods count in every passage.
+    const Decomposition from =
+        is_turned ? to_grid->with_periods(axes.periods_for_target(*from_grid)) : *from_grid;
     const Decomposition& to = is_turned ? *from_grid : *to_grid;
     Vector<Lane> lanes;
     Vector<RedistributionMoves::Wanted> wanted;

@@ -26,6 +26,13 @@ struct AxisOrder {
     return {for_target(box.begin), for_target(box.end)};
   }
 
+  [[nodiscard]] std::array<bool, max_axes> periods_for_target(const Decomposition& source) const {
+    std::array<bool, max_axes> periodic{};
+    for (std::size_t axis = 0; axis < order.size(); ++axis)
+      periodic[axis] = source.options().periodic[static_cast<std::size_t>(order[axis])];
+    return periodic;
+  }
+
   [[nodiscard]] AxisOrder inverse() const {
     AxisOrder back = *this;
     for (int axis = 0; axis < std::ssize(order); ++axis) back.order[order[axis]] = axis;
@@ -78,9 +85,7 @@ class RedistributionMoves {
       for (const BlockImage& image : from_.images_in(around(axes_.for_source(to_.box(block)))))
         meetings.push_back({block, image});
     }
-    std::array<bool, max_axes> periodic{};
-    for (std::size_t axis = 0; axis < axes_.order.size(); ++axis)
-      periodic[axis] = from_.options().periodic[static_cast<std::size_t>(axes_.order[axis])];
+    const std::array<bool, max_axes> periodic = axes_.periods_for_target(from_);
     for (int block = from_.first_block(rank); block < from_.first_block(rank + 1); ++block) {
       const WideBox cells = from_.box(block);
       if (cells.empty()) continue;

@@ -35,6 +35,14 @@ class GhostRules {
   [[nodiscard]] const GhostOptions& given() const { return given_; }
   [[nodiscard]] bool has_velocities() const { return !given_.velocities.empty(); }
 
+  [[nodiscard]] std::int64_t pushed_layers() const {
+    int most = 0;
+    for (const std::vector<int>& velocity : given_.velocities) {
+      for (const int speed : velocity) most = std::max(most, std::abs(speed));
+    }
+    return given_.push ? most : 0;
+  }
+
   // For the ranks to compare.
   [[nodiscard]] std::string text() const {
     constexpr const char* kinds[] = {"none", "own", "constant", "mirror", "mirror about cell"};

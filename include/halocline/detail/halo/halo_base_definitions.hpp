@@ -95,7 +95,8 @@ HALOCLINE_DEFINE void HaloBase::set_constants(const Streams& streams, std::size_
   HaloEngine& halo = halo_engine();
   HaloFields& fields = halo.fields;
   const std::string what = cat("set_walls on field ", field, " of plan '", info().name, "'");
-  if (field >= fields.rules.size()) misuse(what, ": it has only ", fields.rules.size(), " fields");
+  if (field >= fields.rules.size())
+    misuse(what, ": the last of its fields has the number ", fields.rules.size() - 1);
   if (Recording::current() != nullptr || halo.is_capturing(streams))
     misuse(what, " cannot be captured, since each launch would set the same values: call it before launch()");
   GhostOptions options = fields.rules[field].given();
@@ -137,6 +138,9 @@ inline std::string check_selection(const HaloFields& fields, const Selection& se
     numbers.push_back(i);
     if (selection.by_axis && fields.rules[i].has_velocities())
       misuse("field ", i, " has velocities, so its neighbours have no corners to pass on by axis");
+    if (selection.layers > 0 && selection.layers < fields.rules[i].pushed_layers())
+      misuse("field ", i, " pushes values ", fields.rules[i].pushed_layers(),
+             " layers deep, which fewer layers would lose");
     if (selection.walls_only && fields.rules[i].has_velocities())
       misuse("field ", i, " has velocities, so it lacks the ghosts that walls_only would mirror");
   }
@@ -195,6 +199,13 @@ HALOCLINE_DEFINE void HaloBase::run_fields(const Streams& streams, FieldList fie
   execute(streams, request);
 }
 
+// Whether a field was planned with `options`, or set_walls has made them its own.
+inline bool are_in_force(const HaloFields& fields, std::size_t field, const GhostOptions& options) {
+  if (options == fields.rules[field].given()) return true;
+  const GhostRules rules(fields.grid->options(), fields.planned[field], options);
+  return rules.text() == fields.rules[field].text() && rules.constants() == fields.constants[field];
+}
+
 HALOCLINE_DEFINE void HaloBase::run_list(const Streams& streams, const std::vector<AnyField>& fields,
                                          const Request& request, const Selection& selection) {
   HaloEngine& halo = halo_engine();
@@ -202,7 +213,7 @@ HALOCLINE_DEFINE void HaloBase::run_list(const Streams& streams, const std::vect
   for (const AnyField& field : fields) halo.listed.push_back(&field.description(true));
   bind_fields(halo, halo.listed, request);
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i].ghosts() == nullptr || *fields[i].ghosts() == halo.fields.rules[i].given()) continue;
+    if (fields[i].ghosts() == nullptr || are_in_force(halo.fields, i, *fields[i].ghosts())) continue;
     misuse("plan '", info().name, "' was given other GhostOptions for field ", i,
            " than it was made with. set_walls changes constants, and replan all else");
   }

@@ -42,6 +42,27 @@ template <class Function, int... axis, class... More>
 struct Takes<Function, std::integer_sequence<int, axis...>, More...>
     : std::is_invocable<Function&, typename AxisIndex<axis>::Type..., More...> {};
 
+// Stands for an argument, and becomes only a type that holds all of its values.
+template <class T>
+struct Unchanged {
+  template <class To>
+    requires requires(const T& value) { To{value}; }
+  HALOCLINE_HOST_DEVICE operator To() const;  // NOLINT(google-explicit-constructor): that is its purpose
+};
+template <class T>
+using IfNumber = std::conditional_t<std::is_arithmetic_v<T>, Unchanged<T>, T>;
+
+// An `int` that was meant for a Component or an index would get an old value. A generic function is not
+// tried, since its body would not compile.
+template <class Function, class Axes, class... More>
+HALOCLINE_HOST_DEVICE constexpr void check_old_values() {
+  if constexpr (requires { &Function::operator(); }) {
+    static_assert(Takes<Function, Axes, IfNumber<More>...>::value,
+                  "the function of update takes a field's old value in a type that cannot hold it. For a "
+                  "component's number, take a halocline::Component");
+  }
+}
+
 // Calls the function of update for a cell, with the component and the old values if it takes them.
 template <int N, Order order, class Function, class... T>
 HALOCLINE_HOST_DEVICE auto evaluate(Function& function, std::int64_t x, std::int64_t y, std::int64_t z,
@@ -55,10 +76,13 @@ HALOCLINE_HOST_DEVICE auto evaluate(Function& function, std::int64_t x, std::int
   if constexpr (Takes<Function, Axes>::value) {
     return call();
   } else if constexpr (Takes<Function, Axes, T...>::value) {
+    check_old_values<Function, Axes, T...>();
     return call(old...);
   } else if constexpr (Takes<Function, Axes, Component>::value) {
     return call(component);
   } else {
+    if constexpr (Takes<Function, Axes, Component, T...>::value)
+      check_old_values<Function, Axes, Component, T...>();
     return call(component, old...);
   }
 }

@@ -35,11 +35,16 @@ struct CellArray {
     return dense;
   }
 
+  [[nodiscard]] HALOCLINE_HOST_DEVICE bool has(std::int64_t x, std::int64_t y, std::int64_t z,
+                                               int component) const {
+    return x < ends[0] && y < ends[1] && z < ends[2] && component < ends[3];
+  }
+
   // Null if the block has no such value.
   template <class T>
   [[nodiscard]] HALOCLINE_HOST_DEVICE T* find(std::int64_t x, std::int64_t y, std::int64_t z,
                                               int component) const {
-    if (x >= ends[0] || y >= ends[1] || z >= ends[2] || component >= ends[3]) return nullptr;
+    if (!has(x, y, z, component)) return nullptr;
     return reinterpret_cast<T*>(origin) +
            (x * strides[0] + y * strides[1] + z * strides[2] + component * strides[3]);
   }
@@ -56,7 +61,7 @@ struct CellArray {
   }
 };
 
-// What any of `arrays` holds: its cells, as x, y and z, and its components.
+// The bounds of what `arrays` hold: cells, as x, y and z, and its components.
 struct CellRange {
   Box<3> cells{};
   int components = 1;
@@ -91,11 +96,13 @@ struct BlockUpdate {
   int components;
   Order order;
 
-  // Computes one component of a cell. A field that lacks it has the old value 0 there, and gets no result.
+  // Computes one component of a cell, if any field has it. A field that lacks it has the old value 0 there,
+  // and gets no result.
   template <int N, class Function, class Real, std::size_t... field>
   HALOCLINE_HOST_DEVICE void compute(Function& function, Running<Real>& running, std::int64_t x,
                                      std::int64_t y, std::int64_t z, int component,
                                      std::index_sequence<field...> /*fields*/) const {
+    if ((!old[field].has(x, y, z, component) && ...)) return;
     const bool swaps = order == Order::column_major;
     const std::int64_t last = swaps && N == 3 ? z : swaps && N == 2 ? y : x;
     const Values<T...> results = take_results<T...>(
