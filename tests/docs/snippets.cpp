@@ -74,6 +74,22 @@ void pencils(const hc::Communicator& comm, hc::Stream stream, int nz, int ny, in
 #include "grids-8.inc"
 }
 
+using Boxes = std::vector<hc::Box<2>>;
+void regrid(const hc::Communicator& comm, hc::Stream stream, const hc::Grid<2>& grid, hc::Field<double, 2>& u,
+            hc::Halo& halo, const hc::GridOptions<2>& options, const Boxes& new_boxes) {
+#include "levels-1.inc"
+}
+
+void two_levels(const hc::Communicator& comm, hc::Stream stream, const hc::Grid<2>& coarse_grid,
+                hc::Field<double, 2>& coarse, hc::Index<2> coarse_cells, const Boxes& coarsened_boxes) {
+#include "levels-2.inc"
+}
+
+void overlapping(const hc::Communicator& comm, hc::Stream stream, const hc::Grid<2>& grid,
+                 hc::Field<double, 2>& u, int ny, int nx) {
+#include "levels-3.inc"
+}
+
 #include "time-steps-1.inc"
 void whole_steps(const hc::Grid<2>& grid, hc::Stream stream, int steps) {
 #include "time-steps-2.inc"
@@ -90,14 +106,20 @@ void with_a_norm(const hc::Communicator& comm, const hc::Grid<2>& grid, hc::Stre
 }
 
 #include "time-steps-5.inc"
+void by_blocks(const hc::Grid<2>& grid, hc::Halo& halo, hc::Stream stream, const Plane& tracers,
+               Plane& next) {
+#include "time-steps-6.inc"
+}
+
+#include "time-steps-7.inc"
 
 void loops(hc::Device device, hc::Stream stream, const hc::Grid<3>& grid, const Step& function) {
-#include "time-steps-6.inc"
+#include "time-steps-8.inc"
 }
 
 #if HALOCLINE_HAS_CUDA
 void registered(const hc::Communicator& comm, const hc::Grid<3>& grid, double* pointer, std::size_t count) {
-#include "time-steps-7.inc"
+#include "time-steps-9.inc"
 }
 #endif
 
@@ -124,14 +146,19 @@ void run_time_arrays(const hc::IndexMap& map, hc::Stream stream, hc::Buffer<doub
 #include "meshes-3.inc"
 }
 
+void sparse(const hc::Communicator& comm, hc::Stream stream, std::int64_t first_row, std::int64_t end_row,
+            const Ids& ghost_columns) {
+#include "meshes-4.inc"
+}
+
 void shared_nodes(const hc::Communicator& comm, hc::Stream stream, const Ids& ids, hc::Buffer<double>& fx,
                   hc::Buffer<double>& fy, hc::Span<double> fz) {
-#include "meshes-4.inc"
+#include "meshes-5.inc"
 }
 
 void migrate(const hc::Communicator& comm, hc::Stream stream, const std::vector<int>& destinations,
              hc::Buffer<std::int64_t>& id, hc::Buffer<Vec3>& x, hc::Buffer<Vec3>& v) {
-#include "meshes-5.inc"
+#include "meshes-6.inc"
 }
 
 // The snippet declares the type of its own steps.
