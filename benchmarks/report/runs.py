@@ -80,7 +80,16 @@ class Run:
 def size_text(pattern: str, size: float) -> str:
     if pattern in ("pp-pme", "migration", "rebuild"):
         return f"{size:,.0f} {'atoms' if pattern == 'pp-pme' else 'particles'}"
-    if pattern in ("halo2d", "halo3d", "halo3d-walls", "step", "step-corners", "boxes", "regrid", "transpose"):
+    if pattern in (
+        "halo2d",
+        "halo3d",
+        "halo3d-walls",
+        "step",
+        "step-corners",
+        "boxes",
+        "regrid",
+        "transpose",
+    ):
         return f"{size:.0f}{'²' if pattern == 'halo2d' else '³'}"
     for unit, name in ((1 << 20, "MiB"), (1 << 10, "KiB")):
         if size >= unit:

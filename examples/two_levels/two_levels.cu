@@ -80,7 +80,8 @@ std::array<std::vector<double>, 2> run(const hc::Communicator& comm) {
   const View cells = u.view();
   const hc::Index<2> at = grid.owned().begin - hc::Index<2>(36, 30);
   hc::for_each(device, stream, grid.local_box(), [=] HALOCLINE_HOST_DEVICE(I y, I x) {
-    cells(y, x) = 1 / (1 + 0.1 * double((at[0] + y) * (at[0] + y) + (at[1] + x) * (at[1] + x)));
+    const I square = (at[0] + y) * (at[0] + y) + (at[1] + x) * (at[1] + x);
+    cells(y, x) = 1 / (1 + 0.1 * static_cast<double>(square));
   });
   hc::Halo halo(grid, u);
   // These boxes overlap: every rank gets the whole coarse level, to choose the tiles.
@@ -135,8 +136,8 @@ int main(int argc, char** argv) try {
   const bool right = is_same && std::abs(change) < 1e-13 && peak == (36 + 10) % n * n + (30 + 20) % n;
   if (comm.rank() == 0) {
     std::printf("the peak is at (%d, %d), the total has changed by %.1e, and one rank gets %s field: %s\n",
-                int(peak / n), int(peak % n), change, is_same ? "the same" : "another",
-                right ? "right" : "WRONG");
+                static_cast<int>(peak / n), static_cast<int>(peak % n), change,
+                is_same ? "the same" : "another", right ? "right" : "WRONG");
   }
   return right ? 0 : 1;
 } catch (const std::exception& error) {

@@ -61,7 +61,8 @@ class Cases(BenchTest):
     def test_one_rank_skips_what_needs_two(self):
         context, cases = self.timed(1, *SMALL, "--benchmark_filter=(auto|hand-mpi)/eager")
         self.assertEqual(
-            part(cases, 0), (PATTERNS | STEPS) - {"latency", "bandwidth", "halo3d-walls", "pp-pme", "migration"}
+            part(cases, 0),
+            (PATTERNS | STEPS) - {"latency", "bandwidth", "halo3d-walls", "pp-pme", "migration"},
         )
         self.assertEqual(context["skipped_latency"], "it needs 2 ranks")
 

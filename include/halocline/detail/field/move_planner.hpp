@@ -144,7 +144,7 @@ class MovePlanner {
     return lane.is_backwards != (manner_.use == PartUse::reverse);
   }
 
-  [[nodiscard]] int rank_of(int grid, int block) const {
+  [[nodiscard]] int rank_of(std::size_t grid, int block) const {
     const Decomposition& of = *grids_[grid];
     return block >= of.first_block(rank_.number) && block < of.first_block(rank_.number + 1)
                ? rank_.number
@@ -257,7 +257,7 @@ class MovePlanner {
   }
 
   const Vector<Lane>& lanes_;
-  const Decomposition* grids_[2];
+  std::array<const Decomposition*, 2> grids_;
   MoveManner manner_;
   Rank rank_;
   Vector<LaneBoxes> boxes_;               // by lane

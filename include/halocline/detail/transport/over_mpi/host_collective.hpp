@@ -66,7 +66,7 @@ class HostCollective final : public Channel {
 
   // MPI's blocking all-reduce cannot be watched, and the other takes twice as long for a few numbers.
   void run_rounds(Op op) const {
-    const MPI_Comm comm = own_group_->mpi();
+    MPI_Comm comm = own_group_->mpi();
     const int count = static_cast<int>(collective_.bytes);
     std::byte* const own = layer(0);
     std::byte* const other = layer(1);
