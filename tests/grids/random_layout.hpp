@@ -59,7 +59,8 @@ hc::GridOptions<N> random_options(std::mt19937& random) {
   return options;
 }
 
-// A lattice, a box for each rank, or lists of boxes. Boxes may be empty or missing.
+// A lattice, a box for each rank, or lists of few or of many boxes, which are planned in two ways. Boxes may
+// be empty or missing.
 template <int N>
 hc::Grid<N> random_grid(const hc::Communicator& comm, hc::GridOptions<N> options, std::mt19937& random) {
   const int kind = pick(random, 0, 3);
@@ -68,7 +69,8 @@ hc::Grid<N> random_grid(const hc::Communicator& comm, hc::GridOptions<N> options
     if (options.cells[axis] >= comm.size()) return {comm, options};
   }
   std::vector<hc::Box<N>> boxes{{{}, options.cells}};
-  const std::size_t count = kind == 1 ? ranks : static_cast<std::size_t>(pick(random, 1, 9));
+  const std::size_t count =
+      kind == 1 ? ranks : static_cast<std::size_t>(pick(random, 1, kind == 3 ? 5 + 6 * comm.size() : 9));
   while (boxes.size() < count) {
     hc::Box<N>& lower = boxes[random() % boxes.size()];
     hc::Box<N> upper = lower;

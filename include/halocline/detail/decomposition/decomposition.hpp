@@ -59,6 +59,8 @@ class Decomposition {
   [[nodiscard]] std::string identity() const;
 
   [[nodiscard]] bool has_lists() const { return !firsts_.empty(); }
+  // That any rank has.
+  [[nodiscard]] int most_blocks() const { return most_blocks_; }
   // Also for the rank after the last.
   [[nodiscard]] int first_block(int rank) const { return has_lists() ? firsts_[rank] : rank; }
   [[nodiscard]] int rank_of(int block) const;
@@ -104,6 +106,7 @@ class Decomposition {
   WideGridOptions options_;
   std::shared_ptr<const BoxTree> own_boxes_;  // none for a lattice
   Vector<int> firsts_;
+  int most_blocks_ = 1;
   std::uint64_t boxes_hash_ = 0;
   std::shared_ptr<const NodeTiles> tiles_;
   std::array<bool, max_axes> is_divided_{};

@@ -91,6 +91,8 @@ HALOCLINE_DEFINE Decomposition::Decomposition(const WideGridOptions& options, Ve
            "true");
   }
   check_ranks(boxes);
+  for (std::size_t rank = 1; rank < firsts_.size(); ++rank)
+    most_blocks_ = std::max(most_blocks_, firsts_[rank] - firsts_[rank - 1]);
   own_boxes_ = shared<const BoxTree>(std::move(boxes), options_.axes);
 }
 

@@ -1,6 +1,6 @@
 // Turns the moves of one rank into one direction of a plan, as they are found.
 //
-// With one block on each rank they become parts, which a transport takes from where they lie. With lists of
+// With few blocks on each rank they become parts, which a transport takes from where they lie. With more
 // blocks they become BoxTasks: one launch packs all that leaves the rank, one part goes to each neighbour,
 // and one launch unpacks. What stays is copied in the first launch, or if it is much, beside all three. A sum
 // always ends in BoxTasks.
@@ -17,18 +17,22 @@ struct MoveManner {
       PartUse::both_ways;  // with `reverse`, the plan's reverse direction, whose values go backwards
   bool sums = false;
   bool is_packed = false;  // by BoxTasks, and not in parts
+  // Several blocks on a rank suggest a grid that will not last.
+  bool is_short_lived = false;
 
   // For the moves of `lanes` from the blocks of one grid to those of another.
   static MoveManner of(const Decomposition& from, const Decomposition& to, const Vector<Lane>& lanes,
                        PartUse use, bool sums) {
     constexpr int axes_of_part = 3;
-    bool is_packed = from.has_lists() || to.has_lists();
+    constexpr int few_blocks = 4;
+    const int blocks = std::max(from.most_blocks(), to.most_blocks());
+    bool is_packed = blocks > few_blocks;
     // A sum needs each box in one piece.
     for (const Lane& lane : lanes) {
       const int axes = from.options().axes + (lane.cell_by_cell || lane.components == 1 ? 0 : 1);
       is_packed = is_packed || (sums && axes > axes_of_part);
     }
-    return {use, sums, is_packed};
+    return {use, sums, is_packed, blocks > 1};
   }
 };
 

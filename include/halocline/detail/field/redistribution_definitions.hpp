@@ -94,6 +94,7 @@ struct RedistributionState {
     const MoveManner manner = MoveManner::of(from, to, lanes, PartUse::both_ways, sums);
     PlanSpec plan = planned.begin_plan(listed);
     plan.combines = sums;
+    plan.is_short_lived = manner.is_short_lived;
     plan.has_staging = sums || manner.is_packed;
     for (int local = 0; local < context.local_size(); ++local) {
       MovePlanner planner(planned, lanes, from, to, manner,

@@ -60,6 +60,7 @@ class HaloMoves {
     PlanSpec plan = fields_.planned.begin_plan(current);
     plan.one_message = way_ == Way::by_axis;
     plan.has_own_reverse = reverses;
+    plan.is_short_lived = copying.is_short_lived;
     plan.has_staging = reverses || copying.is_packed;
     for (int local = 0; local < context.local_size(); ++local) {
       const std::shared_ptr<Allocation>& constants = fields_.constant_memory[local];

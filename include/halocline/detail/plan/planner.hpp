@@ -75,7 +75,7 @@ class Planner {
       if (plan.options.transport != Transport::automatic) find_transport(plan.options.transport);
       for (int local = plan.streams.size(); local < context.local_size(); ++local)
         plan.streams.push_back(plan.orderings.emplace_back(context.device(local)).get());
-      if (checked.spec.has_staging) context.keep_pages();
+      if (checked.spec.has_staging || checked.spec.is_short_lived) context.keep_pages();
       return doubts(plan, checked.spec, neighbours);
     };
     const bool is_sure =

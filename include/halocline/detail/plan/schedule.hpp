@@ -173,6 +173,7 @@ class Schedule {
     std::byte* buffer =
         channels_.back()->reserve_buffer(local, static_cast<std::size_t>(lowered.buffer_bytes));
     lowered.place_buffer(buffer);
+    for (ChannelWork& work : lowered.channels) work.is_short_lived = plan.spec.is_short_lived;
     Rank& own = ranks_[index];
     if (channels_.size() > 1 && route_.between_nodes().can_be_interrupted) {
       lowered.channels.back().is_interrupted = !lowered.channels.front().links.empty();

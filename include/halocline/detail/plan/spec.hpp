@@ -120,6 +120,9 @@ struct PlanSpec {
   // transport may leave the others out.
   bool is_counted = false;
 
+  // A transport should not spend milliseconds of set-up to save microseconds in each exchange.
+  bool is_short_lived = false;
+
   bool has_own_reverse = false;  // some rank may have parts that travel in only one direction
   bool has_staging = false;      // some rank may have staged parts, so the ends of a link compare only bytes
 

@@ -43,6 +43,7 @@ struct ChannelWork {
   Vector<LinkCopies> links{};   // sorted by peer, and both ends of each list it
   Vector<Copy> local{};         // the rank's copies within its own memory, which go along with its links
   bool is_interrupted = false;  // see TransportEntry::can_be_interrupted
+  bool is_short_lived = false;  // see PlanSpec
 };
 
 // One launch of the exchange kernel, for a kernel that is to do its work in its place.

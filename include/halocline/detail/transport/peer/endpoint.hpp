@@ -196,7 +196,7 @@ class PeerEndpoint : Immovable {
   // Between GPUs each short run would take a packet of the link to itself, so those go through the inbox.
   Target try_direct(const LinkCopies& link, const Region& to, const Bases& bases, InboxSlot& slot) {
     constexpr std::uint64_t full_packet = 128;
-    if (slot.delivery == Delivery::packets || to.positions != nullptr) return {};
+    if (work_.is_short_lived || slot.delivery == Delivery::packets || to.positions != nullptr) return {};
     if (to.dims > 0 && to.run.value < full_packet && !same_gpu(link)) return {};
     if (to.array != fixed_address && bases.of[to.array] == nullptr) return {};
     const std::byte* address = bases.address(to.array, to.offset);
