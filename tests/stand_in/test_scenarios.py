@@ -62,6 +62,10 @@ def cases():
     yield on("auto", "tuned plans in a loop", "plans-in-a-loop 1", r"\w+")
     yield on("auto", "an MPI that ignores GPUs", "exchange 1", "staged", **ONLY_MPI_LEFT, STAND_IN_MPI="")
 
+    for stale in ("1", "111", "01", "0111"):
+        yield on("peer", f"stale mappings of MPI, {stale}", "exchange 1", STAND_IN_STALE=[stale, "0"])
+    yield refused("peer", "all is stale", "exchange 1", "AlreadyMapped", STAND_IN_STALE=["1" * 99, "0"])
+
     yield on("auto", "no GPU reaches another", "exchange 1", "(nccl|mpi)", **ISLANDS)
     yield on("auto", "no GPU reaches another, two a process", "exchange 2", "nccl", **ISLANDS, **TWO_EACH)
     yield on("auto", "GPUs reach each other in pairs", "exchange 1", r"\w+", processes=3, **PAIRS)

@@ -46,6 +46,7 @@ const char* name_of(cudaError_t status) {
 #define STAND_IN_NAME(error) \
   if (status == (error)) return #error
   STAND_IN_NAME(cudaSuccess);
+  STAND_IN_NAME(cudaErrorAlreadyMapped);
   STAND_IN_NAME(cudaErrorCapturedEvent);
   STAND_IN_NAME(cudaErrorDevicesUnavailable);
   STAND_IN_NAME(cudaErrorDeviceUninitialized);

@@ -56,7 +56,15 @@ bool taken_by_others(int file, std::uint64_t serial, int first, int count) {
   return fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+bool is_stale(const Handle& handle) {
+  static auto& numbers = immortal<std::map<std::pair<int, std::uint64_t>, std::size_t>>();
+  const std::size_t number = numbers.try_emplace({handle.pid, handle.serial}, numbers.size()).first->second;
+  const std::string stale = variable("STAND_IN_STALE");
+  return number < stale.size() && stale[number] == '1';
+}
+
 void* open_mapping(const Handle& handle) {
+  require(!is_stale(handle), cudaErrorAlreadyMapped);
   require(handle.pid != getpid(), cudaErrorDeviceUninitialized);
   require(handle.gpu >= 0 && handle.gpu < most_gpus && allowed_gpus()[handle.gpu]);
   require(can_reach(current_gpu(), handle.gpu), cudaErrorPeerAccessUnsupported);

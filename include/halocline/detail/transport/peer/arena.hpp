@@ -40,7 +40,7 @@ class PeerArena : Immovable {
       : device_(device), counts_(std::move(counts)) {}
   ~PeerArena() {
     std::exchange(kept_, {});
-    if (space_) free_when_unmapped(mappers_, {space_->memory});
+    if (mappers_) free_when_unmapped(mappers_, std::move(all_spaces_));
   }
 
   [[nodiscard]] MapperCounts& counts() const { return *counts_; }
@@ -57,6 +57,9 @@ class PeerArena : Immovable {
     if (!memory) memory = Allocation::make(device_, static_cast<std::size_t>(round_up(wanted, page)));
   }
 
+  // Later memory comes from a new allocation.
+  void retire_space() { space_.reset(); }
+
   [[nodiscard]] Offer offer(bool same_process) {
     const Allocation& memory = *space().memory;
     return {counts_->number_of(*mappers_), export_memory(memory, same_process)};
@@ -65,11 +68,11 @@ class PeerArena : Immovable {
   // Keeps the arena of `peer` open. `map` opens it.
   void keep(int peer, const Offer& offer,
             FunctionRef<std::shared_ptr<std::byte>(const ExportedMemory&)> map) {
-    if (kept_peers_.contains(peer)) return;
+    if (kept_spaces_.contains({peer, offer.memory.address})) return;
     const std::shared_ptr<MapperCounts::Counter> joined = counts_->join(offer.counter);
     kept_.open.push_back(map(offer.memory));
     kept_.joined.push_back(joined);
-    kept_peers_.push_back(peer);
+    kept_spaces_.emplace_back(peer, offer.memory.address);
   }
 
   // The ranks whose test pattern has arrived here.
@@ -88,7 +91,8 @@ class PeerArena : Immovable {
   Space& space() {
     if (space_) return *space_;
     const std::shared_ptr<Allocation> memory = Allocation::make(device_, size);
-    mappers_ = counts_->take();
+    if (!mappers_) mappers_ = counts_->take();
+    all_spaces_.push_back(memory);
     space_ = shared<Space>();
     space_->memory = memory;
     return *space_;
@@ -117,10 +121,11 @@ class PeerArena : Immovable {
 
   Device device_;
   std::shared_ptr<MapperCounts> counts_;
-  std::shared_ptr<MapperCounts::Counter> mappers_;  // of the space
+  std::shared_ptr<MapperCounts::Counter> mappers_;  // of all spaces
+  Vector<std::shared_ptr<Allocation>> all_spaces_;
   std::shared_ptr<Space> space_;
   Mappings kept_;
-  Vector<int> kept_peers_;
+  Vector<std::pair<int, std::byte*>> kept_spaces_;  // by rank, and its address there
 };
 
 }  // namespace halocline::detail

@@ -18,30 +18,28 @@ class PeerChannel final : public Channel {
 
   // No exchange of this plan is in flight on any rank. Calling it again reuses the inboxes and the open
   // mappings.
+  //
+  // A GPU-aware MPI keeps a neighbour's memory open after that has been freed, and CUDA then refuses to open
+  // what lies at the same address now. So the next attempt leaves the user's arrays out, and later ones move
+  // the inboxes too.
   void connect(Vector<ChannelWork> work, const Bases* bases) override {
+    constexpr int most_attempts = 8;
     make_endpoints();
     Vector<std::size_t> firsts{0};
     for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
-    Vector<SetupMessage> in;
-    Vector<SetupMessage> out;
-    try {
-      step([&](PeerEndpoint& endpoint, std::size_t local) { endpoint.propose(std::move(work[local]), out); });
-      in = context().group.exchange(std::exchange(out, {}));
-      step([&](PeerEndpoint& endpoint, std::size_t local) {
-        endpoint.offer(in.data() + firsts[local], bases[local], out);
-      });
-      in = context().group.exchange(std::exchange(out, {}));
-      step([&](PeerEndpoint& endpoint, std::size_t local) {
-        endpoint.accept(in.data() + firsts[local]);
-        endpoint.send_test();
-      });
-      context().group.await_neighbours();
-      step([](PeerEndpoint& endpoint, std::size_t) { endpoint.check_test(); });
-    } catch (const SetupError&) {
-      // Memory may be freed only after those who mapped it have let go.
-      for (const auto& endpoint : endpoints_) endpoint->unmap();
-      context().group.barrier();
-      throw;
+    for (std::size_t local = 0; local < endpoints_.size(); ++local)
+      endpoints_[local]->take(std::move(work[local]));
+    for (int attempt = 1;; ++attempt) {
+      try {
+        open_links(firsts, bases);
+        break;
+      } catch (const SetupError& error) {
+        const bool is_taken =
+            std::string_view(error.what()).find("cudaErrorAlreadyMapped") != std::string_view::npos;
+        if (!is_taken || attempt == most_attempts || context().group.is_among_neighbours()) throw;
+      }
+      for (const auto& endpoint : endpoints_)
+        attempt == 1 ? endpoint->forgo_direct() : endpoint->move_inbox();
     }
     for (const auto& endpoint : endpoints_) endpoint->commit();
   }
@@ -63,6 +61,31 @@ class PeerChannel final : public Channel {
   }
 
  private:
+  // Collective. `firsts` counts the links before each local rank's.
+  void open_links(const Vector<std::size_t>& firsts, const Bases* bases) {
+    Vector<SetupMessage> in;
+    Vector<SetupMessage> out;
+    try {
+      step([&](PeerEndpoint& endpoint, std::size_t) { endpoint.propose(out); });
+      in = context().group.exchange(std::exchange(out, {}));
+      step([&](PeerEndpoint& endpoint, std::size_t local) {
+        endpoint.offer(in.data() + firsts[local], bases[local], out);
+      });
+      in = context().group.exchange(std::exchange(out, {}));
+      step([&](PeerEndpoint& endpoint, std::size_t local) {
+        endpoint.accept(in.data() + firsts[local]);
+        endpoint.send_test();
+      });
+      context().group.await_neighbours();
+      step([](PeerEndpoint& endpoint, std::size_t) { endpoint.check_test(); });
+    } catch (const SetupError&) {
+      // Memory may be freed only after those who mapped it have let go.
+      for (const auto& endpoint : endpoints_) endpoint->unmap();
+      context().group.barrier();
+      throw;
+    }
+  }
+
   // Collective.
   void make_endpoints() {
     if (arenas_.empty()) {

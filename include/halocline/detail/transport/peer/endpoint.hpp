@@ -7,7 +7,7 @@
 
 namespace halocline::detail {
 
-// Set-up goes through propose, offer, accept, send_test and check_test, with all ranks in step.
+// Set-up goes through take, propose, offer, accept, send_test and check_test, with all ranks in step.
 class PeerEndpoint : Immovable {
  public:
   PeerEndpoint(const PlanResources& plan, int local, PeerArena& arena)
@@ -33,9 +33,20 @@ class PeerEndpoint : Immovable {
     return buffer_ ? buffer_->data() : nullptr;
   }
 
-  // Tells each receiver how the sends to it are cut.
-  void propose(ChannelWork work, Vector<SetupMessage>& messages) {
+  void take(ChannelWork work) {
     work_ = std::move(work);
+    may_go_direct_ = !work_.is_short_lived;
+  }
+
+  // For another attempt. The old inbox stays until commit(), so that the new one gets another address.
+  void forgo_direct() { may_go_direct_ = false; }
+  void move_inbox() {
+    inbox_.reset();
+    arena_.retire_space();
+  }
+
+  // Tells each receiver how the sends to it are cut.
+  void propose(Vector<SetupMessage>& messages) {
     if (work_.links.empty()) return launch_.clear();
     most_blocks_ = launch_.allowed_blocks();
     task_cost_ = choose_task_cost(work_, most_blocks_);
@@ -196,7 +207,7 @@ class PeerEndpoint : Immovable {
   // Between GPUs each short run would take a packet of the link to itself, so those go through the inbox.
   Target try_direct(const LinkCopies& link, const Region& to, const Bases& bases, InboxSlot& slot) {
     constexpr std::uint64_t full_packet = 128;
-    if (work_.is_short_lived || slot.delivery == Delivery::packets || to.positions != nullptr) return {};
+    if (!may_go_direct_ || slot.delivery == Delivery::packets || to.positions != nullptr) return {};
     if (to.dims > 0 && to.run.value < full_packet && !same_gpu(link)) return {};
     if (to.array != fixed_address && bases.of[to.array] == nullptr) return {};
     const std::byte* address = bases.address(to.array, to.offset);
@@ -256,6 +267,7 @@ class PeerEndpoint : Immovable {
   std::int64_t most_blocks_ = 1;
   std::int64_t task_cost_ = 0;
   bool one_gpu_ = false;
+  bool may_go_direct_ = true;
 
   std::shared_ptr<Allocation> inbox_;
   std::shared_ptr<Allocation> buffer_;
