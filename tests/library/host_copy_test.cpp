@@ -1,4 +1,5 @@
 // The CPU's copies between regions, against lists of the regions' bytes.
+#include <halocline/detail/tasks/box_tasks.hpp>
 #include <halocline/detail/tasks/executor.hpp>
 
 #include <numeric>

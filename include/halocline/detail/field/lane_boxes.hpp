@@ -4,6 +4,7 @@
 #include <halocline/detail/field/lane.hpp>
 #include <halocline/detail/field/planned_fields.hpp>
 #include <halocline/detail/plan/box_parts.hpp>
+#include <halocline/detail/tasks/box_tasks.hpp>
 
 namespace halocline::detail {
 

@@ -3,7 +3,7 @@
 
 #include <halocline/core/box.hpp>
 #include <halocline/detail/core/allocation.hpp>
-#include <halocline/detail/tasks/box_tasks.hpp>
+#include <halocline/detail/tasks/boxes.hpp>
 #include <halocline/detail/transport/collective.hpp>
 
 #include <memory>
@@ -76,6 +76,8 @@ struct Fill {
   const std::byte* cell;  // the constants, which repeat; on the rank's device
   std::int64_t cell_bytes;
 };
+
+struct BoxTasks;
 
 // Boxes that a pattern moves itself, in one direction. The first launch may pack them into the plan's buffer,
 // and the second may unpack or combine them from there. Between the two they travel as *staged* parts, whose
