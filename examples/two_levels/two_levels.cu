@@ -6,6 +6,7 @@
 // Redistribution does all the communication between the levels. Both levels take the same time step.
 #include <halocline/halocline.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <numeric>
