@@ -47,7 +47,8 @@ void judge_network(const Section& section, std::vector<std::string>& found) {
 // One row is within the noise of a shared machine, so a transport must be ahead in two.
 void judge_choice(const Section& section, std::vector<std::string>& found) {
   constexpr double clear_lead = 1.25;
-  for (const std::string name : {"peer", "proxy", "nccl", "mpi", "staged"}) {
+  for (const Transport transport : transports) {
+    const std::string name = to_string(transport);
     int leads = 0;
     double most = 0;
     for (const Row& row : section.rows) {

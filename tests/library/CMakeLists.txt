@@ -2,7 +2,7 @@ halocline_add_test_program(
   halocline-library-tests SOURCES halo_test.cpp geometry_test.cpp transfer_test.cpp collective_test.cpp
   communicator_test.cpp choice_test.cpp setup_error_test.cpp stress_test.cpp stress_kernels.cu
   tiling_test.cpp memory_test.cpp extremes_test.cpp lifetime_test.cpp nodes_test.cpp own_transport.cpp node_tiles_test.cpp
-  host_copy_test.cpp core_test.cpp containers_test.cpp)
+  host_copy_test.cpp core_test.cpp containers_test.cpp parcels_test.cpp)
 set(program $<TARGET_FILE:halocline-library-tests>)
 
 halocline_add_test(library.local RANKS 1 COMMAND ${program} "[local]")
@@ -15,7 +15,7 @@ halocline_add_test(library.own-transport RANKS 4 COMMAND ${program} "[halo],[lar
                    ENVIRONMENT HALOCLINE_TEST_OWN_TRANSPORT=1)
 halocline_add_test(library.huge RANKS 2 COMMAND ${program} "[huge]" ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=mpi,staged)
 # These report themselves as skipped where the transport cannot run.
-foreach(transport nccl peer proxy)
+foreach(transport nccl peer proxy nccl-device)
   halocline_add_test(library.${transport} RANKS 2 COMMAND ${program} "[collective],Random grids*,Messages of any*"
                      ENVIRONMENT HALOCLINE_TEST_TRANSPORTS=${transport})
 endforeach()

@@ -11,10 +11,20 @@ namespace {
 
 using Situation = hc::detail::TrafficSummary;
 
-std::string order_for(const Situation& traffic, hc::Transport wanted) {
+// The order of nccl-device depends on the build, and has a test of its own.
+const hc::detail::TransportTable& usual_table() {
+  static const hc::detail::TransportTable table = [] {
+    hc::detail::TransportTable all = hc::detail::transport_table();
+    all.erase_if([](const auto& entry) { return entry.id == hc::Transport::nccl_device; });
+    return all;
+  }();
+  return table;
+}
+
+std::string order_for(const Situation& traffic, hc::Transport wanted,
+                      const hc::detail::TransportTable& table = usual_table()) {
   std::vector<std::string> names;
-  for (const auto& route : candidates(hc::detail::transport_table(), traffic, wanted))
-    names.push_back(route.name());
+  for (const auto& route : candidates(table, traffic, wanted)) names.push_back(route.name());
   return hc::detail::join(names);
 }
 
@@ -72,9 +82,23 @@ TEST_CASE("A transport that is named has no rival, and peer takes a partner betw
         "peer + nccl, peer + proxy, peer + mpi, peer + staged");
 }
 
+TEST_CASE("Where nccl-device is built, it is a rival between nodes, but takes collectives only by name",
+          "[local]") {
+  using enum hc::Transport;
+  const auto& table = hc::detail::transport_table();
+  CHECK(order_for({.gpu = true, .far = true}, automatic, table) ==
+        (HALOCLINE_HAS_NCCL_DEVICE != 0 ? "nccl, nccl-device, proxy, mpi, staged"
+                                        : "nccl, proxy, mpi, staged, nccl-device"));
+  CHECK(order_for({.gpu = true, .near = true, .far = true}, nccl_device, table) == "nccl-device");
+  const auto& entry = hc::detail::find_transport(nccl_device);
+  const Situation sum{.gpu = true, .far = true, .largest = 8, .collective = true};
+  CHECK_THAT(why_unfit(entry, sum, {}), ContainsSubstring("only by name"));
+  CHECK(why_unfit(entry, sum, {.transport = nccl_device}).empty());
+}
+
 TEST_CASE("Auto times what no table can know", "[local]") {
   const auto timed = [](const Situation& traffic, std::size_t first = 0) {
-    const auto routes = candidates(hc::detail::transport_table(), traffic, hc::Transport::automatic);
+    const auto routes = candidates(usual_table(), traffic, hc::Transport::automatic);
     std::vector<std::string> names;
     for (std::size_t i = first; needs_timing(traffic) && i < routes.size(); ++i) {
       if (is_rival(routes[first], routes[i], traffic)) names.push_back(routes[i].name());

@@ -42,6 +42,8 @@ PROTOCOL = (
     r"|bounded_wait|await_word|half_packet|announcement_of)\b|\.(even|odd_lines)\b|\*[\w.]+\.word\b"
 )
 TRANSPORTS = "detail/transport/"
+# The part of the protocol that calls NCCL's device API.
+PUTS = "detail/link/network.cuh"
 # What the transports share that run over MPI, and those that use the exchange kernel.
 SHARED_BY_TRANSPORTS = {"over_mpi", "by_kernel"}
 # These list the transports, and so are the only files outside a transport's folder that include it.
@@ -148,7 +150,7 @@ def transport_offences(files):
             words = set(re.findall(r"\w+", code_of(text)))
             # The public interface hands out NCCL's handle, so it declares that one type.
             calls = {w for w in words if folder == "nccl" and re.match(r"nccl[A-Z]", w) and w != "ncclComm"}
-            for word in sorted(words & types | calls):
+            for word in sorted(words & types | (set() if name == PUTS else calls)):
                 yield f"{name} names {word}, which belongs to {prefix}"
             if name not in LISTS_OF_TRANSPORTS and any(prefix in included for included in includes(text)):
                 yield f"{name} includes from {prefix}"

@@ -20,7 +20,8 @@ class CollectivePlan : public PlanOf<Plan> {
                reduces(collective) ? "all-reduce" : "broadcast", detail::forward_only(options),
                [&] {
                  return detail::describe_collective(comm, collective, layout.type->element,
-                                                    static_cast<std::size_t>(layout.elements));
+                                                    static_cast<std::size_t>(layout.elements),
+                                                    options.transport);
                }),
         layout_(layout),
         collective_(collective) {}
@@ -108,11 +109,7 @@ hc_status hc_all_reduce_create(hc_comm comm, const hc_array* like, hc_op op, con
     const PlanOptions read = read_plan_options(ranks, options);
     const Layout layout = read_collectively(ranks, "reading the array of an all-reduce", [&] {
       op_of(op);
-      const Layout given = contiguous_layout(like, "an all-reduce");
-      if (given.type->element.scalar == detail::Scalar::none)
-        misuse("an all-reduce needs floating-point numbers, or integers of 32 or 64 bits, not ",
-               given.text());
-      return given;
+      return contiguous_layout(like, "an all-reduce");
     });
     return std::make_shared<CollectivePlan>(ranks, layout,
                                             Collective{.kind = Collective::Kind::all_reduce, .op = op_of(op)},

@@ -26,16 +26,17 @@ void expect_thread_for_mpi() {
 class SumMap final : public LinearMap {
  public:
   SumMap(const Communicator& comm, const PlanOptions& options)
-      : LinearMap(comm, "sum", "all ranks", options) {}
+      : LinearMap(comm, "sum", "all ranks", options), transport_(options.transport) {}
 
  private:
   [[nodiscard]] bool is_own_adjoint() const override { return true; }
   [[nodiscard]] detail::PlanSpec describe(const LinearForm& form, const LinearEnds& /*ends*/) const override {
     const detail::ElementType& type = c::entry_of(form.type).element;
-    if (type.scalar == detail::Scalar::none)
-      misuse("a sum needs floating-point numbers, or integers of 32 or 64 bits, not ", type.name);
-    return detail::describe_collective(comm(), {}, type, static_cast<std::size_t>(form.outer * form.inner));
+    return detail::describe_collective(comm(), {}, type, static_cast<std::size_t>(form.outer * form.inner),
+                                       transport_);
   }
+
+  Transport transport_;
 };
 
 class MeshPadding final : public LinearMap {

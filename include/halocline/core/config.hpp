@@ -25,6 +25,12 @@
 #endif
 #endif
 
+// The transport nccl-device is built only on request: it adds seconds to each .cu file, and registers to each
+// HaloKernel. It needs the headers of NCCL 2.30.7 or later.
+#ifndef HALOCLINE_HAS_NCCL_DEVICE
+#define HALOCLINE_HAS_NCCL_DEVICE 0
+#endif
+
 // MPI's C++ bindings left the standard long ago, and would need one more library.
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1
@@ -49,10 +55,11 @@
 
 namespace halocline::detail {
 
-// One bit for each combination of the macros above that some file of this program was compiled with.
+constexpr int configuration = HALOCLINE_HAS_CUDA + 2 * HALOCLINE_HAS_NCCL + 4 * HALOCLINE_HAS_NCCL_DEVICE;
+
+// One bit for each of those that some file of this program was compiled with.
 inline unsigned configurations_seen = 0;
-[[maybe_unused]] static const unsigned this_configuration = configurations_seen |=
-    1U << (HALOCLINE_HAS_CUDA + 2 * HALOCLINE_HAS_NCCL);
+[[maybe_unused]] static const unsigned this_configuration = configurations_seen |= 1U << configuration;
 
 // A base for objects whose address others hold.
 struct Immovable {

@@ -9,17 +9,19 @@ namespace halocline {
 
 /// How messages travel.
 enum class Transport {
-  automatic,  ///< The fastest that works on all ranks.
-  nccl,       ///< One group of NCCL sends and receives.
-  mpi,        ///< MPI on the buffers themselves: GPU-aware MPI, or host memory.
-  staged,     ///< Any MPI, through pinned host buffers.
-  peer,       ///< Kernels that write into a neighbour's GPU memory on the same node.
-  proxy,      ///< Any MPI, run by a host thread for a kernel that packs and unpacks.
+  automatic,    ///< The fastest that works on all ranks.
+  nccl,         ///< One group of NCCL sends and receives.
+  mpi,          ///< MPI on the buffers themselves: GPU-aware MPI, or host memory.
+  staged,       ///< Any MPI, through pinned host buffers.
+  peer,         ///< Kernels that write into a neighbour's GPU memory on the same node.
+  proxy,        ///< Any MPI, run by a host thread for a kernel that packs and unpacks.
+  nccl_device,  ///< Kernels that drive the network themselves, through NCCL's device API.
 };
 
 /// Every transport but `automatic`.
-inline constexpr std::array<Transport, 5> transports{Transport::nccl, Transport::mpi, Transport::staged,
-                                                     Transport::peer, Transport::proxy};
+inline constexpr std::array<Transport, 6> transports{Transport::nccl,   Transport::mpi,
+                                                     Transport::staged, Transport::peer,
+                                                     Transport::proxy,  Transport::nccl_device};
 
 /// What to run on. `automatic` is the GPU if there is one.
 enum class DeviceKind { automatic, gpu, cpu };
@@ -33,7 +35,8 @@ enum class Op { sum, min, max };
 
 namespace detail {
 
-inline constexpr std::array<const char*, 6> transport_names{"auto", "nccl", "mpi", "staged", "peer", "proxy"};
+inline constexpr std::array<const char*, 7> transport_names{"auto", "nccl",  "mpi",        "staged",
+                                                            "peer", "proxy", "nccl-device"};
 inline constexpr std::array<const char*, 3> device_kind_names{"auto", "gpu", "cpu"};
 inline constexpr std::array<const char*, 3> answer_names{"no", "yes", "unknown"};
 inline constexpr std::array<const char*, 3> op_names{"sum", "min", "max"};
@@ -54,7 +57,7 @@ Enum parse_name(std::string_view what, std::string_view text, const std::array<c
 
 }  // namespace detail
 
-/// "auto", "nccl", "mpi", "staged", "peer" or "proxy".
+/// "auto", "nccl", "mpi", "staged", "peer", "proxy" or "nccl-device".
 inline std::string to_string(Transport value) {
   const auto number = static_cast<std::size_t>(value);
   return number < detail::transport_names.size() ? detail::transport_names[number]

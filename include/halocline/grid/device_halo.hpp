@@ -67,7 +67,8 @@ class DeviceHalo {
     if (block != 0 && !receives && !reads_ghosts_) return;
     const std::uint32_t epoch = detail::fused_epoch(links);
     if (block == 0 && is_checked_ && thread().number == 0) links.counters->waited = 1;
-    if (block == 0) detail::announce_and_raise_flags(links, epoch, fields_, thread());
+    if (block == 0)
+      detail::announce_and_raise_flags<HALOCLINE_HAS_NCCL_DEVICE != 0>(links, epoch, fields_, thread());
     if (receives && !reads_ghosts_) detail::count_arrival(links, thread());
     if (receives) detail::receive_ghosts(links, epoch, fields_, from_end, thread());
     if (reads_ghosts_) detail::count_arrival(links, thread());

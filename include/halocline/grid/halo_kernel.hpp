@@ -15,7 +15,7 @@ struct KernelShape {
   dim3 threads{};                ///< Of one block.
   std::size_t shared_bytes = 0;  ///< Dynamic shared memory.
   /// The kernel reads the new ghosts after DeviceHalo::wait. All its blocks then wait, so they must be few,
-  /// and the Halo must be on `peer` or `proxy`.
+  /// and the Halo must be on `peer`, `proxy` or `nccl-device`.
   bool reads_ghosts = false;
 };
 

@@ -19,7 +19,7 @@ class AllReduce : public Plan {
              [&] {
                return detail::describe_collective(comm,
                                                   {.kind = detail::Collective::Kind::all_reduce, .op = op},
-                                                  detail::element_type<T>(), count);
+                                                  detail::element_type<T>(), count, options.transport);
              }),
         op_(op) {}
 

@@ -17,7 +17,7 @@ class Broadcast : public Plan {
              "broadcast", detail::forward_only(options), [&] {
                return detail::describe_collective(comm,
                                                   {.kind = detail::Collective::Kind::broadcast, .root = root},
-                                                  detail::element_type<T>(), count);
+                                                  detail::element_type<T>(), count, options.transport);
              }) {}
 
   /// Overwrites `data`, which has `count` elements, with the root's, in stream order.

@@ -440,7 +440,7 @@ Step kernel_step(const std::string& name, int gpu, dim3 grid, void** arguments) 
       return true;
     };
   }
-  if (is("exchange_kernel")) {
+  if (is("exchange_kernel", "ILb0")) {
     kernel.bases = argument<lib::Bases>(arguments, 1);
     return slowed("kernel",
                   Exchange(kernel, argument<lib::ExchangeArguments>(arguments, 0), static_cast<int>(grid.x)));

@@ -64,8 +64,8 @@ inline Vector<Device> default_devices() {
 inline Settings resolve(const CommunicatorOptions& options) {
   if ((configurations_seen & (configurations_seen - 1)) != 0) {
     misuse(
-        "the files of this program were compiled with different HALOCLINE_HAS_CUDA or HALOCLINE_HAS_NCCL: "
-        "give all of them the same include paths and definitions");
+        "the files of this program were compiled with different HALOCLINE_HAS_CUDA, HALOCLINE_HAS_NCCL "
+        "or HALOCLINE_HAS_NCCL_DEVICE: give all of them the same include paths and definitions");
   }
   Settings settings;
   settings.devices = options.devices.empty() ? default_devices() : Vector<Device>(options.devices);

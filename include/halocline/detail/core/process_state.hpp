@@ -40,7 +40,7 @@ struct [[gnu::visibility("default")]] ProcessState {
 [[gnu::noinline]] inline void* find_process_object(const char* name, void* (*make)()) {
   using Object = ProcessState::Object;
   // Libraries of different releases or configurations may lay a type out differently.
-  constexpr int build = 4 * HALOCLINE_VERSION + 2 * HALOCLINE_HAS_NCCL + HALOCLINE_HAS_CUDA;
+  constexpr int build = 8 * HALOCLINE_VERSION + configuration;
   Object* made = nullptr;
   for (Object* head = process_state.objects;;) {
     for (const Object* object = head; object != nullptr; object = object->next) {

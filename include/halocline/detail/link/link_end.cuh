@@ -7,6 +7,10 @@
 
 #include <halocline/detail/link/waiting.cuh>
 
+#if HALOCLINE_HAS_NCCL_DEVICE
+#include <halocline/detail/link/network.cuh>
+#endif
+
 namespace halocline::detail {
 
 // The half of an inbox that one epoch uses.
@@ -105,8 +109,14 @@ class LinkEnd {
     if (task_.announcement.word != nullptr) await_announcement<polling>(epoch_ - 1);
   }
 
-  // Hands over all that this thread has stored, or has seen stored.
+  // Hands over all that this thread has stored, or has seen stored. Only a kernel that `may_put` can be given
+  // tasks for the network.
+  template <bool may_put = false>
   __device__ void commit() const {
+#if HALOCLINE_HAS_NCCL_DEVICE
+    if (may_put && task_.inbox.delivery == Delivery::put)
+      return commit_to_parcel(task_.flag, epoch_, links_.alarm);
+#endif
     if (std::uint32_t* flag = task_.flag.word) store_release(flag, epoch_, links_.one_gpu != 0);
   }
 

@@ -13,7 +13,8 @@
 //
 // A kernel speaks this through a LinkEnd, and a host thread through a HostEnd. A kernel knows only that it
 // can store into an Inbox and raise a Signal. On `peer` those lie in the other rank's memory; on `proxy` they
-// lie in this rank's, and a thread carries the data on once it has been committed.
+// lie in this rank's, and a thread carries the data on once it has been committed. On `nccl-device` they lie
+// in either, and parcel.hpp says how the kernel itself carries the data on.
 #pragma once
 
 #include <halocline/detail/tasks/tasks.hpp>
@@ -26,6 +27,7 @@ enum class Delivery : std::int32_t {
   direct_if_announced,  // the receiver may be given other arrays than at set-up, and then asks for buffered
   buffered,
   packets,
+  put,  // as buffered, for a sender whose inbox is an outbox: see parcel.hpp
 };
 
 // A kernel traps after waiting this long. The watchdog acts far sooner, but the kernel cannot tell a late

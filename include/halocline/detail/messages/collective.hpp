@@ -10,9 +10,10 @@ inline void expect_root(const Communicator& comm, int root) {
     misuse("the root is ", root, ", but the ranks are 0 to ", comm.size() - 1);
 }
 
-// On one node the plan also lists a part for each pair of ranks, for transports without collectives.
+// For transports without collectives the plan also lists a part for each pair of ranks: on one node, and
+// where `transport` names one that leaves a node.
 PlanSpec describe_collective(const Communicator& comm, Collective collective, const ElementType& type,
-                             std::size_t count);
+                             std::size_t count, Transport transport);
 
 // Collective. Passes `comm` on, once all ranks have given the same arguments.
 inline Communicator after_agreeing(const Communicator& comm, const char* what, const std::string& arguments) {

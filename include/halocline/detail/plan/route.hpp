@@ -76,6 +76,8 @@ inline std::string why_unfit(const TransportEntry& entry, const TrafficSummary& 
   if (traffic.cpu && (entry.reach == Reach::gpus || (in_node && options.transport == entry.id)))
     return "a rank without a GPU takes part";
   if (in_node && traffic.far && !traffic.near) return "the ranks that exchange are not on one node";
+  if (traffic.collective && traffic.far && entry.collectives_as_links && options.transport != entry.id)
+    return "its collectives join all pairs of ranks, so between nodes it takes them only by name";
   if (options.capturable && !entry.capturable)
     return "it blocks the host, so it cannot be captured in a graph";
   return {};

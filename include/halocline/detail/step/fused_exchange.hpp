@@ -59,6 +59,7 @@ class FusedExchange : Immovable {
       tasks.append(more);
       return static_cast<std::int32_t>(tasks.size());
     };
+    puts_ = has_puts(tasks);
     links_.flagged_end = append({});
     links_.gated_end = append(gated);
     links_.end = append(incoming);
@@ -84,6 +85,7 @@ class FusedExchange : Immovable {
   ~FusedExchange() { watch_.remove(alarm_); }
 
   [[nodiscard]] bool has_links() const { return links_.own_link > 0; }
+  [[nodiscard]] bool puts() const { return puts_; }
   [[nodiscard]] std::size_t buffer_bytes() const { return memory_.capacity(); }
 
   // The first task of a part that is sent. `number` counts the parts of the link to `peer`.
@@ -117,6 +119,7 @@ class FusedExchange : Immovable {
   std::shared_ptr<KernelAlarm> alarm_;
   Map<int, Vector<LinkTask>> parts_;  // by peer
   FusedLinks links_{};
+  bool puts_ = false;
 };
 
 }  // namespace halocline::detail

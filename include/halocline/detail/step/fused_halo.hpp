@@ -84,9 +84,12 @@ class FusedHalo {
 
   // Before the launches of a call. The tight kernel is taken unless it spills registers to memory.
   void choose(const FusedKernels& kernels) {
-    if (kernels.update == chosen_for_) return;
-    is_tight_ = kernels.tight != kernels.update && stack_bytes(kernels.tight) <= stack_bytes(kernels.update);
-    chosen_for_ = kernels.update;
+    using enum UpdateVariant;
+    if (kernels.of(plain) == chosen_for_) return;
+    const bool is_tight = kernels.of(tight) != kernels.of(plain) &&
+                          stack_bytes(kernels.of(tight)) <= stack_bytes(kernels.of(plain));
+    variant_ = is_tight ? tight : plain;
+    chosen_for_ = kernels.of(plain);
   }
 
   // The tiles from `first` on, without an exchange.
@@ -95,18 +98,20 @@ class FusedHalo {
             .tiles = tiling().tiles,
             .first_tile = first,
             .partials = partials(),
-            .is_tight = is_tight_};
+            .variant = variant_};
   }
 
   // The receivers start half way through the interior, when their data has usually come. The rank's GPU must
   // be current.
   [[nodiscard]] const UpdateLaunch& fused_update(const FusedKernels& kernels) {
-    const void* kernel = is_tight_ ? kernels.tight : kernels.update;
+    const UpdateVariant variant = exchange_->puts() ? UpdateVariant::putting : variant_;
+    const void* kernel = kernels.of(variant);
     if (kernel == update_kernel_) return update_;
     // A later rank of this process may need it, and by then this rank's kernel waits for that rank.
     load_kernel(kernels.gate);
     const std::uint32_t shell = tiling().shell_tiles;
     update_ = plain_update(0);
+    update_.variant = variant;
     update_.halo = {exchange_->links(most_receivers(resident_blocks(device_, kernel, tile_threads, 0))),
                     deliveries_};
     update_.halo.links.totals = {shell, shell, shell, update_.halo.links.receivers};
@@ -303,7 +308,7 @@ class FusedHalo {
   bool has_short_strides_ = true;
   std::string why_not_;
   const void* chosen_for_ = nullptr;
-  bool is_tight_ = false;
+  UpdateVariant variant_ = UpdateVariant::plain;
   std::optional<FusedExchange> exchange_;
   Deliveries deliveries_;
   Scratch tables_;

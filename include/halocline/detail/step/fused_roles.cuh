@@ -23,7 +23,7 @@ __device__ void send_directly(const LinkTask& task, const Arrays& arrays, BlockT
 }
 
 // The leader's first part.
-template <class Arrays>
+template <bool may_put, class Arrays>
 __device__ void announce_and_raise_flags(const FusedLinks& links, std::uint32_t epoch, const Arrays& arrays,
                                          BlockThread thread) {
   const auto first = static_cast<int>(thread.number);
@@ -35,7 +35,7 @@ __device__ void announce_and_raise_flags(const FusedLinks& links, std::uint32_t 
   __syncthreads();
 #pragma unroll 1
   for (int t = first; t < links.flagged_end; t += step) {
-    if (!link(t).may_be_direct()) link(t).commit();
+    if (!link(t).may_be_direct()) link(t).template commit<may_put>();
   }
   bool left = false;
 #pragma unroll 1

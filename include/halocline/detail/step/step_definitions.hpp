@@ -36,7 +36,7 @@ class UpdateCall {
     // A smaller interior is done sooner than the streams could part and join.
     constexpr std::uint32_t least_tiles_to_overlap = 128;
     const FusedKernels kernels = work_.fused_kernels(halo_.order());
-    bool fused = kernels.update != nullptr && !writes_aside_;
+    bool fused = kernels.gate != nullptr && !writes_aside_;
     bool is_large = false;
     for (const HaloEngine::Rank& rank : halo_.ranks) {
       fused = fused && rank.fused && rank.fused->why_not().empty();

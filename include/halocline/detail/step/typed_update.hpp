@@ -77,9 +77,11 @@ class TypedUpdate final : public UpdateWork {
 
   [[nodiscard]] FusedKernels fused_kernels([[maybe_unused]] Order order) const override {
 #ifdef __CUDACC__
+    const auto of = [&](UpdateVariant variant) {
+      return reinterpret_cast<const void*>(kernel(variant, order));
+    };
     if (are_deliverable<T...>)
-      return {reinterpret_cast<const void*>(kernel<false>(order)),
-              reinterpret_cast<const void*>(kernel<has_tight>(order)),
+      return {{of(UpdateVariant::plain), of(UpdateVariant::tight), of(UpdateVariant::putting)},
               reinterpret_cast<const void*>(&gate_kernel<FusedLinks>)};
 #endif
     return {};
@@ -122,9 +124,8 @@ class TypedUpdate final : public UpdateWork {
         [&](auto&... field) { return Targets{
                                   { Targets::target_of(field.view(local), order)... }}; },
         fields_);
-    launch_fused(launch.halo.links, launch.is_tight ? kernel<has_tight>(order) : kernel<false>(order),
-                 {blocks, tile_threads}, stream, launch, targets, functions_[static_cast<std::size_t>(local)],
-                 Running<Real>::start(op_));
+    launch_fused(launch.halo.links, kernel(launch.variant, order), {blocks, tile_threads}, stream, launch,
+                 targets, functions_[static_cast<std::size_t>(local)], Running<Real>::start(op_));
 #else
     refuse_host_compiler();
 #endif
@@ -142,13 +143,21 @@ class TypedUpdate final : public UpdateWork {
 
  private:
 #ifdef __CUDACC__
-  static constexpr bool has_tight = are_deliverable<T...> && has_many_fields<T...>;
-
-  template <bool tight>
+  template <UpdateVariant variant>
   static auto* kernel(Order order) {
     constexpr Order other = N == 1 ? Order::row_major : Order::column_major;
-    return order == Order::row_major ? &update_kernel<N, Order::row_major, tight, Function, Real, T...>
-                                     : &update_kernel<N, other, tight, Function, Real, T...>;
+    return order == Order::row_major ? &update_kernel<N, Order::row_major, variant, Function, Real, T...>
+                                     : &update_kernel<N, other, variant, Function, Real, T...>;
+  }
+
+  static auto* kernel([[maybe_unused]] UpdateVariant variant, Order order) {
+    if constexpr (are_deliverable<T...> && has_many_fields<T...>) {
+      if (variant == UpdateVariant::tight) return kernel<UpdateVariant::tight>(order);
+    }
+    if constexpr (are_deliverable<T...> && HALOCLINE_HAS_NCCL_DEVICE != 0) {
+      if (variant == UpdateVariant::putting) return kernel<UpdateVariant::putting>(order);
+    }
+    return kernel<UpdateVariant::plain>(order);
   }
 #endif
 

@@ -138,8 +138,8 @@ inline constexpr int least_update_blocks = tight                         ? 4
                                            : takes_rows_at_once<N, T...> ? 1
                                                                          : 0;
 
-template <int N, Order order, bool tight, class Function, class Real, class... T>
-__global__ void __launch_bounds__(tile_threads, least_update_blocks<N, tight, T...>)
+template <int N, Order order, UpdateVariant variant, class Function, class Real, class... T>
+__global__ void __launch_bounds__(tile_threads, least_update_blocks<N, variant == UpdateVariant::tight, T...>)
     update_kernel(const __grid_constant__ UpdateLaunch launch,
                   const __grid_constant__ FieldTargets<sizeof...(T)> fields, Function function,
                   Running<Real> running) {
@@ -149,7 +149,7 @@ __global__ void __launch_bounds__(tile_threads, least_update_blocks<N, tight, T.
   if constexpr (are_deliverable<T...>) {
     if (blockIdx.x < launch.leaders) {
       const std::uint32_t epoch = fused_epoch(links);
-      announce_and_raise_flags(links, epoch, fields, thread);
+      announce_and_raise_flags<variant == UpdateVariant::putting>(links, epoch, fields, thread);
       return advance_epoch(links, epoch, false, thread);
     }
     if (tile - launch.receivers_at < links.receivers) {

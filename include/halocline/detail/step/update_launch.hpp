@@ -8,6 +8,13 @@
 
 namespace halocline::detail {
 
+// The kernels that one function is compiled into.
+enum class UpdateVariant {
+  plain,
+  tight,    // with fewer registers
+  putting,  // with more, for links over a network
+};
+
 // The shell is up to six boxes, and holds all cells that other ranks need. Its tiles come first, and those of
 // the interior last.
 using UpdateTiles = Tiles<7>;
@@ -26,14 +33,17 @@ struct UpdateLaunch {
   std::uint32_t leaders = 0;
   std::uint32_t receivers_at = 0;  // before this tile
   void* partials = nullptr;        // a reduction's result for each tile
-  bool is_tight = false;           // which kernel it is for
+  UpdateVariant variant = UpdateVariant::plain;
 };
 
 // All are null if the kernel cannot deliver the fields.
 struct FusedKernels {
-  const void* update = nullptr;
-  const void* tight = nullptr;  // the same with fewer registers, or the very same
+  std::array<const void*, 3> variants{};  // the plain one stands in for those that are not compiled
   const void* gate = nullptr;
+
+  [[nodiscard]] const void* of(UpdateVariant variant) const {
+    return variants[static_cast<std::size_t>(variant)];
+  }
 };
 
 // The blocks of a local rank, as this process numbers them.

@@ -27,6 +27,13 @@ class Backend : Immovable {
   Context& context_;
 };
 
+// The same on all ranks, and empty if they can.
+inline std::string why_kernels_cannot_wait(const Context& context) {
+  if (context.time_sliced.empty()) return {};
+  return context.time_sliced +
+         ", so a waiting kernel would cost a time slice (start nvidia-cuda-mps-control -d)";
+}
+
 // For TransportEntry::make.
 template <class Kind>
 std::unique_ptr<Backend> make_backend(Context& context) {

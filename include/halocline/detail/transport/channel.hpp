@@ -56,6 +56,11 @@ struct KernelLinks {
   Span<std::uint32_t> epochs{};  // in GPU memory
 };
 
+// Whether the tasks need a kernel that can put them on the network, which takes more registers.
+inline bool has_puts(const Vector<LinkTask>& tasks) {
+  return any_of(tasks, [](const LinkTask& task) { return task.inbox.delivery == Delivery::put; });
+}
+
 // One exchange, with a stream and the arrays of each local rank.
 struct Call {
   Streams streams;

@@ -3,3 +3,7 @@
 
 #include <halocline/detail/tasks/kernels.cuh>
 #include <halocline/detail/transport/by_kernel/kernel.cuh>
+
+#if HALOCLINE_HAS_NCCL_DEVICE
+#include <halocline/detail/transport/nccl/device/kernels.cuh>
+#endif

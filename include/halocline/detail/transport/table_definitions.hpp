@@ -2,7 +2,7 @@
 #pragma once
 
 #include <halocline/detail/transport/mpi/backend.hpp>
-#include <halocline/detail/transport/nccl/backend.hpp>
+#include <halocline/detail/transport/nccl/device/backend.hpp>
 #include <halocline/detail/transport/peer/backend.hpp>
 #include <halocline/detail/transport/proxy/backend.hpp>
 #include <halocline/detail/transport/staged/backend.hpp>
@@ -10,8 +10,8 @@
 namespace halocline::detail {
 
 HALOCLINE_DEFINE TransportTable& transport_table() {
-  static auto* const table =
-      new TransportTable{nccl_entry(), mpi_entry(), staged_entry(), peer_entry(), proxy_entry()};
+  static auto* const table = new TransportTable{nccl_entry(), mpi_entry(),   staged_entry(),
+                                                peer_entry(), proxy_entry(), nccl_device_entry()};
   return *table;
 }
 

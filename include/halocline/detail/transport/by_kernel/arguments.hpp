@@ -25,5 +25,8 @@ struct ExchangeArguments {
 };
 
 inline constinit KernelSlot exchange_kernel_slot("exchange kernel");
+// These two exist only with HALOCLINE_HAS_NCCL_DEVICE.
+inline constinit KernelSlot putting_kernel_slot("exchange kernel that puts");
+inline constinit KernelSlot flush_kernel_slot("flush kernel");
 
 }  // namespace halocline::detail

@@ -7,12 +7,13 @@ namespace halocline::detail {
 namespace {
 
 // Signals the receivers of all that this block has written. One fence covers all of its tasks.
-__device__ inline void raise_flags(const ExchangeArguments& arguments, std::uint32_t epoch) {
+template <bool may_put>
+__device__ void raise_flags(const ExchangeArguments& arguments, std::uint32_t epoch) {
   __syncthreads();
 #pragma unroll 1
   for (int t = blockIdx.x + threadIdx.x * arguments.linked_blocks; t < arguments.outgoing_end;
        t += block_threads * arguments.linked_blocks) {
-    LinkEnd(arguments.links, arguments.tasks[t], epoch).commit();
+    LinkEnd(arguments.links, arguments.tasks[t], epoch).commit<may_put>();
   }
 }
 
@@ -62,6 +63,7 @@ __device__ inline bool do_only_packets(const ExchangeArguments& arguments, const
 }
 
 // Linked block b does the tasks b, b + linked_blocks, ... They are few enough to be resident all at once.
+template <bool may_put>
 __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
     exchange_kernel(const __grid_constant__ ExchangeArguments arguments,
                     const __grid_constant__ Bases bases) {
@@ -82,7 +84,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
   for (int t = blockIdx.x;; t += arguments.linked_blocks) {
     if (t >= arguments.outgoing_end && !receiving) {
       receiving = true;
-      if (flags_due) raise_flags(arguments, epoch);
+      if (flags_due) raise_flags<may_put>(arguments, epoch);
       await_flags(arguments, t, epoch);
     }
     if (t >= arguments.end) break;
@@ -109,7 +111,7 @@ __global__ void __launch_bounds__(block_threads, blocks_per_multiprocessor)
   store_epoch(arguments, epoch);
 }
 
-[[maybe_unused]] const bool exchange_kernel_provided = exchange_kernel_slot.provide(exchange_kernel);
+[[maybe_unused]] const bool exchange_kernel_provided = exchange_kernel_slot.provide(exchange_kernel<false>);
 
 }  // namespace
 }  // namespace halocline::detail

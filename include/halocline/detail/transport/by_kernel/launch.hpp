@@ -73,7 +73,8 @@ class ExchangeLaunch : Immovable {
       plan_.watch.add(alarm_);
     }
     arguments_.links.alarm.on_host = alarm_->words();
-    hopper_ = load_kernel(exchange_kernel_slot);
+    kernel_ = has_puts(links_.outgoing) ? &putting_kernel_slot : &exchange_kernel_slot;
+    hopper_ = load_kernel(*kernel_);
     links_.epochs = {arguments_.epochs, static_cast<std::size_t>(linked)};
   }
 
@@ -100,7 +101,7 @@ class ExchangeLaunch : Immovable {
                             .early = hopper_ && blocks <= allowed_,
                             .remote = hopper_ && arguments_.links.one_gpu == 0};
     const DeviceGuard guard(device_);
-    launch(exchange_kernel_slot.get(), shape, stream, arguments_, bases);
+    launch(kernel_->get(), shape, stream, arguments_, bases);
   }
 
  private:
@@ -113,6 +114,7 @@ class ExchangeLaunch : Immovable {
   KernelLinks links_;
   std::int64_t allowed_ = 0;
   std::int64_t local_blocks_ = 0;
+  const KernelSlot* kernel_ = nullptr;
   bool hopper_ = false;
   std::int32_t unpack_begin_[2]{};
 };

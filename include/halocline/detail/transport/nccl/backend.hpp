@@ -35,7 +35,9 @@ class NcclBackend final : public Backend {
     return std::unique_ptr<Channel>(new NcclMessages(plan, state_));
   }
 
-  [[nodiscard]] NcclCommunicators& communicators() const { return *state_.communicators; }
+  [[nodiscard]] const std::shared_ptr<NcclCommunicators>& communicators() const {
+    return state_.communicators;
+  }
 
  private:
   void check_adopted(int local) const {
@@ -125,8 +127,8 @@ inline TransportEntry nccl_entry() {
 // Hands a local rank's communicator to the application, once NCCL has started.
 inline NcclHandle share_nccl_handle(const Backends& backends, int local) {
   auto& backend = static_cast<NcclBackend&>(backends.of(find_transport(Transport::nccl)));
-  backend.communicators().share();
-  return backend.communicators()[local];
+  backend.communicators()->share();
+  return (*backend.communicators())[local];
 }
 
 }  // namespace halocline::detail

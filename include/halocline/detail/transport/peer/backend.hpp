@@ -10,11 +10,7 @@ class PeerBackend final : public Backend {
  public:
   using Backend::Backend;
 
-  std::string why_not(bool /*inside_nodes*/) override {
-    if (context_.time_sliced.empty()) return {};
-    return context_.time_sliced +
-           ", so a waiting kernel would cost a time slice (start nvidia-cuda-mps-control -d)";
-  }
+  std::string why_not(bool /*inside_nodes*/) override { return why_kernels_cannot_wait(context_); }
 
   std::unique_ptr<Channel> make_channel(const PlanResources& plan,
                                         const std::optional<Collective>& /*collective*/) override {

@@ -2,10 +2,18 @@
 #pragma once
 
 #include <halocline/detail/transport/by_kernel/launch.hpp>
+#include <halocline/detail/transport/by_kernel/layout.hpp>
 #include <halocline/detail/transport/peer/arena.hpp>
-#include <halocline/detail/transport/peer/layout.hpp>
 
 namespace halocline::detail {
+
+// The start of a rank's inbox has one for each link. The rank at the other end writes to it.
+struct alignas(128) LinkHeader {
+  std::uint32_t announcement;
+
+  alignas(64) std::uint64_t test_in[8];
+  std::uint64_t test_out[8];
+};
 
 // Set-up goes through take, propose, offer, accept, send_test and check_test, with all ranks in step.
 class PeerEndpoint : Immovable {
@@ -48,18 +56,9 @@ class PeerEndpoint : Immovable {
   // Tells each receiver how the sends to it are cut.
   void propose(Vector<SetupMessage>& messages) {
     if (work_.links.empty()) return launch_.clear();
-    most_blocks_ = launch_.allowed_blocks();
-    task_cost_ = choose_task_cost(work_, most_blocks_);
-    for (const LinkCopies& link : work_.links) {
-      const bool packets = goes_in_packets(work_, link);
-      Vector<InboxSlot> slots;
-      for (const Copy& send : link.sends) {
-        slots.push_back(packets ? InboxSlot{Delivery::packets, packet_task_bytes(work_, most_blocks_)}
-                                : InboxSlot{Delivery::buffered, task_bytes(send, task_cost_)});
-      }
-      messages.push_back({.from = rank(), .to = link.peer.rank});
-      messages.back().put_all(slots);
-    }
+    const SlotChooser chooser(work_, launch_.allowed_blocks());
+    for (const LinkCopies& link : work_.links)
+      messages.push_back(SetupMessage{.from = rank(), .to = link.peer.rank}).put_all(chooser.slots_for(link));
   }
 
   // Lays out the inbox, and tells each neighbour where to write. `proposals` has a message for each link.
@@ -116,11 +115,8 @@ class PeerEndpoint : Immovable {
       all.peers.push_back(work_.links[i].peer.rank);
       all.one_gpu = all.one_gpu && same_gpu(work_.links[i]);
     }
-    // In order of cost, which gives no block two large tasks, and sends the small ones soonest.
-    SortedOrder by_cost;
-    for (const LinkTask& task : all.outgoing) by_cost.add(cost_of(task.copy));
     one_gpu_ = all.one_gpu;
-    launch_.assign({all, work_.local, by_cost.positions()});
+    launch_.assign({all, work_.local, cheapest_first(all.outgoing)});
   }
 
   // A kernel writes a pattern over each new link, as the exchange will.
@@ -128,7 +124,7 @@ class PeerEndpoint : Immovable {
     if (tests_.empty()) return;
     Vector<Copy> copies;
     for (const std::size_t i : tests_) {
-      const TestPattern pattern = test_pattern(rank(), work_.links[i].peer.rank);
+      const TestPattern pattern = test_pattern(rank(), work_.links[i].peer.rank, plan_.watch.number);
       copy_bytes(device_, stream_, pattern.data(), headers()[i].test_out, sizeof pattern);
       synchronize(device_, stream_);
       copies.push_back(whole_copy(Region::at(headers()[i].test_out), Region::at(remote_headers_[i]->test_in),
@@ -146,7 +142,7 @@ class PeerEndpoint : Immovable {
       TestPattern arrived{};
       copy_bytes(device_, stream_, headers()[i].test_in, arrived.data(), sizeof arrived);
       synchronize(device_, stream_);
-      if (arrived != test_pattern(peer, rank())) {
+      if (arrived != test_pattern(peer, rank(), plan_.watch.number)) {
         throw Error(cat("what rank ", peer, " wrote into the GPU of rank ", rank(),
                         " did not arrive; an IOMMU or PCIe access group may be in the way"));
       }
@@ -175,20 +171,12 @@ class PeerEndpoint : Immovable {
 
  private:
   using Held = Vector<std::shared_ptr<Allocation>>;
-  using TestPattern = std::array<std::uint64_t, 8>;
 
   // The receiver's own array, for a direct delivery. The region's offset counts from the allocation's block.
   struct Target {
     ExportedMemory memory{};
     Region region{};
   };
-
-  [[nodiscard]] TestPattern test_pattern(int from, int to) const {
-    TestPattern pattern{};
-    for (std::size_t i = 0; i < pattern.size(); ++i)
-      pattern[i] = hash_text(cat(from, " ", to, " ", plan_.watch.number, " ", i));
-    return pattern;
-  }
 
   [[nodiscard]] bool has_tested(int peer) const { return arena_.tested.contains(peer); }
   [[nodiscard]] int rank() const { return plan_.context.rank(local_); }
@@ -198,9 +186,7 @@ class PeerEndpoint : Immovable {
   }
 
   [[nodiscard]] bool same_gpu(const LinkCopies& link) const {
-    const Topology& topology = plan_.context.topology;
-    return !plan_.context.settings.assume_separate_gpus &&
-           topology.find(link.peer.rank).shares_gpu_with(topology.find(rank()));
+    return is_on_own_gpu(plan_.context, local_, link.peer);
   }
 
   // Only the library's own and registered memory is written directly, because only that can be kept alive.
@@ -264,8 +250,6 @@ class PeerEndpoint : Immovable {
   Device device_;
   Stream stream_;
   ChannelWork work_;
-  std::int64_t most_blocks_ = 1;
-  std::int64_t task_cost_ = 0;
   bool one_gpu_ = false;
   bool may_go_direct_ = true;
 

@@ -2,6 +2,7 @@
 // them.
 #pragma once
 
+#include <halocline/detail/transport/by_kernel/split_launch.hpp>
 #include <halocline/detail/transport/proxy/mailbox.hpp>
 
 namespace halocline::detail {
@@ -22,17 +23,13 @@ class ProxyEndpoint {
         rank_(plan.context.rank(local)),
         node_(plan.context.topology.node()),
         device_(plan.context.device(local)),
-        at_start_(plan, local),
-        at_finish_(plan, local) {}
+        launch_(plan, local) {}
 
   // Mailboxes of `least_on_gpu` bytes or more lie in GPU memory, unless their link stays inside the node.
   // There MPI would map them by CUDA IPC, whose calls can wait for the very kernel that waits for MPI.
   void assign(const ChannelWork& work, std::int64_t least_on_gpu) {
     links_.clear();
-    if (work.links.empty()) {
-      at_start_.clear();
-      return at_finish_.clear();
-    }
+    if (work.links.empty()) return launch_.clear();
     MailboxMemory<std::int64_t> sizes{.signals = Mailbox::line};  // the announcement comes first
     const bool receives_on_gpu = least_on_gpu != INT64_MAX && sees_network_writes();
     for (const LinkCopies& link : work.links) {
@@ -53,27 +50,12 @@ class ProxyEndpoint {
       link.inbox.attach(memory, static_cast<int>(all.peers.size()), all.incoming);
       all.peers.push_back(link.peer);
     }
-    if (!work.is_interrupted) {
-      at_finish_.clear();
-      return at_start_.assign({all, work.local});
-    }
-    if (all.outgoing.empty()) {
-      at_start_.clear();
-    } else {
-      at_start_.assign({{.outgoing = std::exchange(all.outgoing, {}),
-                         .announcements = std::exchange(all.announcements, {}),
-                         .peers = all.peers}});
-    }
-    at_finish_.assign({all, work.local});
+    launch_.assign({all, work.local}, work.is_interrupted);
   }
 
-  void start(const Call& call) { run(at_start_, call); }
-  void finish(const Call& call) { run(at_finish_, call); }
-
-  void list_launches(Vector<KernelLinks>& launches) const {
-    at_start_.list(launches);
-    at_finish_.list(launches);
-  }
+  void start(const Call& call) { launch_.start(call, true); }
+  void finish(const Call& call) { launch_.finish(call, true); }
+  void list_launches(Vector<KernelLinks>& launches) const { launch_.list(launches); }
 
   [[nodiscard]] Vector<ProxyLink>& links() { return links_; }
   [[nodiscard]] Device device() const { return device_; }
@@ -88,11 +70,6 @@ class ProxyEndpoint {
   }
 
  private:
-  void run(ExchangeLaunch& launch, const Call& call) const {
-    launch.run(call.streams[local_], call.bases[local_],
-               {.narrow = true, .admits_next = !call.precedes_early_kernel});
-  }
-
   // Whether a running kernel that sees the thread's flag also sees what a network card wrote into GPU memory
   // before. By NCCL's rule, that takes a flush before Hopper, and where the flag travels over the coherent
   // link of a Grace CPU while the data goes over PCIe. A flush is a CUDA call, which the thread may not make.
@@ -114,8 +91,7 @@ class ProxyEndpoint {
   Device device_;
   Vector<ProxyLink> links_;
   MailboxMemory<Scratch> memory_;
-  ExchangeLaunch at_start_;
-  ExchangeLaunch at_finish_;
+  SplitLaunch launch_;
 };
 
 }  // namespace halocline::detail

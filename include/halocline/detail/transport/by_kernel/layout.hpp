@@ -1,18 +1,11 @@
-// How a rank cuts its sends into tasks, and lays out its inbox. Nothing here touches a GPU.
+// For links over which a kernel stores into another rank's memory: how a rank cuts its sends into tasks, and
+// lays out its inbox. Nothing here touches a GPU.
 #pragma once
 
 #include <halocline/detail/tasks/executor.hpp>
 #include <halocline/detail/transport/channel.hpp>
 
 namespace halocline::detail {
-
-// The start of a rank's inbox has one for each link. The rank at the other end writes to it.
-struct alignas(128) LinkHeader {
-  std::uint32_t announcement;
-
-  alignas(64) std::uint64_t test_in[8];
-  std::uint64_t test_out[8];
-};
 
 inline std::int64_t bytes_sent(const LinkCopies& link) {
   std::int64_t bytes = 0;
@@ -76,6 +69,35 @@ struct InboxSlot {
   std::int64_t odd_offset = 0;
 };
 
+// How a sender wants its copies to travel, in a launch of up to `blocks`.
+class SlotChooser {
+ public:
+  SlotChooser(const ChannelWork& work, std::int64_t blocks)
+      : work_(work), blocks_(blocks), task_cost_(choose_task_cost(work, blocks)) {}
+
+  [[nodiscard]] Vector<InboxSlot> slots_for(const LinkCopies& link) const {
+    const bool packets = goes_in_packets(work_, link);
+    Vector<InboxSlot> slots;
+    for (const Copy& send : link.sends) {
+      slots.push_back(packets ? InboxSlot{Delivery::packets, packet_task_bytes(work_, blocks_)}
+                              : InboxSlot{Delivery::buffered, task_bytes(send, task_cost_)});
+    }
+    return slots;
+  }
+
+ private:
+  const ChannelWork& work_;
+  std::int64_t blocks_;
+  std::int64_t task_cost_;
+};
+
+// An order that gives no block two large tasks, and sends the small ones soonest.
+inline Vector<std::size_t> cheapest_first(const Vector<LinkTask>& tasks) {
+  SortedOrder by_cost;
+  for (const LinkTask& task : tasks) by_cost.add(cost_of(task.copy));
+  return by_cost.positions();
+}
+
 // Each has its own memory sector, so that a store to one does not disturb the polling of the next.
 inline constexpr std::int64_t flag_stride = 32;
 
@@ -105,6 +127,22 @@ inline void add_tasks(const Copy& copy, const InboxSlot& slot, std::byte* inbox,
     if (slot.delivery != Delivery::packets) task.flag = {reinterpret_cast<std::uint32_t*>(flag)};
     flag += flag_stride;
   }
+}
+
+inline bool is_on_own_gpu(const Context& context, int local, const RemoteRank& peer) {
+  const Topology& topology = context.topology;
+  return !context.settings.assume_separate_gpus && peer.node == topology.node() &&
+         topology.find(peer.rank).shares_gpu_with(topology.find(context.rank(local)));
+}
+
+// What a new link carries first, for the plan with that number.
+using TestPattern = std::array<std::uint64_t, 8>;
+
+inline TestPattern test_pattern(int from, int to, std::uint64_t plan) {
+  TestPattern pattern{};
+  for (std::size_t i = 0; i < pattern.size(); ++i)
+    pattern[i] = hash_text(cat(from, " ", to, " ", plan, " ", i));
+  return pattern;
 }
 
 }  // namespace halocline::detail

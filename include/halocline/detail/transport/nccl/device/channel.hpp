@@ -1,0 +1,78 @@
+// The nccl-device transport of one plan: an endpoint for each local rank, and their collective set-up.
+#pragma once
+
+#include <halocline/detail/transport/nccl/device/endpoint.hpp>
+
+namespace halocline::detail {
+
+class WindowChannel final : public Channel {
+ public:
+  WindowChannel(const PlanResources& plan, WindowPool& pool) : Channel(plan), pool_(pool) {
+    for (int local = 0; local < context().local_size(); ++local)
+      endpoints_.push_back(shared<WindowEndpoint>(plan, local, pool));
+  }
+
+  // No exchange of this plan is in flight on any rank.
+  void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
+    ProcessGroup& group = context().group;
+    if (!pool_.fault.empty()) throw SetupError(pool_.fault);
+    Vector<std::size_t> firsts{0};
+    for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
+    Vector<SetupMessage> out;
+    step([&](WindowEndpoint& end, std::size_t local) { end.propose(std::move(work[local]), out); });
+    Vector<SetupMessage> in = group.exchange(std::exchange(out, {}));
+    Vector<std::int64_t> bytes;
+    step([&](WindowEndpoint& end, std::size_t local) {
+      bytes.push_back(end.lay_out(in.data() + firsts[local]));
+    });
+    pool_.renew(lease_, bytes);
+    step([&](WindowEndpoint& end, std::size_t local) { end.offer((*lease_)[local], out); });
+    in = group.exchange(std::exchange(out, {}));
+    step([&](WindowEndpoint& end, std::size_t local) { end.accept(in.data() + firsts[local]); });
+    test_links();
+  }
+
+  void start(const Call& call) override {
+    for (const auto& endpoint : endpoints_) endpoint->start(call);
+  }
+
+  void finish(const Call& call) override {
+    for (const auto& endpoint : endpoints_) endpoint->finish(call);
+  }
+
+  bool list_launches(int local, Vector<KernelLinks>& launches) const override {
+    endpoints_[local]->list_launches(launches);
+    return true;
+  }
+
+  [[nodiscard]] std::size_t buffer_bytes() const override {
+    std::size_t bytes = Channel::buffer_bytes();
+    for (std::size_t local = 0; lease_ && local < lease_->size(); ++local)
+      bytes += static_cast<std::size_t>((*lease_)[local].bytes);
+    return bytes;
+  }
+
+ private:
+  // Collective. Never among neighbours alone, where a rank may start again while a pattern is on its way.
+  void test_links() try {
+    if (any_of(endpoints_, [](const auto& end) { return end->needs_test(); }))
+      context().group.expect_all_processes();
+    step([](WindowEndpoint& end, std::size_t) { end.send_test(); });
+    step([](WindowEndpoint& end, std::size_t) { end.check_test(); });
+  } catch (const SetupError& error) {
+    pool_.fault = error.what();
+    throw;
+  }
+
+  void step(FunctionRef<void(WindowEndpoint&, std::size_t)> action) {
+    context().group.collectively([&] {
+      for (std::size_t local = 0; local < endpoints_.size(); ++local) action(*endpoints_[local], local);
+    });
+  }
+
+  WindowPool& pool_;
+  WindowPool::Lease lease_;
+  Vector<std::shared_ptr<WindowEndpoint>> endpoints_;  // by local rank
+};
+
+}  // namespace halocline::detail
