@@ -4,9 +4,13 @@ own way.
 It needs 4 ranks, which lie 2 x 2 on the second and third axis of each block. Those are periodic, and get one
 layer of ghosts with the corners. The two ways are compared, and all are timed in turns. The frameworks meet
 on this node.
+
+A call by itself also pays for Python and for the framework's dispatch. With --together, that many calls are
+one CUDA graph in PyTorch, which leaves its own way out, or one compiled function in JAX.
 """
 
 import argparse
+import atexit
 import importlib
 import statistics
 import time
@@ -18,6 +22,7 @@ import numpy
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("framework", choices=["torch", "jax"])
 parser.add_argument("--block", type=int, nargs=4, default=[32, 64, 64, 64], help="the floats of each rank")
+parser.add_argument("--together", type=int, default=1, help="the calls in one graph or compiled function")
 parser.add_argument("--port", type=int, default=29500, help="where the framework's own processes meet")
 arguments = parser.parse_args()
 importlib.import_module(arguments.framework)
@@ -39,6 +44,7 @@ def with_torch() -> tuple[Ways, Callable[[Any], object]]:
 
     backend = "gloo" if comm.gpu is None else "nccl"
     distributed.init_process_group(backend, f"tcp://{address}", rank=comm.rank, world_size=comm.size)
+    atexit.register(distributed.destroy_process_group)
     x = torch.asarray(block, device=comm.gpu)
 
     def by_hand() -> torch.Tensor:
@@ -54,6 +60,17 @@ def with_torch() -> tuple[Ways, Callable[[Any], object]]:
             result = torch.cat((ghosts[0], result, ghosts[1]), axis)
         return result
 
+    def as_graph(way: Callable[[], Any]) -> Callable[[], Any]:
+        way()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+            for _ in range(arguments.together):
+                way()
+        return lambda: graph.replay()
+
+    if arguments.together > 1:
+        torch.cuda.synchronize()
+        torch.cuda.set_stream(torch.cuda.Stream())
     followed = x.clone().requires_grad_()
     padded = pad(grid, followed, axis=1)
     if not torch.equal(padded, by_hand()):
@@ -62,8 +79,11 @@ def with_torch() -> tuple[Ways, Callable[[Any], object]]:
         "copy": x.clone,
         "pad": lambda: pad(grid, x, axis=1),
         "backward": lambda: torch.autograd.grad(padded, followed, padded, retain_graph=True),
-        "isend and cat": by_hand,
     }
+    if arguments.together > 1:
+        ways = {name: as_graph(way) for name, way in ways.items()}
+    else:
+        ways["isend and cat"] = by_hand
     return ways, lambda _: comm.gpu is None or torch.cuda.synchronize()
 
 
@@ -78,7 +98,8 @@ def with_jax() -> tuple[Ways, Callable[[Any], object]]:
     names = "rows", "columns"
     ranks, spec = mesh(grid, names), jax.P(None, *names)
     shape = (block.shape[0], *grid.cells, block.shape[3])
-    x = jax.make_array_from_callback(shape, jax.NamedSharding(ranks, spec), lambda _: block)
+    sharding = jax.NamedSharding(ranks, spec)
+    x = [jax.make_array_from_callback(shape, sharding, lambda _: block) for _ in range(arguments.together)]
 
     def by_hand(result: jax.Array) -> jax.Array:
         for axis, name in enumerate(names, 1):
@@ -88,13 +109,15 @@ def with_jax() -> tuple[Ways, Callable[[Any], object]]:
         return result
 
     def on_blocks(function: Callable[[jax.Array], jax.Array]) -> Any:  # noqa: ANN401
-        return jax.jit(jax.shard_map(function, mesh=ranks, in_specs=spec, out_specs=spec))
+        return jax.jit(
+            jax.shard_map(lambda ys: list(map(function, ys)), mesh=ranks, in_specs=spec, out_specs=spec)
+        )
 
     # XLA would drop a copy.
     copy, ours, rival = map(on_blocks, (lambda y: -y, lambda y: pad(grid, y, axis=1), by_hand))
     padded, adjoint = jax.vjp(ours, x)
     backward = jax.jit(adjoint)
-    if (padded.addressable_data(0) != rival(x).addressable_data(0)).any():
+    if (padded[0].addressable_data(0) != rival(x)[0].addressable_data(0)).any():
         raise RuntimeError("the two ways give different ghosts")
     ways: Ways = {"copy": lambda: copy(x), "pad": lambda: ours(x), "backward": lambda: backward(padded)}
     return ways | {"ppermute": lambda: rival(x)}, jax.block_until_ready
@@ -111,7 +134,7 @@ def seconds(way: Callable[[], Any], calls: int = 30) -> float:
         result = way()
     wait(result)
     comm.barrier()
-    return (time.perf_counter() - start) / calls
+    return (time.perf_counter() - start) / calls / int(arguments.together)
 
 
 rounds = [[seconds(way) for way in ways.values()] for _ in range(7)]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import torch
+from torch._functorch.utils import unwrap_dead_wrappers
 from torch._library.effects import EffectType
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
@@ -111,6 +112,13 @@ _library._register_effectful_op(_operator, EffectType.ORDERED)
 
 class _Linear(torch.autograd.Function):
     """An operator's own formulas could have no forward mode."""
+
+    @classmethod
+    def apply(cls, *call: Any) -> Any:  # noqa: ANN401
+        """Function.apply inspects the signature of forward() each time, which doubles the cost of a call."""
+        if torch._C._are_functorch_transforms_active():
+            return super().apply(*call)
+        return super(torch.autograd.Function, cls).apply(*unwrap_dead_wrappers(call))
 
     @staticmethod
     def forward(x: torch.Tensor, linear: LinearMap, after: int, adjoint: bool, origin: int) -> Any:  # noqa: ANN401

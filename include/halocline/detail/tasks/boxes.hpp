@@ -138,6 +138,14 @@ HALOCLINE_HOST_DEVICE inline std::uint32_t end_of_share(const BoxLaunch& launch,
   return task.bytes() - share.begin < launch.share_bytes ? task.bytes() : share.begin + launch.share_bytes;
 }
 
+// A power of two that divides this divides the address of each of the end's runs.
+HALOCLINE_HOST_DEVICE inline std::uint32_t misalignment(const BoxLaunch& launch, const Bases& bases,
+                                                        const BoxEnd& end) {
+  auto bits = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(launch.address(end, bases)));
+  for (const std::int32_t stride : end.strides) bits |= static_cast<std::uint32_t>(stride);
+  return bits;
+}
+
 // For each thread of a warp. It takes the widest word that the addresses allow.
 HALOCLINE_HOST_DEVICE inline void copy_share(const BoxLaunch& launch, const Bases& bases, BoxShare share,
                                              std::uint32_t thread) {
@@ -145,10 +153,8 @@ HALOCLINE_HOST_DEVICE inline void copy_share(const BoxLaunch& launch, const Base
   const BoxEnd source = launch.sources[share.task];
   const std::byte* const from = launch.address(source, bases);
   std::byte* const to = launch.address(task.to, bases);
-  auto bits = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(from) |
-                                         reinterpret_cast<std::uintptr_t>(to) | task.run);
-  for (int axis = 0; axis < box_axes; ++axis)
-    bits |= static_cast<std::uint32_t>(source.strides[axis] | task.to.strides[axis]);
+  const std::uint32_t bits =
+      task.run | misalignment(launch, bases, source) | misalignment(launch, bases, task.to);
   const std::uint32_t end = end_of_share(launch, task, share);
   if (bits % 16 == 0) {
     copy_share_as<WordPair, 4>(task, source, from, to, share.begin, end, thread);
@@ -178,44 +184,54 @@ HALOCLINE_HOST_DEVICE Bits combine_bits(Scalar scalar, Op op, Bits result, Bits 
   return result;
 }
 
-template <class Bits>
+// A thread takes `count` numbers at once.
+template <class Bits, std::uint32_t count>
 HALOCLINE_HOST_DEVICE void sum_share_as(const BoxLaunch& launch, const Bases& bases, const BoxTask& task,
                                         const BoxShare& share, std::uint32_t thread) {
-  constexpr std::uint32_t in_flight = 4;
-  constexpr std::uint32_t size = sizeof(Bits);
+  constexpr std::uint32_t in_flight = count > 1 ? 2 : 4;
+  constexpr std::uint32_t size = count * sizeof(Bits);
+  struct alignas(size) Word {
+    Bits of[count];
+  };
   const std::uint32_t end = end_of_share(launch, task, share);
   for (std::uint32_t at = share.begin + thread * size; at < end; at += share_threads * size) {
     const BoxPlace place(task, at);
-    Bits* const target = reinterpret_cast<Bits*>(launch.address(task.to, bases) + place.in(task.to));
-    Bits result = *target;
+    Word* const target = reinterpret_cast<Word*>(launch.address(task.to, bases) + place.in(task.to));
+    Word result = task.to.is_replaced ? Word{} : *target;
     for (std::uint32_t first = 0; first < task.sources; first += in_flight) {
-      Bits terms[in_flight]{};
+      Word terms[in_flight]{};
       for (std::uint32_t i = 0; i < in_flight; ++i) {
         if (first + i >= task.sources) continue;
         const BoxEnd source = launch.sources[task.first_source + first + i];
-        terms[i] =
-            with_signs(*reinterpret_cast<const Bits*>(launch.address(source, bases) + place.in(source)),
-                       sign_bits(task, source));
+        terms[i] = *reinterpret_cast<const Word*>(launch.address(source, bases) + place.in(source));
+        for (Bits& number : terms[i].of) number = with_signs(number, sign_bits(task, source));
       }
       for (std::uint32_t i = 0; i < in_flight; ++i) {
         if (first + i >= task.sources) continue;
-        result = task.to.is_replaced && first + i == 0
-                     ? terms[i]
-                     : combine_bits(task.scalar, launch.op, result, terms[i]);
+        for (std::uint32_t k = 0; k < count; ++k) {
+          result.of[k] = task.to.is_replaced && first + i == 0
+                             ? terms[i].of[k]
+                             : combine_bits(task.scalar, launch.op, result.of[k], terms[i].of[k]);
+        }
       }
     }
     *target = result;
   }
 }
 
-// For each thread of a warp.
+// For each thread of a warp. Numbers of 4 bytes go four at a time where long runs allow it.
 HALOCLINE_HOST_DEVICE inline void sum_share(const BoxLaunch& launch, const Bases& bases, BoxShare share,
                                             std::uint32_t thread) {
+  constexpr std::uint32_t long_run = 64;
   const BoxTask task = launch.tasks[share.task];
   const int size = size_of(task.scalar);
-  size == 8   ? sum_share_as<std::uint64_t>(launch, bases, task, share, thread)
-  : size == 4 ? sum_share_as<std::uint32_t>(launch, bases, task, share, thread)
-              : sum_share_as<std::uint16_t>(launch, bases, task, share, thread);
+  if (size == 8) return sum_share_as<std::uint64_t, 1>(launch, bases, task, share, thread);
+  if (size == 2) return sum_share_as<std::uint16_t, 1>(launch, bases, task, share, thread);
+  std::uint32_t bits = task.run < long_run ? 1 : task.run | misalignment(launch, bases, task.to);
+  for (std::uint32_t i = 0; i < task.sources && bits % 16 == 0; ++i)
+    bits |= misalignment(launch, bases, launch.sources[task.first_source + i]);
+  bits % 16 == 0 ? sum_share_as<std::uint32_t, 4>(launch, bases, task, share, thread)
+                 : sum_share_as<std::uint32_t, 1>(launch, bases, task, share, thread);
 }
 
 inline constinit KernelSlot box_copy_kernel_slot("box copy kernel");
