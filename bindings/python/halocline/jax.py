@@ -113,16 +113,20 @@ def _expect_one_device_each(rank: int, ranks: int, devices: int) -> None:
 
 
 class _Exchange(Effect):
-    """JAX passes a token from each call with this effect to the next, so XLA can neither reorder nor drop
-    one."""
+    """A function that is compiled ahead of time loses its tokens, unless it has an unordered effect too."""
 
     def __str__(self) -> str:
         return "Halocline"
 
 
+class _OrderedExchange(_Exchange):
+    """JAX passes a token from each call with this effect to the next, so XLA can neither reorder nor drop
+    one."""
+
+
+effects.ordered_effects.add_type(_OrderedExchange)
+effects.shardable_ordered_effects.add_type(_OrderedExchange)
 for _kind in (
-    effects.ordered_effects,
-    effects.shardable_ordered_effects,
     effects.lowerable_effects,
     effects.control_flow_allowed_effects,
     effects.custom_derivatives_allowed_effects,
@@ -130,7 +134,8 @@ for _kind in (
 ):
     _kind.add_type(_Exchange)
 
-_EXCHANGE = _Exchange()
+_EXCHANGE = _OrderedExchange()
+_EFFECTS = {_EXCHANGE, _Exchange()}
 _linear = Primitive("halocline")
 
 
@@ -145,7 +150,7 @@ def _apply(x: jax.Array, request: Request, axis: int | None) -> jax.Array:
 
 
 def _describe(x: Any, *, linear: LinearMap, after: int, adjoint: bool) -> tuple[Any, set[Effect]]:  # noqa: ANN401
-    return x.update(shape=linear.result_shape(x.shape, after, adjoint), weak_type=False), {_EXCHANGE}
+    return x.update(shape=linear.result_shape(x.shape, after, adjoint), weak_type=False), _EFFECTS
 
 
 def _lower(context: Any, x: Any, *, linear: LinearMap, after: int, adjoint: bool) -> list[Any]:  # noqa: ANN401

@@ -67,6 +67,11 @@ class Jax(unittest.TestCase):
             jax.jit(third, static_argnums=0)(whole, x, v)[OWN],
         )
 
+    def test_compiled_ahead_of_time(self):
+        compiled = jax.jit(jax.grad(share)).lower(draw(0, 2)[OWN]).compile()
+        for seed in range(3):
+            self.close(compiled(draw(seed, 2)[OWN]), jax.grad(whole)(draw(seed, 2))[OWN])
+
     def test_vmap(self):
         x = draw(2, 2, 3)
         self.close(
