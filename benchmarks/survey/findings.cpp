@@ -3,6 +3,8 @@
 
 #include "common/text.hpp"
 
+#include <halocline/core/settings.hpp>
+
 #include <algorithm>
 #include <cmath>
 

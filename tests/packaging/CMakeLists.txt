@@ -21,6 +21,9 @@ endif()
 # cmake --build DIR --target halocline-headers-alone
 file(GLOB_RECURSE headers RELATIVE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/include/*.hpp"
      "${PROJECT_SOURCE_DIR}/include/*.cuh")
+if(NOT HALOCLINE_NCCL_DEVICE)
+  list(FILTER headers EXCLUDE REGEX "/nccl/device/|/link/network")
+endif()
 add_library(halocline-headers-alone OBJECT EXCLUDE_FROM_ALL)
 foreach(header IN LISTS headers)
   string(REGEX REPLACE "\\.hpp$" ".cpp" source "${header}")

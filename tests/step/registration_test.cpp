@@ -14,6 +14,7 @@ std::shared_ptr<double> doubles(std::size_t count, Foreign kind = Foreign::plain
 TEST_CASE("Registered memory is freed only after the neighbours have let go of it", "[registration]") {
   needs_ranks(2);
   needs_gpu();
+  if (!hc::detail::context_of(world())->one_node) SKIP("needs one node");
   if (const std::string reason = world().why_not(hc::Transport::peer); !reason.empty()) SKIP(reason);
   const hc::Grid<3> grid = slabs(world(), {2, 120, 120});
   const auto count = static_cast<std::size_t>(grid.ghosted_box().size());

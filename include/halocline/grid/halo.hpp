@@ -81,8 +81,8 @@ class Halo : public detail::HaloBase {
   }
 
   /// A time step: sets each owned cell of the fields to `function(i...)`, and fills their ghosts. The result
-  /// is that of for_each and exchange(), which other ranks may call in its place, but on `peer` and `proxy`
-  /// it takes one launch. On a GPU, compile the call with nvcc.
+  /// is that of for_each and exchange(), which other ranks may call in its place, but on `peer`, `proxy` and
+  /// `nccl-device` it takes one launch. On a GPU, compile the call with nvcc.
   ///
   /// `arguments` are the fields, as for exchange(); the function, or a `std::vector` with one for each block
   /// of this process; and optionally a Reduction. The function is called once for each cell, with local
