@@ -78,8 +78,10 @@ if(HALOCLINE_NCCL_DEVICE)
     string(REGEX MATCH "[0-9]+" halocline_nccl_version "${halocline_nccl_version}")
   endif()
   if(halocline_nccl_version LESS 23007)
-    message(FATAL_ERROR "HALOCLINE_NCCL_DEVICE is ON, but needs CUDA and NCCL 2.30.7 or later (found: "
-                        "'${NCCL_INCLUDE_DIR}'): set NCCL_ROOT, in a new build folder")
+    unset(NCCL_INCLUDE_DIR CACHE)
+    unset(NCCL_LIBRARY CACHE)
+    message(FATAL_ERROR "HALOCLINE_NCCL_DEVICE needs CUDA, and NCCL 2.30.7 (version code 23007) or later. The version "
+                        "code of the NCCL that was found is ${halocline_nccl_version}: set NCCL_ROOT")
   endif()
   set(HALOCLINE_HAS_NCCL_DEVICE 1)
 endif()

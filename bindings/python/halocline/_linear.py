@@ -77,7 +77,7 @@ def _extents(grid: Grid, stagger: Sequence[bool]) -> tuple[int, ...]:
 
 
 class Runs:
-    """In PyTorch, ranks may reach the backward passes of different calls with one plan, and must not take one
+    """Ranks may reach the backward passes of different calls with one plan, and must not take one
     for the other. So the runs of a map are numbered, and a backward pass says how many it skips. That is
     mostly none, as it always is for a compiled one, which has no number."""
 

@@ -6,6 +6,7 @@ stream in the order of the calls.
 """
 
 import math
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,7 +22,7 @@ from ._arguments import expect_type
 from ._errors import UsageError
 from ._field import Walls
 from ._grid import Grid
-from ._linear import LinearMap, Options, Request, request
+from ._linear import LinearMap, Options, Request, Runs, request
 from ._mesh import IndexMap
 from ._runtime import Communicator
 
@@ -69,6 +70,10 @@ def redistribute(
 def sum(comm: Communicator, x: Tree, **options: "Unpack[Options]") -> Tree:
     """The sum over all ranks of an array, or of each in a tree. Its backward pass sums the ranks'
     gradients."""
+    # Ranks compare the names of their plans, and so notice trees with other keys.
+    if keys := "".join(jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(x)):
+        name, digest = options.get("name", "sum"), zlib.crc32(keys.encode())
+        options["name"] = f"{name} of a tree with the keys {keys:.40} ({digest:x})"
     sums: Tree = jax.tree.map(lambda each: _apply(each, request("sum", (comm,), options), None), x)
     return sums
 
@@ -145,15 +150,24 @@ def _apply(x: jax.Array, request: Request, axis: int | None) -> jax.Array:
     manual = jax.sharding.get_abstract_mesh().manual_axes
     if alike := tuple(name for name in manual if name not in jax.typeof(x).manual_axis_type.varying):
         x = jax.lax.pcast(x, alike, to="varying")
-    result: jax.Array = _linear.bind(x, linear=linear, after=linear.axes_after(x.shape, axis), adjoint=False)
+    after = linear.axes_after(x.shape, axis)
+    result: jax.Array = _linear.bind(
+        x, linear=linear, after=after, adjoint=False, origin=Runs.NONE, purpose=0
+    )
     return result
 
 
-def _describe(x: Any, *, linear: LinearMap, after: int, adjoint: bool) -> tuple[Any, set[Effect]]:  # noqa: ANN401
+def _run(x: jax.Array, **call: Any) -> Any:  # noqa: ANN401
+    """Only a call outside a compiled function comes here, and is numbered."""
+    purpose = call["linear"].runs.enter(call["origin"])
+    return dispatch.apply_primitive(_linear, x, **call | {"origin": Runs.NONE, "purpose": purpose})
+
+
+def _describe(x: Any, *, linear: LinearMap, after: int, adjoint: bool, **_: int) -> tuple[Any, set[Effect]]:  # noqa: ANN401
     return x.update(shape=linear.result_shape(x.shape, after, adjoint), weak_type=False), _EFFECTS
 
 
-def _lower(context: Any, x: Any, *, linear: LinearMap, after: int, adjoint: bool) -> list[Any]:  # noqa: ANN401
+def _lower(context: Any, x: Any, *, linear: LinearMap, after: int, adjoint: bool, **run: int) -> list[Any]:  # noqa: ANN401
     module, (given,) = context.module_context, context.avals_in
     platform = "cpu" if linear.gpu is None else "cuda"
     if tuple(module.platforms) != (platform,):
@@ -167,13 +181,22 @@ def _lower(context: Any, x: Any, *, linear: LinearMap, after: int, adjoint: bool
         raise UsageError(f"in a program on several devices, {linear.kind} must be inside shard_map")
     module.add_keepalive(linear)
     number, is_adjoint, shape = linear.form(given.shape, given.dtype.name, after, adjoint)
-    call = numpy.array([linear.core.number, number, is_adjoint, *shape], numpy.int64)
+    call = numpy.array([linear.core.number, run["purpose"], number, is_adjoint, *shape], numpy.int64)
     token = core.abstract_token
     with_tokens = context.replace(avals_in=[token, given], avals_out=[token, *context.avals_out])
     lowering = jax.ffi.ffi_lowering("halocline", has_side_effect=True)
     done, result = lowering(with_tokens, context.tokens_in.get(_EXCHANGE), x, call=call)
     context.set_tokens_out(context.tokens_in.update_tokens(mlir.TokenSet({_EXCHANGE: done})))
     return [result]
+
+
+def _differentiate(primals: Sequence[Any], tangents: Sequence[Any], **call: Any) -> tuple[Any, Any]:  # noqa: ANN401
+    runs = call["linear"].runs
+    runs.last = Runs.NONE
+    result = _linear.bind(*primals, **call)
+    if isinstance(tangents[0], ad.Zero):
+        return result, ad.Zero(jax.typeof(result).to_tangent_aval())
+    return result, _linear.bind(*tangents, **call | {"origin": runs.last})
 
 
 def _transpose(cotangent: Any, _: object, *, adjoint: bool, **call: Any) -> list[Any]:  # noqa: ANN401
@@ -191,10 +214,10 @@ def _await_exchanges() -> None:
         jax.effects_barrier()
 
 
-_linear.def_impl(lambda x, **call: dispatch.apply_primitive(_linear, x, **call))
+_linear.def_impl(_run)
 _linear.def_effectful_abstract_eval(_describe)
 mlir.register_lowering(_linear, _lower)
-ad.defjvp(_linear, lambda tangent, _, **call: _linear.bind(tangent, **call))
+ad.primitive_jvps[_linear] = _differentiate
 ad.primitive_transposes[_linear] = _transpose
 batching.primitive_batchers[_linear] = _batch
 jax.ffi.register_ffi_target("halocline", _core.xla_handler(False), platform="cpu")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch._functorch.utils import unwrap_dead_wrappers
 from torch._library.effects import EffectType
+from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from ._errors import UsageError
@@ -86,7 +87,19 @@ def _expect_place(linear: LinearMap, x: torch.Tensor) -> None:
         raise UsageError(f"the tensor is on {x.device}, but the rank runs on {place}{remedy}")
 
 
+def _has_tangent(x: torch.Tensor) -> bool:
+    """An operator runs below autograd, from where a tangent cannot be seen."""
+    keys, exclude = torch._C.DispatchKey, torch._C._SetExcludeDispatchKeyGuard
+    with exclude(keys.AutogradFunctionality, False), exclude(keys.ADInplaceOrView, False):
+        return forward_ad.unpack_dual(x).tangent is not None
+
+
 def _run(x: torch.Tensor, key: str, after: int, adjoint: bool, origin: int) -> torch.Tensor:
+    # A compiled graph calls the operator itself, which would drop a tangent.
+    if forward_ad._current_level >= 0 and _has_tangent(x):
+        raise UsageError(
+            "a dual tensor cannot enter a compiled function: use torch.func.jvp inside it, or do not compile"
+        )
     linear, x = LinearMap.named(key), x.contiguous()
     result = x.new_empty(linear.result_shape(x.shape, after, adjoint))
     stream = 0 if linear.gpu is None else torch._C._cuda_getCurrentRawStream(linear.gpu)

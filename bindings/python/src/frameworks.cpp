@@ -55,8 +55,8 @@ class ListedMap {
   std::uintptr_t number_ = ++count;
 };
 
-// XLA gives it a token and the array, and takes the same back. Its one attribute has the map's number, and
-// then the arguments of a LinearForm.
+// XLA gives it a token and the array, and takes the same back. Its one attribute has the map's number, the
+// call's purpose, and then the arguments of a LinearForm.
 template <bool on_gpu>
 void* run_for_xla(const xla::Call* given) {
   if (const auto* question = static_cast<const xla::Question*>(given->head.extension);
@@ -67,10 +67,10 @@ void* run_for_xla(const xla::Call* given) {
   xla::StreamQuery query{{sizeof query}, given->context, nullptr};
   if (void* error = on_gpu ? given->functions->get_stream(&query) : nullptr) return error;
   const std::int64_t* const numbers = given->attributes.items[0]->values;
-  const LinearForm form(static_cast<hc_type>(numbers[1]), numbers[2] != 0,
-                        {numbers + 3, numbers + given->attributes.items[0]->count});
-  if (run_map(static_cast<std::uintptr_t>(numbers[0]), form, 0, given->arguments.items[1]->data,
-              given->results.items[1]->data, query.stream) == HC_SUCCESS)
+  const LinearForm form(static_cast<hc_type>(numbers[2]), numbers[3] != 0,
+                        {numbers + 4, numbers + given->attributes.items[0]->count});
+  if (run_map(static_cast<std::uintptr_t>(numbers[0]), form, static_cast<int>(numbers[1]),
+              given->arguments.items[1]->data, given->results.items[1]->data, query.stream) == HC_SUCCESS)
     return nullptr;
   const std::string text = std::string("halocline: ") + hc_last_error();
   xla::NewError error{{offsetof(xla::NewError, code) + sizeof(int)}, text.c_str(), xla::unknown_error};

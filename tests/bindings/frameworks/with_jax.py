@@ -179,6 +179,16 @@ class Jax(unittest.TestCase):
         with self.assertRaisesRegex(hc.UsageError, "inside shard_map"):
             jax.jit(lambda y: ours.sum(comm, y))(shared)
 
+    @unittest.skipIf(RANKS < 2, "it needs two ranks")
+    def test_ranks_that_differ_in_their_calls(self):
+        x = draw(7)[OWN]
+        with self.assertRaisesRegex(Exception, "differentiate the same calls"):
+            jax.grad(lambda a, b: (ours.pad(grid, a) + 9 * ours.pad(grid, b)).sum(), argnums=RANK % 2)(x, x)
+            comm.barrier()
+        comm.barrier()
+        with self.assertRaisesRegex(Exception, "disagree.* tree with the keys"):
+            jax.block_until_ready(ours.sum(comm, {"b": jnp.ones(2), "ac"[RANK % 2]: jnp.ones(2)}))
+
     def test_slips(self):
         with self.assertRaisesRegex(hc.UsageError, "without ghosts"):
             jax.jit(lambda x: ours.pad(grid, x))(jnp.zeros(grid.shape))

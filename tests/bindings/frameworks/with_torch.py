@@ -19,6 +19,7 @@ from problem import (
     whole_loss,
 )
 from torch import func
+from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
 import halocline as hc
@@ -146,6 +147,12 @@ class Torch(unittest.TestCase):
                 results[RANK % 2].sum().backward()
                 comm.barrier()
             comm.barrier()
+
+    def test_a_compiled_function_drops_no_tangent(self):
+        x = tensor(7)[OWN].clone()
+        compiled = torch.compile(lambda y: y + ours.pad(grid, y).sum(), backend="aot_eager")
+        with forward_ad.dual_level(), self.assertRaisesRegex(hc.UsageError, "dual tensor"):
+            compiled(forward_ad.make_dual(x, x.clone()))
 
     def test_types_and_layouts(self):
         x = tensor(8, 2, 3).mul(2).round()[OWN]
