@@ -115,8 +115,10 @@ class Refusals(Case):
     def test_errors_describe_an_array_as_its_owner_would(self):
         with self.refused(hc.SetupError, "not a mask"):
             hc.IndexMap.from_sends(comm, 2, [hc.IndexList(comm.rank, np.array([True, False]))])
-        with self.refused(hc.SetupError, "not (2, 1) x bool with the strides (1, any)"):
-            hc.AllReduce(comm, zeros((2, 1), bool))
+        with self.refused(hc.SetupError, "not (2, 1) x double with the strides (1, any)"):
+            hc.IndexMap.from_ids(comm, np.zeros((2, 1)), [])
+        with self.refused(hc.SetupError, "an all-reduce needs floating-point numbers"):
+            hc.AllReduce(comm, zeros(2, bool))
         with self.assertRaisesRegex(hc.SetupError, r"not \(1\) x double(?! with)"):
             hc.IndexMap.from_ids(comm, np.array([0.5]), [])
 
