@@ -1,4 +1,4 @@
-// The format of a checkpoint, which docs/jacobi.md describes: a header, the grid's values and two lists.
+// The format of a checkpoint, which README.md describes: a header, the grid's values and two lists.
 #pragma once
 
 #include <array>

@@ -1,7 +1,10 @@
 if(NOT HALOCLINE_PYTHON)
   return()
 endif()
-file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md" "${PROJECT_SOURCE_DIR}/README.md")
+halocline_add_test(docs.links COMMAND "${HALOCLINE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/links.py")
+
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md" "${PROJECT_SOURCE_DIR}/README.md"
+     "${PROJECT_SOURCE_DIR}/apps/*/README.md" "${PROJECT_SOURCE_DIR}/benchmarks/README.md")
 file(GLOB excerpted "${PROJECT_SOURCE_DIR}/examples/*/*.cu" "${PROJECT_SOURCE_DIR}/apps/wave/*.cu"
                     "${PROJECT_SOURCE_DIR}/examples/*/heat.*")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} ${excerpted} extract.py)
@@ -12,10 +15,10 @@ if(NOT status EQUAL 0)
   return()
 endif()
 
-add_library(halocline-doc-snippets OBJECT EXCLUDE_FROM_ALL snippets.cpp)
+add_library(halocline-doc-snippets OBJECT EXCLUDE_FROM_ALL snippets.cpp readme.cpp)
 if(HALOCLINE_HAS_CUDA)
   # nvcc refuses some lambdas that g++ takes.
-  set_source_files_properties(snippets.cpp PROPERTIES LANGUAGE CUDA)
+  set_source_files_properties(snippets.cpp readme.cpp PROPERTIES LANGUAGE CUDA)
 endif()
 halocline_configure(halocline-doc-snippets)
 target_link_libraries(halocline-doc-snippets PRIVATE $<TARGET_NAME_IF_EXISTS:halocline::fft>)

@@ -9,10 +9,17 @@ import sys
 from pathlib import Path
 
 root, out = (Path(argument) for argument in sys.argv[1:])
-harness = (root / "tests/docs/snippets.cpp").read_text()
+harness = "".join(file.read_text() for file in (root / "tests/docs").glob("*.cpp"))
+pages = [
+    *root.glob("docs/*.md"),
+    *root.glob("apps/*/README.md"),
+    root / "benchmarks/README.md",
+    root / "README.md",
+]
 out.mkdir(parents=True, exist_ok=True)
-for page in [root / "README.md", *sorted((root / "docs").glob("*.md"))]:
+for page in pages:
     number = 0
+    topic = page.parent.name if page.stem == "README" and page.parent != root else page.stem
     snippets = re.findall(r"(?:<!-- from (\S+) -->\n)?```(\w+)\n(.*?)```", page.read_text(), re.DOTALL)
     for source, language, code in snippets:
         if source:
@@ -23,7 +30,7 @@ for page in [root / "README.md", *sorted((root / "docs").glob("*.md"))]:
         if source or language != "cpp":
             continue
         number += 1
-        name = f"{page.stem}-{number}.inc"
+        name = f"{topic}-{number}.inc"
         if f'#include "{name}"' not in harness:
             sys.exit(f"{page.name}: tests/docs/snippets.cpp does not include {name}")
         (out / name).write_text(code)

@@ -11,10 +11,6 @@ namespace snippets {
 using Vec3 = std::array<float, 3>;
 using Ids = std::vector<std::int64_t>;
 
-void readme(int argc, char** argv) {
-#include "README-1.inc"
-}
-
 void first_exchange(int argc, char** argv) {
 #include "tutorials-1.inc"
 }
@@ -129,7 +125,7 @@ void coupled(MPI_Comm part) {
 }
 
 void saving(const hc::Halo& halo, const hc::AllReduce<double>& norm) {
-#include "benchmark-1.inc"
+#include "benchmarks-1.inc"
 }
 
 void index_halo(const hc::Communicator& comm, hc::Stream stream, const Ids& owned_ids, const Ids& ghost_ids,

@@ -1,4 +1,4 @@
-"""Jacobi's method in NumPy, with the operations in the order that docs/jacobi.md gives."""
+"""Jacobi's method in NumPy, with the operations in the order of apps/jacobi/README.md."""
 
 import math
 

@@ -1,4 +1,4 @@
-// Writes plans as text, for halocline-bench --replay. docs/benchmark.md describes the format.
+// Writes plans as text, for halocline-bench --replay. benchmarks/README.md describes the format.
 #pragma once
 
 #include <halocline/detail/context/context.hpp>

@@ -1,0 +1,2 @@
+// The README's program, as it stands there.
+#include "README-1.inc"
