@@ -27,9 +27,16 @@ class WindowChannel final : public Channel {
     });
     pool_.renew(lease_, bytes);
     step([&](WindowEndpoint& end, std::size_t local) { end.offer((*lease_)[local], out); });
-    in = group.exchange(std::exchange(out, {}));
-    step([&](WindowEndpoint& end, std::size_t local) { end.accept(in.data() + firsts[local]); });
-    test_links();
+    try {
+      in = group.exchange(std::exchange(out, {}));
+      step([&](WindowEndpoint& end, std::size_t local) { end.accept(in.data() + firsts[local]); });
+      test_links();
+    } catch (...) {
+      // Neighbours do not wait for each other between these steps, so a pattern may be on its way.
+      const auto awaits_test = [](const auto& end) { return end->awaits_test(); };
+      if (group.is_among_neighbours() && any_of(endpoints_, awaits_test)) pool_.retire(lease_);
+      throw;
+    }
   }
 
   void start(const Call& call) override {
@@ -53,14 +60,12 @@ class WindowChannel final : public Channel {
   }
 
  private:
-  // Collective. Never among neighbours alone, where a rank may start again while a pattern is on its way.
+  // Collective.
   void test_links() try {
-    if (any_of(endpoints_, [](const auto& end) { return end->needs_test(); }))
-      context().group.expect_all_processes();
     step([](WindowEndpoint& end, std::size_t) { end.send_test(); });
     step([](WindowEndpoint& end, std::size_t) { end.check_test(); });
   } catch (const SetupError& error) {
-    pool_.fault = error.what();
+    if (!context().group.is_among_neighbours()) pool_.fault = error.what();
     throw;
   }
 

@@ -67,20 +67,20 @@ class WindowEndpoint : Immovable {
       const int peer = work_.links[i].peer.rank;
       links_[i].is_tested = pool_.tested.find({rank_, peer}) != nullptr;
       SetupMessage& message = messages.push_back(SetupMessage{.from = rank_, .to = peer});
-      message.put(Offer{range, links_[i].test.inbox, links_[i].data.inbox});
+      message.put(Offer{range, links_[i].test.inbox, links_[i].data.inbox, links_[i].is_tested});
       message.put_all(links_[i].slots);
     }
   }
 
   // Lists the kernel's tasks. `offers` has a message for each link.
   void accept(SetupMessage* offers) {
+    tests_ = {};
     if (links_.empty()) return;
     KernelLinks all{.one_gpu = true};
     std::int64_t parcels = 0;
     for (const LinkCopies& copies : work_.links) parcels += ParcelLayout(copies.sends).parcels() + 1;
     parcels_.clear();
     parcels_on_gpu_.reserve(device_, static_cast<std::size_t>(parcels) * sizeof(Parcel));
-    tests_ = {};
     for (std::size_t i = 0; i < links_.size(); ++i) {
       add_tasks_of(static_cast<int>(i), offers[i], all);
       all.peers.push_back(work_.links[i].peer.rank);
@@ -93,13 +93,13 @@ class WindowEndpoint : Immovable {
     launch_.assign({all, work_.local, cheapest_first(all.outgoing)}, work_.is_interrupted);
   }
 
-  [[nodiscard]] bool needs_test() const {
+  [[nodiscard]] bool awaits_test() const {
     return any_of(links_, [](const End& link) { return !link.is_tested; });
   }
 
   // The exchange kernel sends a pattern over each new link. It waits for nothing, and so cannot hang.
   void send_test() {
-    if (!needs_test()) return;
+    if (tests_.outgoing.empty()) return;
     for (std::size_t i = 0; i < links_.size(); ++i) {
       const TestPattern pattern = test_pattern(rank_, work_.links[i].peer.rank, plan_.watch.number);
       copy_bytes(device_, stream_, pattern.data(), memory_ + links_[i].pattern, sizeof pattern);
@@ -145,7 +145,7 @@ class WindowEndpoint : Immovable {
   };
   struct End {
     bool stores = false;
-    bool is_tested = false;
+    bool is_tested = false;     // what the neighbour sends
     Vector<InboxSlot> slots{};  // for what the neighbour stores; without them, `data` has the inbox
     Boxes data{};
     Boxes test{};
@@ -155,6 +155,7 @@ class WindowEndpoint : Immovable {
     WindowRange range;
     std::int64_t test_inbox = 0;
     std::int64_t data_inbox = 0;
+    bool is_tested = false;
   };
 
   static bool has_bytes(const Vector<Copy>& copies) {
@@ -195,7 +196,7 @@ class WindowEndpoint : Immovable {
       add_tasks(copies.receives[k], link.slots[k], memory_, like, all.incoming);
     if (link.slots.empty())
       ParcelLayout(copies.receives).add_tasks(number, memory_ + link.data.inbox, all.incoming);
-    if (!link.is_tested)
+    if (!offer.is_tested)
       send(test_layout(memory_ + link.pattern), {offer.test_inbox, link.test.outbox}, tests_.outgoing);
   }
 
