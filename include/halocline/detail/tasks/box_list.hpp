@@ -35,13 +35,19 @@ class BoxList {
   [[nodiscard]] std::size_t buffer_bytes() const { return memory_.capacity(); }
 
  private:
-  // Shares are small, so that there are warps enough, and grow only where their list would get long.
+  // Shares are small, so that there are warps enough, and grow only where their list would get long,
+  // or where one box is so large that it alone has enough of them.
   static std::uint32_t share_bytes(const BoxTasks& list) {
     constexpr std::int64_t enough_shares = 1 << 17;
     constexpr std::int64_t small_launch = 1 << 20;
     const std::int64_t total = list.bytes();
     const std::int64_t least = (list.are_sums ? 256 : 1024) * (total < small_launch ? 1 : 2);
-    return static_cast<std::uint32_t>(round_up(divide_up(total, enough_shares), least));
+    constexpr std::int64_t shares_of_box = 2048;
+    constexpr std::int64_t long_share = 16 << 10;
+    std::int64_t largest = 0;
+    for (const BoxTask& task : list.tasks) largest = std::max<std::int64_t>(largest, task.bytes());
+    const std::int64_t wanted = list.are_sums ? 0 : std::min(largest / shares_of_box, long_share);
+    return static_cast<std::uint32_t>(round_up(std::max(divide_up(total, enough_shares), wanted), least));
   }
 
   void upload(Stream stream, const BoxTasks& list) {

@@ -159,14 +159,21 @@ inline void pair_packed_faces(Vector<Copy>& copies) {
 inline constexpr std::int64_t least_task_cost = std::int64_t{block_threads} * 64;
 
 // Pieces for one block each. The CPU cuts its work the same way, so that tests without a GPU cover this.
-inline Vector<Copy> cut_for_blocks(const Vector<Copy>& copies) {
+// A block first fetches its task, so a copy of long runs that `filling` blocks would share gets larger
+// pieces.
+inline Vector<Copy> cut_for_blocks(const Vector<Copy>& copies, std::int64_t filling = INT32_MAX) {
   constexpr std::int64_t enough_blocks = 4096;
+  constexpr std::int64_t long_piece = 8 * least_task_cost;
   std::int64_t total = 0;
   for (const Copy& copy : copies) total += (copy.end - copy.begin) * cost_per_byte(copy);
   const std::int64_t cost = round_up(std::max<std::int64_t>(1, total / enough_blocks), least_task_cost);
   Vector<Copy> pieces;
   // Short runs count half here, which gives each thread two words of them to have in flight.
-  for (const Copy& copy : copies) split(copy, round_up(cost / divide_up(cost_per_byte(copy), 2), 16), pieces);
+  for (const Copy& copy : copies) {
+    const std::int64_t usual = round_up(cost / divide_up(cost_per_byte(copy), 2), 16);
+    const std::int64_t share = round_up((copy.end - copy.begin) / filling, least_task_cost / 4);
+    split(copy, cost_per_byte(copy) == 1 ? std::max(usual, std::min(share, long_piece)) : usual, pieces);
+  }
   return pieces;
 }
 

@@ -53,7 +53,8 @@ class ExchangeLaunch : Immovable {
     const DeviceGuard guard(device_);
     allowed_ = allowed_blocks();
     const std::int64_t linked = std::min(allowed_, std::int64_t{arguments_.end});
-    const Vector<Copy> local = cut_for_blocks(work.local);
+    // That many fill this rank's share of the GPU twice.
+    const Vector<Copy> local = cut_for_blocks(work.local, 4 * allowed_);
     arguments_.most_linked_blocks = static_cast<std::int32_t>(linked);
 
     local_blocks_ = static_cast<std::int64_t>(local.size());
