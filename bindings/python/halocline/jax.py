@@ -8,7 +8,6 @@ stream in the order of the calls.
 import math
 import zlib
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import jax
@@ -209,9 +208,11 @@ def _batch(arguments: Sequence[Any], axes: Sequence[int], **call: Any) -> tuple[
 
 
 def _await_exchanges() -> None:
-    # An error belongs to the call that uses the result.
-    with suppress(jax.errors.JaxRuntimeError):
+    try:
         jax.effects_barrier()
+    except jax.errors.JaxRuntimeError:
+        # It belongs to the call that uses the result, but its token would pass it on to all later ones.
+        dispatch.runtime_tokens.clear()
 
 
 _linear.def_impl(_run)

@@ -188,6 +188,8 @@ class Jax(unittest.TestCase):
         comm.barrier()
         with self.assertRaisesRegex(Exception, "disagree.* tree with the keys"):
             jax.block_until_ready(ours.sum(comm, {"b": jnp.ones(2), "ac"[RANK % 2]: jnp.ones(2)}))
+        comm.barrier()
+        self.close(ours.sum(comm, jnp.ones(2)), np.full(2, RANKS))
 
     def test_slips(self):
         with self.assertRaisesRegex(hc.UsageError, "without ghosts"):
