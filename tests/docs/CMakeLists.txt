@@ -9,7 +9,7 @@ file(GLOB excerpted "${PROJECT_SOURCE_DIR}/examples/*/*.cu" "${PROJECT_SOURCE_DI
                     "${PROJECT_SOURCE_DIR}/examples/*/heat.*")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} ${excerpted} extract.py)
 execute_process(COMMAND "${HALOCLINE_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" "${PROJECT_SOURCE_DIR}"
-                        "${CMAKE_CURRENT_BINARY_DIR}" RESULT_VARIABLE status ERROR_VARIABLE problem)
+                        "${CMAKE_CURRENT_BINARY_DIR}" ${pages} RESULT_VARIABLE status ERROR_VARIABLE problem)
 if(NOT status EQUAL 0)
   add_test(NAME docs.snippets COMMAND sh -c "echo \"$0\"; exit 1" "${problem}")
   return()

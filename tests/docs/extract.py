@@ -8,14 +8,8 @@ import re
 import sys
 from pathlib import Path
 
-root, out = (Path(argument) for argument in sys.argv[1:])
+root, out, *pages = (Path(argument) for argument in sys.argv[1:])
 harness = "".join(file.read_text() for file in (root / "tests/docs").glob("*.cpp"))
-pages = [
-    *root.glob("docs/*.md"),
-    *root.glob("apps/*/README.md"),
-    root / "benchmarks/README.md",
-    root / "README.md",
-]
 out.mkdir(parents=True, exist_ok=True)
 for page in pages:
     number = 0
