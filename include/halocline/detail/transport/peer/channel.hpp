@@ -1,15 +1,16 @@
 // The peer transport of one plan: an endpoint for each local rank, and their collective set-up.
 #pragma once
 
+#include <halocline/detail/transport/by_kernel/channel.hpp>
 #include <halocline/detail/transport/peer/endpoint.hpp>
 
 namespace halocline::detail {
 
-class PeerChannel final : public Channel {
+class PeerChannel final : public KernelChannel<PeerEndpoint> {
  public:
   // `arenas` belong to the communicator, and are made by the first plan that needs them.
   PeerChannel(const PlanResources& plan, Vector<std::shared_ptr<PeerArena>>& arenas)
-      : Channel(plan), arenas_(arenas) {}
+      : KernelChannel(plan), arenas_(arenas) {}
 
   void choose_buffers(const Vector<ChannelWork>& /*work*/) override { make_endpoints(); }
   std::byte* reserve_buffer(int local, std::size_t bytes) override {
@@ -25,8 +26,7 @@ class PeerChannel final : public Channel {
   void connect(Vector<ChannelWork> work, const Bases* bases) override {
     constexpr int most_attempts = 8;
     make_endpoints();
-    Vector<std::size_t> firsts{0};
-    for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
+    const Vector<std::size_t> firsts = first_links(work);
     for (std::size_t local = 0; local < endpoints_.size(); ++local)
       endpoints_[local]->take(std::move(work[local]));
     for (int attempt = 1;; ++attempt) {
@@ -42,16 +42,6 @@ class PeerChannel final : public Channel {
         attempt == 1 ? endpoint->forgo_direct() : endpoint->move_inbox();
     }
     for (const auto& endpoint : endpoints_) endpoint->commit();
-  }
-
-  // One launch for each rank packs, signals, waits and unpacks.
-  void start(const Call& call) override {
-    for (const auto& endpoint : endpoints_) endpoint->run(call);
-  }
-
-  bool list_launches(int local, Vector<KernelLinks>& launches) const override {
-    endpoints_[local]->list_launches(launches);
-    return true;
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const override {
@@ -97,14 +87,7 @@ class PeerChannel final : public Channel {
       endpoints_.push_back(shared<PeerEndpoint>(plan(), local, *arenas_[local]));
   }
 
-  void step(FunctionRef<void(PeerEndpoint&, std::size_t)> action) {
-    context().group.collectively([&] {
-      for (std::size_t local = 0; local < endpoints_.size(); ++local) action(*endpoints_[local], local);
-    });
-  }
-
   Vector<std::shared_ptr<PeerArena>>& arenas_;  // by local rank
-  Vector<std::shared_ptr<PeerEndpoint>> endpoints_;
 };
 
 }  // namespace halocline::detail

@@ -159,7 +159,8 @@ class PeerEndpoint : Immovable {
     return (inbox_ ? inbox_->bytes() : 0) + (buffer_ ? buffer_->bytes() : 0);
   }
 
-  void run(const Call& call) {
+  // One launch packs, signals, waits and unpacks, which leaves nothing to finish.
+  void start(const Call& call) {
     const Bases& bases = call.bases[local_];
     const bool direct = std::all_of(direct_arrays_.begin(), direct_arrays_.end(),
                                     [&](const auto& array) { return bases.of[array.first] == array.second; });
@@ -168,6 +169,7 @@ class PeerEndpoint : Immovable {
                  .narrow = call.overlapped && !one_gpu_,
                  .admits_next = !call.precedes_early_kernel});
   }
+  void finish(const Call& /*call*/) {}
 
  private:
   using Held = Vector<std::shared_ptr<Allocation>>;

@@ -4,18 +4,19 @@
 
 #include <halocline/detail/core/deferred_frees.hpp>
 #include <halocline/detail/transport/backends.hpp>
+#include <halocline/detail/transport/by_kernel/channel.hpp>
 #include <halocline/detail/transport/proxy/collective.hpp>
 #include <halocline/detail/transport/proxy/messages.hpp>
 #include <halocline/detail/transport/proxy/thread.hpp>
 
 namespace halocline::detail {
 
-class ProxyChannel final : public Channel {
+class ProxyChannel final : public KernelChannel<ProxyEndpoint> {
  public:
   // `groups` belongs to the communicator, and is made by the first plan that needs it.
   ProxyChannel(const PlanResources& plan, const std::optional<Collective>& collective,
                std::optional<NodeGroups>& groups)
-      : Channel(plan), collective_(collective), groups_(groups) {
+      : KernelChannel(plan), collective_(collective), groups_(groups) {
     for (int local = 0; local < context().local_size(); ++local)
       endpoints_.push_back(shared<ProxyEndpoint>(plan, local));
   }
@@ -54,16 +55,7 @@ class ProxyChannel final : public Channel {
 
   void start(const Call& call) override {
     expect_mpi("the proxy transport");
-    for (const auto& endpoint : endpoints_) endpoint->start(call);
-  }
-
-  void finish(const Call& call) override {
-    for (const auto& endpoint : endpoints_) endpoint->finish(call);
-  }
-
-  bool list_launches(int local, Vector<KernelLinks>& launches) const override {
-    endpoints_[local]->list_launches(launches);
-    return true;
+    KernelChannel::start(call);
   }
 
   [[nodiscard]] std::size_t buffer_bytes() const override {
@@ -96,7 +88,6 @@ class ProxyChannel final : public Channel {
 
   std::optional<Collective> collective_;
   std::optional<NodeGroups>& groups_;
-  Vector<std::shared_ptr<ProxyEndpoint>> endpoints_;  // by local rank
   std::shared_ptr<ProxyJob> job_;
 };
 

@@ -1,13 +1,14 @@
 // The nccl-device transport of one plan: an endpoint for each local rank, and their collective set-up.
 #pragma once
 
+#include <halocline/detail/transport/by_kernel/channel.hpp>
 #include <halocline/detail/transport/nccl/device/endpoint.hpp>
 
 namespace halocline::detail {
 
-class WindowChannel final : public Channel {
+class WindowChannel final : public KernelChannel<WindowEndpoint> {
  public:
-  WindowChannel(const PlanResources& plan, WindowPool& pool) : Channel(plan), pool_(pool) {
+  WindowChannel(const PlanResources& plan, WindowPool& pool) : KernelChannel(plan), pool_(pool) {
     for (int local = 0; local < context().local_size(); ++local)
       endpoints_.push_back(shared<WindowEndpoint>(plan, local, pool));
   }
@@ -16,8 +17,7 @@ class WindowChannel final : public Channel {
   void connect(Vector<ChannelWork> work, const Bases* /*bases*/) override {
     ProcessGroup& group = context().group;
     if (!pool_.fault.empty()) throw SetupError(pool_.fault);
-    Vector<std::size_t> firsts{0};
-    for (const ChannelWork& rank : work) firsts.push_back(firsts.back() + rank.links.size());
+    const Vector<std::size_t> firsts = first_links(work);
     Vector<SetupMessage> out;
     step([&](WindowEndpoint& end, std::size_t local) { end.propose(std::move(work[local]), out); });
     Vector<SetupMessage> in = group.exchange(std::exchange(out, {}));
@@ -39,19 +39,6 @@ class WindowChannel final : public Channel {
     }
   }
 
-  void start(const Call& call) override {
-    for (const auto& endpoint : endpoints_) endpoint->start(call);
-  }
-
-  void finish(const Call& call) override {
-    for (const auto& endpoint : endpoints_) endpoint->finish(call);
-  }
-
-  bool list_launches(int local, Vector<KernelLinks>& launches) const override {
-    endpoints_[local]->list_launches(launches);
-    return true;
-  }
-
   [[nodiscard]] std::size_t buffer_bytes() const override {
     std::size_t bytes = Channel::buffer_bytes();
     for (std::size_t local = 0; lease_ && local < lease_->size(); ++local)
@@ -69,15 +56,8 @@ class WindowChannel final : public Channel {
     throw;
   }
 
-  void step(FunctionRef<void(WindowEndpoint&, std::size_t)> action) {
-    context().group.collectively([&] {
-      for (std::size_t local = 0; local < endpoints_.size(); ++local) action(*endpoints_[local], local);
-    });
-  }
-
   WindowPool& pool_;
   WindowPool::Lease lease_;
-  Vector<std::shared_ptr<WindowEndpoint>> endpoints_;  // by local rank
 };
 
 }  // namespace halocline::detail

@@ -34,7 +34,7 @@ class WindowEndpoint : Immovable {
       const bool stores = pool_.network.can_store(local_, copies.peer.gpu_rank);
       links_.push_back({.stores = stores});
       messages.push_back(SetupMessage{.from = rank_, .to = copies.peer.rank})
-          .put_all(stores && has_bytes(copies.sends) ? chooser.slots_for(copies) : Vector<InboxSlot>());
+          .put_all(stores && bytes_sent(copies) > 0 ? chooser.slots_for(copies) : Vector<InboxSlot>());
     }
   }
 
@@ -157,10 +157,6 @@ class WindowEndpoint : Immovable {
     std::int64_t data_inbox = 0;
     bool is_tested = false;
   };
-
-  static bool has_bytes(const Vector<Copy>& copies) {
-    return any_of(copies, [](const Copy& copy) { return copy.end > 0; });
-  }
 
   static ParcelLayout test_layout(const std::byte* pattern = nullptr) {
     return ParcelLayout({whole_copy(Region::at(pattern), {}, sizeof(TestPattern))});
