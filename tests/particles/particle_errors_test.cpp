@@ -118,6 +118,7 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   }
   rebuild({hc::positions(x)});
   REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(brief)), UsageError, "room()");
+  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(x)), UsageError, "would lose their periodic shifts");
   REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::positions(x)), UsageError, "summed()");
   REQUIRE_REFUSED(halo.check_moves(stream, hc::positions(x)), UsageError, "no skin");
   REQUIRE_REFUSED(halo.finish(stream), UsageError, "not been started");

@@ -60,6 +60,8 @@ class ParticleArray {
   [[nodiscard]] detail::ParticleUse use() const { return use_; }
   [[nodiscard]] const ParticleArrayOptions& options() const { return options_; }
   [[nodiscard]] bool can_grow() const { return !fixed_; }
+  // Null for memory of a fixed size.
+  [[nodiscard]] const void* variable() const { return source_; }
 
   // `number` is its place in a list. It first grows to `least` elements, if it can.
   [[nodiscard]] detail::Array array(std::size_t number, int local, int ranks, Stream stream = {},

@@ -34,8 +34,14 @@ class BoundArrays {
     if (arrays.size() > max_arrays)
       misuse(title_, " takes up to ", max_arrays, " arrays, not ", arrays.size());
     bound_.clear();
+    const bool is_rebuild = uses.has(ParticleUse::owned);
+    if (is_rebuild) positions_.clear();
     for (std::size_t number = 0; number < arrays.size(); ++number) {
       if (uses.has(arrays[number].use())) add(arrays[number], number, stream, room);
+    }
+    for (const Bound& each : bound_) {
+      if (is_rebuild && each.use == ParticleUse::position && each.can_grow)
+        positions_.push_back({arrays[each.number].variable(), each.array.data});
     }
   }
 
@@ -131,6 +137,8 @@ class BoundArrays {
   }
 
  private:
+  using Place = std::pair<const void*, const void*>;  // a variable, and its memory
+
   struct Bound {
     PassArray array;
     std::size_t number;  // in the caller's list
@@ -179,6 +187,11 @@ class BoundArrays {
                    begin + static_cast<std::uintptr_t>(other.length * other.array.bytes)))
         refuse("overlaps array ", other.number);
     }
+    const auto is_given = [&](const auto& each) { return each == Place{given.variable(), array.data}; };
+    if (given.use() == ParticleUse::ghosted && array.data != nullptr && any_of(positions_, is_given))
+      refuse(
+          "held the positions in the last rebuild, and as ghosted() its ghosts would lose their periodic "
+          "shifts: list it with positions()");
     known_.check(context_, local_, array, number, title_);
     const PassArray described{array.data,
                               static_cast<std::int32_t>(bytes),
@@ -196,6 +209,8 @@ class BoundArrays {
   int axes_;
   const std::string& title_;
   Vector<Bound> bound_;
+  Vector<Place>
+      positions_;  // of the last rebuild. Bare memory is left out, since its address may be used again
   KnownMemory<std::size_t{2} * max_arrays> known_;
 };
 
