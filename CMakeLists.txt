@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(halocline VERSION 1.1.0 LANGUAGES CXX DESCRIPTION "Halo exchange between GPUs on many nodes")
+project(halocline VERSION 1.2.0 LANGUAGES CXX DESCRIPTION "Halo exchange between GPUs on many nodes")
 
 option(HALOCLINE_BUILD_PROGRAMS "Build the examples, the applications and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(HALOCLINE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

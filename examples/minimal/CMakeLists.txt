@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(halocline-minimal LANGUAGES CXX)
 
 if(NOT TARGET halocline::halocline)
-  find_package(halocline 1.1 REQUIRED)
+  find_package(halocline 1.2 REQUIRED)
 endif()
 
 if(HALOCLINE_HAS_CUDA)

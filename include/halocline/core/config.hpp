@@ -3,7 +3,7 @@
 #pragma once
 
 #define HALOCLINE_VERSION_MAJOR 1
-#define HALOCLINE_VERSION_MINOR 1
+#define HALOCLINE_VERSION_MINOR 2
 #define HALOCLINE_VERSION_PATCH 0
 /// The version as one number: 10203 is 1.2.3.
 #define HALOCLINE_VERSION \
