@@ -112,19 +112,11 @@ def definition_offences(files):
 
 
 def public_offences(files):
-    reference = (ROOT / "docs/reference.md").read_text()
     for name, text in files.items():
         if name.startswith("detail/") or "/" not in name:
             continue
         if "///" not in text:
             yield f"{name} documents nothing public, so it belongs under detail/"
-        for kind in re.findall(
-            r"^///.*\n(?:template.*\n|  +requires.*\n)*(?:class|struct|enum class) (?:alignas.*\) )?(\w+)",
-            text,
-            re.MULTILINE,
-        ):
-            if f"`{kind}`" not in reference:
-                yield f"{kind} of {name} is not in docs/reference.md"
 
 
 def protocol_offences(files):
@@ -161,7 +153,7 @@ CHECKS = [
     (layer_offences, "core/box.hpp", "#include <halocline/plan/plan.hpp>"),
     (cycle_offences, "core/error.hpp", "#include <halocline/core/box.hpp>"),
     (definition_offences, "core/box.hpp", "#include <halocline/detail/core/text_definitions.hpp>"),
-    (public_offences, "core/box.hpp", "/// New.\nclass Unlisted {};"),
+    (public_offences, "core/new.hpp", "class Undocumented {};"),
     (protocol_offences, "detail/step/deliver.cuh", "store_release(flag, epoch, true);"),
     (transport_offences, "detail/plan/engine.hpp", "PeerChannel channel;"),
 ]
@@ -172,7 +164,7 @@ def main():
     found = []
     for check, name, line in CHECKS:
         found += check(files)
-        if not any(check(files | {name: files[name] + line})):
+        if not any(check(files | {name: files.get(name, "") + line})):
             found.append(f"{check.__name__} did not find '{line}' in {name}")
     in_header = re.findall(r"#define HALOCLINE_VERSION_\w+ (\d+)", files["core/config.hpp"])
     if f"project(halocline VERSION {'.'.join(in_header)} " not in (ROOT / "CMakeLists.txt").read_text():

@@ -115,7 +115,8 @@ module halocline_comms
 
 contains
 
-  !> Collective over all processes, or over `mpi` once MPI runs. Starts MPI unless it runs, and picks a GPU.
+  !> Collective over all processes, or over `mpi` once MPI runs. Starts MPI unless it runs, and picks a GPU. `mpi` is a
+  !> communicator of the module mpi or mpi_f08.
   subroutine init(mpi, device, stat)
     integer, intent(in), optional :: mpi
     character(*), intent(in), optional :: device  !< "gpu", "cpu" or "auto".
@@ -144,8 +145,8 @@ contains
     call report(c_finalize(), stat)
   end subroutine hc_finalize
 
-  !> Collective over `mpi`, or over all processes. The rank runs where hc_init put it, unless `on_host` is true
-  !> or `gpu` names one.
+  !> Collective. Makes a communicator of `mpi`, or of all processes. The rank runs where hc_init put it, unless
+  !> `on_host` is true or `gpu` names one.
   subroutine create(comm, mpi, on_host, gpu, transport, timeout, stat)
     type(hc_comm), intent(out) :: comm
     integer, intent(in), optional :: mpi
@@ -195,13 +196,14 @@ contains
     call create(comm, mpi%MPI_VAL, on_host, gpu, transport, timeout, stat)
   end subroutine create_from_f08
 
+  !> Frees a communicator, a grid, a map or a plan. It is not collective, and any order will do.
   subroutine free_comm(comm, stat)
     type(hc_comm), intent(inout) :: comm
     integer, intent(out), optional :: stat
     call report(c_free(comm%handle), stat)
   end subroutine free_comm
 
-  !> Collective. It does not wait for streams.
+  !> Collective. Returns when all ranks have called it. It does not wait for streams.
   subroutine hc_barrier(comm, stat)
     type(hc_comm), intent(in) :: comm
     integer, intent(out), optional :: stat

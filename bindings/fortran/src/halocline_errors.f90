@@ -8,6 +8,7 @@ module halocline_errors
   public :: hc_nccl_error, hc_timeout_error, hc_other_error, hc_last_error, hc_abort
   public :: report, misuse, from_c, to_c, flag
 
+  !> What `stat` becomes. Each error is the C++ exception of that name.
   enum, bind(c)
     enumerator :: hc_success, hc_usage_error, hc_setup_error, hc_memory_error, hc_cuda_error, hc_mpi_error
     enumerator :: hc_nccl_error, hc_timeout_error, hc_other_error

@@ -10,9 +10,11 @@ module halocline_ffts
   public :: hc_fft_options, hc_fft_create, hc_fft_wave_numbers
   public :: hc_scale_backward, hc_scale_forward, hc_scale_ortho, hc_scale_none, hc_any_shape, hc_slabs, hc_pencils
 
+  !> Which direction divides by the number of cells. The first three are NumPy's `norm`.
   enum, bind(c)
     enumerator :: hc_scale_backward, hc_scale_forward, hc_scale_ortho, hc_scale_none
   end enum
+  !> How the ranks share the cells while they transform them.
   enum, bind(c)
     enumerator :: hc_any_shape, hc_slabs, hc_pencils
   end enum

@@ -11,12 +11,15 @@ module halocline_fields
   public :: checked_options, wrong_lengths, as_rows, field_of_walls
 
   integer, parameter :: max_axes = 6
+  !> For `layers`: as many as the grid has.
   integer, parameter :: hc_every_layer = huge(0)
   integer(c_int), parameter :: strided = 2, temporary = 3  ! values of hc_layout
 
+  !> Which axes of an array count its components.
   enum, bind(c)
     enumerator :: find_components, hc_components_first, hc_components_last
   end enum
+  !> The kinds of wall, which are those of the C++ class Wall.
   enum, bind(c)
     enumerator :: hc_no_wall, hc_mirror, hc_mirror_about_cell, hc_constant, hc_own
   end enum
@@ -111,6 +114,7 @@ contains
     allocate (wall%values, source=values)
   end function wall_of
 
+  !> Says what `array` holds. An hc_field also passes an array that is intent(in) to a plan that only reads it.
   type(hc_field) function field_of(array, stagger, components, layers, lower_walls, upper_walls, shifted, axis, &
                                    velocities, push) result(field)
     type(*), intent(in), target, asynchronous :: array(..)

@@ -71,7 +71,8 @@ module halocline_grid_plans
 
 contains
 
-  !> Collective. A plan that fills the ghosts of the arrays, and then of `fields`.
+  !> Collective. A plan that fills the ghosts of the arrays, and then of `fields`. With several boxes, give all arrays
+  !> of the first field, and then those of the second.
   subroutine hc_halo_create(plan, grid, a1, a2, a3, a4, a5, a6, fields, options, stat)
     type(hc_plan), intent(out) :: plan
     type(hc_grid), intent(in) :: grid
@@ -143,7 +144,7 @@ contains
     call report(status, stat)
   end subroutine hc_halo_replan
 
-  !> Gives the constant walls of a halo's field `number`, which counts from 1, other values.
+  !> Gives the constant walls of a halo's field `number`, which counts from 1, other values. Give all its walls again.
   subroutine hc_halo_set_walls(plan, number, lower_walls, upper_walls, stream, stat)
     type(hc_plan), intent(in) :: plan
     integer, intent(in) :: number
@@ -178,7 +179,7 @@ contains
     call report(move_whole(c_scatter, grid, root, whole, array, fields, stream), stat)
   end subroutine hc_grid_scatter
 
-  !> Collective. The reverse of hc_grid_scatter.
+  !> Collective. Copies the cells of `array`, or of `fields` with one for each box, into `whole` on the rank `root`.
   subroutine hc_grid_gather(grid, root, array, whole, fields, stream, stat)
     type(hc_grid), intent(in) :: grid
     integer, intent(in) :: root

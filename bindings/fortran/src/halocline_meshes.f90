@@ -184,7 +184,8 @@ contains
     call read_sizes(map, status, stat)
   end subroutine hc_index_map_from_ids
 
-  !> Collective. The same where each rank owns the ids from `first` to `last`.
+  !> Collective. Makes a map in which this rank owns the ids from `first` to `last`, and has the `ghosts` with these
+  !> ids.
   subroutine hc_index_map_from_ranges(map, comm, first, last, ghosts, stat)
     type(hc_index_map), intent(out) :: map
     type(hc_comm), intent(in) :: comm
@@ -213,7 +214,8 @@ contains
     call read_sizes(map, status, stat)
   end subroutine hc_index_map_from_sends
 
-  !> Collective. For arrays of `elements` that keep their ghosts anywhere.
+  !> Collective. Makes a map for arrays of `elements` that keep their ghosts anywhere. The lists that one rank sends to
+  !> another meet those that the other receives from it, in order.
   subroutine hc_index_map_from_lists(map, comm, elements, sends, receives, stat)
     type(hc_index_map), intent(out) :: map
     type(hc_comm), intent(in) :: comm
@@ -311,7 +313,7 @@ contains
     call report(c_sparse(map%handle, as_rows(described(owned)), as_rows(described(ghosts)), kept%c, plan%handle), stat)
   end subroutine hc_sparse_halo_create
 
-  !> Collective. Gives it another map.
+  !> Collective. Gives a sparse halo another map.
   subroutine hc_sparse_halo_replan(plan, map, owned, ghosts, stat)
     type(hc_plan), intent(in) :: plan
     type(hc_index_map), intent(in) :: map

@@ -140,7 +140,7 @@ contains
     call report(status, stat)
   end subroutine hc_transfer_create
 
-  !> Collective. Gives it other messages, and keeps its buffers and connections.
+  !> Collective. Gives a transfer other messages, and keeps its buffers and connections.
   subroutine hc_transfer_replan(plan, messages, stat)
     type(hc_plan), intent(in) :: plan
     type(hc_message), intent(in) :: messages(:)
@@ -181,6 +181,7 @@ contains
 
   !> Collective. A plan that lays contiguous arrays like `like` end to end on the rank `root`. Their last axes may
   !> differ in length. Run it on the input, and on the root on that and the output.
+  !> On the root, `counts` is allocated with the length of each rank's last axis.
   subroutine hc_gather_create(plan, comm, like, root, counts, options, stat)
     type(hc_plan), intent(out) :: plan
     type(hc_comm), intent(in) :: comm

@@ -165,7 +165,7 @@ contains
     call report(c_migration(comm%handle, described(destinations), size(list), as_rows(list), kept%c, plan%handle), stat)
   end subroutine hc_migration_create
 
-  !> Collective. Gives it the next destinations.
+  !> Collective. Gives a migration the next destinations.
   subroutine hc_migration_replan(plan, destinations, stat)
     type(hc_plan), intent(in) :: plan
     type(*), intent(in), target :: destinations(..)
@@ -211,6 +211,7 @@ contains
 
   !> Collective. A plan that gives each rank the particles of one domain of a box, and after them copies of those
   !> within `reach`. Its calls take `fields` that hc_positions, hc_ghosted, hc_owned and hc_summed have made.
+  !> The box has `lengths`, or `edges` as columns.
   subroutine hc_particle_halo_create(plan, comm, owned, reach, lengths, edges, origin, periodic, skin, half_shell, &
                                      ranks, spare, options, stat)
     type(hc_plan), intent(out) :: plan
@@ -359,7 +360,7 @@ contains
     call report(c_set_owned(plan%handle, stream_of(stream), int(owned, c_int64_t)), stat)
   end subroutine hc_particle_halo_set_owned
 
-  !> It waits for the stream if a rebuild has been queued.
+  !> The counts of this rank's particles, and its domain. It waits for the stream if a rebuild has been queued.
   subroutine hc_particle_halo_get_info(plan, info, stream, stat)
     type(hc_plan), intent(in) :: plan
     type(hc_particle_info), intent(out) :: info

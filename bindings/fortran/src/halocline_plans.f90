@@ -11,6 +11,7 @@ module halocline_plans
   public :: hc_selection, hc_exchange, hc_start, hc_accumulate, hc_start_accumulate, hc_finish
   public :: c_plan_options, kept_options, convert
 
+  !> How values are combined.
   enum, bind(c)
     enumerator :: hc_sum, hc_min, hc_max
   end enum
@@ -232,6 +233,7 @@ contains
     call report(c_free(plan%handle), stat)
   end subroutine free_plan
 
+  !> What the plan chose, and what this process has done with it.
   subroutine hc_plan_get_info(plan, info, stat)
     type(hc_plan), intent(in) :: plan
     type(hc_plan_info), intent(out) :: info

@@ -19,7 +19,7 @@ class Fft(BetweenGrids):
     numpy.fft.fftn. Of a real field it is that of numpy.fft.rfftn, which halves the grid's contiguous axis.
 
     `norm` is NumPy's, or "none" for no scaling at all. The spectrum stays divided as the last stage of the
-    transform has it; transposed=False divides it as the field is. `shape` and `pieces` are in docs/fft.md.
+    transform has it; transposed=False divides it as the field is. `shape` and `pieces` are as in C++.
 
     spectrum_grid: A spectrum is a contiguous complex array of its `shape`, with the components of its field.
     """

@@ -119,14 +119,17 @@ class Grid(Named):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The shape of an array of this rank's cells and ghosts."""
         return self.boxes[self._box(None)].shape
 
     @property
     def owned(self) -> Slices:
+        """This rank's cells in the whole grid."""
         return self.boxes[self._box(None)].owned
 
     @property
     def local(self) -> Slices:
+        """This rank's cells in an array of `shape`: u[grid.local] = whole[grid.owned]."""
         return self.boxes[self._box(None)].local
 
     @cached_property

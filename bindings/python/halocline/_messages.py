@@ -104,6 +104,7 @@ class Transfer(Plan):
         return begin_setup(self._comm, [each._array for each in listed], options), listed, ends
 
     def exchange(self, *, stream: object = None) -> None:
+        """Moves the messages."""
         self._core.run((), stream, False, None)
 
     def start(self, *, stream: object = None) -> None:
@@ -152,6 +153,7 @@ class Broadcast(Plan):
         )
 
     def run(self, *array: Array, stream: object = None) -> None:
+        """Overwrites `array` with that of the root."""
         self._core.run(array, stream, False, None)
 
     def start(self, *array: Array, stream: object = None) -> None:

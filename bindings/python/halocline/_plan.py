@@ -96,6 +96,7 @@ class Plan:
 
     @property
     def info(self) -> PlanInfo:
+        """What the plan chose, and what this process has done with it."""
         return PlanInfo(*self._core.info())
 
     def finish(self, stream: object = None) -> None:

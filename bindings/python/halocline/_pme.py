@@ -110,6 +110,7 @@ class PmeChannel(Plan):
         return header, PmeAtoms(*arrays)
 
     def exchange_coordinates(self, *, stream: object = None) -> None:
+        """Moves the coordinates to the PME ranks."""
         self._core.run((), self._stream(stream), False, None)
 
     def start_coordinates(self, *, stream: object = None) -> None:
@@ -125,6 +126,7 @@ class PmeChannel(Plan):
         self._core.run((), self._stream(stream), True, None, backwards=True)
 
     def finish(self, stream: object = None) -> None:
+        """Ends what was started."""
         super().finish(self._stream(stream))
 
     def exchange_result(

@@ -32,8 +32,11 @@ void require_same(const Communicator& comm, std::string_view step, std::string_v
 /// A function marked collective must be called by every process, in the same order.
 class Communicator {
  public:
-  /// Collective. Works on a duplicate of `comm`, so the application's messages and error handler are left
-  /// alone.
+  /// Collective. Makes a communicator of the processes of `comm`.
+  /// @param comm An MPI communicator. The library works on a duplicate, so the application's messages and
+  ///   error handler are left alone.
+  /// @throws SetupError if an option or a `HALOCLINE_` variable is wrong, or if the ranks differ in a setting
+  ///   that they must share.
   explicit Communicator(MPI_Comm comm, const CommunicatorOptions& options = {});
 
   /// The number of ranks in all processes.
@@ -49,16 +52,17 @@ class Communicator {
   /// The size of the MPI communicator.
   [[nodiscard]] int processes() const;
   /// The process that owns `rank`.
+  /// @throws UsageError if there is no such rank.
   [[nodiscard]] int process_of(int rank) const;
   /// The duplicate MPI communicator, for collectives. Its tags belong to the library.
   [[nodiscard]] MPI_Comm mpi() const;
 
-  /// Collective. The `ncclComm_t` of a rank, made on first use; null for a rank on the CPU. Throws SetupError
-  /// where NCCL cannot run.
+  /// Collective. The `ncclComm_t` of a rank, which is made on first use. It is null for a rank on the CPU.
+  /// @throws SetupError where NCCL cannot run.
   [[nodiscard]] detail::NcclHandle nccl(int local = only_rank) const;
 
-  /// Collective. Why `transport` cannot run between these ranks; empty if it can. `auto` may pass it over all
-  /// the same, and PlanInfo::reason then says why.
+  /// Collective. Why `transport` cannot run between these ranks, or an empty text if it can. `auto` may pass
+  /// it over all the same, and PlanInfo::reason then says why.
   [[nodiscard]] std::string why_not(Transport transport) const;
   /// Collective. Whether MPI takes GPU pointers, and the evidence.
   [[nodiscard]] const MpiProbe& mpi_probe() const;
@@ -66,27 +70,34 @@ class Communicator {
   /// Collective. Where every rank runs.
   [[nodiscard]] std::vector<RankInfo> gather_rank_info() const;
 
-  /// Collective. Ranks of one colour form a Communicator, ordered by `key` and then as they are here. The
-  /// ranks of one process stay together, and must have the same colour or a negative one, which leaves a rank
-  /// out. A process with no rank left gets nothing.
+  /// Collective. Divides the ranks into groups, as `MPI_Comm_split` does.
+  /// @param colors The group of each rank of this process. A negative number leaves a rank out. The other
+  ///   ranks of a process must all have the same number.
+  /// @param key Orders the processes of a group. Those with equal keys keep their order.
+  /// @return The group's communicator, or nothing in a process whose ranks are all left out.
   [[nodiscard]] std::optional<Communicator> split(const PerRank<int>& colors, int key = 0) const;
 
-  /// Collective. The same ranks on the CPU, for plans over host memory.
+  /// Collective. A communicator whose ranks are these ones, but run on the CPU. Use it for plans over host
+  /// memory.
   [[nodiscard]] Communicator on_host() const;
 
-  /// Collective. Returns when every process has called it. It does not wait for streams. Throws SetupError if
-  /// neighbours have made different calls and one of them has not yet been told. Afterwards all may go on.
+  /// Collective. Returns when every process has called it. It does not wait for streams.
+  /// @throws SetupError if neighbours have made different calls, and one of them has not yet been told.
+  ///   Afterwards all ranks may go on.
   void barrier() const;
 
-  /// Blocks until the streams are empty; it is not collective. Throws UsageError if a neighbour has met an
-  /// exchange with another call, such as another Op, and TimeoutError when the watchdog has given up on a
-  /// rank.
+  /// Blocks until the streams are empty. It is not collective.
+  /// @throws UsageError if a neighbour has met an exchange with a different call, such as one with another
+  ///   Op.
+  /// @throws TimeoutError if the watchdog has given up on a rank.
   void synchronize(const Streams& streams) const;
 
-  /// Collective. If any process passes a text that is not empty, all throw SetupError with the first such
-  /// text.
+  /// Collective. Turns an error of some processes into an error of all.
+  /// @param error The text of this process's error, or an empty one.
+  /// @throws SetupError on all processes, with the first text that is not empty.
   void agree(const std::string& error) const;
-  /// Collective. Runs `work`, which must not communicate. If it throws on any process, all throw SetupError.
+  /// Collective. Runs `work`, a function without arguments that must not communicate.
+  /// @throws SetupError on all processes if `work` has thrown on any.
   template <class Work>
   void collectively(Work&& work) const {
     detail::collectively(*this, detail::agreeing_step, [&] { work(); });

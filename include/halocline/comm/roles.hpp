@@ -21,7 +21,7 @@ enum class RoleOrder {
   pme_last,     ///< All follow all PP ranks.
 };
 
-/// "PP", "PME", "coordinator" or "worker".
+/// The name of `role`: "PP", "PME", "coordinator" or "worker".
 inline std::string to_string(Role role) {
   return role == Role::pp       ? "PP"
          : role == Role::pme    ? "PME"
@@ -32,8 +32,11 @@ inline std::string to_string(Role role) {
 /// The roles of a job's ranks. A PME rank or a coordinator is the *server* of a block of *clients*.
 class RoleLayout {
  public:
-  /// `pme_ranks` of the `ranks`, at most half of them, are PME ranks, and the rest are PP ranks. The
-  /// blocks and both orders are those of GROMACS.
+  /// A layout of PP and PME ranks. The blocks and both orders are those of GROMACS.
+  /// @param ranks The size of the job.
+  /// @param pme_ranks How many of those are PME ranks. The rest are PP ranks.
+  /// @param order Where the PME ranks stand.
+  /// @throws UsageError if more than half of the ranks are to be PME ranks.
   static RoleLayout pp_pme(int ranks, int pme_ranks, RoleOrder order = RoleOrder::interleaved) {
     if (ranks < 1) detail::misuse("a layout needs at least 1 rank, not ", ranks);
     if (pme_ranks < 0 || pme_ranks > ranks / 2) {
@@ -45,7 +48,9 @@ class RoleLayout {
             pme_ranks};
   }
 
-  /// Rank 0 coordinates and the others work. RuntimeOptions::coordinator keeps it off the GPUs.
+  /// A layout of `ranks` ranks, in which rank 0 coordinates and the others work. RuntimeOptions::coordinator
+  /// keeps rank 0 off the GPUs.
+  /// @throws UsageError for fewer than two ranks.
   static RoleLayout coordinator(int ranks) {
     if (ranks < 2)
       detail::misuse("a coordinator and its workers need at least 2 ranks, but there is ", ranks);
@@ -60,11 +65,12 @@ class RoleLayout {
   }
   /// The role of `rank`.
   [[nodiscard]] Role role(int rank) const { return is_server(rank) ? server_role() : client_role(); }
-  /// How many lower ranks have the same role: the rank in that role's communicator.
+  /// The number of `rank` in the communicator of its role, which is how many lower ranks have that role.
   [[nodiscard]] int index(int rank) const {
     return is_server(rank) ? servers_before(rank) : rank - servers_before(rank);
   }
-  /// The rank with this role and index.
+  /// The rank that has the number `index` among those with `role`.
+  /// @throws UsageError if there is none.
   [[nodiscard]] int rank(Role role, int index) const {
     if (index < 0 || index >= count(role)) {
       detail::misuse("there is no ", to_string(role), " rank with index ", index, ": the layout has ",
@@ -74,7 +80,8 @@ class RoleLayout {
     return index + (where_ == Servers::first ? 1 : where_ == Servers::last ? 0 : server_index(index));
   }
 
-  /// The PME rank of a PP rank, or the coordinator of a worker.
+  /// The server of the rank `client`: the PME rank of a PP rank, or the coordinator of a worker.
+  /// @throws UsageError if that rank has no server.
   [[nodiscard]] int server(int client) const {
     if (servers_ == 0 || is_server(client)) detail::misuse("rank ", client, " has no server");
     return server_rank(server_index(index(client)));
@@ -90,7 +97,7 @@ class RoleLayout {
     return ranks;
   }
 
-  /// Such as "6 PP + 2 PME ranks, interleaved".
+  /// Describes `layout`, as in "6 PP + 2 PME ranks, interleaved".
   friend std::string to_string(const RoleLayout& layout) {
     if (layout.where_ == Servers::first)
       return detail::cat("1 coordinator + ", layout.clients_, " worker ranks");

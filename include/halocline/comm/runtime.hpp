@@ -21,14 +21,23 @@ namespace halocline {
 /// Once there has been one, `MPI_Finalize` begins with a barrier.
 class Runtime {
  public:
-  /// Collective. On SetupError MPI is left running, so that the caller can report once, or try other options.
+  /// Collective. Picks the GPUs, and starts MPI with `argc` and `argv` unless it is running.
+  /// @throws SetupError if a GPU that was asked for is missing, or if the launcher does not match the MPI
+  ///   library. MPI is then left running, so that the caller can report once or try other options.
   Runtime(int& argc, char**& argv, const RuntimeOptions& options = {}) {
     start(&argc, &argv, MPI_COMM_WORLD, options);
   }
-  /// For code that has no command line to pass on.
+  /// Collective. Picks the GPUs and starts MPI, in code that has no command line to pass on.
+  /// @throws SetupError as the first form does.
   explicit Runtime(const RuntimeOptions& options = {}) { start(nullptr, nullptr, MPI_COMM_WORLD, options); }
-  /// Collective over `comm` alone, once MPI runs. The other processes of the job need not use the library, or
-  /// may make a Runtime on a communicator of their own. `comm` may be freed afterwards.
+  /// Collective over `comm` alone. Picks the GPUs for a part of the job, whose other processes need not use
+  /// the library, or may make a Runtime of their own.
+  ///
+  /// Two such Runtimes do not know of each other. Each assumes that all processes of a node take equally many
+  /// GPUs, so the third process of a node prefers the third GPU. Where some processes take none, two may end
+  /// on one GPU; give each its own `CUDA_VISIBLE_DEVICES` then.
+  /// @param comm An MPI communicator, so MPI must be running. It may be freed afterwards.
+  /// @throws SetupError as the first form does.
   template <std::same_as<MPI_Comm> Comm>  // so that `Runtime({})` does not mean a null communicator
   explicit Runtime(Comm comm, const RuntimeOptions& options = {}) {
     start_on(comm, options);

@@ -19,7 +19,7 @@ class Index {
  public:
   /// All zero.
   constexpr Index() = default;
-  /// From N integers.
+  /// From N integer `values`.
   template <std::integral... I>
     requires(sizeof...(I) == N)
   HALOCLINE_HOST_DEVICE constexpr Index(I... values) : values_{static_cast<std::int64_t>(values)...} {}
@@ -84,7 +84,7 @@ struct Box {
   friend constexpr bool operator==(const Box&, const Box&) = default;
 };
 
-/// The cells that are in both boxes.
+/// The cells that are in both `a` and `b`.
 template <int N>
 HALOCLINE_HOST_DEVICE constexpr Box<N> intersect(Box<N> a, const Box<N>& b) {
   for (int axis = 0; axis < N; ++axis) {
@@ -94,7 +94,7 @@ HALOCLINE_HOST_DEVICE constexpr Box<N> intersect(Box<N> a, const Box<N>& b) {
   return a;
 }
 
-/// "(3, 4)".
+/// `index` as text, such as "(3, 4)".
 template <int N>
 std::string to_string(const Index<N>& index) {
   std::string text;
@@ -102,7 +102,7 @@ std::string to_string(const Index<N>& index) {
   return text + ")";
 }
 
-/// "(0, 0) to (3, 4)".
+/// `box` as text, such as "(0, 0) to (3, 4)".
 template <int N>
 std::string to_string(const Box<N>& box) {
   return to_string(box.begin) + " to " + to_string(box.end);

@@ -14,6 +14,7 @@ class BasicBuffer {
   /// No elements, on the CPU.
   BasicBuffer() = default;
   /// `size` elements whose bytes are zero.
+  /// @throws MemoryError if the device has too little memory.
   explicit BasicBuffer(Device device, std::size_t size = 0) : device_(device) {
     if (size > 0) replace(allocate(size));
     set_size(size);
@@ -45,8 +46,9 @@ class BasicBuffer {
   /// All elements.
   [[nodiscard]] Span<const T> span() const { return {first(), size_}; }
 
-  /// Keeps the elements that fit; the values of new ones are unspecified. Past the capacity this
-  /// allocates, with room to spare, and waits for `stream`.
+  /// Gives the buffer `size` elements. It keeps those that fit, and the values of new ones are unspecified.
+  /// Past the capacity it allocates, with room to spare, and waits for `stream`.
+  /// @throws MemoryError if the device has too little memory.
   void resize(Stream stream, std::size_t size) {
     if (size > capacity()) {
       auto larger = allocate(memory_ && size < size_limit ? size + size / 4 : size);
@@ -65,7 +67,7 @@ class BasicBuffer {
     synchronize(device_, stream);
   }
 
-  /// The elements, after the work queued on `stream`.
+  /// A copy of the elements on the host. It waits for the work queued on `stream`.
   [[nodiscard]] std::vector<T> to_host(Stream stream) const {
     std::vector<T> values(size_);
     copy(device_, stream, span(), values);

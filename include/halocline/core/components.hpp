@@ -34,13 +34,15 @@ class Components {
   bool interleaved_ = true;
 };
 
-/// The components of a cell lie side by side: x y z x y z.
+/// `count` components that lie side by side in each cell: x y z x y z.
+/// @throws UsageError unless there are 1 to 65,536.
 inline Components interleaved(int count) { return {count, true}; }
 
-/// Each component is a whole array, and they follow each other: x x y y z z.
+/// `count` components that are whole arrays, one after another: x x y y z z.
+/// @throws UsageError unless there are 1 to 65,536.
 inline Components planar(int count) { return {count, false}; }
 
-/// "3 interleaved" or "19 planar"; "1" if there is only one.
+/// `components` as text: "3 interleaved" or "19 planar", and "1" if there is only one.
 inline std::string to_string(const Components& components) {
   const char* layout = components.is_interleaved() ? " interleaved" : " planar";
   return detail::cat(components.count(), components.count() > 1 ? layout : "");
@@ -60,7 +62,7 @@ class ComponentViews {
   /// `count` views like `first`, which start `stride` elements apart.
   HALOCLINE_HOST_DEVICE ComponentViews(const View<T, N>& first, int count, std::int64_t stride)
       : first_(first), count_(count), stride_(stride) {}
-  /// Read-only views of writable ones.
+  /// Read-only views of the writable ones in `other`.
   template <class U>
     requires std::is_same_v<const U, T>
   HALOCLINE_HOST_DEVICE ComponentViews(const ComponentViews<U, N>& other)

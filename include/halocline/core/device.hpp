@@ -12,7 +12,8 @@ class Device {
   constexpr Device() = default;
   /// The CPU.
   static constexpr Device cpu() { return {}; }
-  /// The GPU with this CUDA ordinal.
+  /// The GPU with the CUDA number `ordinal`.
+  /// @throws UsageError if that is negative.
   static Device gpu(int ordinal) {
     if (ordinal < 0) detail::misuse("a GPU's ordinal cannot be ", ordinal);
     Device device;
@@ -31,7 +32,7 @@ class Device {
   int ordinal_ = -1;
 };
 
-/// "CPU" or "GPU 0".
+/// The name of a device: "CPU" or "GPU 0".
 inline std::string to_string(Device device) {
   return device.is_gpu() ? detail::cat("GPU ", device.ordinal()) : "CPU";
 }

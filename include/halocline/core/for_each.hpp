@@ -133,30 +133,32 @@ void for_each_in(Device device, Stream stream, Span<const Box<N>> boxes, Functio
 
 inline namespace HALOCLINE_COMPILER {
 
-/// Calls `function(i)`, `function(i, j)` and so on for each cell of `box`, in no fixed order.
-/// On a GPU this is a kernel on `stream`: compile the call with nvcc, and mark the function
-/// HALOCLINE_HOST_DEVICE. It is fast for arrays whose last index is contiguous.
+/// Calls `function` for each cell of `box`, in no fixed order. On a GPU this is a kernel on `stream`, and on
+/// the CPU a loop. It is fast for arrays whose last index is contiguous.
+/// @param function Takes one `std::int64_t` for each axis. Mark it HALOCLINE_HOST_DEVICE.
+/// @throws UsageError on a GPU if nvcc has not compiled the call, and on the CPU for a `__device__` lambda.
 template <int N, class Function>
 void for_each(Device device, Stream stream, const Box<N>& box, Function function) {
   detail::for_each_in<Order::row_major, 1>(device, stream, Span(&box, 1), function);
 }
 
-/// The same, and fast for arrays in `order`. The function gets the same indices in either.
+/// Calls `function` for each cell of `box`, so that it is fast for arrays in `order`. The function gets the
+/// same indices in either order.
 template <int N, class Function>
 void for_each(Device device, Stream stream, const Box<N>& box, Order order, Function function) {
   if (order == Order::row_major) return for_each(device, stream, box, std::move(function));
   detail::for_each_in<Order::column_major, 1>(device, stream, Span(&box, 1), function);
 }
 
-/// The same for each cell of several boxes, such as Grid::boundary. With up to three axes, eight share a
-/// launch.
+/// Calls `function` for each cell of several `boxes`, such as those of Grid::boundary. With up to three axes,
+/// eight boxes share a launch.
 template <int N, class Function>
 void for_each(Device device, Stream stream, const std::vector<Box<N>>& boxes, Function function) {
   detail::for_each_in<Order::row_major, detail::boxes_of_list_in_launch>(device, stream, Span(boxes),
                                                                          function);
 }
 
-/// The same, and fast for arrays in `order`.
+/// Calls `function` for each cell of several `boxes`, so that it is fast for arrays in `order`.
 template <int N, class Function>
 void for_each(Device device, Stream stream, const std::vector<Box<N>>& boxes, Order order,
               Function function) {
@@ -165,7 +167,7 @@ void for_each(Device device, Stream stream, const std::vector<Box<N>>& boxes, Or
                                                                             function);
 }
 
-/// Calls `function(i)` for each i from 0 to `count` - 1.
+/// Calls `function` with each number from 0 to `count` - 1.
 template <std::integral Count, class Function>
 void for_each(Device device, Stream stream, Count count, Function function) {
   if constexpr (std::is_unsigned_v<Count>) detail::checked_count("the count of for_each", count);

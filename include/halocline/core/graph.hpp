@@ -16,9 +16,12 @@ class GraphState;
 /// also throws once one has been destroyed or has grown, or a plan in it has been made again.
 class Graph {
  public:
-  /// Records what `work` queues on `stream`, without running it. The default stream cannot be captured.
-  /// `work` must leave each Buffer and Field in its variable, so record an even number of swaps. Otherwise
-  /// this throws UsageError, and on the CPU launch() does.
+  /// Records what `work` queues on `stream`, without running it. All ranks capture and launch alike. The
+  /// default stream cannot be captured.
+  /// @param work A function without arguments. It must leave each Buffer and Field in its variable, so let it
+  ///   make an even number of swaps.
+  /// @throws UsageError if `work` runs a plan that cannot be captured, queues on another stream, or swaps an
+  ///   odd number of times. On the CPU, launch() finds the swap.
   template <class Work>
   static Graph capture(Device device, Stream stream, Work work) {
     return {device, stream, detail::shared<Work>(std::move(work)),
@@ -26,6 +29,7 @@ class Graph {
   }
 
   /// Queues the recorded work on `stream`.
+  /// @throws UsageError if the graph's memory or plans have changed, as described above.
   void launch(Stream stream) const;
 
   /// Takes over `other`.

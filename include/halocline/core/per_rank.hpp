@@ -22,27 +22,28 @@ class PerRank {
  public:
   /// No values yet.
   PerRank() = default;
-  /// The value of a process with one rank.
+  /// The `value` of a process with one rank.
   template <std::convertible_to<T> U>
   PerRank(U&& value) {  // NOLINT(bugprone-forwarding-reference-overload): a PerRank is no T
     push_back(std::forward<U>(value));
   }
-  /// The listed values.
+  /// The listed `values`.
   PerRank(std::initializer_list<T> values) { append(values); }
-  /// The values of a vector.
+  /// The `values` of a vector.
   template <class U>
     requires(std::convertible_to<const U&, T> && !std::convertible_to<const std::vector<U>&, T>)
   PerRank(const std::vector<U>& values) {
     append(values);
   }
-  /// The values of a vector, such as writable spans of its buffers.
+  /// The `values` of a vector, such as writable spans of its buffers.
   template <class U>
     requires(std::convertible_to<U&, T> && !std::convertible_to<std::vector<U>&, T>)
   PerRank(std::vector<U>& values) {
     append(values);
   }
 
-  /// Adds the value of the next local rank.
+  /// Adds the `value` of the next local rank.
+  /// @throws UsageError if there would be more than max_local_ranks.
   void push_back(T value) {
     if (size_ == max_local_ranks) detail::misuse("a process can own at most ", max_local_ranks, " ranks");
     values_[static_cast<std::size_t>(size_++)] = std::move(value);

@@ -19,10 +19,13 @@ class Registration {
   /// Registers nothing.
   Registration() = default;
 
-  /// `count` elements from `memory.get()` on, such as `std::shared_ptr<double>(pointer, cudaFree)`. They may
-  /// be part of a larger allocation. Throws UsageError unless they come from `cudaMalloc`, `cudaMallocPitch`
-  /// or `cudaMalloc3D` on `device`, and if they overlap a Buffer, a Field, or another Registration that does
-  /// not hold them all.
+  /// Registers memory. Do so before you make the plans. `update` and HaloKernel always use inboxes, and gain
+  /// nothing from it.
+  /// @param memory Such as `std::shared_ptr<double>(pointer, cudaFree)`. It may be part of a larger
+  ///   allocation. Where another object owns it, share that: `std::shared_ptr<double>(owner, pointer)`.
+  /// @param count Its elements, with any padding.
+  /// @throws UsageError unless the memory comes from `cudaMalloc`, `cudaMallocPitch` or `cudaMalloc3D` on
+  ///   `device`, or if it overlaps a Buffer, a Field, or another Registration that does not hold all of it.
   template <class T>
   Registration(Device device, const std::shared_ptr<T>& memory, std::size_t count)
       : memory_(detail::Allocation::adopt(

@@ -57,30 +57,32 @@ Enum parse_name(std::string_view what, std::string_view text, const std::array<c
 
 }  // namespace detail
 
-/// "auto", "nccl", "mpi", "staged", "peer", "proxy" or "nccl-device".
+/// The name of `value`: "auto", "nccl", "mpi", "staged", "peer", "proxy" or "nccl-device".
 inline std::string to_string(Transport value) {
   const auto number = static_cast<std::size_t>(value);
   return number < detail::transport_names.size() ? detail::transport_names[number]
                                                  : detail::cat("transport ", static_cast<int>(value));
 }
-/// "auto", "gpu" or "cpu".
+/// The name of `value`: "auto", "gpu" or "cpu".
 inline std::string to_string(DeviceKind value) {
   return detail::device_kind_names.at(static_cast<std::size_t>(value));
 }
-/// "no", "yes" or "unknown".
+/// The name of `value`: "no", "yes" or "unknown".
 inline std::string to_string(Answer value) {
   return detail::answer_names.at(static_cast<std::size_t>(value));
 }
-/// "sum", "min" or "max".
+/// The name of `value`: "sum", "min" or "max".
 inline std::string to_string(Op value) {
   return detail::op_names[static_cast<std::size_t>(detail::checked_op(value))];
 }
 
-/// The transport of this name. Throws UsageError for any other text.
+/// The transport whose name is `text`.
+/// @throws UsageError for any other text.
 inline Transport parse_transport(std::string_view text) {
   return detail::parse_name<Transport>("the transport", text, detail::transport_names);
 }
-/// The device kind of this name. Throws UsageError for any other text.
+/// The kind of device whose name is `text`.
+/// @throws UsageError for any other text.
 inline DeviceKind parse_device_kind(std::string_view text) {
   return detail::parse_name<DeviceKind>("the device", text, detail::device_kind_names);
 }

@@ -101,8 +101,9 @@ class Span {
   Span() = default;
   /// `size` elements, not bytes, from `data` on.
   HALOCLINE_HOST_DEVICE Span(T* data, std::size_t size) : data_(data), size_(size) {}
-  /// All of a container with `data()` and `size()`: a Buffer, a `std::vector`, a Thrust vector. An Eigen
-  /// object or a Kokkos view with gaps is a UsageError, and other classes that have strides do not compile.
+  /// All of `container`, which has `data()` and `size()`, as a Buffer, a `std::vector` and a Thrust vector
+  /// do. Classes with strides do not compile, except those of Eigen and Kokkos.
+  /// @throws UsageError for an Eigen object or a Kokkos view with gaps.
   template <detail::Contiguous Container>
     requires std::convertible_to<detail::ElementOf<Container> (*)[],
                                  T (*)[]>
@@ -116,6 +117,7 @@ class Span {
   /// An element, where the caller can reach this memory.
   HALOCLINE_HOST_DEVICE T& operator[](std::size_t i) const { return data_[i]; }
   /// `count` elements from `first` on.
+  /// @throws UsageError if there are not so many.
   [[nodiscard]] Span subspan(std::size_t first, std::size_t count) const {
     if (first > size_ || count > size_ - first) {
       detail::misuse("a subspan of ", count, " elements from ", first, " overruns its span of ", size_);

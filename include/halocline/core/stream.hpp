@@ -52,7 +52,7 @@ inline gpu::Owned make_stream(Device device, [[maybe_unused]] Priority priority,
 /// either waits for what was queued on the other before.
 class OwnedStream {
  public:
-  /// Creates a stream on `device`.
+  /// Creates a stream on `device`, with that `priority`.
   explicit OwnedStream(Device device, Priority priority = Priority::normal)
       : handle_(detail::make_stream(device, priority, false)) {}
   /// The `cudaStream_t`.
@@ -148,7 +148,9 @@ inline void zero_bytes(Device device, [[maybe_unused]] Stream stream, void* to, 
 
 }  // namespace detail
 
-/// Copies between spans or containers of one size, in stream order. Either may be host memory.
+/// Copies all elements of `from` to `to`, in stream order. Each is a span or a container, in host or GPU
+/// memory.
+/// @throws UsageError if their sizes differ.
 template <detail::Contiguous From, detail::Contiguous To>
   requires std::same_as<std::remove_const_t<detail::ElementOf<From>>, detail::ElementOf<To>>
 void copy(Device device, Stream stream, const From& from, To&& to) {

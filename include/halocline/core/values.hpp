@@ -32,7 +32,7 @@ class Values<First, Rest...> {
 };
 /// @endcond
 
-/// Makes Values; `get<0>()` of the result is the first.
+/// Makes Values of `each` argument. `get<0>()` of the result is the first.
 template <class... T>
 HALOCLINE_HOST_DEVICE Values<T...> values(const T&... each) {
   return Values<T...>(each...);

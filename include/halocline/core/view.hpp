@@ -41,20 +41,20 @@ class View {
  public:
   /// No cells.
   View() = default;
-  /// `data` is the address of the cell `box.begin`. Strides count elements.
+  /// Views the cells `box`. `data` is the address of the cell `box.begin`, and the `strides` count elements.
   HALOCLINE_HOST_DEVICE View(T* data, const Box<N>& box, const Index<N>& strides)
       : data_(data), box_(box), strides_(strides) {
     const std::uintptr_t distance = from_origin(box.begin) * sizeof(T);
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     origin_ = reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(data) - distance);
   }
-  /// A read-only view of a writable one.
+  /// A read-only view of the writable one `other`.
   template <class U>
     requires std::is_same_v<const U, T>
   HALOCLINE_HOST_DEVICE View(const View<U, N>& other)
       : data_(other.data_), origin_(other.origin_), box_(other.box_), strides_(other.strides_) {}
 
-  /// The cell at N indices.
+  /// The cell at N `indices`. They are not checked.
   template <std::integral... I>
     requires(sizeof...(I) == N)
   HALOCLINE_HOST_DEVICE T& operator()(I... indices) const {
@@ -68,14 +68,14 @@ class View {
     return data_[offset(cell)];
 #endif
   }
-  /// The same cells, with indices that count from the cell at N indices. On a GPU a stencil finds that cell's
-  /// neighbours through it with far less arithmetic.
+  /// A view of the same memory, whose indices count from the cell at N `indices`. So `u.around(y, x)(0, -1)`
+  /// is `u(y, x - 1)`. On a GPU a wide stencil finds its cells through it with less arithmetic.
   template <std::integral... I>
     requires(sizeof...(I) == N)
   [[nodiscard]] HALOCLINE_HOST_DEVICE View around(I... indices) const {
     return around(Index<N>(indices...));
   }
-  /// The same cells, with indices that count from `cell`.
+  /// A view of the same memory, whose indices count from `cell`.
   [[nodiscard]] HALOCLINE_HOST_DEVICE View around(const Index<N>& cell) const {
     View moved(data_, box_.shifted(Index<N>() - cell), strides_);
 #ifdef __CUDA_ARCH__

@@ -18,7 +18,7 @@ struct alignas(2 * sizeof(Real)) Complex {
 
   /// Zero.
   Complex() = default;
-  /// From its parts, or from a real number.
+  /// From its `real_part` and `imaginary_part`.
   HALOCLINE_HOST_DEVICE constexpr Complex(Real real_part, Real imaginary_part = 0)
       : re(real_part), im(imaginary_part) {}
 
@@ -65,11 +65,11 @@ struct alignas(2 * sizeof(Real)) Complex {
   /// Divides by a real number.
   HALOCLINE_HOST_DEVICE Complex& operator/=(Real divisor) { return *this = *this / divisor; }
 
-  /// The conjugate.
+  /// The conjugate of `a`.
   HALOCLINE_HOST_DEVICE friend Complex conj(Complex a) { return {a.re, -a.im}; }
-  /// The magnitude.
+  /// The magnitude of `a`.
   HALOCLINE_HOST_DEVICE friend Real abs(Complex a) { return std::hypot(a.re, a.im); }
-  /// The square of the magnitude.
+  /// The square of the magnitude of `a`.
   HALOCLINE_HOST_DEVICE friend Real norm(Complex a) { return a.re * a.re + a.im * a.im; }
 };
 

@@ -49,8 +49,15 @@ class FftBase {
 /// the sign of NumPy's, exp(-i k x). The spectrum of a real field has only the modes 0 to n / 2 of the grid's
 /// contiguous axis, which is the last one unless the grid is column-major.
 ///
+/// A field is transformed where it lies if each rank has one slab or pencil, all of about one size, and the
+/// components are not interleaved. A real field must also have no ghosts or padding between its rows, which
+/// cuFFT would overwrite, and its first owned cell must lie an even number of values from its start. Pencils
+/// of a complex field must have no ghosts along their middle axis. Any other field goes through the plan's
+/// workspace, and FftInfo::layout says why.
+///
 /// Ranks must run it in one order with their other plans. It can be moved but not copied, and destroying it
-/// is not collective.
+/// is not collective. FFTW's planner is not safe for threads, so let no other thread plan with FFTW while an
+/// Fft on the CPU is made or destroyed.
 template <class T, int N>
 class Fft : public detail::FftBase {
   static_assert(N == 2 || N == 3, "an Fft needs a grid of two or three axes");
@@ -59,13 +66,16 @@ class Fft : public detail::FftBase {
  public:
   using Real = typename ScalarOf<T>::type;  ///< `float` or `double`.
 
-  /// Collective. Plans the transform of `field`, or of others with its layout, and leaves its values alone. A
-  /// field of another grid, a staggered one, or a grid with gaps is a SetupError.
+  /// Collective. Plans the transform of `field`, and of any other with its layout. Its values are left alone.
+  /// @throws SetupError for a field of another grid, a staggered field, a grid with gaps, or ranks that
+  ///   differ in their fields or options.
   Fft(const Grid<N>& grid, const Field<T, N>& field, const FftOptions& options = {},
       const PlanOptions& plan = {})
       : Fft(grid, std::vector<AnyField>{field}, options, plan) {}
 
-  /// Collective. The same for up to 16 fields of T, which then share their messages.
+  /// Collective. Plans the transform of up to 16 `fields` of T, which then share their messages. Each call
+  /// takes all of them.
+  /// @throws SetupError as the first form does, and for a field of another type.
   Fft(const Grid<N>& grid, const std::vector<AnyField>& fields, const FftOptions& options = {},
       const PlanOptions& plan = {})
       : FftBase(
@@ -87,8 +97,8 @@ class Fft : public detail::FftBase {
     return Field<Complex<Real>, N>(spectrum_grid_, {.components = components_of(field)});
   }
 
-  /// The wave numbers of a rank's block of the spectrum, for a periodic box with these `lengths`. Throws
-  /// UsageError unless all are positive and finite.
+  /// The wave numbers of a rank's block of the spectrum, for a periodic box with these `lengths`.
+  /// @throws UsageError unless all lengths are positive and finite.
   [[nodiscard]] WaveNumbers<Real, N> wave_numbers(
       const std::array<double, static_cast<std::size_t>(N)>& lengths, int local = only_rank) const {
     constexpr double two_pi = 6.283185307179586476925;
@@ -104,37 +114,41 @@ class Fft : public detail::FftBase {
     return numbers;
   }
 
-  /// Writes the transform of each field's owned cells into the spectrum at the same position, after the work
-  /// queued on `streams` and before the work queued next. It allocates nothing, and can be captured in a
-  /// Graph where info() says so. A field keeps its values, unless it shares memory with a spectrum, which it
-  /// may. Throws UsageError if a field or a spectrum does not fit the plan.
+  /// Transforms the owned cells of each of the `fields` into the one of the `spectra` at the same position.
+  /// It allocates nothing, and can be captured in a Graph where info() says so. A field keeps its values,
+  /// unless it shares memory with a spectrum, which it may.
+  /// @throws UsageError if a field has another layout than at set-up, or if a spectrum has the wrong grid,
+  ///   type, components or padding.
   void forward(const Streams& streams, const std::vector<AnyField>& fields,
                const std::vector<AnyField>& spectra) {
     run(streams, fields, spectra, false);
   }
-  /// The same for one field.
+  /// Transforms the owned cells of one `field` into `spectrum`.
   template <FftValue Mode>
   void forward(const Streams& streams, const Field<T, N>& field, Field<Mode, N>& spectrum) {
     run(streams, std::array{AnyField(field)}, std::array{AnyField(spectrum)}, false);
   }
-  /// The same into a view that is made for the call.
+  /// Transforms one `field` into a `spectrum` that is a view made for the call.
   template <FftValue Mode>
   void forward(const Streams& streams, const Field<T, N>& field, Field<Mode, N>&& spectrum) {
     forward(streams, field, spectrum);
   }
 
-  /// The inverse of forward(). It keeps the spectra, and leaves the fields' ghosts alone. Where a spectrum is
-  /// not that of any real field, a real field gets what NumPy's `irfftn` gives.
+  /// Transforms the `spectra` back into the `fields`. It keeps the spectra, and leaves the ghosts of the
+  /// fields alone. Where a spectrum is not that of any real field, a real field gets what NumPy's `irfftn`
+  /// gives.
+  /// @throws UsageError as forward() does. It cannot see that a spectrum came from a real field of another
+  ///   length with as many modes, such as 9 in place of 8.
   void backward(const Streams& streams, const std::vector<AnyField>& spectra,
                 const std::vector<AnyField>& fields) {
     run(streams, fields, spectra, true);
   }
-  /// The same for one field.
+  /// Transforms one `spectrum` back into `field`.
   template <FftValue Mode>
   void backward(const Streams& streams, const Field<Mode, N>& spectrum, Field<T, N>& field) {
     run(streams, std::array{AnyField(field)}, std::array{AnyField(spectrum)}, true);
   }
-  /// The same into a view that is made for the call.
+  /// Transforms one `spectrum` back into a `field` that is a view made for the call.
   template <FftValue Mode>
   void backward(const Streams& streams, const Field<Mode, N>& spectrum, Field<T, N>&& field) {
     backward(streams, spectrum, field);

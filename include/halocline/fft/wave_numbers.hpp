@@ -13,8 +13,9 @@ class Fft;
 template <class Real, int N>
 class WaveNumbers {
  public:
-  /// How many waves along `axis` fit in the box. The numbers are those of NumPy's `fftfreq(n, 1 / n)`: 0, 1,
-  /// and so on, and then the negative ones from -n / 2 on. A halved axis has 0 to n / 2.
+  /// How many waves along `axis` fit in the box, for the local `index`. The numbers are those of NumPy's
+  /// `fftfreq(n, 1 / n)`: 0, 1 and so on, and then the negative ones from -n / 2 on. A halved axis has 0 to n
+  /// / 2.
   [[nodiscard]] HALOCLINE_HOST_DEVICE std::int64_t mode(int axis, std::int64_t index) const {
     const std::int64_t global = first_[axis] + index;
     return axis == halved_ || 2 * global < cells_[axis] ? global : global - cells_[axis];
@@ -23,7 +24,7 @@ class WaveNumbers {
   [[nodiscard]] HALOCLINE_HOST_DEVICE Real operator()(int axis, std::int64_t index) const {
     return units_[axis] * static_cast<Real>(mode(axis, index));
   }
-  /// The squared length of the wave vector of the cell at N indices.
+  /// The squared length of the wave vector of the cell at N `indices`.
   template <std::integral... I>
     requires(sizeof...(I) == N)
   [[nodiscard]] HALOCLINE_HOST_DEVICE Real squared(I... indices) const {
@@ -32,7 +33,7 @@ class WaveNumbers {
     for (int axis = 0; axis < N; ++axis) sum += (*this)(axis, cell[axis]) * (*this)(axis, cell[axis]);
     return sum;
   }
-  /// How often the cell at N indices counts in a sum over all modes, such as an energy. It is 2 where the
+  /// How often the cell at N `indices` counts in a sum over all modes, such as an energy. It is 2 where the
   /// spectrum of a real field leaves out the cell's conjugate, and otherwise 1.
   template <std::integral... I>
     requires(sizeof...(I) == N)

@@ -13,7 +13,7 @@ class AnyField {
   /// Refers to `field`.
   template <class T, int N>
   AnyField(Field<T, N>& field) : field_(field.anchor_.follow(field.field_)) {}
-  /// Refers to a field that is only read, as the source of a Redistribution is.
+  /// Refers to a `field` that is only read, as the source of a Redistribution is.
   template <class T, int N>
   AnyField(const Field<T, N>& field) : field_(field.anchor_.follow(field.field_)), is_const_(true) {}
   /// Takes `field` over, such as a view of your own memory. It lives as long as a copy of this does.
@@ -23,12 +23,13 @@ class AnyField {
     field_ = owned_ = {owner, &owner->field_};
   }
 
-  /// Refers to `field`, and says how a Halo or a Redistribution that is made with this treats its ghosts.
+  /// Refers to `field`. `ghosts` says how a Halo or a Redistribution that is made with this treats its
+  /// ghosts.
   template <class T, int N>
   AnyField(Field<T, N>& field, const GhostOptions& ghosts) : AnyField(field) {
     ghosts_ = detail::shared<const GhostOptions>(ghosts);
   }
-  /// The same, and takes `field` over.
+  /// Takes `field` over. `ghosts` says how a Halo or a Redistribution treats its ghosts.
   template <class T, int N>
   AnyField(Field<T, N>&& field, const GhostOptions& ghosts) : AnyField(std::move(field)) {
     ghosts_ = detail::shared<const GhostOptions>(ghosts);

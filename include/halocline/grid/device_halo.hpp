@@ -18,9 +18,11 @@ class HaloKernel;
 template <int N, class... T>
 class DeviceHalo {
  public:
-  /// Gives the values of an owned cell, one for each field, to all the ghosts that mirror it. `cell` is in
-  /// local indices. Call it exactly once for each cell of Grid::boundary; for the others it does nothing. It
-  /// never waits.
+  /// Gives an owned cell to all the ghosts that mirror it. Call it exactly once for each cell of
+  /// Grid::boundary; for the others it does nothing. It never waits. A cell that is omitted or delivered
+  /// twice stops the stream, and ends the job with a report.
+  /// @param cell Its local indices.
+  /// @param values Its value in each field.
   __device__ void deliver([[maybe_unused]] const Index<N>& cell, [[maybe_unused]] const T&... values) {
     if constexpr (detail::are_deliverable<T...>) {
       const bool row_major = halo_.deliveries.order == Order::row_major;

@@ -21,33 +21,36 @@ const FieldDescription& description_of(const Field<T, N>& field) {
 template <Element T, int N>
 class Field {
  public:
-  /// Collective. Allocates cells whose bytes are zero. If any rank is out of memory, all throw SetupError.
+  /// Collective. Allocates cells whose bytes are zero.
+  /// @throws SetupError on all ranks if any is out of memory.
   explicit Field(const Grid<N>& grid, const FieldOptions& options = {})
       : field_(detail::allocate_field(grid.comm(), *detail::decomposition_of(grid), detail::element_type<T>(),
                                       options, buffers_)),
         grid_(detail::decomposition_of(grid)) {}
 
-  /// Views the user's memory, which must outlive the exchanges that use it: a pointer, a container, an
-  /// `mdspan`, a Kokkos view or a pitched allocation. With several ranks in the process, a braced list of
-  /// them.
-  ///
-  /// It is not collective, so a container of another size than the cells is a SetupError on this process
-  /// alone.
+  /// Views memory of yours, which must outlive the exchanges that use it. It is not collective.
+  /// @param memory A pointer, a container, an `mdspan`, a Kokkos view, an Eigen matrix or a pitched
+  ///   allocation, with the ghosts. A process with several ranks gives a braced list of those.
+  /// @throws SetupError on this process alone if a container has another size than the cells and ghosts. To
+  ///   use the start of a longer one, pass a subspan.
   Field(const Grid<N>& grid, const PerRank<FieldMemory<T, N>>& memory, const FieldOptions& options = {})
       : field_(view_all(grid, memory, options)), grid_(detail::decomposition_of(grid)) {}
 
-  /// The same for a grid that is Grid::from_boxes, with the memory of each block.
+  /// Views your `memory` for each block of a grid that is Grid::from_boxes. A plan on such a field runs only
+  /// on the memory that it was made with.
   template <std::same_as<FieldMemory<T, N>> Memory>
   Field(const Grid<N>& grid, const std::vector<Memory>& memory, const FieldOptions& options = {})
       : field_(view_all(grid, memory, options)), grid_(detail::decomposition_of(grid)) {}
 
-  /// Views the user's memory from the first ghost cell on. Strides count elements.
+  /// Views memory of yours. `data` is the first ghost cell, and the `strides` count elements.
   Field(const Grid<N>& grid, T* data, const Index<N>& strides, const FieldOptions& options = {})
       : Field(grid, FieldMemory<T, N>(data, strides), options) {}
 
-  /// The cells, by local index, for use in a kernel or on the CPU. Throws UsageError if they have components.
+  /// The cells by local index, for use in a kernel or on the CPU.
+  /// @throws UsageError if they have components.
   [[nodiscard]] View<T, N> view(int local = only_rank) { return only_view(local); }
-  /// The cells, by local index, for use in a kernel or on the CPU. Throws UsageError if they have components.
+  /// The cells by local index, for reading in a kernel or on the CPU.
+  /// @throws UsageError if they have components.
   [[nodiscard]] View<const T, N> view(int local = only_rank) const { return only_view(local); }
 
   /// A view of each component.
@@ -63,12 +66,12 @@ class Field {
     const int number = block(local);
     return local_box(local).shifted(detail::narrow<N>(grid_->box(number).begin));
   }
-  /// The same cells or points, in local indices.
+  /// The cells or points that a block holds, in local indices.
   [[nodiscard]] Box<N> local_box(int local = only_rank) const {
     const int number = block(local);
     return detail::narrow<N>(grid_->local_box(number, field_.stagger));
   }
-  /// Those and the ghosts, in local indices.
+  /// The cells or points of a block and its ghosts, in local indices.
   [[nodiscard]] Box<N> ghosted_box(int local = only_rank) const {
     return detail::narrow<N>(field_.block(local).box);
   }
@@ -85,7 +88,8 @@ class Field {
     return detail::boxes_around(inner, local_box(local), grid_->options().order);
   }
 
-  /// Grid::valid, with one more point on each staggered axis.
+  /// What Grid::valid gives for `substep` and `radius`, with one more point on each staggered axis.
+  /// @throws UsageError as Grid::valid does.
   [[nodiscard]] Box<N> valid(int substep, int radius = 1, int local = only_rank) const {
     const int number = block(local);
     return detail::narrow<N>(detail::valid_box(*grid_, number, field_.stagger, substep, radius));

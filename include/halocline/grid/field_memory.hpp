@@ -44,7 +44,7 @@ struct Pitched {
   std::size_t pitch;  ///< In bytes.
 };
 
-/// Describes what `cudaMallocPitch` returned, for a Field.
+/// Describes the `data` and the `pitch` that `cudaMallocPitch` has returned, for a Field.
 template <class T>
 Pitched<T> pitched(T* data, std::size_t pitch) {
   return {data, pitch};
@@ -56,17 +56,18 @@ class FieldMemory {
  public:
   /// No memory.
   FieldMemory() = default;
-  /// Cells without padding, in the grid's order.
+  /// Cells from `data` on, without padding and in the grid's order.
   FieldMemory(T* data) : data_(data) {}
-  /// Strides count elements.
+  /// Cells from `data` on, whose `strides` count elements.
   FieldMemory(T* data, const Index<N>& strides) : data_(data), shape_{.strides = detail::widen(strides)} {}
 
-  /// The same for planar components, which start `component_stride` elements apart.
+  /// Cells from `data` on, with these `strides`, whose planar components start `component_stride` elements
+  /// apart.
   FieldMemory(T* data, const Index<N>& strides, std::int64_t component_stride)
       : data_(data), shape_{.strides = detail::widen(strides), .component_stride = component_stride} {}
 
-  /// A Buffer, a Span, a `std::vector` or a Thrust vector with exactly the cells, in the grid's order. A
-  /// temporary that owns its elements is refused.
+  /// A `container` with exactly the cells, in the grid's order: a Buffer, a Span, a `std::vector` or a Thrust
+  /// vector. A temporary that owns its elements does not compile.
   template <detail::Contiguous Container>
     requires(std::same_as<detail::ElementOf<Container>, T> && detail::OutlivesCall<Container> &&
              (!detail::HasAxes<Container> || (N > 1 && detail::EigenVector<Container>)))
@@ -74,7 +75,7 @@ class FieldMemory {
       Container&& container)  // NOLINT(bugprone-forwarding-reference-overload): this class has no size()
       : data_(detail::dense_data(container)), shape_{.size = static_cast<std::uint64_t>(container.size())} {}
 
-  /// An `mdspan` or a Kokkos view, whose extents include the ghosts.
+  /// An `array` that is an `mdspan` or a Kokkos view, and whose extents include the ghosts.
   template <class Array>
     requires(detail::MdspanLike<Array> || detail::KokkosLike<Array>)
   FieldMemory(const Array& array) {
@@ -94,7 +95,8 @@ class FieldMemory {
     set_shape(extents, strides);
   }
 
-  /// An Eigen matrix or block for two axes, or a vector for one, with any strides. Axis 0 counts its rows.
+  /// An `array` of Eigen, with any strides: a matrix or a block for two axes, or a vector for one. Axis 0
+  /// counts its rows.
   template <detail::EigenLike Array>
     requires(N == (detail::EigenVector<Array> ? 1 : 2) && std::same_as<detail::ElementOf<Array>, T> &&
              detail::OutlivesCall<Array>)
@@ -107,14 +109,14 @@ class FieldMemory {
     }
   }
 
-  /// What `cudaMalloc3D` returns.
+  /// The `pointer` that `cudaMalloc3D` has returned.
   template <detail::PitchedLike Pointer>
   FieldMemory(const Pointer& pointer)
       : data_(static_cast<T*>(pointer.ptr)),
         shape_{.pitch = static_cast<std::uint64_t>(pointer.pitch),
                .rows = static_cast<std::uint64_t>(pointer.ysize)} {}
 
-  /// What pitched() returns.
+  /// The `rows` that pitched() has described.
   FieldMemory(const Pitched<T>& rows) : data_(rows.data), shape_{.pitch = rows.pitch} {}
 
  private:

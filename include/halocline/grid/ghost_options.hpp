@@ -23,10 +23,13 @@ struct WallRule {
 }  // namespace detail
 
 /// What an exchange puts into a field's ghosts beyond an edge of the grid that is not periodic. It needs
-/// GridOptions::walls.
+/// GridOptions::walls. Constants may differ between ranks, but kinds of wall and signs may not.
 ///
-/// Beyond two walls the result is that of applying them axis by axis, from axis 0 on. Own values come first,
-/// and a ghost beyond a wall without a rule is never touched.
+/// Beyond two walls the result is that of applying them axis by axis, from axis 0 on, so two signs multiply.
+/// Own values come first, and a ghost beyond a wall without a rule is never touched.
+///
+/// Halo::accumulate adds a mirrored ghost to its cell, with the sign, and the corners of an own wall to the
+/// ghosts that they came from. A constant wall absorbs what is deposited in it.
 class Wall {
  public:
   /// No rule.
@@ -35,14 +38,15 @@ class Wall {
   /// The cells next to the wall in reverse, times `sign`: ghost -1 is cell 0. On a staggered axis point 0
   /// lies on the wall, and ghost -1 is point 1. The sign -1 needs floats or doubles.
   static Wall mirror(int sign = 1) { return {detail::WallKind::mirror, &sign, 1}; }
-  /// The same with a sign for each number in a cell, component after component, as in `{-1, 1, 1}`.
+  /// A mirror with one of the `signs` for each number in a cell, component after component, as in `{-1, 1,
+  /// 1}`.
   static Wall mirror(const std::vector<int>& signs) {
     return {detail::WallKind::mirror, signs.data(), signs.size()};
   }
 
-  /// A mirror for grids whose outermost values lie on the wall: ghost -1 is cell 1.
+  /// A mirror for grids whose outermost values lie on the wall: ghost -1 is cell 1, times `sign`.
   static Wall mirror_about_cell(int sign = 1) { return {detail::WallKind::mirror_about_cell, &sign, 1}; }
-  /// The same with a sign for each number in a cell.
+  /// A mirror about the outermost cell, with one of the `signs` for each number in a cell.
   static Wall mirror_about_cell(const std::vector<int>& signs) {
     return {detail::WallKind::mirror_about_cell, signs.data(), signs.size()};
   }
@@ -53,7 +57,7 @@ class Wall {
   static Wall constant(const T& value) {
     return constants(&value, 1);
   }
-  /// A value for each component.
+  /// A constant wall with one of the `values` for each component.
   template <Element T>
   static Wall constant(const std::vector<T>& values) {
     return constants(values.data(), values.size());
@@ -89,14 +93,15 @@ class Wall {
 template <class T>
 class PerSide {
  public:
-  /// The same on every side.
+  /// One `value` for every side.
   PerSide(T value) : lower_{value}, upper_{std::move(value)} {}
-  /// One for each axis: `{a, b}`. On a grid of one axis, two are for its two sides.
+  /// A list `by_axis`, as in `{a, b}`. On a grid of one axis, two entries are for its two sides.
   PerSide(std::initializer_list<T> by_axis) : lower_(by_axis), upper_(by_axis) {}
-  /// One for each side: `{{a, b}, {c, d}}` is the lower sides, then the upper ones.
+  /// A list for the `lower` side of each axis, and one for the `upper`: `{{a, b}, {c, d}}`.
   PerSide(const std::vector<T>& lower, const std::vector<T>& upper) : lower_(lower), upper_(upper) {}
 
-  /// The value for one side of a grid of `axes`. Throws UsageError if the lists do not fit that.
+  /// The value for the lower or the `upper` side of `axis`, on a grid of `axes` axes.
+  /// @throws UsageError if the lists do not fit that grid.
   [[nodiscard]] const T& at(int axis, bool upper, int axes) const {
     const detail::Vector<T>& list = upper ? upper_ : lower_;
     if (axes == 1 && list.size() == 2 && lower_ == upper_) return list[upper ? 1 : 0];

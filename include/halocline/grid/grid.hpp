@@ -25,17 +25,22 @@ class Grid {
  public:
   /// Collective. Divides the cells as evenly as they go. Ranks are numbered as by `MPI_Cart_create`,
   /// unless `options.tile_by_node` is set.
+  /// @throws SetupError if the options are wrong, or differ between ranks.
   Grid(const Communicator& comm, const GridOptions<N>& options)
       : Grid(detail::divide_grid(comm, detail::widen(options)), comm, options) {}
 
-  /// Collective. Keeps a decomposition that exists: each rank gives the global cells that it owns. The boxes
-  /// need not line up, and may be empty. Boxes that overlap, leave cells out without `options.gaps` or
-  /// contradict `options.ranks` are a SetupError, and so is `options.tile_by_node`.
+  /// Collective. Keeps a decomposition that exists.
+  /// @param owned The global cells of this rank. The boxes need not line up, and may be empty.
+  /// @throws SetupError if boxes overlap or leave cells out without `options.gaps`, if they contradict
+  ///   `options.ranks`, and for `options.tile_by_node`.
   Grid(const Communicator& comm, const GridOptions<N>& options, const PerRank<Box<N>>& owned)
       : Grid(detail::tile_grid(comm, detail::widen(options), widen_all(owned)), comm, options) {}
 
-  /// Collective. The same with any number of boxes for each rank, or none. Each is a block with ghosts of its
-  /// own, and they are numbered as they are listed, rank after rank.
+  /// Collective. Keeps a decomposition with any number of boxes for each rank, or none. Each is a block with
+  /// ghosts of its own.
+  /// @param owned The boxes of this rank, in global cells. Blocks are numbered as they are listed, rank after
+  ///   rank.
+  /// @throws SetupError if boxes overlap or leave cells out without `options.gaps`.
   static Grid from_boxes(const Communicator& comm, const GridOptions<N>& options,
                          const PerRank<std::vector<Box<N>>>& owned) {
     PerRank<std::size_t> counts;
@@ -48,12 +53,12 @@ class Grid {
     return Grid(detail::tile_grid_with_lists(comm, detail::widen(options), counts, append), comm, options);
   }
 
-  /// Collective. Keeps the decomposition of the `MPI_Cart` communicator that `comm` was made from. Each rank
-  /// gives the number of cells that it owns; `cells`, `periodic` and `ranks` follow from that. Options
-  /// that contradict them are a SetupError, and so is `tile_by_node`.
-  ///
-  /// `cut_axes` has the grid's axis for each dimension of the communicator, by default 0, 1 and so on. Any
-  /// other axes stay whole, and `periodic` counts for them.
+  /// Collective. Keeps the decomposition of the `MPI_Cart` communicator that `comm` was made from. The
+  /// options `cells`, `periodic` and `ranks` follow from it.
+  /// @param local_cells The number of cells that this rank owns, on each axis.
+  /// @param cut_axes The grid's axis for each dimension of the communicator, by default 0, 1 and so on. Any
+  ///   other axes stay whole, and `periodic` counts for them.
+  /// @throws SetupError if the options contradict the communicator, and for `options.tile_by_node`.
   static Grid from_cartesian(const Communicator& comm, const Index<N>& local_cells,
                              GridOptions<N> options = {}, const std::vector<int>& cut_axes = {}) {
     detail::WideGridOptions found = detail::widen(options);
@@ -83,13 +88,14 @@ class Grid {
   [[nodiscard]] Box<N> owned(int local = only_rank) const {
     return detail::narrow<N>(state().decomposition->box(block(local)));
   }
-  /// The global cells that any rank owns. Throws UsageError if it has several blocks.
+  /// The global cells that `rank` owns.
+  /// @throws UsageError if it has several blocks.
   [[nodiscard]] Box<N> owned_by(int rank) const {
     const std::vector<Box<N>> boxes = boxes_of(rank);
     if (boxes.size() > 1) detail::misuse("rank ", rank, " owns ", boxes.size(), " boxes: ask boxes_of");
     return boxes.empty() ? Box<N>{} : boxes.front();
   }
-  /// The global cells of each block of any rank.
+  /// The global cells of each block of `rank`.
   [[nodiscard]] std::vector<Box<N>> boxes_of(int rank) const {
     static_cast<void>(comm().process_of(rank));
     const detail::Decomposition& all = *state().decomposition;
@@ -120,7 +126,8 @@ class Grid {
     return detail::narrow<N>(detail::grid_interior(*state().decomposition, block(local)));
   }
 
-  /// The other owned cells, as up to 2N boxes that are not empty and do not overlap, in local indices.
+  /// The owned cells outside interior(), in local indices, as up to 2N boxes that are not empty and do not
+  /// overlap.
   [[nodiscard]] std::vector<Box<N>> boundary(int local = only_rank) const {
     return detail::boxes_around(interior(local), local_box(local), options().order);
   }
@@ -130,12 +137,16 @@ class Grid {
   /// huge.
   [[nodiscard]] int depth(int radius = 1) const { return detail::depth_of(*state().decomposition, radius); }
 
-  /// The cells that step `substep` after an exchange computes, counting from 0, in local indices. They shrink
-  /// by `radius` with each step, to the owned cells at the last, and stop at edges that are not periodic.
+  /// The cells that a step of a deep halo computes, in local indices. They shrink with each step, to the
+  /// owned cells at the last, and stop at edges that are not periodic.
   ///
-  /// Between the steps, Selection::walls_only renews the ghosts beyond a Wall, and leaving that out is a
-  /// UsageError. The exception is a grid whose Halos have only mirrors. There the cells go on beyond the
-  /// walls, so that a stencil which is symmetric about them computes the mirror images itself.
+  /// Between the steps, Selection::walls_only renews the ghosts beyond a Wall. The exception is a grid whose
+  /// Halos have only mirrors, and no sign of -1 about a value that lies on the wall. There the cells go on
+  /// beyond the walls, so that a stencil which is symmetric about them computes the mirror images itself.
+  /// @param substep The steps since the last full exchange, counting from 0.
+  /// @param radius How many cells the stencil reaches.
+  /// @throws UsageError if no Halo of the grid fills as many layers as the step reads, if the walls have not
+  ///   been renewed, and after the first step on a grid with gaps.
   [[nodiscard]] Box<N> valid(int substep, int radius = 1, int local = only_rank) const {
     return detail::narrow<N>(detail::valid_box(*state().decomposition, block(local), {}, substep, radius));
   }

@@ -13,15 +13,15 @@ struct Widths {
   Index<N> lower{};  ///< Before the first owned cell, on each axis.
   Index<N> upper{};  ///< After the last one.
 
-  /// The same on every side.
+  /// One `width` for every side.
   constexpr Widths(std::int64_t width = 1) {
     for (int axis = 0; axis < N; ++axis) lower[axis] = upper[axis] = width;
   }
-  /// One for each axis: `{2, 0}`.
+  /// One of the `widths` for each axis, as in `{2, 0}`.
   template <std::integral... I>
     requires(N > 1 && sizeof...(I) == N)
   constexpr Widths(I... widths) : lower(widths...), upper(widths...) {}
-  /// One for each side: `{{1, 0}, {2, 1}}` is the lower sides, then the upper ones.
+  /// The `lower_sides` of all axes, and then their `upper_sides`: `{{1, 0}, {2, 1}}`.
   constexpr Widths(const Index<N>& lower_sides, const Index<N>& upper_sides)
       : lower(lower_sides), upper(upper_sides) {}
 };

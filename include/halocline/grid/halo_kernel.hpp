@@ -24,8 +24,12 @@ struct KernelShape {
 template <int N, class... T, class... Parameters>
 class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
  public:
-  /// Collective. Throws SetupError for a shape that cannot be launched or could deadlock, for a rank on the
-  /// CPU, and for a process with several ranks. `halo` may be moved, but must exist at each launch.
+  /// Collective. Binds a kernel to a Halo.
+  /// @param halo It may be moved, but must exist at each launch.
+  /// @param kernel Its DeviceHalo has the Halo's number of axes, and its element types in their order.
+  /// @param shape The blocks and threads of each launch.
+  /// @throws SetupError for a shape that cannot be launched or could deadlock, for a rank on the CPU, and for
+  ///   a process with several ranks.
   HaloKernel(const Halo& halo, void (*kernel)(DeviceHalo<N, T...>, Parameters...), const KernelShape& shape)
       : plan_(halo, {reinterpret_cast<const void*>(kernel),
                      {shape.blocks.x, shape.blocks.y, shape.blocks.z},
@@ -38,9 +42,11 @@ class HaloKernel<DeviceHalo<N, T...>, Parameters...> {
         kernel_(kernel),
         shape_(shape) {}
 
-  /// Queues the kernel with `arguments` after its handle. Work queued next sees the ghosts of `fields`
-  /// filled. It counts as one exchange of the Halo, and can be captured where that can. Throws UsageError if
-  /// the kernel's writable views are of other fields.
+  /// Queues the kernel. It counts as one exchange of the Halo, and can be captured where that can. A kernel
+  /// of one thread follows the first launch, to check that wait() was called.
+  /// @param fields Those whose ghosts are to be filled. Work queued next sees the ghosts.
+  /// @param arguments The kernel's arguments after its handle.
+  /// @throws UsageError if the kernel's writable views are of other fields, as after a forgotten swap.
   void launch(Stream stream, Field<T, N>&... fields, const Parameters&... arguments) const {
     using Targets = detail::FieldTargets<sizeof...(T)>;
     (detail::expect_written(fields.view(), arguments...), ...);

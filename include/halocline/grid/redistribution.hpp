@@ -57,16 +57,20 @@ class RedistributionBase : public Plan {
 /// periodic image of it has the cells. Other ghosts are neither read nor written.
 class Redistribution : public detail::RedistributionBase {
  public:
-  /// Collective. Each field of `to` gets the one of `from` at the same position. Grids on two Communicators,
-  /// or a pair that differs in type, stagger or number of components, are a SetupError. Nothing is copied
-  /// yet. PlanOptions::reverse plans the Passage that combines backwards at once.
+  /// Collective. Plans the copy from the fields `from` on `from_grid` to the fields `to` on `to_grid`, which
+  /// are paired by position. Nothing is copied yet. PlanOptions::reverse also plans the Passage that combines
+  /// backwards.
+  /// @throws SetupError if the grids are on two Communicators, or if a pair of fields differs in type,
+  ///   stagger or number of components.
   template <int N>
   Redistribution(const Grid<N>& from_grid, const std::vector<AnyField>& from, const Grid<N>& to_grid,
                  const std::vector<AnyField>& to, const PlanOptions& options = {})
       : Redistribution(from_grid, from, to_grid, to, detail::axes_in_order<N>(), options) {}
 
-  /// Collective. The same with another order of the indices: axis k of `to_grid` is axis `axes[k]` of
-  /// `from_grid`.
+  /// Collective. Plans a copy from `from` on `from_grid` to `to` on `to_grid` that changes the order of the
+  /// indices.
+  /// @param axes Axis k of the target is axis `axes[k]` of the source.
+  /// @throws SetupError as the first form does, and unless `axes` names each axis once.
   template <int N>
   Redistribution(const Grid<N>& from_grid, const std::vector<AnyField>& from, const Grid<N>& to_grid,
                  const std::vector<AnyField>& to, const std::array<int, static_cast<std::size_t>(N)>& axes,
@@ -75,26 +79,29 @@ class Redistribution : public detail::RedistributionBase {
                            {to_grid.comm(), detail::decomposition_of(to_grid), to},
                            {axes.data(), axes.data() + N}, options) {}
 
-  /// Copies the cells, after the work queued on `streams` and before the work queued next. The fields are
-  /// those of the set-up, or others as for Halo::exchange. `from` and `to` cannot share memory.
+  /// Copies the cells of the fields `from` into the fields `to`, or does what `passage` says. The fields are
+  /// those of the set-up or others of the same types and layouts, and keep their order also backwards. Where
+  /// several boxes of a staggered target hold one point, a backward sum takes the value of each, and a
+  /// backward copy that of one.
+  /// @throws UsageError if the fields do not fit the plan, or share memory.
   void exchange(const Streams& streams, const std::vector<AnyField>& from, const std::vector<AnyField>& to,
                 const Passage& passage = {}) {
     run(streams, from, to, passage, false);
   }
-  /// The same for one field.
+  /// Copies the one field `from` into `to`, or does what `passage` says.
   template <class From, class T, int N>
     requires std::same_as<std::remove_cvref_t<From>, Field<T, N>>
   void exchange(const Streams& streams, From&& from, Field<T, N>& to, const Passage& passage = {}) {
     run(streams, std::array{AnyField(from)}, std::array{AnyField(to)}, passage, false);
   }
 
-  /// Begins an exchange and returns at once. Work queued before finish() must neither write the cells that it
-  /// reads nor touch those that it writes.
+  /// Begins what exchange() does with `from`, `to` and `passage`, and returns at once. Work queued before
+  /// finish() must neither write the cells that it reads nor touch those that it writes.
   void start(const Streams& streams, const std::vector<AnyField>& from, const std::vector<AnyField>& to,
              const Passage& passage = {}) {
     run(streams, from, to, passage, true);
   }
-  /// The same for one field.
+  /// Begins what exchange() does with the one field `from`, with `to` and with `passage`.
   template <class From, class T, int N>
     requires std::same_as<std::remove_cvref_t<From>, Field<T, N>>
   void start(const Streams& streams, From&& from, Field<T, N>& to, const Passage& passage = {}) {

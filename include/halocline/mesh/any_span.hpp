@@ -26,7 +26,7 @@ struct SpanOptions {
 /// migrated or swapped: make it anew then.
 class AnySpan {
  public:
-  /// All of a Buffer, a Span or another container, which cannot be a temporary that owns its elements.
+  /// All of `data`, which is a Buffer, a Span or another container, but no temporary that owns its elements.
   template <detail::Contiguous Data>
     requires(Element<detail::ElementOf<Data>> && !std::is_const_v<detail::ElementOf<Data>> &&
              detail::OutlivesCall<Data>)
@@ -34,7 +34,7 @@ class AnySpan {
           const SpanOptions& options = {})  // NOLINT(bugprone-forwarding-reference-overload): no data()
       : arrays_(detail::array_of(Span(data))), options_(options), claims_(detail::claims_on(data)) {}
 
-  /// The same for a process with several ranks.
+  /// One of the `spans` for each rank of this process.
   template <Element T>
     requires(!std::is_const_v<T>)
   AnySpan(const PerRank<Span<T>>& spans, const SpanOptions& options = {}) : options_(options) {

@@ -40,37 +40,51 @@ class IndexHalo : public Plan {
   template <class U>
   using Arrays = PerRank<Span<typename detail::HaloArray<U>::Type>>;
 
-  /// Collective. Nothing is exchanged yet.
+  /// Collective. Plans the exchange of `arrays`. Nothing is exchanged yet.
+  /// @throws SetupError if an array has another size than IndexMap::size, if the ranks' lists or types do not
+  ///   agree, or if a transport that is named cannot run.
   IndexHalo(const IndexMap& map, const Arrays<T>&... arrays, const PlanOptions& options = {})
       : Plan(map.comm(), "index halo", options, [&] { return describe(map, arrays...); }) {}
 
-  /// Fills the ghosts, after the work queued on `streams` and before the work queued next. The arrays are
-  /// those of the set-up, or others.
+  /// Fills the ghosts from their owners.
+  /// @param arrays Those of the set-up, or others of the same types and sizes.
+  /// @throws UsageError if an array has another size, or overlaps another.
   void exchange(const Streams& streams, const Arrays<T>&... arrays) { run(streams, {}, arrays...); }
 
-  /// Begins an exchange and returns at once. Work queued before finish() runs beside it; it must not touch
-  /// the ghosts, nor write to elements that are sent.
+  /// Begins the exchange of `arrays` and returns at once. Work queued before finish() runs beside it. That
+  /// work must not touch the ghosts, nor write to elements that are sent.
   void start(const Streams& streams, const Arrays<T>&... arrays) { run(streams, {.split = true}, arrays...); }
 
-  /// The reverse of exchange(), without shifts: combines each ghost into the element that it mirrors, and
-  /// leaves the ghosts as they are. The order is fixed, so a sum has the same bits in every run and on every
-  /// transport. Needs PlanOptions::reverse.
+  /// The reverse of exchange(), without shifts: combines each ghost of the `arrays` into the element that it
+  /// mirrors, and leaves the ghosts as they are.
+  ///
+  /// An element takes its ghosts by rising rank, and then list by list. With IndexMap::from_ids, those of a
+  /// rank come by rising shift, and then as they were given. So a sum has the same bits in every run and on
+  /// every transport. That order takes up to 64 bytes of the device's memory for each ghost.
+  /// @throws UsageError as exchange() does, and if the plan was made without PlanOptions::reverse.
   void accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
     requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
   {
     run(streams, {detail::Direction::reverse, op}, arrays...);
   }
 
-  /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts, nor
-  /// touch the elements that they mirror.
+  /// Begins to accumulate `arrays` and returns at once. Work queued before finish() must not write to the
+  /// ghosts, nor touch the elements that they mirror.
   void start_accumulate(const Streams& streams, Op op, const Arrays<T>&... arrays)
     requires(Reducible<typename detail::HaloArray<T>::Type> && ...)
   {
     run(streams, {detail::Direction::reverse, op, true}, arrays...);
   }
 
-  /// Collective. Takes another map of the same communicator, and keeps the buffers and connections. Waits for
-  /// the GPU.
+  /// Collective. Takes another `map` of the same communicator, with its `arrays`, and keeps the buffers, the
+  /// connections and the transport. It waits for the GPU.
+  ///
+  /// It makes two small collective calls beside its messages to the neighbours. It makes as many as a new
+  /// plan if the plan gets its first link inside a node or between nodes, or if `HALOCLINE_PROXY_JOIN` or
+  /// `HALOCLINE_DUMP_PLANS` is set. On `nccl` that also holds for a new neighbour, and for packed messages of
+  /// 256 KiB or more in a job of one node.
+  /// @throws SetupError as the constructor does, and the plan then stays as it was. After another failure,
+  ///   such as a lack of memory, it refuses to run until a replan succeeds.
   void replan(const IndexMap& map, const Arrays<T>&... arrays) {
     remake([&] {
       detail::expect_map_of(*this, map.comm());
@@ -95,28 +109,30 @@ class IndexHalo : public Plan {
 /// components.
 class AnyIndexHalo : public detail::SpanPlan {
  public:
-  /// Collective. Nothing is exchanged yet.
+  /// Collective. Plans the exchange of a list of `arrays`. Nothing is exchanged yet.
+  /// @throws SetupError as the constructor of IndexHalo does.
   AnyIndexHalo(const IndexMap& map, const std::vector<AnySpan>& arrays, const PlanOptions& options = {})
       : SpanPlan(map.comm(), "index halo", map.routes(), false, arrays, options) {}
 
-  /// As IndexHalo::exchange. The arrays are those of the set-up, or others of the same types, sizes and
-  /// options.
+  /// Fills the ghosts from their owners.
+  /// @param arrays Those of the set-up, or others of the same types, sizes and options.
+  /// @throws UsageError if they do not fit the plan, or if the Buffer of one has moved.
   void exchange(const Streams& streams, const std::vector<AnySpan>& arrays) { run(streams, arrays, {}); }
-  /// As IndexHalo::start.
+  /// Begins the exchange of `arrays` and returns at once, under the rules of IndexHalo::start.
   void start(const Streams& streams, const std::vector<AnySpan>& arrays) {
     run(streams, arrays, {.split = true});
   }
 
-  /// As IndexHalo::accumulate.
+  /// Combines each ghost of the `arrays` into the element that it mirrors, as IndexHalo::accumulate does.
   void accumulate(const Streams& streams, Op op, const std::vector<AnySpan>& arrays) {
     run(streams, arrays, {detail::Direction::reverse, op});
   }
-  /// As IndexHalo::start_accumulate.
+  /// Begins to accumulate `arrays` and returns at once, under the rules of IndexHalo::start_accumulate.
   void start_accumulate(const Streams& streams, Op op, const std::vector<AnySpan>& arrays) {
     run(streams, arrays, {detail::Direction::reverse, op, true});
   }
 
-  /// Collective. As IndexHalo::replan; the list may change too.
+  /// Collective. Takes another `map`, as IndexHalo::replan does. The list of `arrays` may change too.
   void replan(const IndexMap& map, const std::vector<AnySpan>& arrays) {
     replan_spans(map.comm(), map.routes(), arrays);
   }

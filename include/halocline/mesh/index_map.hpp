@@ -33,27 +33,41 @@ struct IndexRoutes;
 /// ghost mirrors. Any number of IndexHalo plans can be made from it. Copies are cheap.
 class IndexMap {
  public:
-  /// Collective. Each rank gives the global ids of what it owns and of its ghosts, in the order of its
-  /// arrays, in which the ghosts follow the owned elements. Ids are 0 or more and need not be dense; a ghost
-  /// may repeat, or mirror an element of its own rank. `shifts`, if given, has one for each ghost, or none on
-  /// a rank. All may be in host or GPU memory.
+  /// Collective. Makes a map from global ids, which are 0 or more and need not be dense. In the arrays, the
+  /// ghosts follow the owned elements. The lists may lie in host or GPU memory.
+  ///
+  /// Each rank keeps the owners of one block of the range of ids, so no rank sees them all. Ids that cluster
+  /// in a small part of their range load few ranks with that whole directory.
+  /// @param owned The id of each element that this rank owns, in the order of its arrays.
+  /// @param ghosts The id of each ghost. A ghost may repeat, or mirror an element of its own rank.
+  /// @param shifts The periodic shift of each ghost, or none on this rank.
+  /// @throws SetupError if an id has two owners, or a ghost has none.
   static IndexMap from_ids(const Communicator& comm, const PerRank<Span<const std::int64_t>>& owned,
                            const PerRank<Span<const std::int64_t>>& ghosts,
                            const PerRank<Span<const Shift>>& shifts = {});
 
-  /// Collective. The same where each rank owns a range of ids, in their order, as the rows of a sparse matrix
-  /// are shared out. The work does not grow with the ranges.
+  /// Collective. Makes a map in which each rank owns a range of ids, as it does of the rows of a sparse
+  /// matrix. The work does not grow with the ranges.
+  /// @param owned This rank's range. Ranges may be empty, and may come in any order of the ranks.
+  /// @param ghosts The id of each ghost.
+  /// @throws SetupError if ranges overlap, or a ghost lies in none.
   static IndexMap from_ranges(const Communicator& comm, const PerRank<IdRange>& owned,
                               const PerRank<Span<const std::int64_t>>& ghosts);
 
-  /// Collective. Each rank says how many elements it owns, and which of them other ranks need. The ghosts
-  /// follow the owned elements, in the order of the senders' ranks and then of their lists.
+  /// Collective. Makes a map from what each rank sends. The ghosts follow the owned elements, in the order of
+  /// the senders' ranks and then of their lists.
+  /// @param owned How many elements this rank owns.
+  /// @param sends Which of them other ranks need.
+  /// @throws SetupError if a list names a rank or an element that does not exist.
   static IndexMap from_sends(const Communicator& comm, const PerRank<std::size_t>& owned,
                              const PerRank<std::vector<IndexList>>& sends);
 
-  /// Collective. For a code that knows both ends, and keeps its ghosts anywhere in its arrays. The lists that
-  /// one rank sends to another meet that one's `receives` from it in order; IndexHalo checks that they agree.
-  /// The arrays have `sizes` elements, or without those end at the highest index.
+  /// Collective. Makes a map for a code that knows both ends, and keeps its ghosts anywhere in its arrays.
+  /// @param sends The elements that other ranks need.
+  /// @param receives The places of the ghosts. The lists from one rank meet that rank's `sends` in order, and
+  ///   IndexHalo checks that they agree.
+  /// @param sizes The length of the arrays. By default they end at the highest index.
+  /// @throws SetupError if a list names a rank or an element that does not exist.
   static IndexMap from_lists(const Communicator& comm, const PerRank<std::vector<IndexList>>& sends,
                              const PerRank<std::vector<IndexList>>& receives,
                              const PerRank<std::size_t>& sizes = {});
@@ -62,7 +76,7 @@ class IndexMap {
   [[nodiscard]] const Communicator& comm() const { return comm_; }
   /// The elements of each array, ghosts included.
   [[nodiscard]] std::size_t size(int local = only_rank) const;
-  /// How many of them are ghosts.
+  /// How many elements of each array are ghosts.
   [[nodiscard]] std::size_t ghosts(int local = only_rank) const;
 
   /// @cond

@@ -13,20 +13,24 @@ inline constexpr std::int64_t no_node = -1;
 /// the same bits, in every run and on every transport.
 class SharedNodes : public detail::SpanPlan {
  public:
-  /// Collective. `ids` has the global id of each element of the arrays, or `no_node`, in host or GPU memory.
-  /// An id may stand in up to 1024 places, also on one rank, as across a periodic edge. There may be up to 32
-  /// arrays, of Reducible types. It is never tuned, and `options.tune = true` is a SetupError.
+  /// Collective. Finds the nodes that are shared, and plans their sum.
+  /// @param ids The global id of each element of the arrays, or `no_node`, in host or GPU memory. An id may
+  ///   stand in up to 1024 places, also on one rank, as across a periodic edge.
+  /// @param arrays Up to 32 arrays, of Reducible types.
+  /// @throws SetupError if an array does not fit the ids, and for `options.tune = true`, since this plan is
+  ///   never tuned.
   SharedNodes(const Communicator& comm, const PerRank<Span<const std::int64_t>>& ids,
               const std::vector<AnySpan>& arrays, const PlanOptions& options = {});
 
-  /// Replaces each shared value by the combination of all of its node's, after the work queued on `streams`
-  /// and before the work queued next. The arrays are those of the set-up, or others of the same types, sizes
-  /// and options.
+  /// Replaces each shared value by the combination of all values of its node.
+  /// @param arrays Those of the set-up, or as many others of the same types, sizes and options.
+  /// @throws UsageError if they do not fit the plan.
   void accumulate(const Streams& streams, Op op, const std::vector<AnySpan>& arrays) {
     run(streams, arrays, {.op = op});
   }
 
-  /// Begins accumulate() and returns at once. Work queued before finish() must not touch the shared values.
+  /// Begins to accumulate `arrays` and returns at once. Work queued before finish() must not touch the shared
+  /// values.
   void start_accumulate(const Streams& streams, Op op, const std::vector<AnySpan>& arrays) {
     run(streams, arrays, {.op = op, .split = true});
   }

@@ -11,22 +11,26 @@ namespace halocline {
 template <Element T>
 class SparseHalo : public Plan {
  public:
-  /// Collective. Each argument has an array for each rank of this process. Nothing is exchanged yet.
+  /// Collective. Plans the exchange from the array `owned` into the array `ghosts`. Nothing is exchanged yet.
+  /// @throws SetupError if their sizes do not fit the map, or if its ghosts do not come last.
   SparseHalo(const IndexMap& map, const PerRank<Span<const T>>& owned, const PerRank<Span<T>>& ghosts,
              const PlanOptions& options = {})
       : Plan(map.comm(), "sparse halo", options, [&] { return describe(map, owned, ghosts); }) {}
 
-  /// Fills `ghosts` from the owners' `owned`, after the work queued on `streams` and before the work queued
-  /// next. The arrays are those of the set-up, or others of the same sizes.
+  /// Fills `ghosts` from the owners' `owned`. The arrays are those of the set-up, or others of the same
+  /// sizes.
+  /// @throws UsageError if an array has another size, or if the two overlap.
   void exchange(const Streams& streams, const PerRank<Span<const T>>& owned, const PerRank<Span<T>>& ghosts) {
     run(streams, {}, owned, ghosts);
   }
-  /// Begins an exchange and returns at once. Work queued before finish() may read `owned`.
+  /// Begins an exchange and returns at once. Work queued before finish() may read `owned`, and must not touch
+  /// `ghosts`.
   void start(const Streams& streams, const PerRank<Span<const T>>& owned, const PerRank<Span<T>>& ghosts) {
     run(streams, {.split = true}, owned, ghosts);
   }
 
-  /// Combines each ghost into the element that it mirrors, in a fixed order. Needs PlanOptions::reverse.
+  /// Combines each of the `ghosts` into the element of `owned` that it mirrors, in a fixed order.
+  /// @throws UsageError as exchange() does, and if the plan was made without PlanOptions::reverse.
   void accumulate(const Streams& streams, Op op, const PerRank<Span<T>>& owned,
                   const PerRank<Span<const T>>& ghosts)
     requires Reducible<T>
@@ -34,7 +38,7 @@ class SparseHalo : public Plan {
     run(streams, {detail::Direction::reverse, op}, owned, ghosts);
   }
   /// Begins accumulate() and returns at once. Work queued before finish() must not write to `ghosts`, nor
-  /// touch the elements that they mirror.
+  /// touch the elements of `owned` that they mirror.
   void start_accumulate(const Streams& streams, Op op, const PerRank<Span<T>>& owned,
                         const PerRank<Span<const T>>& ghosts)
     requires Reducible<T>
@@ -42,7 +46,7 @@ class SparseHalo : public Plan {
     run(streams, {detail::Direction::reverse, op, true}, owned, ghosts);
   }
 
-  /// Collective. As IndexHalo::replan.
+  /// Collective. Takes another `map` with its arrays `owned` and `ghosts`, as IndexHalo::replan does.
   void replan(const IndexMap& map, const PerRank<Span<const T>>& owned, const PerRank<Span<T>>& ghosts) {
     remake([&] {
       detail::expect_map_of(*this, map.comm());

@@ -62,45 +62,53 @@ template <Element... T>
   requires(sizeof...(T) > 0 && 2 * sizeof...(T) <= detail::max_arrays)
 class Migration : public Plan {
  public:
-  /// Collective. `destinations` has a rank, or `discard`, for each particle, in host or GPU memory. They are
-  /// sorted on the rank's device, after all work queued there. Nothing moves yet.
+  /// Collective. Plans the move. Nothing moves yet.
+  /// @param destinations A rank, or `discard`, for each particle, in host or GPU memory. They are sorted on
+  ///   the rank's device, after all work queued there. That takes up to 22 bytes for each particle.
+  /// @throws SetupError if a destination is no rank, and for PlanOptions::reverse.
   Migration(const Communicator& comm, const PerRank<Span<const int>>& destinations,
             const PlanOptions& options = {})
       : Migration(comm, detail::MigrationRoutes(comm, destinations), options) {}
 
   /// The number of particles after the exchange.
   [[nodiscard]] std::size_t size(int local = only_rank) const { return moves_.counts(local).after; }
-  /// How many of those come from other ranks.
+  /// How many particles come from other ranks.
   [[nodiscard]] std::size_t arriving(int local = only_rank) const { return moves_.counts(local).arriving; }
-  /// How many go to other ranks.
+  /// How many particles go to other ranks.
   [[nodiscard]] std::size_t leaving(int local = only_rank) const { return moves_.counts(local).leaving; }
 
-  /// Reads all the old arrays and writes all the new ones, which are other memory of size() elements,
-  /// after the work queued on `streams` and before the work queued next.
+  /// Moves the particles from old arrays into new ones. It can be called again for further arrays of the same
+  /// types.
+  /// @param from The old arrays, with an element for each destination.
+  /// @param to The new arrays, which are other memory, of size() elements.
+  /// @throws UsageError if an array has another size, or overlaps another.
   void exchange(const Streams& streams, const PerRank<Span<const T>>&... from,
                 const PerRank<Span<T>>&... to) {
     run(streams, {}, from..., to...);
   }
 
-  /// Begins that exchange and returns at once. Work queued before finish() must neither write the old arrays
-  /// nor touch the new ones.
+  /// Begins the move and returns at once. Work queued before finish() must neither write the old arrays
+  /// `from` nor touch the new ones, `to`.
   void start(const Streams& streams, const PerRank<Span<const T>>&... from, const PerRank<Span<T>>&... to) {
     run(streams, {.split = true}, from..., to...);
   }
 
-  /// Leaves the new particles in the same buffers, which get size() elements and another address: the plan
-  /// swaps their memory with spares of its own. It allocates only when those must grow, and cannot be
-  /// captured. Buffers that have made the move are refused until replan().
+  /// Moves the particles within the same Buffers. The `arrays` get size() elements and another address,
+  /// because the plan swaps their memory with spares of its own. It allocates only when those must grow, and
+  /// cannot be captured.
+  /// @throws UsageError if a Buffer has another size than the destinations, or has already made this move.
   void exchange(const Streams& streams, Buffer<T>&... arrays) {
     swap_in(streams, std::index_sequence_for<T...>(), Span<Buffer<T>>(&arrays, 1)...);
   }
 
-  /// The same, with one buffer for each rank of this process.
+  /// Moves the particles within `arrays` that have one Buffer for each rank of this process.
   void exchange(const Streams& streams, std::vector<Buffer<T>>&... arrays) {
     swap_in(streams, std::index_sequence_for<T...>(), Span<Buffer<T>>(arrays)...);
   }
 
-  /// Collective. Takes other destinations, and keeps the buffers and connections. Waits for the GPU.
+  /// Collective. Takes other `destinations`, and keeps the buffers and connections. It waits for the GPU, and
+  /// makes four small collective calls.
+  /// @throws SetupError if a destination is no rank.
   void replan(const PerRank<Span<const int>>& destinations) {
     detail::MigrationRoutes moves(comm(), destinations, &moves_);
     remake([&] { return describe(moves); });

@@ -96,28 +96,30 @@ class ParticleArray {
   std::optional<AnySpan> fixed_;
 };
 
-/// Positions, of floats or doubles. They decide who owns a particle and who gets it as a ghost, and a ghost's
-/// are shifted across periodic boundaries. Further numbers of an element, such as the charge in a `float4`,
-/// are only copied.
+/// Marks `data` as the positions, which decide who owns a particle and who gets it as a ghost. A ghost's are
+/// shifted across periodic boundaries. They consist of floats or doubles, as `float3`, `std::array<double,
+/// 2>` and a structure with a `value_type` do. Further numbers of an element, such as the charge in a
+/// `float4`, are only copied.
 template <class Data>
 ParticleArray positions(Data&& data, const ParticleArrayOptions& options = {}) {
   return {detail::ParticleUse::position, std::forward<Data>(data), options};
 }
 
-/// Values that move with their particle and that its ghosts get too, such as ids, types and charges.
+/// Marks `data` as values that move with their particle and that its ghosts get too, such as types and
+/// charges.
 template <class Data>
 ParticleArray ghosted(Data&& data, const ParticleArrayOptions& options = {}) {
   return {detail::ParticleUse::ghosted, std::forward<Data>(data), options};
 }
 
-/// Values that move with their particle and that only its owner needs, such as velocities.
+/// Marks `data` as values that move with their particle and that only its owner needs, such as velocities.
 template <class Data>
 ParticleArray owned(Data&& data, const ParticleArrayOptions& options = {}) {
   return {detail::ParticleUse::owned, std::forward<Data>(data), options};
 }
 
-/// Values that move with their particle and that ParticleHalo::accumulate brings home from its ghosts, such
-/// as forces. Their type must be Reducible.
+/// Marks `data` as values that move with their particle and that ParticleHalo::accumulate brings home from
+/// its ghosts, such as forces. Their type must be Reducible. An array that can grow may begin empty.
 template <class Data>
 ParticleArray summed(Data&& data, const ParticleArrayOptions& options = {}) {
   return {detail::ParticleUse::summed, std::forward<Data>(data), options};
@@ -126,11 +128,11 @@ ParticleArray summed(Data&& data, const ParticleArrayOptions& options = {}) {
 /// An argument that takes one ParticleArray, a braced list of them or a `std::vector`. It holds no copy.
 class ParticleArrays : public Span<const ParticleArray> {
  public:
-  /// One array.
+  /// One `array`.
   ParticleArrays(const ParticleArray& array) : Span(&array, 1) {}
-  /// The listed arrays.
+  /// The listed `arrays`.
   ParticleArrays(std::initializer_list<ParticleArray> arrays) : Span(arrays.begin(), arrays.size()) {}
-  /// A list that is known only at run time.
+  /// A list of `arrays` that is known only at run time.
   ParticleArrays(const std::vector<ParticleArray>& arrays) : Span(arrays.data(), arrays.size()) {}
 };
 

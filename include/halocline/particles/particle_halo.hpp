@@ -81,8 +81,10 @@ class ParticleDomains : Immovable {
 template <int N>
 class ParticleHalo {
  public:
-  /// Collective. The first `owned` elements of this rank's arrays will be particles, which may lie anywhere.
-  /// Throws SetupError on all ranks if the options are wrong, or differ between ranks.
+  /// Collective. Divides the box. No particle moves until rebuild().
+  /// @param owned How many particles this rank begins with, at the start of its arrays. They may lie
+  ///   anywhere.
+  /// @throws SetupError if the options are wrong, or differ between ranks.
   ParticleHalo(const Communicator& comm, const PerRank<std::size_t>& owned, const ParticleOptions<N>& options,
                const PlanOptions& plan = {})
       : domains_(detail::ParticleDomains::make(comm, owned, detail::widen(options), plan)) {}
@@ -92,35 +94,41 @@ class ParticleHalo {
   /// Takes over `other`.
   ParticleHalo& operator=(ParticleHalo&& other) noexcept = default;
 
-  /// Moves each particle to the rank whose domain it lies in, wraps it into the box, and chooses and fills
-  /// the ghosts. `arrays` has all arrays that belong to the particles, up to 32, in the same order on all
-  /// ranks. It may get longer from one rebuild to the next, but not shorter.
-  ///
-  /// It waits for the counts, and makes arrays and messages grow where they need room. It returns true, on
-  /// all ranks, if anything has grown on any. Take addresses and room() anew then, and capture graphs again.
-  /// It throws SetupError on all ranks if a position is not finite, or an array of a fixed size is too short.
-  /// No particle is lost by that, and the rebuild may be tried again.
-  ///
-  /// Inside a graph it does what queue_rebuild() does, and returns false.
+  /// Collective. Moves each particle to the rank whose domain it lies in, wraps it into the box, and chooses
+  /// and fills the ghosts. It waits twice for the GPU and makes three small all-reduces, to learn whether all
+  /// fits, and makes arrays and messages grow where they need room. Inside a graph it does what
+  /// queue_rebuild() does.
+  /// @param arrays All arrays that belong to the particles, up to 32, in the same order on all ranks. The
+  ///   list may get longer from one rebuild to the next, but not shorter.
+  /// @return True on all ranks if an address or room() has changed on any. Take both anew then, and capture
+  ///   graphs again.
+  /// @throws SetupError if a position is not finite, or an array of a fixed size is too short. No particle is
+  ///   lost by that, though some may have changed their rank. Make the arrays room_wanted() long, keep their
+  ///   contents, and call again.
   bool rebuild(const Streams& streams, ParticleArrays arrays) {
     return domains().rebuild(streams, arrays, true);
   }
 
   /// A rebuild that neither waits for the GPU nor involves other ranks than the neighbours. It follows a
-  /// rebuild() with the same list, and works in the room that this has left. Whatever rebuild() would have to
-  /// grow or refuse, and a particle that has jumped over a domain, stops the stream and ends the job, with a
-  /// report that names the rank and the cause. On the CPU that report is a UsageError.
+  /// rebuild() with the same `arrays`, and works in the room that this has left. Whatever rebuild() would
+  /// have to grow or refuse, and a particle that has jumped over a domain, stops the stream and ends the job,
+  /// with a report that names the rank and the cause.
+  /// @throws UsageError with that report, on the CPU.
   void queue_rebuild(const Streams& streams, ParticleArrays arrays) {
     domains().rebuild(streams, arrays, false);
   }
 
-  /// Brings the ghosts up to date in those of `arrays` that are positions() or ghosted(). Each has at least
-  /// room() elements. The first call with values of a new size connects the ranks for that size, and cannot
-  /// be captured. rebuild() has done that for its positions alone, and together with its ghosted arrays.
+  /// Brings the ghosts up to date. The first call with values of a new size connects the ranks for that size,
+  /// and cannot be captured. rebuild() has done that for its positions alone, and together with its ghosted
+  /// arrays.
+  /// @param arrays Those that are positions() or ghosted() are exchanged. They need not have been in the
+  ///   rebuild.
+  /// @throws UsageError if an array is shorter than room(), if none is to be exchanged, or if a rebuild must
+  ///   come first.
   void exchange(const Streams& streams, ParticleArrays arrays) { domains().exchange(streams, arrays, {}); }
 
-  /// Begins an exchange and returns at once. Work queued before finish() runs beside it, and must not touch
-  /// the ghosts. The arrays must neither grow nor be swapped until then.
+  /// Begins the exchange of `arrays` and returns at once. Work queued before finish() runs beside it, and
+  /// must not touch the ghosts. The arrays must neither grow nor be swapped until then.
   void start(const Streams& streams, ParticleArrays arrays) {
     domains().exchange(streams, arrays, {.split = true});
   }
@@ -128,37 +136,43 @@ class ParticleHalo {
   /// The reverse of exchange(), for those of `arrays` that are summed(). It combines each ghost into the
   /// particle that it mirrors, and leaves the ghosts as they are. The order is fixed, so a sum has the same
   /// bits in every run and on every transport.
+  /// @throws UsageError as exchange() does.
   void accumulate(const Streams& streams, Op op, ParticleArrays arrays) {
     domains().exchange(streams, arrays, {detail::Direction::reverse, op});
   }
 
-  /// Begins accumulate() and returns at once. Work queued before finish() must not write to the ghosts. It
-  /// may go on adding to the owned particles.
+  /// Begins to accumulate `arrays` and returns at once. Work queued before finish() must not write to the
+  /// ghosts. It may go on adding to the owned particles.
   void start_accumulate(const Streams& streams, Op op, ParticleArrays arrays) {
     domains().exchange(streams, arrays, {detail::Direction::reverse, op, true});
   }
 
   /// Ends what start() or start_accumulate() began: work queued on `streams` afterwards sees the result.
+  /// @throws UsageError if nothing has been started, or if an array has grown or been swapped since.
   void finish(const Streams& streams) { domains().finish(streams); }
 
-  /// Sets ParticleCounts::needs_rebuild on all ranks' devices if, on any rank, a particle has moved or the
-  /// box has shrunk so far that a pair within reach may be missing. It needs a skin, and reads the positions
-  /// in `arrays`.
+  /// Collective. Does the test of needs_rebuild() on the positions in `arrays`, but does not wait. It leaves
+  /// the answer in ParticleCounts::needs_rebuild on all ranks' devices.
+  /// @throws UsageError if there is no skin.
   void check_moves(const Streams& streams, ParticleArrays arrays) { domains().check_moves(streams, arrays); }
 
-  /// The same, and waits for the answer. That is also true before the first rebuild.
+  /// Collective. Whether a particle of any rank has moved, or the box has shrunk, so far that a pair within
+  /// reach may be missing. It reads the positions in `arrays`, and waits for the answer. That is also true
+  /// before the first rebuild.
+  /// @throws UsageError if there is no skin, and inside a graph.
   [[nodiscard]] bool needs_rebuild(const Streams& streams, ParticleArrays arrays) {
     return domains().needs_rebuild(streams, arrays);
   }
 
-  /// Gives later calls another box, which is the same on all ranks. The domains keep their fractions, and the
-  /// ghosts stay valid. Scaling the positions is left to you. It cannot be captured.
+  /// Gives later calls another `box`, which is the same on all ranks. The domains keep their fractions, and
+  /// the ghosts stay valid. Scaling the positions is left to you.
+  /// @throws UsageError if the box has no volume, and inside a graph.
   void set_box(const Streams& streams, const SimulationBox<N>& box) {
     domains().set_box(streams, detail::widen(box), nullptr);
   }
 
-  /// The same for one box in the memory of each rank's device, such as a barostat's kernel has written. This
-  /// form can be captured.
+  /// Gives later calls the one `box` that lies in the memory of each rank's device, such as a barostat's
+  /// kernel has written. This form can be captured.
   void set_box(const Streams& streams, const PerRank<Span<const SimulationBox<N>>>& box) {
     PerRank<detail::Array> on_device;
     for (const auto& of_rank : box) on_device.push_back(detail::array_of(of_rank));
@@ -172,8 +186,9 @@ class ParticleHalo {
     domains().set_owned(streams, owned);
   }
 
-  /// Collective. Moves the cuts, whose number on each axis stays the same; an axis without any is cut evenly.
-  /// It waits for the GPU. The next rebuild moves the particles, and needs_rebuild() asks for it.
+  /// Collective. Moves the `cuts`, whose number on each axis stays the same. An axis without any is cut
+  /// evenly. It waits for the GPU. The next rebuild moves the particles, and needs_rebuild() asks for it.
+  /// @throws SetupError if the cuts are wrong, or differ between ranks.
   void set_cuts(const Streams& streams, const Cuts<N>& cuts) {
     domains().set_cuts(streams, detail::with_axes<3>(cuts));
   }
@@ -185,8 +200,9 @@ class ParticleHalo {
     domains().balance(streams, arrays, load);
   }
 
-  /// The counts of a rank after the work queued on `stream`. It waits for the stream if work there may
-  /// have changed them. It cannot be called inside a graph, which would keep the numbers of one rebuild.
+  /// The counts of a rank after the work queued on `stream`. It waits for the stream if work there may have
+  /// changed them.
+  /// @throws UsageError inside a graph, which would keep the numbers of one rebuild.
   [[nodiscard]] ParticleCounts counts(Stream stream, int local = only_rank) {
     return domains().counts(stream, local);
   }
@@ -208,7 +224,9 @@ class ParticleHalo {
   /// The present cuts.
   [[nodiscard]] Cuts<N> cuts() const { return detail::with_axes<N>(domains().cuts()); }
 
-  /// The domain of any rank of the job. Ranks count through the domains with the last axis changing fastest.
+  /// The domain of any `rank` of the job. Ranks count through the domains with the last axis changing
+  /// fastest.
+  /// @throws UsageError if there is no such rank.
   [[nodiscard]] Domain<N> domain(int rank) const {
     const Domain<3> wide = domains().domain(rank);
     return {detail::with_axes<N>(wide.lower), detail::with_axes<N>(wide.upper)};

@@ -15,7 +15,7 @@ struct SimulationBox {
   double edges[N][N]{};  ///< A vector for each axis. Those of a triclinic box are not at right angles.
   double origin[N]{};    ///< The corner at which the edges begin.
 
-  /// A box with right angles, from `lower` to `lower + lengths`.
+  /// A box with right angles, which begins at `lower` and has edges of these `lengths`.
   static SimulationBox orthogonal(const std::array<double, N>& lengths,
                                   const std::array<double, N>& lower = {}) {
     SimulationBox box;

@@ -56,25 +56,30 @@ class PmeChannel {
     Span<Vector> forces{};             ///< Read on a PME rank, and overwritten on a PP rank.
   };
 
-  /// Collective. The channel carries no atoms until the first replan().
+  /// Collective. Joins each PP rank of `layout` to its PME rank. The channel carries no atoms until the first
+  /// replan().
+  /// @throws SetupError if the layout does not fit the communicator, or the ranks differ in their arguments.
   PmeChannel(const Communicator& comm, const RoleLayout& layout, const PmeChannelOptions& options = {})
       : link_(detail::PmeLink::make(comm, layout, options, detail::element_type<Header>(), untyped({}))) {}
 
-  /// Collective, with next() on the other side. After a repartition each PP rank gives its atoms, whose
-  /// memory the channel keeps as a Transfer does; a PME rank of the same process gives none. Sends the counts
-  /// and the charges, and waits for the GPU.
-  ///
-  /// With a `live` count the channel follows the rebuilds of a ParticleHalo, and needs the next replan() only
-  /// when a rebuild returns true. The arrays then have at least the count's room, and the forces are
-  /// overwritten that far. The count and the charges travel with the coordinates of each step. On the PME
-  /// rank, zero coordinates with zero charges fill each slice up to its room.
+  /// Collective, with next() on the other side. Gives the channel the atoms after a repartition. It sends the
+  /// counts and the charges, and waits for the GPU.
+  /// @param atoms The arrays of a PP rank, whose memory the channel keeps as a Transfer does. A PME rank of
+  ///   the same process gives none.
+  /// @param live With this count the channel follows the rebuilds of a ParticleHalo, and needs the next
+  ///   replan() only when a rebuild returns true. The arrays then have at least the count's room, and the
+  ///   forces are overwritten that far. The count and the charges travel with the coordinates of each step.
+  ///   On the PME rank, zero coordinates with zero charges fill each slice up to its room.
+  /// @throws SetupError on both sides if the arrays are wrong. The PME side may then call next() again, and
+  ///   the PP side replan() or stop().
   void replan(const Streams& streams, const PerRank<Atoms>& atoms, const PerRank<LiveCount>& live = {}) {
     detail::Vector<detail::PmeArrays> arrays;
     for (const Atoms& own : atoms) arrays.push_back(untyped(own));
     link().replan(streams, arrays, live);
   }
 
-  /// Begins a step, by sending `header` over the host. It does not involve the GPU.
+  /// Begins a step. The last PP rank of each block sends `header` over the host, which does not involve the
+  /// GPU.
   void announce(const Header& header) { link().announce(&header); }
 
   /// Ends the loop of every process that calls next().
@@ -103,27 +108,31 @@ class PmeChannel {
   /// What the plan for the forces, which has all the links, chose.
   [[nodiscard]] const PlanInfo& info() const { return link().info(); }
 
-  /// Moves the coordinates, after the work queued on `streams` and before the work queued next.
+  /// Moves the coordinates to the PME ranks. The atoms must keep their places until the forces are back.
+  /// @throws UsageError if a Buffer of the last replan() has grown, migrated or been swapped.
   void exchange_coordinates(const Streams& streams) { link().exchange(Quantity::coordinates, streams); }
-  /// Begins that and returns at once.
+  /// Begins exchange_coordinates() and returns at once.
   void start_coordinates(const Streams& streams) { link().start(Quantity::coordinates, streams); }
-  /// Lets work on `streams`, which may be others than at the start, see slices()[index] while the rest are
-  /// still on their way. Needs PmeChannelOptions::pipelined. Where the transport blocks the host, go by
-  /// rising index.
+  /// Lets work on `streams`, which may be others than at the start, see the slice number `index` while the
+  /// rest are still on their way. It needs PmeChannelOptions::pipelined. On `nccl`, `mpi` and `staged` the
+  /// slices arrive in order, so go by rising index.
   void finish_slice(std::size_t index, const Streams& streams) { link().finish_slice(index, streams); }
   /// Ends start_coordinates() for the slices that finish_slice() has not had.
   void finish_coordinates(const Streams& streams) { link().finish(Quantity::coordinates, streams); }
 
-  /// Moves the forces, after the work queued on `streams` and before the work queued next.
+  /// Moves the forces to the PP ranks, whose arrays it overwrites.
+  /// @throws UsageError as exchange_coordinates() does.
   void exchange_forces(const Streams& streams) { link().exchange(Quantity::forces, streams); }
-  /// Begins that and returns at once.
+  /// Begins exchange_forces() and returns at once.
   void start_forces(const Streams& streams) { link().start(Quantity::forces, streams); }
   /// Ends start_forces().
   void finish_forces(const Streams& streams) { link().finish(Quantity::forces, streams); }
 
-  /// On the steps that need it, as told by the header, a process passes the sum over its PME ranks. That goes
-  /// to one PP process, and the others get zero, so the sum of what is returned counts each once. Blocks the
-  /// host.
+  /// Brings the energy and the virial to the PP side. Both sides call it in the same steps, as a flag in the
+  /// header can arrange. It blocks the host.
+  /// @param own The sum over the PME ranks of this process.
+  /// @return That result in one PP process of the block, and zero in the others, so that a sum over all
+  ///   counts it once.
   PmeResult exchange_result(const PmeResult& own = {}) { return link().exchange_result(own); }
 
  private:

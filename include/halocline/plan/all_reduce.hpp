@@ -10,7 +10,8 @@ namespace halocline {
 template <Reducible T>
 class AllReduce : public Plan {
  public:
-  /// Collective.
+  /// Collective. Plans the combination of `count` elements.
+  /// @throws SetupError if the ranks differ in the count, the type or the operation.
   AllReduce(const Communicator& comm, std::size_t count, Op op = Op::sum, const PlanOptions& options = {})
       : Plan(detail::after_agreeing(
                  comm, "an all-reduce",
@@ -24,12 +25,13 @@ class AllReduce : public Plan {
         op_(op) {}
 
   /// Reduces `in` into `out`, in stream order. Both have `count` elements, and they may be the same memory.
+  /// @throws UsageError if one has another size, or if they overlap in part.
   void run(const Streams& streams, const PerRank<Span<const T>>& in, const PerRank<Span<T>>& out) {
     bind_ends(in, out);
     execute(streams, {.op = op_});
   }
 
-  /// Begins run() and returns at once; finish() ends it.
+  /// Begins to reduce `in` into `out` and returns at once. finish() ends it.
   void start(const Streams& streams, const PerRank<Span<const T>>& in, const PerRank<Span<T>>& out) {
     bind_ends(in, out);
     execute(streams, {.op = op_, .split = true});

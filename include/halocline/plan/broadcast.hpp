@@ -9,7 +9,8 @@ namespace halocline {
 template <Element T>
 class Broadcast : public Plan {
  public:
-  /// Collective.
+  /// Collective. Plans the copy of `count` elements from the rank `root`.
+  /// @throws SetupError if the ranks differ in the count, the type or the root.
   Broadcast(const Communicator& comm, std::size_t count, int root, const PlanOptions& options = {})
       : Plan(detail::after_agreeing(
                  comm, "a broadcast",
@@ -21,12 +22,13 @@ class Broadcast : public Plan {
              }) {}
 
   /// Overwrites `data`, which has `count` elements, with the root's, in stream order.
+  /// @throws UsageError if it has another size.
   void run(const Streams& streams, const PerRank<Span<T>>& data) {
     bind_spans(data);
     execute(streams, {});
   }
 
-  /// Begins run() and returns at once; finish() ends it.
+  /// Begins to overwrite `data` and returns at once. finish() ends it.
   void start(const Streams& streams, const PerRank<Span<T>>& data) {
     bind_spans(data);
     execute(streams, {.split = true});

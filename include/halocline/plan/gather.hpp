@@ -20,7 +20,8 @@ PlanSpec describe_gather(const Communicator& comm, const PerRank<std::size_t>& c
 template <Element T>
 class Gather : public Plan {
  public:
-  /// Collective. Each rank gives its own count.
+  /// Collective. Plans the gathering on the rank `root`. Each rank gives its own `count`.
+  /// @throws SetupError if the ranks differ in the type or the root.
   Gather(const Communicator& comm, const PerRank<std::size_t>& count, int root,
          const PlanOptions& options = {})
       : Gather(comm, count, root, options, detail::gather_counts(comm, count, root)) {}
@@ -36,12 +37,13 @@ class Gather : public Plan {
 
   /// Gathers from `in` into the root's `out`, which has total() elements, in stream order. The other
   /// processes may leave `out` empty.
+  /// @throws UsageError if an array has another size.
   void run(const Streams& streams, const PerRank<Span<const T>>& in, Span<T> out) {
     bind_at_root(in, out);
     execute(streams, {});
   }
 
-  /// Begins run() and returns at once; finish() ends it.
+  /// Begins to gather from `in` into `out` and returns at once. finish() ends it.
   void start(const Streams& streams, const PerRank<Span<const T>>& in, Span<T> out) {
     bind_at_root(in, out);
     execute(streams, {.split = true});

@@ -34,6 +34,7 @@ class Plan {
   }
 
   /// Ends what `start` began: work queued on `streams` afterwards sees the result.
+  /// @throws UsageError if nothing has been started.
   void finish(const Streams& streams);
 
   /// Takes over `other`.

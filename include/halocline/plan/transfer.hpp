@@ -86,20 +86,22 @@ class Message {
   detail::Claims claims_;
 };
 
-/// Sends all of `data`: a Span, a Buffer, or another container in the sender's memory.
+/// A message that sends all of `data` to `address`. It is a Span, a Buffer, or another container in the
+/// sender's memory.
 template <detail::Contiguous Data>
   requires Element<detail::ElementOf<const Data>>
 Message send(const Data& data, const Address& address) {
   return {true, data, address};
 }
 
-/// A temporary container would be gone before the exchange.
+/// Does not compile for `data` that is a temporary container, which would be gone before the exchange with
+/// `address`.
 template <class Data>
   requires detail::OwnsElements<Data>
 Message send(const Data&& data, const Address& address) = delete;
 
-/// Receives into all of `data`, which must have the type and the size of what is sent, and cannot be a
-/// temporary container.
+/// A message that receives from `address` into all of `data`. That must have the type and the size of what is
+/// sent, and cannot be a temporary container.
 template <detail::Contiguous Data>
   requires(Element<detail::ElementOf<Data>> && !std::is_const_v<detail::ElementOf<Data>> &&
            detail::OutlivesCall<Data>)
@@ -107,16 +109,16 @@ Message receive(Data&& data, const Address& address) {
   return {false, data, address};
 }
 
-/// Sends the cells `box` of a view of the sender's memory.
+/// A message that sends the cells `box` of `view` to `address`, and walks them as `orientation` says.
 template <Element T, int N>
 Message send(const View<T, N>& view, const std::type_identity_t<Box<N>>& box, const Address& address,
              const std::type_identity_t<Orientation<N>>& orientation = {}) {
   return {true, view, box, address, orientation};
 }
 
-/// Receives into the cells `box` of a view. Apart from axes of one cell, it must have the extents of the box
-/// that is sent, as each end walks them. A box of up to three such axes also meets a Span of as many
-/// elements.
+/// A message that receives from `address` into the cells `box` of `view`, and walks them as `orientation`
+/// says. Apart from axes of one cell, the box must have the extents of the one that is sent, as each end
+/// walks them. A box of up to three such axes also meets a Span of as many elements.
 template <Element T, int N>
   requires(!std::is_const_v<T>)
 Message receive(const View<T, N>& view, const std::type_identity_t<Box<N>>& box, const Address& address,
@@ -130,17 +132,21 @@ Message receive(const View<T, N>& view, const std::type_identity_t<Box<N>>& box,
 /// swapped. For fields that take turns, make a Transfer for each, and swap those along with the fields.
 class Transfer : public Plan {
  public:
-  /// Collective; a process with nothing to send or receive passes no messages.
+  /// Collective. Plans the `messages`. A process with nothing to send or receive passes none.
+  /// @throws SetupError if a message has no other end, if the two ends differ in type or size, or if what a
+  ///   rank receives overlaps its other messages.
   Transfer(const Communicator& comm, const std::vector<Message>& messages, const PlanOptions& options = {})
       : Transfer(comm, messages, options, false) {}
 
-  /// Moves the messages, after the work queued on `streams` and before the work queued next.
+  /// Moves the messages.
+  /// @throws UsageError if a Buffer or Field of one has been destroyed, resized, migrated or swapped.
   void exchange(const Streams& streams) { run(streams, {}); }
   /// Begins an exchange and returns at once. Work queued before finish() runs beside it, and must neither
   /// write what is sent nor touch what is received.
   void start(const Streams& streams) { run(streams, {.split = true}); }
 
-  /// Collective. Takes other messages, and keeps the buffers and connections. Waits for the GPU.
+  /// Collective. Takes other `messages`, and keeps the buffers and connections. It waits for the GPU.
+  /// @throws SetupError as the constructor does.
   void replan(const std::vector<Message>& messages) {
     remake([&] { return describe(comm(), messages); });
     claim(messages);

@@ -19,7 +19,7 @@ inline void set_foreign_variables() {
   };
   // Without this, a captured exchange must copy the caller's arrays: see transport/nccl/buffer.hpp.
   if (HALOCLINE_HAS_NCCL != 0) set_if_unset("NCCL_GRAPH_REGISTER", "0");
-  // NCCL_ALLOC_P2P_NET_LL_BUFFERS must not join it: see "Between nodes" in docs/transports.md.
+  // NCCL_ALLOC_P2P_NET_LL_BUFFERS must not join it: see "NCCL between nodes" in docs/transports.md.
 }
 
 }  // namespace halocline::detail

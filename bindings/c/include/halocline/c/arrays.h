@@ -8,7 +8,8 @@ extern "C" {
 #endif
 // NOLINTBEGIN(modernize-use-using, readability-identifier-naming): this is C
 
-enum { HC_MAX_AXES = 6 };  ///< Of a grid. An array may have one more.
+/// The most axes of a grid. An array may have one more.
+enum { HC_MAX_AXES = 6 };
 
 /// The type of an array's elements. Those up to HC_COMPLEX_DOUBLE can be accumulated and reduced. HC_FLOAT16
 /// and HC_BFLOAT16 can be accumulated too, and summed by an all-reduce. Each addition rounds to 16 bits.
@@ -42,17 +43,18 @@ typedef enum hc_layout {
 
 /// Describes memory of yours.
 typedef struct hc_array {
-  void* data;  ///< The element whose indices are all 0. On a grid that is the first ghost.
-  hc_type type;
-  int axes;  ///< 0 for a single element.
-  int64_t shape[HC_MAX_AXES + 1];
-  hc_layout layout;
-  int read_only;  ///< If set, a call that would write to the array is refused.
-  int64_t byte_strides[HC_MAX_AXES + 1];
+  void* data;    ///< The element whose indices are all 0. On a grid that is the first ghost.
+  hc_type type;  ///< The type of each element.
+  int axes;      ///< 0 for a single element.
+  int64_t shape[HC_MAX_AXES + 1];         ///< The elements along each axis.
+  hc_layout layout;                       ///< How the elements lie in memory.
+  int read_only;                          ///< If set, a call that would write to the array is refused.
+  int64_t byte_strides[HC_MAX_AXES + 1];  ///< For HC_STRIDED: the bytes between neighbours on each axis.
 } hc_array;
 
-/// Turns the description of an array, for a message, and leaves its memory alone. The axes whose entry in
-/// `reversed` is not 0 then run backwards, and axis k is the former axis `axes[k]`. Either list may be null.
+/// Turns the description `array`, for a message, and leaves its memory alone. The axes whose entry in
+/// `reversed` is not 0 then run backwards, and axis k is the former axis number k of `axes`. Either list may
+/// be null.
 hc_status hc_array_orient(hc_array* array, const int* axes, const int* reversed);
 
 /// Which axes of an array count the components, if it has more than its grid or mesh. Together they must step
@@ -74,8 +76,8 @@ typedef enum hc_wall_kind {
 
 /// The rule for one side of a grid.
 typedef struct hc_wall {
-  hc_wall_kind kind;
-  double value;
+  hc_wall_kind kind;  ///< What the ghosts get.
+  double value;       ///< The sign of a mirror, or the constant.
 } hc_wall;
 
 /// An axis of a periodic shift.
@@ -95,7 +97,7 @@ enum {
 /// What an array holds. Where a function takes these, it takes one for each array, or null.
 typedef struct hc_field_options {
   size_t size;
-  hc_component_axis components;
+  hc_component_axis components;  ///< Which axes count the components.
   int shifted;               ///< For an index halo: positions, which get the periodic shift of each ghost.
   int stagger[HC_MAX_AXES];  ///< On a grid: the axes on which n cells have the n + 1 points around them.
   int64_t layers;  ///< The layers of ghosts to fill: by default all in a halo, and none in a target.
@@ -107,11 +109,11 @@ typedef struct hc_field_options {
   /// Null, or signs and constants that differ by component, in place of each wall's `value`. It has one for
   /// each component below on axis 0, then above on axis 0, then below on axis 1, and so on.
   const double* wall_values;
-  int64_t wall_values_length;
+  int64_t wall_values_length;  ///< The entries of `wall_values`.
   /// Null, or for lattice Boltzmann the velocity of each component, with an entry for each axis. A halo then
   /// fills only the ghosts that pulling reads.
   const int* velocities;
-  int64_t velocities_length;
+  int64_t velocities_length;  ///< The entries of `velocities`.
   int push;  ///< With `velocities`: an exchange copies the ghosts that a step has pushed into to their cells.
   int use;   ///< For a particle halo: HC_POSITIONS, HC_GHOSTED, HC_OWNED or HC_SUMMED.
 } hc_field_options;

@@ -22,15 +22,16 @@ typedef enum hc_fft_shape { HC_ANY_SHAPE, HC_SLABS, HC_PENCILS } hc_fft_shape;
 /// Choices for an FFT. All ranks must make the same ones.
 typedef struct hc_fft_options {
   size_t size;
-  hc_fft_scaling scaling;
-  hc_fft_shape shape;
-  int transpose_back;  ///< Divides the spectrum as the field is divided, which takes one more transpose.
-  int pieces;          ///< Of each transpose, up to 64. By default the plan chooses.
+  hc_fft_scaling scaling;  ///< Which direction divides by the number of cells.
+  hc_fft_shape shape;      ///< Slabs or pencils. By default the plan chooses.
+  int transpose_back;      ///< Divides the spectrum as the field is divided, which takes one more transpose.
+  int pieces;              ///< Of each transpose, up to 64. By default the plan chooses.
 } hc_fft_options;
 
 /// Collective. A plan that transforms up to 16 fields of one type, real or complex, on a grid of two or three
 /// axes. Run it on the fields and then their spectra: with hc_exchange, or backwards with hc_run. A spectrum
 /// is a complex array on hc_fft_spectrum_grid without padding, and has the components of its field.
+/// `fft` may be null for the default choices.
 hc_status hc_fft_create(hc_grid grid, int count, const hc_array* arrays, const hc_field_options* fields,
                         const hc_fft_options* fft, const hc_plan_options* options, hc_plan* plan);
 

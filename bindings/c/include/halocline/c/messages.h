@@ -13,16 +13,17 @@ typedef enum hc_direction { HC_SEND = 1, HC_RECEIVE, HC_SEND_NEGATED } hc_direct
 
 /// One send or receive. The array may have any strides, and travels with its last index running fastest.
 typedef struct hc_message {
-  hc_direction direction;
-  int rank;  ///< The other end.
-  hc_array array;
-  uint64_t key;  ///< Messages between two ranks meet by key, and those of one key in their order.
+  hc_direction direction;  ///< Whether this rank sends or receives.
+  int rank;                ///< The other end.
+  hc_array array;          ///< What is sent or overwritten.
+  uint64_t key;            ///< Messages between two ranks meet by key, and those of one key in their order.
 } hc_message;
 
-/// Collective. A plan of messages that run together. It keeps their memory, so run it with no arrays.
+/// Collective. A plan of `count` `messages` that run together. It keeps their memory, so run it with no
+/// arrays.
 hc_status hc_transfer_create(hc_comm comm, int count, const hc_message* messages,
                              const hc_plan_options* options, hc_plan* plan);
-/// Collective. Gives it other messages, and keeps its buffers and connections.
+/// Collective. Gives a transfer `count` other `messages`, and keeps its buffers and connections.
 hc_status hc_transfer_replan(hc_plan plan, int count, const hc_message* messages);
 
 /// Collective. A plan that combines contiguous arrays like `like` over all ranks. Run it with hc_exchange or

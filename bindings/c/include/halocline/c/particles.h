@@ -20,15 +20,15 @@ extern "C" {
 /// new ones, which get the particles that stay and then those that come, by the rank of their sender.
 hc_status hc_migration_create(hc_comm comm, const hc_array* destinations, int count, const hc_array* like,
                               const hc_plan_options* options, hc_plan* plan);
-/// Collective. Gives it the next destinations, and keeps its buffers and connections.
+/// Collective. Gives a migration the next `destinations`, and keeps its buffers and connections.
 hc_status hc_migration_replan(hc_plan plan, const hc_array* destinations);
 
 /// The particles of this rank in a migration.
 typedef struct hc_migration_counts {
   size_t size;
-  int64_t leaving;
-  int64_t arriving;
-  int64_t after;  ///< The length of the new arrays.
+  int64_t leaving;   ///< Those that go to other ranks.
+  int64_t arriving;  ///< Those that come from other ranks.
+  int64_t after;     ///< The length of the new arrays.
 } hc_migration_counts;
 
 /// Fills in `counts`, whose `size` you have set.
@@ -38,8 +38,8 @@ hc_status hc_migration_get_counts(hc_plan plan, hc_migration_counts* counts);
 
 /// All points `origin + s[0] * edges[0] + s[1] * edges[1] + ...` whose fractions s are from 0 to 1.
 typedef struct hc_simulation_box {
-  double edges[3][3];
-  double origin[3];
+  double edges[3][3];  ///< A vector for each axis.
+  double origin[3];    ///< The corner at which the edges begin.
 } hc_simulation_box;
 
 /// The box of a particle halo and how it is divided, the same on every rank. See docs/particles.md.
@@ -47,15 +47,16 @@ typedef struct hc_particle_options {
   size_t size;
   int axes;        ///< 2 or 3.
   int half_shell;  ///< Gives ghosts on half of the sides, so that each pair of particles is on one rank.
-  hc_simulation_box box;
-  int periodic[3];
-  int ranks[3];  ///< The domains on each axis. Where it is 0, it is chosen.
-  double skin;   ///< Ghosts are chosen this much beyond the reach.
-  double spare;  ///< The share of room to spare in arrays and messages. By default 0.2.
+  hc_simulation_box box;  ///< Until hc_particle_halo_set_box gives another.
+  int periodic[3];        ///< Whether particles are wrapped along each axis.
+  int ranks[3];           ///< The domains on each axis. Where it is 0, it is chosen.
+  double skin;            ///< Ghosts are chosen this much beyond the reach.
+  double spare;           ///< The share of room to spare in arrays and messages. By default 0.2.
 } hc_particle_options;
 
 /// Collective. A plan that gives each rank the particles of one domain, and after them copies of those within
-/// `reach` of it. The first `owned` elements of this rank's arrays will be particles, which may lie anywhere.
+/// `reach` of it. `particles` describes the box. The first `owned` elements of this rank's arrays will be
+/// particles, which may lie anywhere. The arrays are row-major, and their first axis counts the particles.
 ///
 /// All its calls take `fields`, which give each array's `use`. After a rebuild, hc_run renews the ghosts of
 /// the HC_POSITIONS and HC_GHOSTED arrays among those that it is given, or accumulates the HC_SUMMED ones.
@@ -74,7 +75,8 @@ hc_status hc_particle_halo_rebuild(hc_plan plan, hc_stream stream, int count, co
 /// that is not enough, it ends the job with a report.
 hc_status hc_particle_halo_queue_rebuild(hc_plan plan, hc_stream stream, int count, const hc_array* arrays,
                                          const hc_field_options* fields);
-/// Collective. Whether a particle of any rank has moved so far that a pair may be missing. It needs a skin.
+/// Collective. Sets `needs` if a particle of any rank has moved so far that a pair may be missing. The plan
+/// must have a skin.
 hc_status hc_particle_halo_needs_rebuild(hc_plan plan, hc_stream stream, int count, const hc_array* arrays,
                                          const hc_field_options* fields, int* needs);
 /// Collective. Moves the cuts between the domains so that their loads are equal. `load` is any measure of
@@ -84,7 +86,7 @@ hc_status hc_particle_halo_balance(hc_plan plan, hc_stream stream, int count, co
 /// Collective. Puts the cuts at rising fractions of the box. `cuts` has those of axis 0, then those of axis 1
 /// and so on. An axis has `counts` of them: one less than it has domains, or none to be cut evenly.
 hc_status hc_particle_halo_set_cuts(hc_plan plan, hc_stream stream, const int* counts, const double* cuts);
-/// Gives later calls another box, which is the same on all ranks. Scaling the positions is left to you.
+/// Gives later calls another `box`, which is the same on all ranks. Scaling the positions is left to you.
 hc_status hc_particle_halo_set_box(hc_plan plan, hc_stream stream, const hc_simulation_box* box);
 /// Says that the first `owned` elements are now the particles. A rebuild must follow on all ranks.
 hc_status hc_particle_halo_set_owned(hc_plan plan, hc_stream stream, int64_t owned);

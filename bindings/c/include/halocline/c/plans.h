@@ -43,19 +43,19 @@ typedef struct hc_run_options {
   size_t size;
   int start;       ///< Returns at once, as hc_start does.
   int accumulate;  ///< Combines the values with `op`, as hc_accumulate does.
-  hc_op op;
-  int backwards;  ///< Runs a redistribution from its targets to its sources, or an FFT from its spectra.
+  hc_op op;        ///< The operation of an accumulation.
+  int backwards;   ///< Runs a redistribution from its targets to its sources, or an FFT from its spectra.
   // The others select a part of a halo's exchange. The first run with each selection plans it, which is
   // collective and cannot be captured.
   const int* selected;  ///< Null for all fields, or whether each takes part. The run still gets all arrays.
-  int selected_length;
-  int layers;      ///< At most so many, on every side. By default all.
-  int by_axis;     ///< Takes a round for each axis, but sends messages only across faces.
-  int walls_only;  ///< Renews only the ghosts beyond the walls, between the steps of a deep halo.
+  int selected_length;  ///< The entries of `selected`.
+  int layers;           ///< At most so many, on every side. By default all.
+  int by_axis;          ///< Takes a round for each axis, but sends messages only across faces.
+  int walls_only;       ///< Renews only the ghosts beyond the walls, between the steps of a deep halo.
 } hc_run_options;
 
-/// The general form of the four calls above. A particle halo needs `fields`. For any other plan they are
-/// null, or are checked as by hc_plan_check_field.
+/// The general form of hc_exchange, hc_accumulate and their starts. A particle halo needs `fields`. For any
+/// other plan they are null, or are checked as by hc_plan_check_field.
 hc_status hc_run(hc_plan plan, hc_stream stream, const hc_run_options* options, int count,
                  const hc_array* arrays, const hc_field_options* fields);
 
@@ -64,20 +64,20 @@ hc_status hc_run(hc_plan plan, hc_stream stream, const hc_run_options* options, 
 hc_status hc_plan_check_field(hc_plan plan, int number, const hc_field_options* field);
 /// Ends what was begun: work queued on `stream` afterwards sees the result.
 hc_status hc_finish(hc_plan plan, hc_stream stream);
-/// Also completes an exchange that has been begun.
+/// Frees a plan and sets the variable to null. It completes an exchange that has been begun.
 hc_status hc_plan_free(hc_plan* plan);
 
 /// What a plan chose, and what this process has done with it. The texts live as long as the plan.
 typedef struct hc_plan_info {
   size_t size;
-  const char* route;   ///< "nccl", or "peer + nccl" where another transport runs between the nodes.
-  const char* reason;  ///< Why, with what was passed over.
-  int blocks_host;     ///< Whether hc_exchange and hc_finish wait for the transfer.
-  int capturable;      ///< Whether it can be captured in a CUDA graph.
-  uint64_t exchanges;
-  uint64_t messages_sent;
-  uint64_t bytes_sent;
-  uint64_t bytes_received;
+  const char* route;        ///< "nccl", or "peer + nccl" where another transport runs between the nodes.
+  const char* reason;       ///< Why, with what was passed over.
+  int blocks_host;          ///< Whether hc_exchange and hc_finish wait for the transfer.
+  int capturable;           ///< Whether it can be captured in a CUDA graph.
+  uint64_t exchanges;       ///< The runs, in either direction.
+  uint64_t messages_sent;   ///< To other ranks.
+  uint64_t bytes_sent;      ///< To other ranks.
+  uint64_t bytes_received;  ///< From other ranks.
 } hc_plan_info;
 
 /// Fills in `info`, whose `size` you have set.

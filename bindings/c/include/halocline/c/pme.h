@@ -21,14 +21,17 @@ typedef struct hc_pme_options {
 /// PP ranks lead with hc_pme_replan, hc_pme_announce and hc_pme_stop, and the PME ranks follow with
 /// hc_pme_next. In each step all ranks then run it without arrays: with hc_exchange for the coordinates, and
 /// backwards with hc_run for the forces. A run that is started must be finished before the next.
+/// `pme` says which ranks are which.
 hc_status hc_pme_create(hc_comm comm, const hc_pme_options* pme, const hc_plan_options* options,
                         hc_plan* plan);
 
-/// Whether this is a PME rank, and a new handle of the communicator of all ranks with its role.
+/// Sets `is_pme` if this is a PME rank, and `comm` to a new handle of the communicator of all ranks with its
+/// role.
 hc_status hc_pme_role(hc_plan plan, int* is_pme, hc_comm* comm);
 
-/// Collective, with hc_pme_next on the PME ranks. A PP rank gives three row-major arrays, whose memory the
-/// channel keeps: n x 3 coordinates, n charges, and n x 3 forces to overwrite. It sends the charges.
+/// Collective, with hc_pme_next on the PME ranks. A PP rank gives three row-major arrays in `atoms`, whose
+/// memory the channel keeps: n x 3 coordinates, n charges, and n x 3 forces to overwrite. It sends the
+/// charges.
 hc_status hc_pme_replan(hc_plan plan, hc_stream stream, const hc_array atoms[3]);
 /// Begins a step on a PP rank. `header` lies in host memory, and is the same on all PP ranks.
 hc_status hc_pme_announce(hc_plan plan, const double* header);
@@ -37,12 +40,12 @@ hc_status hc_pme_stop(hc_plan plan);
 /// Waits on a PME rank for the next step, and fills `header`. After hc_pme_stop, `goes_on` becomes 0.
 hc_status hc_pme_next(hc_plan plan, hc_stream stream, double* header, int* goes_on);
 
-/// On a PME rank, describes the channel's own three arrays, with the atoms of all its PP ranks in the order
-/// of those. They are valid until the next hc_pme_next.
+/// On a PME rank, fills in `atoms` with the channel's own three arrays. They have the atoms of all its PP
+/// ranks in the order of those, and are valid until the next hc_pme_next.
 hc_status hc_pme_atoms(hc_plan plan, hc_array atoms[3]);
 
-/// Collective. A PME rank gives its energy and then its virial, row by row. One of its PP ranks gets these
-/// ten numbers in their place, and all other ranks get zeros.
+/// Collective. A PME rank gives its energy and then its virial, row by row, in `result`. One of its PP ranks
+/// gets these ten numbers there, and all other ranks get zeros.
 hc_status hc_pme_exchange_result(hc_plan plan, double result[10]);
 
 // NOLINTEND(modernize-use-using, readability-identifier-naming)

@@ -64,9 +64,9 @@ typedef struct hc_runtime_options {
 /// Collective over MPI_COMM_WORLD. Starts MPI unless it runs, picks this process's GPU and makes it current.
 /// A program that does all that itself need not call this.
 hc_status hc_init(const hc_runtime_options* options);
-/// The same once MPI runs, but collective over `comm` alone.
+/// Collective over `comm` alone. Does what hc_init does for a part of the job, once MPI runs.
 hc_status hc_init_on(MPI_Comm comm, const hc_runtime_options* options);
-/// The same for the Fortran handle of a communicator.
+/// Does what hc_init_on does, for the Fortran handle of a communicator.
 hc_status hc_init_on_f(MPI_Fint comm, const hc_runtime_options* options);
 /// Collective. Ends what hc_init began, and MPI too if hc_init started it. A rank that fails alone calls
 /// hc_abort instead.
@@ -82,7 +82,7 @@ typedef enum hc_place {
 /// Choices for a communicator.
 typedef struct hc_comm_options {
   size_t size;
-  hc_place place;
+  hc_place place;         ///< Where the rank runs.
   int gpu;                ///< A CUDA ordinal, for HC_ON_GPU.
   const char* transport;  ///< That of plans which name none, such as "nccl". By default HALOCLINE_TRANSPORT.
   /// The seconds after which the watchdog ends a wait; negative to turn it off. By default HALOCLINE_TIMEOUT,
@@ -90,30 +90,36 @@ typedef struct hc_comm_options {
   double timeout;
 } hc_comm_options;
 
-/// Collective. Works on a duplicate of `mpi`.
+/// Collective. Makes a communicator, which works on a duplicate of `mpi`.
 hc_status hc_comm_create(MPI_Comm mpi, const hc_comm_options* options, hc_comm* comm);
-/// The same for the Fortran handle of a communicator.
+/// Does what hc_comm_create does, where `mpi` is the Fortran handle of a communicator.
 hc_status hc_comm_create_f(MPI_Fint mpi, const hc_comm_options* options, hc_comm* comm);
+/// Frees a communicator and sets the variable to null. Handles may be freed in any order, also after
+/// hc_finalize, and that is not collective.
 hc_status hc_comm_free(hc_comm* comm);
 
+/// Sets `rank` to the number of this rank.
 hc_status hc_comm_rank(hc_comm comm, int* rank);
+/// Sets `size` to the number of ranks.
 hc_status hc_comm_size(hc_comm comm, int* size);
-/// The CUDA ordinal of this rank's GPU, or -1 on the CPU.
+/// Sets `gpu` to the CUDA ordinal of this rank's GPU, or to -1 on the CPU.
 hc_status hc_comm_gpu(hc_comm comm, int* gpu);
 
 /// Collective. Returns when all ranks have called it. It does not wait for streams.
 hc_status hc_barrier(hc_comm comm);
-/// Collective. If any rank passes a text that is not empty, all get HC_SETUP_ERROR with the first such text.
+/// Collective. If any rank passes an `error` that is not empty, all get HC_SETUP_ERROR with the first such
+/// text.
 hc_status hc_agree(hc_comm comm, const char* error);
 /// Waits until `stream` is empty, or until the watchdog gives up on a rank. It reports ranks that have made
 /// different calls.
 hc_status hc_synchronize(hc_comm comm, hc_stream stream);
 
-/// Zeroed memory where the rank runs. Plans take any other memory of that place too.
+/// Sets `data` to so many zeroed `bytes` where the rank runs. Plans take any other memory of that place too.
 hc_status hc_allocate(hc_comm comm, size_t bytes, void** data);
-/// Frees what hc_allocate gave. Null is ignored.
+/// Frees the `data` that hc_allocate gave. Null is ignored.
 hc_status hc_deallocate(void* data);
-/// Copies in stream order. Each end is host memory, or memory of the rank's GPU.
+/// Copies so many `bytes` from `from` to `to`, in stream order. Each end is host memory, or memory of the
+/// rank's GPU.
 hc_status hc_copy(hc_comm comm, hc_stream stream, void* to, const void* from, size_t bytes);
 
 // NOLINTEND(modernize-use-using, readability-identifier-naming)

@@ -44,7 +44,7 @@ class MpiBackend final : public Backend {
   std::optional<MpiProbe> probe_;
 };
 
-// The sizes are the crossovers in docs/performance.md.
+// The sizes are near the crossovers that benchmarks/measure finds on one GPU.
 inline int mpi_cost(const TrafficSummary& traffic) {
   constexpr std::int64_t beats_staging = 1 << 20;
   constexpr std::int64_t beats_nccl_in_a_node = 256 << 10;
