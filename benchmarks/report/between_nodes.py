@@ -202,10 +202,9 @@ def make_tables(folder: Path) -> dict[str, str]:
     parts = [
         method(list(contests.values())) + " Two figures in a cell are eager / in a graph.",
         markdown(["Layout", "Case", *columns], times),
-        "`halo3d-walls` 128³ beside a kernel, on two hosts with two ranks each:",
-        overlap_table(contests["hosts-4"]),
     ]
     return {
         "between-nodes": "\n\n".join(parts),
+        "overlap-between-nodes": overlap_table(contests["hosts-4"]),
         "between-targets": markdown(["Layout", "Case", "Target for `auto`", "Figure", "Verdict"], targets),
     }

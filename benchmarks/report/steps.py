@@ -9,8 +9,7 @@ from compare import markdown, time_text
 from runs import Run, load, size_text
 
 WITHOUT_RIVAL = ("step", "step-corners", "boxes", "regrid", "transpose", "fft", "migration", "rebuild")
-STEP: tuple[str, ...] = ("kernel-alone", "for-each-alone", "kernel-fused")
-STEP += ("auto", "across-x", "own-kernel", "separate", "overlapped")
+OTHER_STEPS = ("for-each-alone", "across-x", "own-kernel", "overlapped")
 CORNERS: tuple[str, ...] = ("kernel-alone", "hand-nccl", "hand-mpi")
 CORNERS += ("offsets-alone", "offsets", "for-each-alone", "around", "auto", "separate")
 ACROSS_HOSTS = ("kernel-alone", "exchange-alone", "auto", "separate")
@@ -48,34 +47,24 @@ def make_tables(folder: Path) -> dict[str, str]:
         paths = folder.glob(f"steps-{name}-*.json")
         return [load(path) for path in sorted(paths, key=lambda path: int(path.stem.rpartition("-")[2]))]
 
-    contents = [
-        ("A seven-point stencil:", "node", ["step"], STEP),
-        ("With corners, width 2 and four fields:", "node", ["step-corners"], CORNERS),
-        ("On two hosts, with one rank each:", "hosts", ["step"], ACROSS_HOSTS),
-        ("The same, with each rank held to half of the multiprocessors:", "halves", ["step"], ACROSS_HOSTS),
-        (
-            "An exchange of a `Field`, and of the application's memory:",
-            "node",
-            ["halo3d", "halo3d-walls"],
-            MEMORY,
-        ),
-        ("The ring beside kernels on NCCL's device API and on NVSHMEM:", "rings", ["ring"], RINGS),
-        ("Other layouts:", "layouts", ["boxes", "transpose", "migration"], LAYOUTS),
-        ("A new plan for many boxes, and the calls between two:", "regrid", ["regrid"], REGRID),
-        ("A rebuild of particles, and the calls between two:", "rebuild", ["rebuild"], REBUILD),
-        ("The same on two hosts:", "far-rebuild", ["rebuild"], REBUILD),
-    ]
-    ffts = [
-        ("On one node:", "fft", ["fft"], FFT),
-        ("On two hosts, with two ranks each:", "far-fft", ["fft"], ("auto", "nccl", "mpi")),
-    ]
-    tables = {}
-    for place, listed in (("steps", contents), ("fft", ffts)):
-        parts: list[str] = []
-        for caption, name, patterns, variants in listed:
-            if runs := runs_of(name):
-                parts = parts or [f"One {runs[0].context['device']}."]
-                parts += [caption, table(runs, patterns, variants)]
-        if parts:
-            tables[place] = "\n\n".join(parts)
-    return tables
+    # By the table's name: the runs that it comes from, its patterns and its columns.
+    contents: dict[str, tuple[str, list[str], tuple[str, ...]]] = {
+        "steps": ("node", ["step"], ("kernel-alone", "kernel-fused", "auto", "separate")),
+        "other-steps": ("node", ["step"], OTHER_STEPS),
+        "steps-with-corners": ("node", ["step-corners"], CORNERS),
+        "steps-on-two-hosts": ("hosts", ["step"], ACROSS_HOSTS),
+        "steps-on-halves-of-the-gpu": ("halves", ["step"], ACROSS_HOSTS),
+        "own-memory": ("node", ["halo3d", "halo3d-walls"], MEMORY),
+        "kernel-rings": ("rings", ["ring"], RINGS),
+        "layouts": ("layouts", ["boxes", "transpose", "migration"], LAYOUTS),
+        "regrids": ("regrid", ["regrid"], REGRID),
+        "rebuilds": ("rebuild", ["rebuild"], REBUILD),
+        "rebuilds-on-two-hosts": ("far-rebuild", ["rebuild"], REBUILD),
+        "ffts": ("fft", ["fft"], FFT),
+        "ffts-on-two-hosts": ("far-fft", ["fft"], ("auto", "nccl", "mpi")),
+    }
+    return {
+        place: f"One {runs[0].context['device']}.\n\n{table(runs, patterns, variants)}"
+        for place, (name, patterns, variants) in contents.items()
+        if (runs := runs_of(name))
+    }

@@ -142,7 +142,7 @@ def node_tables(folder: Path) -> dict[str, str]:
 def main(folder: Path) -> None:
     """Prints the tables, and copies the page with each between its <!-- NAME --> and <!-- end -->.
 
-    Those of a section that was not measured stay as they are. The page has no place for the targets.
+    Those of a section that was not measured stay as they are. The page has a place for only a few.
     """
     tables = node_tables(folder) | between_nodes.make_tables(folder) | steps.make_tables(folder)
     if not tables:

@@ -90,13 +90,13 @@ class Report(BenchTest):
             "| +11% | **missed** |",
         ):
             self.assertIn(verdict, text)
+        self.assertIn("| 4.00 | 2.50 |", page)
         for cells in (
-            "| 4.00 | 2.50 |",
             "| 10.9 | 10.0 | - | - | 21.2 | 20.0 |",
             "| 51.0 | 40.0 |",
             "| 23.5 (`x`) |",
         ):
-            self.assertIn(cells, page)
+            self.assertIn(cells, text)
         self.assertNotRegex(page, r"\bmet\b|missed")
 
     def test_verdicts_between_nodes(self):
@@ -136,7 +136,7 @@ class Report(BenchTest):
         self.assertIn("| auto | 3.00 | 6.00 |\n| kernel-alone | - | 4.00 |", text)
         self.assertEqual(self.targets().returncode, 0)
         page = (self.folder / "performance.md").read_text()
-        self.assertIn("| `step` 64³ | 2 | 4.00 | - | 5.00 | 6.00 | - | - | - |", page)
+        self.assertIn("| `step` 64³ | 2 | 4.00 | 5.00 | 6.00 | - |", page)
         self.assertNotIn("`step` 32³", page)
 
     def test_a_rival_that_our_settings_reached_is_refused(self):

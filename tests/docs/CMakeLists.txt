@@ -2,6 +2,9 @@ if(NOT HALOCLINE_PYTHON)
   return()
 endif()
 halocline_add_test(docs.links COMMAND "${HALOCLINE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/links.py")
+if(HALOCLINE_BUILD_PROGRAMS)
+  halocline_add_test(docs.outputs COMMAND "${HALOCLINE_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/outputs.py")
+endif()
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md" "${PROJECT_SOURCE_DIR}/README.md"
      "${PROJECT_SOURCE_DIR}/apps/*/README.md" "${PROJECT_SOURCE_DIR}/benchmarks/README.md")

@@ -21,6 +21,8 @@ for page in pages:
             for line in code.splitlines():
                 if line.strip() not in lines and not line.startswith("// ..."):
                     sys.exit(f"{page.name}: {source} has no line '{line}'")
+        elif language in ("c", "fortran"):
+            sys.exit(f"{page.name}: a snippet in {language} must be an excerpt of a program that is built")
         if source or language != "cpp":
             continue
         number += 1

@@ -1,4 +1,4 @@
-"""Every link between the project's pages leads to a file that exists, and to a heading in it."""
+"""Every link between the project's pages leads to a file and a heading, and the manual stays short."""
 
 import re
 import sys
@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDERS = ("apps", "benchmarks", "bindings", "docs", "examples", "tests")
+MOST_WORDS = 22000  # in docs/, without the reference
 
 
 def prose_of(text):
@@ -30,6 +31,9 @@ def main():
     found = [line for page in pages for line in dead_links(page, page.read_text())]
     if len(list(dead_links(ROOT / "README.md", "[a](no-file.md) [b](#no-heading) [c](#halocline)"))) != 2:
         found.append("the check does not tell dead links from others")
+    words = sum(len(page.read_text().split()) for page in ROOT.glob("docs/*.md"))
+    if words > MOST_WORDS:
+        found.append(f"docs/ has {words} words, and may have {MOST_WORDS}: cut a topic")
     print("\n".join(found) or f"the links of {len(pages)} pages are in order")
     return 1 if found else 0
 
