@@ -53,7 +53,8 @@ def prose_of(node: Element | None) -> str:
     """Markdown, without the parameters and the outcomes."""
     if node is None or node.tag in ("parameterlist", "simplesect"):
         return ""
-    if node.tag in ("computeroutput", "ref"):
+    # Doxygen also links an ordinary word at the start of a sentence, if some type has that name.
+    if node.tag == "computeroutput" or (node.tag == "ref" and node.text not in ("Takes", "Values")):
         return f"`{''.join(node.itertext())}`"
     text = (node.text or "") + "".join(prose_of(child) + (child.tail or "") for child in node)
     if node.tag == "emphasis":
@@ -131,7 +132,9 @@ class Headers:
     def entries(self) -> list[tuple[Path, Entry]]:
         """With their files, in the order in which those declare them."""
         found = [(place, entry) for place, entry in self._all() if "detail" not in place[0].parts]
-        return [(place[0], entry) for place, entry in sorted(found, key=lambda each: each[0])]
+        # A name in an inline namespace is listed twice.
+        once = {(place, entry.name): entry for place, entry in found}
+        return [(place[0], entry) for (place, _), entry in sorted(once.items(), key=lambda each: each[0][0])]
 
     def _all(self) -> Iterator[tuple[tuple[Path, int], Entry]]:
         for compound in self.compounds.values():

@@ -39,7 +39,8 @@ PAGES = {
     ),
 }
 INDEX = """A function that is marked *collective* must be called by every process of the communicator, in one
-order. If such a call is wrong on any rank, all get a `SetupError` with the same text, and may go on. Any call
+order. If a set-up is wrong on any rank, all get a `SetupError` with the same text, and may go on. A call that
+runs a plan throws `UsageError` only where it was wrong. Any call
 that communicates can also throw `TimeoutError`, or the error of CUDA, NCCL or MPI.
 [The rules](../rules.md) say what must outlive what. Names in `halocline::detail` may change at any time."""
 

@@ -138,10 +138,15 @@ void pipelined(hc::PmeChannel<int, Vec3>& channel, hc::Stream stream, const std:
 #include "roles-3.inc"
 }
 
+void own_arrays(hc::ParticleHalo<3>& halo, hc::Stream stream, double*& x, double*& v, std::size_t& capacity,
+                void (*grow)(std::size_t)) {
+#include "particles-1.inc"
+}
+
 void particle_graph(const hc::Communicator& comm, hc::Stream stream, hc::ParticleHalo<3>& halo,
                     const Arrays& arrays, void (*move_particles)(const hc::ParticleCounts*),
                     void (*compute_forces)(const hc::ParticleCounts*)) {
-#include "particles-1.inc"
+#include "particles-2.inc"
 }
 
 void spectra(const hc::Grid<3>& grid, hc::Stream stream, hc::Field<double, 3>& velocity,

@@ -75,7 +75,7 @@ TEST_CASE("arrays of a fixed size that are too short are refused with the room t
     try {
       halo.rebuild(stream, hc::positions(x.span()));
       fits = true;
-    } catch (const hc::SetupError& error) {
+    } catch (const hc::RoomError& error) {
       REQUIRE_THAT(error.what(), Catch::Matchers::ContainsSubstring(
                                      "rank " + std::to_string(job.comm.size() - 1) + " needs room for"));
       x.resize(stream, halo.room_wanted());
@@ -125,6 +125,54 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   halo.start(stream, hc::positions(x));
   REQUIRE_REFUSED(rebuild({hc::positions(x)}), UsageError, "finish()");
   halo.finish(stream);
+}
+
+TEST_CASE("an array of numbers that has lost or changed its components is refused") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  const auto numbers = [&](std::size_t count) { return hc::Buffer<float>(job.comm.device(), count); };
+  hc::Buffer<float> x = numbers(4 * 1000);
+  hc::Buffer<float> v = numbers(3 * 7);
+  hc::Buffer<float> f = numbers(0);
+  hc::ParticleHalo<3> halo(job.comm, 7, slabs());
+  const auto at = hc::positions(x.span(), {.components = 4});
+  const std::vector forgotten{at, hc::owned(v)};
+  REQUIRE_REFUSED(halo.rebuild(stream, forgotten), SetupError, "{.components = 3}");
+  halo.rebuild(stream, {at, hc::owned(v, {.components = 3}), hc::summed(f, {.components = 3})});
+
+  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError, "the same .components");
+  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(v.span())), UsageError, "the same .components");
+  REQUIRE_REFUSED(halo.exchange(stream, hc::positions(x.span(), {.components = 5})), UsageError,
+                  "the same .components");
+  const std::vector later{at, hc::owned(v), hc::summed(f, {.components = 3})};
+  REQUIRE_REFUSED(halo.rebuild(stream, later), SetupError, "the same .components");
+  halo.rebuild(stream, {at, hc::owned(v, {.components = 3}), hc::summed(f, {.components = 3})});
+  for (const std::size_t length : {halo.room(), std::size_t{1000}}) {
+    hc::Buffer<float> unseen = numbers(3 * length);
+    REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(unseen)), UsageError, "{.components = ");
+    halo.exchange(stream, hc::ghosted(unseen, {.components = 1}));
+    job.comm.synchronize(stream);
+  }
+  hc::Buffer<float> density = numbers(1000);
+  halo.exchange(stream, hc::ghosted(density));
+  job.comm.synchronize(stream);
+}
+
+TEST_CASE("a position that is not finite is no lack of room") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  hc::Buffer<Float3> x(job.comm.device());
+  const float last = job.comm.rank() == job.comm.size() - 1 ? std::nanf("") : 0;
+  x.assign(stream, std::vector<Float3>{{0, 0, 0}, {0, 0, last}});
+  hc::ParticleHalo<3> halo(job.comm, 2, slabs());
+  const auto rebuild = [&] {
+    try {
+      halo.rebuild(stream, hc::positions(x.span()));
+    } catch (const hc::RoomError& error) {
+      FAIL(error.what());
+    }
+  };
+  REQUIRE_REFUSED(rebuild(), SetupError, "not finite");
 }
 
 TEST_CASE("slips after the first rebuild are refused too") {

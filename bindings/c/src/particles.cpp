@@ -97,9 +97,9 @@ class ParticlePlan : public PlanObject {
     least_ = std::max(static_cast<std::int64_t>(domains_->room(0)),
                       std::min(std::exchange(asked_for_, 0), shortest_));
     return true;
-  } catch (const SetupError&) {
+  } catch (const RoomError&) {
     asked_for_ = static_cast<std::int64_t>(domains_->room_wanted(0));
-    if (!may_not_fit || detail::group_of(comm_).reduce(asked_for_ > shortest_ ? 1 : 0, MPI_MAX) == 0) throw;
+    if (!may_not_fit) throw;
     return false;
   }
 

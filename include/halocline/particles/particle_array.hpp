@@ -59,7 +59,6 @@ class ParticleArray {
 
   [[nodiscard]] detail::ParticleUse use() const { return use_; }
   [[nodiscard]] const ParticleArrayOptions& options() const { return options_; }
-  [[nodiscard]] bool can_grow() const { return !fixed_; }
   // Null for memory of a fixed size.
   [[nodiscard]] const void* variable() const { return source_; }
 

@@ -102,9 +102,9 @@ class ParticleHalo {
   ///   list may get longer from one rebuild to the next, but not shorter.
   /// @return True on all ranks if an address or room() has changed on any. Take both anew then, and capture
   ///   graphs again.
-  /// @throws SetupError if a position is not finite, or an array of a fixed size is too short. No particle is
-  ///   lost by that, though some may have changed their rank. Make the arrays room_wanted() long, keep their
-  ///   contents, and call again.
+  /// @throws RoomError if an array of a fixed size is too short. No particle is lost by that, though some may
+  ///   have changed their rank. Make the arrays room_wanted() long, keep all that they hold, and call again.
+  /// @throws SetupError if a position is not finite, or if the arrays are wrong or differ between ranks.
   bool rebuild(const Streams& streams, ParticleArrays arrays) {
     return domains().rebuild(streams, arrays, true);
   }
@@ -118,13 +118,13 @@ class ParticleHalo {
     domains().rebuild(streams, arrays, false);
   }
 
-  /// Brings the ghosts up to date. The first call with values of a new size connects the ranks for that size,
-  /// and cannot be captured. rebuild() has done that for its positions alone, and together with its ghosted
-  /// arrays.
+  /// Brings the ghosts up to date. The first call with values of a new size is collective, since it connects
+  /// the ranks for that size, and cannot be captured. rebuild() has done that for its positions alone, and
+  /// together with its ghosted arrays.
   /// @param arrays Those that are positions() or ghosted() are exchanged. They need not have been in the
   ///   rebuild.
-  /// @throws UsageError if an array is shorter than room(), if none is to be exchanged, or if a rebuild must
-  ///   come first.
+  /// @throws UsageError if an array is shorter than room() or has other components than in the rebuild, if
+  ///   none is to be exchanged, or if a rebuild must come first.
   void exchange(const Streams& streams, ParticleArrays arrays) { domains().exchange(streams, arrays, {}); }
 
   /// Begins the exchange of `arrays` and returns at once. Work queued before finish() runs beside it, and

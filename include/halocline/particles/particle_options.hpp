@@ -1,6 +1,8 @@
 // What a ParticleHalo is told, and what it tells.
 #pragma once
 
+#include <halocline/core/error.hpp>
+
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -34,6 +36,7 @@ enum class Shell {
   full,
   /// Those on half of the sides. The pairs of an owned particle with a ghost, or with a later owned particle,
   /// are then all pairs of the job, once each. The forces on the ghosts go home by accumulate().
+  /// A neighbour list that itself picks half of the pairs by position needs the full shell.
   half,
 };
 
@@ -46,7 +49,7 @@ template <int N>
 struct ParticleOptions {
   SimulationBox<N> box{};  ///< Until ParticleHalo::set_box gives another.
   /// Particles are wrapped along a periodic axis. On the others, the first and the last domain also own
-  /// whatever lies outside the box.
+  /// whatever lies outside the box. By default no axis is periodic.
   std::array<bool, N> periodic{};
   double reach = -1;  ///< The greatest distance at which two particles interact. It must be given.
   /// Ghosts are chosen this much beyond the reach, so that they serve until a particle has moved half of it.
@@ -59,6 +62,12 @@ struct ParticleOptions {
   double spare = 0.2;
   std::int64_t spare_particles =
       32;  ///< They also get room for so many more, which counts where they are empty.
+};
+
+/// A rebuild has found that an array of a fixed size is too short, on any rank. All ranks throw it.
+class RoomError : public SetupError {
+ public:
+  using SetupError::SetupError;
 };
 
 /// How many particles a rank has. The owned ones come first in each array, and the ghosts follow them.

@@ -34,43 +34,48 @@ class BoundArrays {
     if (arrays.size() > max_arrays)
       misuse(title_, " takes up to ", max_arrays, " arrays, not ", arrays.size());
     bound_.clear();
-    const bool is_rebuild = uses.has(ParticleUse::owned);
-    if (is_rebuild) positions_.clear();
+    is_rebuild_ = uses.has(ParticleUse::owned);
     for (std::size_t number = 0; number < arrays.size(); ++number) {
       if (uses.has(arrays[number].use())) add(arrays[number], number, stream, room);
     }
-    for (const Bound& each : bound_) {
-      if (is_rebuild && each.use == ParticleUse::position && each.can_grow)
-        positions_.push_back({arrays[each.number].variable(), each.array.data});
-    }
   }
+
+  // Later calls must describe the arrays that are bound now in the same way.
+  void remember() { rebuilt_ = bound_; }
 
   // A summed array may begin empty if it can grow, since a force has no value before it is first computed.
   void expect_length(std::int64_t length, const char* what, bool will_grow = false) const {
     for (const Bound& each : bound_) {
-      if (each.length >= length || (will_grow && each.can_grow && each.use == ParticleUse::summed)) continue;
+      if (each.length >= length || (will_grow && each.variable != nullptr && each.use == ParticleUse::summed))
+        continue;
       misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_), " holds ", each.length,
              " particles, but needs ", length, " for ", what);
     }
   }
 
-  // An array of numbers that is just so many times as long as the positions has most likely lost its option.
-  void expect_components() const {
-    const std::int64_t length =
-        find_if(bound_, [](const Bound& each) { return each.use == ParticleUse::position; })->length;
+  // An array of numbers that is just so many times as long as the positions, or as `count`, has most likely
+  // lost its option. Those before `first_new` in the list have passed this before.
+  void expect_components(std::int64_t count, std::size_t first_new = 0) const {
+    constexpr std::int64_t most_likely = 16;
+    const Vector<Bound>& all = is_rebuild_ ? bound_ : rebuilt_;
+    const std::int64_t positions =
+        find_if(all, [](const Bound& each) { return each.use == ParticleUse::position; })->length;
     for (const Bound& each : bound_) {
-      if (!each.may_be_flat || length == 0 || each.length <= length || each.length % length != 0) continue;
-      misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_), " has ",
-             each.length / length,
-             " numbers for each position: give it {.components = ", each.length / length,
-             "}, or 1 if it is only longer");
+      if (!each.may_be_flat || each.number < first_new || each.length == positions) continue;
+      for (const std::int64_t length : {positions, each.length <= most_likely * count ? count : 0}) {
+        if (length == 0 || each.length <= length || each.length % length != 0) continue;
+        misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_), " has ",
+               each.length / length,
+               " numbers for each particle: give it {.components = ", each.length / length,
+               "}, or 1 if it is only longer");
+      }
     }
   }
 
   // The most particles that all can hold.
   [[nodiscard]] std::int64_t limit() const {
     std::int64_t limit = most_particles;
-    for (const Bound& each : bound_) limit = each.can_grow ? limit : std::min(limit, each.length);
+    for (const Bound& each : bound_) limit = each.variable != nullptr ? limit : std::min(limit, each.length);
     return limit;
   }
 
@@ -137,15 +142,13 @@ class BoundArrays {
   }
 
  private:
-  using Place = std::pair<const void*, const void*>;  // a variable, and its memory
-
   struct Bound {
     PassArray array;
     std::size_t number;  // in the caller's list
     std::int64_t length;
     ParticleUse use;
-    bool can_grow;
-    bool may_be_flat;  // it has plain numbers, and has not said how many for a particle
+    const void* variable;  // null unless it can grow
+    bool may_be_flat;      // it has plain numbers, and nothing has said how many for a particle
   };
 
   void add(const ParticleArray& given, std::size_t number, Stream stream, std::int64_t room) {
@@ -187,11 +190,26 @@ class BoundArrays {
                    begin + static_cast<std::uintptr_t>(other.length * other.array.bytes)))
         refuse("overlaps array ", other.number);
     }
-    const auto is_given = [&](const auto& each) { return each == Place{given.variable(), array.data}; };
-    if (given.use() == ParticleUse::ghosted && array.data != nullptr && any_of(positions_, is_given))
+    // Another array may have got the address of one that has grown, so all else that is known must fit too.
+    const auto before = find_if(rebuilt_, [&](const Bound& each) {
+      const bool is_other_variable =
+          each.variable != nullptr && given.variable() != nullptr && each.variable != given.variable();
+      return array.bytes > 0 && each.array.data == array.data &&
+             each.length * each.array.bytes == array.bytes && !is_other_variable &&
+             (!is_rebuild_ || each.number == number);
+    });
+    const bool is_known = before != rebuilt_.end();
+    if (is_known && before->array.bytes != bytes)
+      refuse("has ", bytes, " bytes for each particle, and had ", before->array.bytes,
+             " in the last rebuild: give it the same .components");
+    // Velocities in bare memory may well have got the address and the size of earlier positions.
+    if (is_known && !is_rebuild_ && before->use == ParticleUse::position &&
+        given.use() == ParticleUse::ghosted && given.variable() != nullptr &&
+        given.variable() == before->variable)
       refuse(
           "held the positions in the last rebuild, and as ghosted() its ghosts would lose their periodic "
-          "shifts: list it with positions()");
+          "shifts: ",
+          "list it with positions()");
     known_.check(context_, local_, array, number, title_);
     const PassArray described{array.data,
                               static_cast<std::int32_t>(bytes),
@@ -200,8 +218,9 @@ class BoundArrays {
                               static_cast<std::int8_t>(axis.value_or(0)),
                               static_cast<std::int8_t>(axes),
                               address % 4 == 0 && bytes % 4 == 0};
-    bound_.push_back({described, number, array.bytes / bytes, given.use(), given.can_grow(),
-                      !given.options().components && scalar != Scalar::none && bytes == size_of(scalar)});
+    bound_.push_back(
+        {described, number, array.bytes / bytes, given.use(), given.variable(),
+         !is_known && !given.options().components && scalar != Scalar::none && bytes == size_of(scalar)});
   }
 
   const Context& context_;
@@ -209,8 +228,8 @@ class BoundArrays {
   int axes_;
   const std::string& title_;
   Vector<Bound> bound_;
-  Vector<Place>
-      positions_;  // of the last rebuild. Bare memory is left out, since its address may be used again
+  Vector<Bound> rebuilt_;  // those of the last rebuild
+  bool is_rebuild_ = false;
   KnownMemory<std::size_t{2} * max_arrays> known_;
 };
 

@@ -18,14 +18,17 @@ class WaitingRebuild {
       for (const auto& rank : job.ranks) rank->counts = {.owned = rank->pass.report->counts.owned};
     } while (rebuild.findings_[astray] != 0);
     rebuild.repeat_until_it_fits(ghost_phase);
-    for (const auto& rank : job.ranks) rank->take_report();
+    for (const auto& rank : job.ranks) {
+      rank->take_report();
+      rank->arrays.remember();
+    }
     rebuild.connect_for_steps();
     return rebuild.has_changed_;
   }
 
  private:
   // What some rank has found in a phase.
-  enum Finding { error, astray, new_arrays, full_arrays, full_links, other_layers, findings };
+  enum Finding { error, short_arrays, astray, new_arrays, full_arrays, full_links, other_layers, findings };
 
   WaitingRebuild(DomainJob& job, const Streams& streams, ParticleArrays arrays)
       : job_(job), streams_(streams), arrays_(arrays), policy_(job.policy()), migrated_(job.ranks.size()) {}
@@ -47,7 +50,7 @@ class WaitingRebuild {
     rank.arrays.bind(arrays_, all_uses);
     rank.arrays.expect_length(owned, "those that it owns", true);
     const bool is_double = rank.arrays.find_coordinates(rank.pass.coordinates);
-    if (job_.listed_arrays == 0) rank.arrays.expect_components();
+    rank.arrays.expect_components(owned, job_.listed_arrays);
     const bool was_double = std::exchange(rank.pass.wrapping.is_double, is_double);
     rank.pass.owned = 0;
     rank.counts = {.owned = owned};
@@ -90,6 +93,7 @@ class WaitingRebuild {
   // The one collective call of a phase.
   void compare_findings(Phase phase) {
     std::string text;
+    std::string lack;
     findings_ = {};
     findings_[new_arrays] = std::exchange(has_new_arrays_, false) ? 1 : 0;
     for (std::size_t local = 0; local < job_.ranks.size(); ++local) {
@@ -100,29 +104,38 @@ class WaitingRebuild {
         migrated_[local] = {report.links, report.links + rank.pass.routes.links};
       const Rooms rooms = rooms_for(local, phase, false);
       if (text.empty()) text = find_error(rank);
+      const std::string own_lack = find_lack(rank);
+      if (lack.empty()) lack = own_lack;
       findings_[astray] |= report.problem.kind == Problem::Kind::astray ? 1 : 0;
       findings_[full_arrays] |= rooms.all != rank.rooms.all || rooms.owned != rank.rooms.owned ? 1 : 0;
       findings_[full_links] |= rooms.links != rank.rooms.links ? 1 : 0;
       findings_[other_layers] |= job_.layout.layers_fit(report.shell) ? 0 : 1;
     }
     findings_[error] = text.empty() ? 0 : 1;
+    findings_[short_arrays] = lack.empty() ? 0 : 1;
     ProcessGroup& group = job_.context().group;
     findings_ = group.max(findings_);
     if (findings_[error] != 0) group.agree(text.empty() ? text : cat(job_.title, ": ", text));
+    if (findings_[short_arrays] != 0) throw RoomError(cat(job_.title, ": ", group.first(lack)));
   }
 
   // What more room cannot mend.
-  std::string find_error(DomainRank& rank) const {
+  static std::string find_error(const DomainRank& rank) {
     const DomainReport& report = *rank.pass.report;
     const std::int64_t needed = report.counts.owned + report.counts.ghosts;
-    rank.room_wanted = std::max(rank.rooms.all, policy_.ample(needed));
     if (report.problem.kind != Problem::Kind::none && report.problem.kind < Problem::Kind::thin_domains)
       return describe_problem(report.problem, rank.number);
+    if (needed <= most_particles) return {};
+    return cat("rank ", rank.number, " needs room for ", needed, " particles, and the limit is 2^30");
+  }
+
+  // What the user's arrays of a fixed size lack.
+  std::string find_lack(DomainRank& rank) const {
+    const std::int64_t needed = rank.pass.report->counts.owned + rank.pass.report->counts.ghosts;
+    rank.room_wanted = std::max(rank.rooms.all, policy_.ample(needed));
     if (needed <= rank.arrays.limit()) return {};
-    return cat("rank ", rank.number, " needs room for ", needed, " particles, ",
-               needed > most_particles ? "and the limit is 2^30"
-                                       : cat("but was given an array for ", rank.arrays.limit(),
-                                             " that cannot grow: give Buffers, or arrays of room_wanted()"));
+    return cat("rank ", rank.number, " needs room for ", needed, " particles, but was given an array for ",
+               rank.arrays.limit(), " that cannot grow: give Buffers, or arrays of room_wanted()");
   }
 
   // Only the ghosts' phase knows all counts, and so only that lets a room shrink. Where links are connected
