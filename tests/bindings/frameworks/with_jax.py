@@ -130,7 +130,8 @@ class Jax(unittest.TestCase):
         late = jax.jit(
             lambda x: ours.sum(comm, jax.lax.fori_loop(0, 300 * RANK, lambda _, y: jnp.flip(y), x))
         )
-        plan = hc.AllReduce(hc.Communicator(device="cpu") if comm.gpu is not None else comm, np.zeros(1))
+        on_host = hc.Communicator(device="cpu") if comm.gpu is not None else comm
+        plan = hc.AllReduce(on_host, np.zeros(1), transport="mpi")
         for number in range(3):
             queued, total = late(jnp.full(100_000, number + 1.0)), np.ones(1)
             plan.run(total)
