@@ -1,6 +1,9 @@
 // What is particular to HaloKernel. update_test.cpp runs such kernels on all of its grids.
 #include "step_case.hpp"
 
+#include <chrono>
+#include <thread>
+
 namespace testing {
 
 TEST_CASE("A kernel that reads ghosts sees them all after its wait", "[own-kernel]") {
@@ -82,7 +85,14 @@ TEST_CASE("A kernel that breaks the rules is reported", "[.mistake]") {
       {.blocks = {4, 1, 1}, .threads = {32, 1, 1}, .mistake = world().rank() == 1 ? mistake : Mistake::none});
   steps.queue(Way::own_kernel);
   steps.queue(Way::own_kernel);
-  world().synchronize(steps.streams[0]);
+  try {
+    world().synchronize(steps.streams[0]);
+  } catch (const hc::TimeoutError&) {
+    // As while it saves its state. Its kernels now end without waiting, which must not let the other rank go
+    // on.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    throw;
+  }
   FAIL("the job went on");
 }
 

@@ -180,6 +180,13 @@ class ProcessGroup {
     group.awaited_stream.store(number_of(stream), std::memory_order_relaxed);
     await_gpu([&] { return gpu::idle(stream); });
     group.awaited_stream.store(0, std::memory_order_relaxed);
+    for (const ProcessStatus& process : group.node) {
+      if (!process.has_given_up) continue;
+      Failure::declare(
+          cat("rank ", process.rank.load(),
+              " has given up on the job, so the last data from it may be wrong: see its report"));
+      Failure::raise();
+    }
   }
 
   // While this lives, waits that take longer than `seconds` in all print `report`, and may give up on the

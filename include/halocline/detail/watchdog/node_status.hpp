@@ -51,6 +51,7 @@ struct ProcessStatus {
   std::atomic<std::uint64_t> pid_namespace;  // 0 if it is unknown
   std::atomic<std::uint64_t> id;             // differs also between processes in different containers
   std::atomic<bool> is_finalizing;
+  std::atomic<bool> has_given_up;   // its kernels no longer wait, so what they send may be wrong
   std::atomic<bool> holds_notices;  // its MPI may not have sent all those of its CallLedger
   Waiting waiting;
   Count counts[slots];  // by the number of the watch, modulo `slots`

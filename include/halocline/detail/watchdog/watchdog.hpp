@@ -107,6 +107,9 @@ class Watchdog : Immovable {
       for (const auto& watch : watches_) publish(*watch, now);
       if (Failure::was_raised()) {
         // Not before the application has its exception: it could take wrong halos for right ones.
+        for (const auto& watch : watches_) {
+          if (watch->group->node.is_open()) watch->group->node.mine().has_given_up = true;
+        }
         for (const auto& watch : watches_) watch->cancel();
         return;
       }
