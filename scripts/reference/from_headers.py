@@ -24,14 +24,14 @@ USUAL_PARAMETERS = {
     "map": "The map of the ghosts.",
     "axis": "The number of an axis, counting from 0.",
     "op": "How values are combined.",
-    "options": "The choices that its type describes.",
+    "options": "See {}.",
 }
 IN_CPP = USUAL_PARAMETERS | {"plan": "The choices that every plan has."}
 IN_C = USUAL_PARAMETERS | {
     "plan": "The plan.",
     "count": "The number of arrays.",
     "arrays": "The description of each array.",
-    "fields": "The options of each array, or null.",
+    "fields": "The options of each array. They may be null, except for a particle halo, which needs their `use`.",
 }
 ALIASES = {
     "detail::gpu::StreamHandle": "cudaStream_t",
@@ -216,11 +216,13 @@ class Headers:
     def _add_parameters(self, node: Element, entry: Entry) -> None:
         given = dict(listed(node, "param"))
         named = set(re.findall(r"`(\w+)", " ".join([entry.text, *given.values()])))
-        for name in filter(None, (each.findtext("declname") for each in node.iterfind("param"))):
+        for parameter in node.iterfind("param[declname]"):
+            name = parameter.findtext("declname", "")
             if name in given:
                 entry.parameters[name] = given.pop(name)
             elif name not in named and not entry.name.startswith("operator"):
-                entry.parameters[name] = self.usual.get(name, "")
+                kind = re.sub(r"const |[&*]|<.*", "", code_of(parameter.find("type")))
+                entry.parameters[name] = self.usual.get(name, "").format(f"`{kind}`")
         entry.parameters |= {f"{name}, which does not exist,": "" for name in given}
         for result in node.iterfind("detaileddescription//simplesect[@kind='return']/para"):
             entry.outcomes.append(("Returns:", prose_of(result).strip()))

@@ -127,35 +127,45 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   halo.finish(stream);
 }
 
-TEST_CASE("an array of numbers that has lost or changed its components is refused") {
+TEST_CASE("an array of numbers says how many belong to a particle, unless its length shows that") {
   const Job& job = Job::get();
   const hc::Stream stream = job.streams[0];
   const auto numbers = [&](std::size_t count) { return hc::Buffer<float>(job.comm.device(), count); };
-  hc::Buffer<float> x = numbers(4 * 1000);
-  hc::Buffer<float> v = numbers(3 * 7);
+  hc::Buffer<float> x = numbers(4000);
+  hc::Buffer<float> v = numbers(GENERATE(21, 2400, 3600));
   hc::Buffer<float> f = numbers(0);
+  hc::Buffer<float> q = numbers(7);
   hc::ParticleHalo<3> halo(job.comm, 7, slabs());
-  const auto at = hc::positions(x.span(), {.components = 4});
+  const auto at = hc::positions(x, {.components = 4});
   const std::vector forgotten{at, hc::owned(v)};
-  REQUIRE_REFUSED(halo.rebuild(stream, forgotten), SetupError, "{.components = 3}");
-  halo.rebuild(stream, {at, hc::owned(v, {.components = 3}), hc::summed(f, {.components = 3})});
+  REQUIRE_REFUSED(halo.rebuild(stream, forgotten), SetupError, "say how many");
+  const std::vector right{at, hc::owned(v, {.components = 3}), hc::summed(f, {.components = 3}),
+                          hc::ghosted(q)};
+  halo.rebuild(stream, right);
 
-  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError, "the same .components");
-  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(v.span())), UsageError, "the same .components");
-  REQUIRE_REFUSED(halo.exchange(stream, hc::positions(x.span(), {.components = 5})), UsageError,
-                  "the same .components");
-  const std::vector later{at, hc::owned(v), hc::summed(f, {.components = 3})};
-  REQUIRE_REFUSED(halo.rebuild(stream, later), SetupError, "the same .components");
-  halo.rebuild(stream, {at, hc::owned(v, {.components = 3}), hc::summed(f, {.components = 3})});
-  for (const std::size_t length : {halo.room(), std::size_t{1000}}) {
-    hc::Buffer<float> unseen = numbers(3 * length);
-    REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(unseen)), UsageError, "{.components = ");
-    halo.exchange(stream, hc::ghosted(unseen, {.components = 1}));
-    job.comm.synchronize(stream);
-  }
-  hc::Buffer<float> density = numbers(1000);
-  halo.exchange(stream, hc::ghosted(density));
+  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError, "say how many");
+  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(q.span())), UsageError, "say how many");
+  const std::vector later{at, hc::owned(v, {.components = 3}), hc::summed(f), hc::ghosted(q)};
+  REQUIRE_REFUSED(halo.rebuild(stream, later), SetupError, "say how many");
+  halo.rebuild(stream, right);
+  hc::Buffer<float> unseen = numbers(3 * halo.room() - 1);
+  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(unseen)), UsageError, "say how many");
+  hc::Buffer<float> as_positions = numbers(1000);
+  hc::Buffer<float> as_room = numbers(halo.room());
+  halo.exchange(stream, {hc::ghosted(unseen, {.components = 1}), hc::ghosted(f, {.components = 1}),
+                         hc::ghosted(as_positions), hc::ghosted(as_room)});
+  as_room.resize(stream, 4096);
+  halo.exchange(stream, hc::ghosted(as_room));
   job.comm.synchronize(stream);
+}
+
+TEST_CASE("a rebuild that is tried again with the same short arrays says so") {
+  const Job& job = Job::get();
+  hc::Buffer<Float3> x(job.comm.device(), 2);
+  hc::ParticleHalo<3> halo(job.comm, 2, slabs());
+  REQUIRE_REFUSED(halo.rebuild(job.streams[0], hc::positions(x.span())), RoomError, "needs room for");
+  REQUIRE_REFUSED(halo.rebuild(job.streams[0], hc::positions(x.span())), SetupError,
+                  "No rank has made its arrays longer");
 }
 
 TEST_CASE("a position that is not finite is no lack of room") {

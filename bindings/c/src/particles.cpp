@@ -79,9 +79,8 @@ class ParticlePlan : public PlanObject {
         misuse("array ", number, " of a particle halo holds ", rows.count, " particles, but needs ", least_,
                ": go on with the whole arrays that the last rebuild has filled");
       }
-      ParticleArrayOptions options{.axis = choices.axis};
-      if (arrays[number].axes > 1)
-        options.components = static_cast<int>(std::min<std::int64_t>(rows.width, INT32_MAX));
+      const ParticleArrayOptions options{static_cast<int>(std::min<std::int64_t>(rows.width, INT32_MAX)),
+                                         choices.axis};
       const detail::Array memory{rows.type->element, rows.array().data, rows.array().bytes};
       listed_.emplace_back(static_cast<detail::ParticleUse>(choices.use - HC_POSITIONS), AnySpan(memory, {}),
                            options);
@@ -90,10 +89,31 @@ class ParticlePlan : public PlanObject {
     return listed_;
   }
 
+  // Collective, after read(). An array of one axis that is several times as long as the positions has most
+  // likely lost its second axis.
+  void expect_axes(Span<const hc_array> arrays) const {
+    if (has_rebuilt_) return;
+    comm_.collectively([&] {
+      std::int64_t positions = 0;
+      for (std::size_t number = 0; number < arrays.size(); ++number) {
+        if (listed_[number].use() == detail::ParticleUse::position) positions = arrays[number].shape[0];
+      }
+      for (std::size_t number = 0; number < arrays.size() && positions > 0; ++number) {
+        const std::int64_t length = arrays[number].shape[0];
+        if (arrays[number].axes != 1 || length <= positions || length % positions != 0) continue;
+        misuse(
+            "array ", number, " of a particle halo is ", length / positions,
+            " times as long as the positions: ",
+            "give it an axis for the numbers of a particle, whose length is 1 if the array is only longer");
+      }
+    });
+  }
+
   // Collective, after read(). A rebuild that finds arrays too short has failed on all ranks, and has lost
   // nothing.
   bool rebuild(Stream stream, bool may_not_fit) try {
     domains_->rebuild(stream, listed_, true);
+    has_rebuilt_ = true;
     least_ = std::max(static_cast<std::int64_t>(domains_->room(0)),
                       std::min(std::exchange(asked_for_, 0), shortest_));
     return true;
@@ -121,6 +141,7 @@ class ParticlePlan : public PlanObject {
   // An array that a longer one has replaced is shorter than this, and must not be taken for one to lengthen.
   std::int64_t least_;
   std::int64_t asked_for_ = 0;  // by a rebuild that did not fit
+  bool has_rebuilt_ = false;
   PlanInfo info_;
 };
 
@@ -147,6 +168,7 @@ hc_status hc_particle_halo_rebuild(hc_plan plan, hc_stream stream, int count, co
                                    const hc_field_options* fields, int* fits) {
   return with_plan<ParticlePlan>(plan, [&](ParticlePlan& halo) {
     halo.read(list_of(count, arrays, "arrays"), fields, true);
+    halo.expect_axes(list_of(count, arrays, "arrays"));
     const bool has_fitted = halo.rebuild(stream_of(stream), fits != nullptr);
     if (fits != nullptr) *fits = has_fitted ? 1 : 0;
   });

@@ -102,12 +102,12 @@ def _lengthened(array: Array, length: int) -> Array:
 class ParticleHalo(Filling):
     """Gives each rank the particles of one domain of a `box`, and after them copies of those within `reach`
     of it, its ghosts. The first `owned` elements of this rank's arrays are particles, which may lie anywhere
-    at first.
+    at first. `box` has the length of each axis, or for a triclinic box a vector for each.
 
     Each call takes arrays that positions(), ghosted(), owned() or summed() have marked. They are
     C-contiguous, and their first axis counts the particles. exchange() renews the ghosts of the first two
-    kinds, and accumulate() brings those of the last home. Between two rebuilds each particle must keep its
-    place in the arrays.
+    kinds, and accumulate() brings those of the last home. Those two need counts().room rows. Between two
+    rebuilds each particle must keep its place in the arrays.
 
     Ghosts are chosen `skin` beyond the reach. With shell="half" each pair of particles is on one rank only.
     `ranks` has the domains on each axis, or 0 where that is to be chosen, and `spare` the share of room to

@@ -122,7 +122,7 @@ class Plan:
 class Accumulating(Plan):
     def accumulate(self, *arrays: Array, op: Op = "sum", stream: object = None) -> None:
         """Combines each ghost into the element that it mirrors, or each shared node with its other
-        holders."""
+        holders. A ParticleHalo takes arrays that summed() has marked."""
         self._core.run(arrays, stream, False, op_number(op))
 
     def start_accumulate(self, *arrays: Array, op: Op = "sum", stream: object = None) -> None:
@@ -132,8 +132,8 @@ class Accumulating(Plan):
 
 class Filling(Accumulating):
     def exchange(self, *arrays: Array, stream: object = None) -> None:
-        """Fills the ghosts of the arrays of the set-up, or of others with the same types, shapes and
-        strides."""
+        """Fills the ghosts of `arrays`. An IndexHalo takes those of its set-up, or others with the same types,
+        shapes and strides. A ParticleHalo takes arrays that positions() or ghosted() has marked."""
         self._core.run(arrays, stream, False, None)
 
     def start(self, *arrays: Array, stream: object = None) -> None:

@@ -119,12 +119,12 @@ class ParticleHalo {
   }
 
   /// Brings the ghosts up to date. The first call with values of a new size is collective, since it connects
-  /// the ranks for that size, and cannot be captured. rebuild() has done that for its positions alone, and
-  /// together with its ghosted arrays.
+  /// the ranks for that size, and cannot be captured. rebuild() prepares two sizes: that of its positions,
+  /// and that of its positions with all its ghosted arrays.
   /// @param arrays Those that are positions() or ghosted() are exchanged. They need not have been in the
   ///   rebuild.
-  /// @throws UsageError if an array is shorter than room() or has other components than in the rebuild, if
-  ///   none is to be exchanged, or if a rebuild must come first.
+  /// @throws UsageError if an array is shorter than room() or does not state its components, if none is to be
+  ///   exchanged, or if a rebuild must come first.
   void exchange(const Streams& streams, ParticleArrays arrays) { domains().exchange(streams, arrays, {}); }
 
   /// Begins the exchange of `arrays` and returns at once. Work queued before finish() runs beside it, and

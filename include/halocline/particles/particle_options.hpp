@@ -47,7 +47,7 @@ using Cuts = std::array<std::vector<double>, N>;
 /// The box of a ParticleHalo, and how it is divided. It is the same on every rank.
 template <int N>
 struct ParticleOptions {
-  SimulationBox<N> box{};  ///< Until ParticleHalo::set_box gives another.
+  SimulationBox<N> box{};  ///< The first box. ParticleHalo::set_box changes it.
   /// Particles are wrapped along a periodic axis. On the others, the first and the last domain also own
   /// whatever lies outside the box. By default no axis is periodic.
   std::array<bool, N> periodic{};

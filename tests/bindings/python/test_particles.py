@@ -117,6 +117,12 @@ class ParticleHalos(Case):
         self.expect_ghosts(halo, on_host(x), on_host(ids), everyone, 1.0)
         self.assertAlmostEqual(halo.counts().lower[0], 0.3 * RANK / RANKS)
 
+    def test_a_flat_array_of_vectors_is_refused(self):
+        x, v = mirrored(np.ones((10, 3))).array, mirrored(np.ones(30)).array
+        halo = hc.ParticleHalo(comm, 10, BOX, 1.0)
+        with self.refused(hc.SetupError, "3 times as long as the positions"):
+            halo.rebuild(hc.positions(x), hc.owned(v))
+
     def test_a_plane_with_an_array_for_each_axis(self):
         x, y = mirrored(np.full(99, 0.25 + RANK)), mirrored(np.full(99, 11.5))
         halo = hc.ParticleHalo(comm, 0, (RANKS, 9), 0.4, periodic=(False, True), ranks=(RANKS, 1))

@@ -40,8 +40,11 @@ class BoundArrays {
     }
   }
 
-  // Later calls must describe the arrays that are bound now in the same way.
-  void remember() { rebuilt_ = bound_; }
+  // After a rebuild, whose arrays are bound.
+  void remember_positions() {
+    positions_ = bound_;
+    positions_.erase_if([](const Bound& each) { return each.use != ParticleUse::position; });
+  }
 
   // A summed array may begin empty if it can grow, since a force has no value before it is first computed.
   void expect_length(std::int64_t length, const char* what, bool will_grow = false) const {
@@ -53,22 +56,27 @@ class BoundArrays {
     }
   }
 
-  // An array of numbers that is just so many times as long as the positions, or as `count`, has most likely
-  // lost its option. Those before `first_new` in the list have passed this before.
-  void expect_components(std::int64_t count, std::size_t first_new = 0) const {
-    constexpr std::int64_t most_likely = 16;
-    const Vector<Bound>& all = is_rebuild_ ? bound_ : rebuilt_;
-    const std::int64_t positions =
-        find_if(all, [](const Bound& each) { return each.use == ParticleUse::position; })->length;
+  // An array of plain numbers that has not said how many belong to a particle must show by its length that it
+  // is one. `count` particles are needed. A variable has to show that only once, as the room may shrink.
+  void expect_components(std::int64_t count, std::int64_t room) {
+    constexpr std::size_t most_kept = 4 * max_arrays;
+    const Bound& positions = *find_if(is_rebuild_ ? bound_ : positions_,
+                                      [](const Bound& each) { return each.use == ParticleUse::position; });
     for (const Bound& each : bound_) {
-      if (!each.may_be_flat || each.number < first_new || each.length == positions) continue;
-      for (const std::int64_t length : {positions, each.length <= most_likely * count ? count : 0}) {
-        if (length == 0 || each.length <= length || each.length % length != 0) continue;
-        misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_), " has ",
-               each.length / length,
-               " numbers for each particle: give it {.components = ", each.length / length,
-               "}, or 1 if it is only longer");
+      if (!each.may_be_flat) {
+        singles_.erase_if([&](const void* variable) {
+          return variable == each.variable && each.array.bytes > size_of(each.array.scalar);
+        });
+        continue;
       }
+      if (singles_.contains(each.variable)) continue;
+      if (each.variable == nullptr ||
+          (each.length > count && each.length != room && each.length != positions.length))
+        misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_),
+               " holds plain numbers, so say how many belong to a particle, as in {.components = 1} or "
+               "{.components = 3}");
+      if (singles_.size() == most_kept) singles_.erase(&singles_[0], &singles_[1]);
+      singles_.push_back(each.variable);
     }
   }
 
@@ -148,7 +156,7 @@ class BoundArrays {
     std::int64_t length;
     ParticleUse use;
     const void* variable;  // null unless it can grow
-    bool may_be_flat;      // it has plain numbers, and nothing has said how many for a particle
+    bool may_be_flat;      // it has plain numbers, and has not said how many for a particle
   };
 
   void add(const ParticleArray& given, std::size_t number, Stream stream, std::int64_t room) {
@@ -190,22 +198,12 @@ class BoundArrays {
                    begin + static_cast<std::uintptr_t>(other.length * other.array.bytes)))
         refuse("overlaps array ", other.number);
     }
-    // Another array may have got the address of one that has grown, so all else that is known must fit too.
-    const auto before = find_if(rebuilt_, [&](const Bound& each) {
-      const bool is_other_variable =
-          each.variable != nullptr && given.variable() != nullptr && each.variable != given.variable();
-      return array.bytes > 0 && each.array.data == array.data &&
-             each.length * each.array.bytes == array.bytes && !is_other_variable &&
-             (!is_rebuild_ || each.number == number);
-    });
-    const bool is_known = before != rebuilt_.end();
-    if (is_known && before->array.bytes != bytes)
-      refuse("has ", bytes, " bytes for each particle, and had ", before->array.bytes,
-             " in the last rebuild: give it the same .components");
-    // Velocities in bare memory may well have got the address and the size of earlier positions.
-    if (is_known && !is_rebuild_ && before->use == ParticleUse::position &&
-        given.use() == ParticleUse::ghosted && given.variable() != nullptr &&
-        given.variable() == before->variable)
+    const auto is_given = [&](const Bound& each) {
+      return each.variable == given.variable() && each.array.data == array.data;
+    };
+    // Other bare memory may well have got the address of earlier positions.
+    if (!is_rebuild_ && given.use() == ParticleUse::ghosted && given.variable() != nullptr &&
+        array.data != nullptr && any_of(positions_, is_given))
       refuse(
           "held the positions in the last rebuild, and as ghosted() its ghosts would lose their periodic "
           "shifts: ",
@@ -220,7 +218,7 @@ class BoundArrays {
                               address % 4 == 0 && bytes % 4 == 0};
     bound_.push_back(
         {described, number, array.bytes / bytes, given.use(), given.variable(),
-         !is_known && !given.options().components && scalar != Scalar::none && bytes == size_of(scalar)});
+         !given.options().components && !axis && scalar != Scalar::none && bytes == size_of(scalar)});
   }
 
   const Context& context_;
@@ -228,7 +226,8 @@ class BoundArrays {
   int axes_;
   const std::string& title_;
   Vector<Bound> bound_;
-  Vector<Bound> rebuilt_;  // those of the last rebuild
+  Vector<Bound> positions_;      // of the last rebuild
+  Vector<const void*> singles_;  // the variables that are known to have one number for each particle
   bool is_rebuild_ = false;
   KnownMemory<std::size_t{2} * max_arrays> known_;
 };

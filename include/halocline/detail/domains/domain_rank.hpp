@@ -214,6 +214,7 @@ class DomainRank : Immovable {
   std::optional<gpu::StreamId> stream_id;  // none while that is being captured
   std::optional<ParticleCounts> counts;    // where the host knows them
   std::int64_t room_wanted = 0;
+  std::int64_t refused_limit = -1;   // what the arrays could hold, if the last rebuild has lacked room
   std::int64_t arriving_ghosts = 0;  // at most
   std::int64_t likely_entries = 0;
 

@@ -20,7 +20,8 @@ class WaitingRebuild {
     rebuild.repeat_until_it_fits(ghost_phase);
     for (const auto& rank : job.ranks) {
       rank->take_report();
-      rank->arrays.remember();
+      rank->arrays.remember_positions();
+      rank->refused_limit = -1;
     }
     rebuild.connect_for_steps();
     return rebuild.has_changed_;
@@ -28,7 +29,17 @@ class WaitingRebuild {
 
  private:
   // What some rank has found in a phase.
-  enum Finding { error, short_arrays, astray, new_arrays, full_arrays, full_links, other_layers, findings };
+  enum Finding {
+    error,
+    short_arrays,
+    longer_arrays,
+    astray,
+    new_arrays,
+    full_arrays,
+    full_links,
+    other_layers,
+    findings
+  };
 
   WaitingRebuild(DomainJob& job, const Streams& streams, ParticleArrays arrays)
       : job_(job), streams_(streams), arrays_(arrays), policy_(job.policy()), migrated_(job.ranks.size()) {}
@@ -50,7 +61,7 @@ class WaitingRebuild {
     rank.arrays.bind(arrays_, all_uses);
     rank.arrays.expect_length(owned, "those that it owns", true);
     const bool is_double = rank.arrays.find_coordinates(rank.pass.coordinates);
-    rank.arrays.expect_components(owned, job_.listed_arrays);
+    rank.arrays.expect_components(owned, rank.rooms.all);
     const bool was_double = std::exchange(rank.pass.wrapping.is_double, is_double);
     rank.pass.owned = 0;
     rank.counts = {.owned = owned};
@@ -106,6 +117,7 @@ class WaitingRebuild {
       if (text.empty()) text = find_error(rank);
       const std::string own_lack = find_lack(rank);
       if (lack.empty()) lack = own_lack;
+      findings_[longer_arrays] |= rank.arrays.limit() > rank.refused_limit ? 1 : 0;
       findings_[astray] |= report.problem.kind == Problem::Kind::astray ? 1 : 0;
       findings_[full_arrays] |= rooms.all != rank.rooms.all || rooms.owned != rank.rooms.owned ? 1 : 0;
       findings_[full_links] |= rooms.links != rank.rooms.links ? 1 : 0;
@@ -116,7 +128,15 @@ class WaitingRebuild {
     ProcessGroup& group = job_.context().group;
     findings_ = group.max(findings_);
     if (findings_[error] != 0) group.agree(text.empty() ? text : cat(job_.title, ": ", text));
-    if (findings_[short_arrays] != 0) throw RoomError(cat(job_.title, ": ", group.first(lack)));
+    if (findings_[short_arrays] == 0) return;
+    for (const auto& rank : job_.ranks) rank->refused_limit = rank->arrays.limit();
+    lack = cat(job_.title, ": ", group.first(lack));
+    // Otherwise a loop that means to make the arrays longer would never end.
+    if (findings_[longer_arrays] == 0)
+      throw SetupError(lack +
+                       ". No rank has made its arrays longer since the last try: a Span counts numbers, and "
+                       "room_wanted() counts particles");
+    throw RoomError(lack);
   }
 
   // What more room cannot mend.

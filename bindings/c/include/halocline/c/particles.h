@@ -47,7 +47,7 @@ typedef struct hc_particle_options {
   size_t size;
   int axes;        ///< 2 or 3.
   int half_shell;  ///< Gives ghosts on half of the sides, so that each pair of particles is on one rank.
-  hc_simulation_box box;  ///< Until hc_particle_halo_set_box gives another.
+  hc_simulation_box box;  ///< The first box. hc_particle_halo_set_box changes it.
   int periodic[3];        ///< Whether particles are wrapped along each axis.
   int ranks[3];           ///< The domains on each axis. Where it is 0, it is chosen.
   double skin;            ///< Ghosts are chosen this much beyond the reach.
