@@ -146,6 +146,7 @@ TEST_CASE("an array of numbers says how many belong to a particle, unless its le
   REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError, "say how many");
   REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(q.span())), UsageError, "say how many");
   const std::vector later{at, hc::owned(v, {.components = 3}), hc::summed(f), hc::ghosted(q)};
+  REQUIRE_REFUSED(halo.queue_rebuild(stream, later), UsageError, "say how many");
   REQUIRE_REFUSED(halo.rebuild(stream, later), SetupError, "say how many");
   halo.rebuild(stream, right);
   hc::Buffer<float> unseen = numbers(3 * halo.room() - 1);

@@ -314,6 +314,7 @@ class PlannedDomains final : public ParticleDomains {
     for (const auto& rank : job_.ranks) {
       if (rank->arrays.find_coordinates(rank->pass.coordinates) != rank->pass.wrapping.is_double)
         misuse(job_.title, " was given positions of another precision than in its last rebuild()");
+      rank->arrays.expect_components(rank->rooms.all, rank->rooms.all);
     }
   }
 
