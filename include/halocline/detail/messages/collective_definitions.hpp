@@ -4,6 +4,7 @@
 #include <halocline/detail/context/context.hpp>
 #include <halocline/detail/messages/collective.hpp>
 #include <halocline/detail/plan/parts.hpp>
+#include <halocline/detail/transport/table.hpp>
 
 namespace halocline::detail {
 
