@@ -31,7 +31,7 @@ IN_C = USUAL_PARAMETERS | {
     "plan": "The plan.",
     "count": "The number of arrays.",
     "arrays": "The description of each array.",
-    "fields": "The options of each array. They may be null, except for a particle halo, which needs their `use`.",
+    "fields": "The options of each array. They may be null, except for a particle halo.",
 }
 ALIASES = {
     "detail::gpu::StreamHandle": "cudaStream_t",

@@ -132,8 +132,8 @@ class Accumulating(Plan):
 
 class Filling(Accumulating):
     def exchange(self, *arrays: Array, stream: object = None) -> None:
-        """Fills the ghosts of `arrays`. An IndexHalo takes those of its set-up, or others with the same types,
-        shapes and strides. A ParticleHalo takes arrays that positions() or ghosted() has marked."""
+        """Fills the ghosts of `arrays`. An IndexHalo takes those of its set-up, or others with the same
+        types, shapes and strides. A ParticleHalo takes arrays that positions() or ghosted() has marked."""
         self._core.run(arrays, stream, False, None)
 
     def start(self, *arrays: Array, stream: object = None) -> None:
