@@ -155,8 +155,40 @@ TEST_CASE("an array of numbers says how many belong to a particle, unless its le
   hc::Buffer<float> as_room = numbers(halo.room());
   halo.exchange(stream, {hc::ghosted(unseen, {.components = 1}), hc::ghosted(f, {.components = 1}),
                          hc::ghosted(as_positions), hc::ghosted(as_room)});
-  as_room.resize(stream, 4096);
-  halo.exchange(stream, hc::ghosted(as_room));
+  job.comm.synchronize(stream);
+}
+
+TEST_CASE("an array of numbers that began empty must say its components once it has been made longer") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  hc::Buffer<Float3> x(job.comm.device(), 7);
+  hc::Buffer<float> f(job.comm.device());
+  hc::ParticleHalo<3> halo(job.comm, 7, slabs());
+  const std::vector arrays{hc::positions(x), hc::summed(f)};
+  halo.rebuild(stream, arrays);
+  f.resize(stream, 3 * halo.room());
+  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, arrays), UsageError, "say how many");
+  REQUIRE_REFUSED(halo.rebuild(stream, arrays), SetupError, "say how many");
+}
+
+TEST_CASE("an array of one number for each particle need not say so after the room has shrunk") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  const float in_own_slab =
+      (static_cast<float>(job.comm.rank()) + 0.5F) * 10 / static_cast<float>(job.comm.size());
+  hc::Buffer<Float3> x(job.comm.device());
+  x.assign(stream, std::vector(100'000, Float3{in_own_slab, 5, 5}));
+  hc::Buffer<float> q(job.comm.device(), 1000);
+  hc::ParticleHalo<3> halo(job.comm, 1000, slabs());
+  const std::vector arrays{hc::positions(x), hc::ghosted(q)};
+  halo.rebuild(stream, arrays);
+  hc::Buffer<float> density(job.comm.device(), halo.room());
+  halo.exchange(stream, hc::ghosted(density));
+  halo.set_owned(stream, 1);
+  halo.rebuild(stream, arrays);
+  REQUIRE(halo.room() < std::min(q.size(), density.size()));
+  REQUIRE(std::max(q.size(), density.size()) < x.size());
+  REQUIRE_NOTHROW(halo.exchange(stream, {hc::ghosted(q), hc::ghosted(density)}));
   job.comm.synchronize(stream);
 }
 

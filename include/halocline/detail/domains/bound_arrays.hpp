@@ -34,16 +34,18 @@ class BoundArrays {
     if (arrays.size() > max_arrays)
       misuse(title_, " takes up to ", max_arrays, " arrays, not ", arrays.size());
     bound_.clear();
-    is_rebuild_ = uses.has(ParticleUse::owned);
     for (std::size_t number = 0; number < arrays.size(); ++number) {
       if (uses.has(arrays[number].use())) add(arrays[number], number, stream, room);
     }
+    if (!uses.has(ParticleUse::owned)) expect_no_ghosted_positions();
   }
 
   // After a rebuild, whose arrays are bound.
   void remember_positions() {
-    positions_ = bound_;
-    positions_.erase_if([](const Bound& each) { return each.use != ParticleUse::position; });
+    positions_.clear();
+    for (const Bound& each : bound_) {
+      if (is_position(each)) positions_.push_back(each);
+    }
   }
 
   // A summed array may begin empty if it can grow, since a force has no value before it is first computed.
@@ -57,26 +59,30 @@ class BoundArrays {
   }
 
   // An array of plain numbers that has not said how many belong to a particle must show by its length that it
-  // is one. `count` particles are needed. A variable has to show that only once, as the room may shrink.
-  void expect_components(std::int64_t count, std::int64_t room) {
-    constexpr std::size_t most_kept = 4 * max_arrays;
-    const Bound& positions = *find_if(is_rebuild_ ? bound_ : positions_,
-                                      [](const Bound& each) { return each.use == ParticleUse::position; });
+  // is one. Earlier such lengths hold too, as the room may shrink. `count` particles are needed.
+  void expect_components(std::int64_t room, std::int64_t count = 0) {
+    const std::int64_t of_positions =
+        find_if(any_of(bound_, is_position) ? bound_ : positions_, is_position)->length;
     for (const Bound& each : bound_) {
-      if (!each.may_be_flat) {
-        singles_.erase_if([&](const void* variable) {
-          return variable == each.variable && each.array.bytes > size_of(each.array.scalar);
-        });
+      const auto is_as_long = [&](const Single& known) { return known.length == each.length; };
+      const bool shows_it = each.length <= count || each.length == room || each.length == of_positions;
+      if (!each.may_be_flat || (each.variable != nullptr && (shows_it || any_of(singles_, is_as_long))))
         continue;
-      }
-      if (singles_.contains(each.variable)) continue;
-      if (each.variable == nullptr ||
-          (each.length > count && each.length != room && each.length != positions.length))
-        misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_),
-               " holds plain numbers, so say how many belong to a particle, as in {.components = 1} or "
-               "{.components = 3}");
+      misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_),
+             " holds plain numbers, so say how many belong to a particle, as in {.components = 1} or "
+             "{.components = 3}");
+    }
+    remember_singles();
+  }
+
+  // After expect_components(), also if the arrays have grown since.
+  void remember_singles() {
+    constexpr std::size_t most_kept = 4 * max_arrays;
+    for (const Bound& each : bound_) {
+      if (!each.may_be_flat) continue;
+      singles_.erase_if([&](const Single& known) { return known.variable == each.variable; });
       if (singles_.size() == most_kept) singles_.erase(&singles_[0], &singles_[1]);
-      singles_.push_back(each.variable);
+      singles_.push_back({each.variable, each.length});
     }
   }
 
@@ -159,6 +165,28 @@ class BoundArrays {
     bool may_be_flat;      // it has plain numbers, and has not said how many for a particle
   };
 
+  // A variable that was last seen with one number for each particle.
+  struct Single {
+    const void* variable;
+    std::int64_t length;
+  };
+
+  static bool is_position(const Bound& each) { return each.use == ParticleUse::position; }
+
+  // Only variables can be known again, since other bare memory may well have got the address.
+  void expect_no_ghosted_positions() const {
+    for (const Bound& each : bound_) {
+      if (each.use != ParticleUse::ghosted || each.variable == nullptr || each.array.data == nullptr)
+        continue;
+      for (const Bound& earlier : positions_) {
+        if (earlier.variable != each.variable || earlier.array.data != each.array.data) continue;
+        misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_),
+               " held the positions in the last rebuild, and as ghosted() its ghosts would lose their ",
+               "periodic shifts: list it with positions()");
+      }
+    }
+  }
+
   void add(const ParticleArray& given, std::size_t number, Stream stream, std::int64_t room) {
     constexpr std::int64_t largest_value = 1 << 20;
     const auto refuse = [&](const auto&... pieces) {
@@ -198,16 +226,6 @@ class BoundArrays {
                    begin + static_cast<std::uintptr_t>(other.length * other.array.bytes)))
         refuse("overlaps array ", other.number);
     }
-    const auto is_given = [&](const Bound& each) {
-      return each.variable == given.variable() && each.array.data == array.data;
-    };
-    // Other bare memory may well have got the address of earlier positions.
-    if (!is_rebuild_ && given.use() == ParticleUse::ghosted && given.variable() != nullptr &&
-        array.data != nullptr && any_of(positions_, is_given))
-      refuse(
-          "held the positions in the last rebuild, and as ghosted() its ghosts would lose their periodic "
-          "shifts: ",
-          "list it with positions()");
     known_.check(context_, local_, array, number, title_);
     const PassArray described{array.data,
                               static_cast<std::int32_t>(bytes),
@@ -226,9 +244,8 @@ class BoundArrays {
   int axes_;
   const std::string& title_;
   Vector<Bound> bound_;
-  Vector<Bound> positions_;      // of the last rebuild
-  Vector<const void*> singles_;  // the variables that are known to have one number for each particle
-  bool is_rebuild_ = false;
+  Vector<Bound> positions_;  // of the last rebuild
+  Vector<Single> singles_;
   KnownMemory<std::size_t{2} * max_arrays> known_;
 };
 

@@ -61,7 +61,7 @@ class WaitingRebuild {
     rank.arrays.bind(arrays_, all_uses);
     rank.arrays.expect_length(owned, "those that it owns", true);
     const bool is_double = rank.arrays.find_coordinates(rank.pass.coordinates);
-    rank.arrays.expect_components(owned, rank.rooms.all);
+    rank.arrays.expect_components(rank.rooms.all, owned);
     const bool was_double = std::exchange(rank.pass.wrapping.is_double, is_double);
     rank.pass.owned = 0;
     rank.counts = {.owned = owned};
@@ -83,6 +83,7 @@ class WaitingRebuild {
     rank.end_claims();
     rank.rooms = std::move(rooms);
     rank.arrays.bind(arrays_, all_uses, rank.stream, rank.rooms.all);
+    rank.arrays.remember_singles();
     rank.arrays.find_coordinates(rank.pass.coordinates);
     rank.take_rooms(rank.stream);
   }
@@ -114,9 +115,12 @@ class WaitingRebuild {
       if (phase == migration_phase && job_.position_record != 0)
         migrated_[local] = {report.links, report.links + rank.pass.routes.links};
       const Rooms rooms = rooms_for(local, phase, false);
-      if (text.empty()) text = find_error(rank);
-      const std::string own_lack = find_lack(rank);
-      if (lack.empty()) lack = own_lack;
+      const std::int64_t needed = report.counts.owned + report.counts.ghosts;
+      rank.room_wanted = std::max(rank.rooms.all, policy_.ample(needed));
+      if (text.empty()) text = find_error(rank, needed);
+      if (lack.empty() && needed > rank.arrays.limit())
+        lack = cat(needs(rank, needed), ", but was given an array for ", rank.arrays.limit(),
+                   " that cannot grow: give Buffers, or arrays of room_wanted()");
       findings_[longer_arrays] |= rank.arrays.limit() > rank.refused_limit ? 1 : 0;
       findings_[astray] |= report.problem.kind == Problem::Kind::astray ? 1 : 0;
       findings_[full_arrays] |= rooms.all != rank.rooms.all || rooms.owned != rank.rooms.owned ? 1 : 0;
@@ -139,23 +143,16 @@ class WaitingRebuild {
     throw RoomError(lack);
   }
 
-  // What more room cannot mend.
-  static std::string find_error(const DomainRank& rank) {
-    const DomainReport& report = *rank.pass.report;
-    const std::int64_t needed = report.counts.owned + report.counts.ghosts;
-    if (report.problem.kind != Problem::Kind::none && report.problem.kind < Problem::Kind::thin_domains)
-      return describe_problem(report.problem, rank.number);
-    if (needed <= most_particles) return {};
-    return cat("rank ", rank.number, " needs room for ", needed, " particles, and the limit is 2^30");
+  static std::string needs(const DomainRank& rank, std::int64_t needed) {
+    return cat("rank ", rank.number, " needs room for ", needed, " particles");
   }
 
-  // What the user's arrays of a fixed size lack.
-  std::string find_lack(DomainRank& rank) const {
-    const std::int64_t needed = rank.pass.report->counts.owned + rank.pass.report->counts.ghosts;
-    rank.room_wanted = std::max(rank.rooms.all, policy_.ample(needed));
-    if (needed <= rank.arrays.limit()) return {};
-    return cat("rank ", rank.number, " needs room for ", needed, " particles, but was given an array for ",
-               rank.arrays.limit(), " that cannot grow: give Buffers, or arrays of room_wanted()");
+  // What more room cannot mend.
+  static std::string find_error(const DomainRank& rank, std::int64_t needed) {
+    const Problem& problem = rank.pass.report->problem;
+    if (problem.kind != Problem::Kind::none && problem.kind < Problem::Kind::thin_domains)
+      return describe_problem(problem, rank.number);
+    return needed <= most_particles ? "" : needs(rank, needed) + ", and the limit is 2^30";
   }
 
   // Only the ghosts' phase knows all counts, and so only that lets a room shrink. Where links are connected
