@@ -2,14 +2,16 @@
 
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
+
+from programs import launch, program
 
 ROOT = Path(__file__).resolve().parents[2]
 SESSION = r"```console\n\$ mpiexec -n (\d+) build/(?:bin/)?(\S+)\n(.*?)```"
 # test_on_gpus.py of tests/examples runs this one on the stand-in.
 NEEDS_A_GPU = {"halocline-porting-after"}
+NEEDS_FFTW = {"halocline-example-poisson-fft"}
 
 
 def without_rounding(text):
@@ -25,15 +27,10 @@ def main():
         if len(sessions) != text.count("```console"):
             sys.exit(f"{page.name} shows a command that this test cannot run")
         for ranks, name, expected in sessions:
-            program = Path(os.environ["HALOCLINE_BIN"], name)
-            if name in NEEDS_A_GPU or not program.exists():
-                print(f"skipped: {name} needs a GPU, or is not in this build")
+            if name in NEEDS_A_GPU or (name in NEEDS_FFTW and not program(name).exists()):
+                print(f"skipped: {name} needs {'a GPU' if name in NEEDS_A_GPU else 'FFTW'}")
                 continue
-            command = [os.environ.get("MPIEXEC", "mpiexec"), "-n", ranks, program]
-            variables = os.environ | {"HALOCLINE_DEVICE": "cpu"}
-            result = subprocess.run(
-                command, capture_output=True, text=True, timeout=100, env=variables, check=False
-            )
+            result = launch(ranks, program(name), environment=os.environ | {"HALOCLINE_DEVICE": "cpu"})
             shown += 1
             if result.returncode != 0 or without_rounding(result.stdout) != without_rounding(expected):
                 print(f"{page.name} shows\n{expected}but {name} prints\n{result.stdout}{result.stderr}")
