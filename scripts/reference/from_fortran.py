@@ -47,7 +47,7 @@ def fortran_entries(folder: Path) -> list[Entry]:
     source = "\n".join(sources)
     names = re.findall(r"\bhc_\w+", " ".join(re.findall(r"(?m)^  public ::.*", source)))
     # An enumeration is listed once, under its first public name.
-    source = source.replace("enumerator :: find_components, ", "enumerator :: ")
+    source = re.sub(r"(?<=enumerator :: )(?!hc_)\w+, ", "", source)
     entries: list[Entry] = []
     for name in dict.fromkeys(names):
         forms = list(forms_of(source, name))

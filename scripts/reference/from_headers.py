@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element, parse
 
-from entries import Entry
+from entries import LINE, Entry
 
 # These mean the same wherever they stand, so the headers need not repeat them.
 USUAL_PARAMETERS = {
@@ -40,7 +40,6 @@ ALIASES = {
     "detail::Contiguous": "class",
     ", class = detail::ThisCompiler": "",
 }
-LINE = 110
 
 
 def code_of(node: Element | None) -> str:
@@ -53,8 +52,9 @@ def prose_of(node: Element | None) -> str:
     """Markdown, without the parameters and the outcomes."""
     if node is None or node.tag in ("parameterlist", "simplesect"):
         return ""
-    # Doxygen also links an ordinary word at the start of a sentence, if some type has that name.
-    if node.tag == "computeroutput" or (node.tag == "ref" and node.text not in ("Takes", "Values")):
+    # Doxygen also links an ordinary word at the start of a sentence, if some internal type has that name.
+    is_internal = node.get("kindref") == "compound" and "_1_1detail_1_1" in node.get("refid", "")
+    if node.tag == "computeroutput" or (node.tag == "ref" and not is_internal):
         return f"`{''.join(node.itertext())}`"
     text = (node.text or "") + "".join(prose_of(child) + (child.tail or "") for child in node)
     if node.tag == "emphasis":
@@ -117,8 +117,8 @@ def is_shown(member: Element) -> bool:
 
 
 class Headers:
-    def __init__(self, folder: Path) -> None:
-        self.usual = IN_C if any(folder.rglob("*.h")) else IN_CPP
+    def __init__(self, folder: Path, *, is_c: bool) -> None:
+        self.is_c = is_c
         with tempfile.TemporaryDirectory() as scratch:
             settings = Path(__file__).with_name("Doxyfile").read_text()
             settings += f'INPUT = "{folder}"\nSTRIP_FROM_PATH = "{folder}"\nOUTPUT_DIRECTORY = "{scratch}"\n'
@@ -199,14 +199,14 @@ class Headers:
             self._add_values(node, entry)
         elif kind == "typedef":
             entry.declaration = f"{template_of(node)}using {name} = {code_of(node.find('type'))}"
-            if self.usual is IN_C:
+            if self.is_c:
                 entry.declaration = f"typedef {code_of(node.find('type'))} {name}"
         elif kind == "define":
             entry.declaration = f"#define {name} {value}".strip()
         else:
             entry.declaration = f"{code_of(node.find('type'))} {name}{node.findtext('argsstring', '')}"
             entry.declaration += f" {value}" if value.startswith("=") else ""
-            if self.usual is IN_C and entry.declaration == "size_t size":
+            if self.is_c and entry.declaration == "size_t size":
                 entry.text = "Set it to the `sizeof` of this structure."
         for internal, public in ALIASES.items():
             entry.declaration = entry.declaration.replace(internal, public)
@@ -222,7 +222,7 @@ class Headers:
                 entry.parameters[name] = given.pop(name)
             elif name not in named and not entry.name.startswith("operator"):
                 kind = re.sub(r"const |[&*]|<.*", "", code_of(parameter.find("type")))
-                entry.parameters[name] = self.usual.get(name, "").format(f"`{kind}`")
+                entry.parameters[name] = (IN_C if self.is_c else IN_CPP).get(name, "").format(f"`{kind}`")
         entry.parameters |= {f"{name}, which does not exist,": "" for name in given}
         for result in node.iterfind("detaileddescription//simplesect[@kind='return']/para"):
             entry.outcomes.append(("Returns:", prose_of(result).strip()))

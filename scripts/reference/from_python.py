@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from entries import Entry
+from entries import LINE, Entry
 
 
 def text_of(node: ast.FunctionDef | ast.ClassDef) -> str:
     """The docstring, in which a line that begins with `name:` describes an argument."""
     text = re.sub(r"(?m)^(\w+(?:, \w+)*): ", r"- `\1`: ", ast.get_docstring(node) or "")
-    return re.sub(r"\n(?![\n-]) *(?<!\n\n)", " ", text.replace("\n\n", "\0")).replace("\0", "\n\n")
+    return "\n\n".join(re.sub(r"\n(?!-) *", " ", paragraph) for paragraph in text.split("\n\n"))
 
 
 def signature_of(name: str, node: ast.FunctionDef) -> str:
@@ -24,7 +24,7 @@ def signature_of(name: str, node: ast.FunctionDef) -> str:
         return name + result.replace(" ->", ":")
     line = f"{name}({arguments}){result}"
     parted = re.sub(r", (?=\*|\w+: )", ",\n    ", arguments)
-    return line if len(line) <= 110 else f"{name}(\n    {parted}\n){result}"
+    return line if len(line) <= LINE else f"{name}(\n    {parted}\n){result}"
 
 
 def flattened(node: ast.ClassDef, hidden: dict[str, ast.ClassDef]) -> tuple[list[str], list[ast.stmt]]:

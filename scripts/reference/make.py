@@ -47,9 +47,9 @@ that communicates can also throw `TimeoutError`, or the error of CUDA, NCCL or M
 
 def collect() -> dict[str, list[Entry]]:
     found: dict[str, list[Entry]] = {name: [] for name in PAGES}
-    for file, entry in Headers(ROOT / "include/halocline").entries():
+    for file, entry in Headers(ROOT / "include/halocline", is_c=False).entries():
         found[file.parts[0]].append(entry)
-    found["c"] = [entry for _, entry in Headers(ROOT / "bindings/c/include").entries()]
+    found["c"] = [entry for _, entry in Headers(ROOT / "bindings/c/include", is_c=True).entries()]
     found["fortran"] = fortran_entries(ROOT / "bindings/fortran/src")
     found["python"] = python_entries(ROOT / "bindings/python/halocline")
     return found

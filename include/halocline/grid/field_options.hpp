@@ -15,7 +15,7 @@ struct FieldOptions {
   /// its ghosts lie beyond them. An exchange leaves a point that two blocks hold alone, and gives a ghost of
   /// it the value of the nearer one. Halo::accumulate combines the values of all its holders.
   std::array<bool, max_axes> stagger{};
-  /// Values in each cell: `interleaved(n)` or `planar(n)`.
+  /// The values in each cell: `interleaved(n)` or `planar(n)`.
   Components components{};
 };
 

@@ -10,7 +10,7 @@ namespace halocline {
 
 /// What an AnySpan holds.
 struct SpanOptions {
-  Components components{};  ///< Values for each element of the mesh.
+  Components components{};  ///< The values for each element of the mesh.
   /// Positions, whose first three numbers get the periodic Shift of each ghost. Only for an AnyIndexHalo.
   bool shifted = false;
   /// For positions that are kept apart by axis: the axis of this array's first number, from 0 to 2. A shifted
