@@ -163,7 +163,7 @@ class Atoms final : public Workload {
   Buffer<Position> v_{job().device};
   Buffer<Position> f_{job().device};
   Buffer<std::int64_t> moves_{job().device};
-  std::vector<ParticleArray> arrays_{positions(x_), owned(v_), owned(ids_)};
+  std::vector<ParticleArray> arrays_{positions(x_), owned(v_), owned(ids_, {.components = 1})};
   std::optional<ParticleHalo<3>> halo_;
 };
 

@@ -83,7 +83,7 @@ int main(int argc, char** argv) try {
                             .reach = cutoff,
                             .skin = 0.3,
                             .shell = hc::Shell::half});
-  const std::vector arrays{hc::positions(x), hc::owned(v), hc::owned(id), hc::summed(f)};
+  const std::vector arrays{hc::positions(x), hc::owned(v), hc::owned(id, {.components = 1}), hc::summed(f)};
   const hc::ParticleCounts* const counts = halo.device_counts();
 
   int rebuilds = 0;

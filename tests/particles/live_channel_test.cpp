@@ -30,7 +30,7 @@ void lead(const hc::Communicator& pp, hc::Stream stream, LiveChannel& channel, b
                             .periodic = {true, true, true},
                             .reach = 1,
                             .ranks = {0, 1, 1}});
-  const std::vector arrays{hc::positions(x), hc::ghosted(q)};
+  const std::vector arrays{hc::positions(x), hc::ghosted(q, {.components = 1})};
   const hc::LiveCount live = halo.live_owned();
   const auto round_trip = [&] {
     channel.exchange_coordinates(stream);
@@ -137,7 +137,7 @@ TEST_CASE("a PME channel refuses slips with live counts") {
   hc::Buffer<Triple> x(pp->device());
   hc::Buffer<Triple> f(pp->device());
   hc::Buffer<double> q(pp->device());
-  const std::vector arrays{hc::positions(x), hc::owned(q), hc::owned(f)};
+  const std::vector arrays{hc::positions(x), hc::owned(q, {.components = 1}), hc::owned(f)};
   std::optional<hc::ParticleHalo<3>> halo;
   halo.emplace(*pp, 0,
                hc::ParticleOptions<3>{.box = hc::SimulationBox<3>::orthogonal({9, 9, 9}), .reach = 1});

@@ -99,6 +99,7 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   hc::Buffer<float> q(job.comm.device(), 4);
   hc::Buffer<int> brief(job.comm.device(), 3);
   hc::Buffer<char> letters(job.comm.device(), 4);
+  const hc::ParticleArrayOptions one{.components = 1};
   hc::ParticleHalo<3> halo(job.comm, 4, slabs());
   const auto rebuild = [&](const std::vector<hc::ParticleArray>& arrays) { halo.rebuild(stream, arrays); };
   REQUIRE_REFUSED(halo.exchange(stream, hc::positions(x)), UsageError, "needs a rebuild()");
@@ -107,17 +108,16 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   REQUIRE_REFUSED(rebuild({hc::positions(q)}), SetupError, "say its axis");
   REQUIRE_REFUSED(rebuild({hc::positions(x), hc::positions(q, {.axis = 1})}), SetupError, "two positions");
   REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(x)}), SetupError, "overlaps array 0");
-  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(brief)}), SetupError,
+  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(brief, one)}), SetupError,
                   "holds 3 particles, but needs 4");
-  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::summed(letters)}), SetupError, "cannot be summed");
-  hc::Buffer<float> flat(job.comm.device(), 12);
-  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::owned(flat)}), SetupError, "{.components = 3}");
+  REQUIRE_REFUSED(rebuild({hc::positions(x), hc::summed(letters, one)}), SetupError, "cannot be summed");
   if (job.comm.size() > 1) {
-    REQUIRE_REFUSED(rebuild({hc::positions(x), job.comm.rank() == 0 ? hc::owned(q) : hc::ghosted(q)}),
-                    SetupError, "disagree");
+    REQUIRE_REFUSED(
+        rebuild({hc::positions(x), job.comm.rank() == 0 ? hc::owned(q, one) : hc::ghosted(q, one)}),
+        SetupError, "disagree");
   }
   rebuild({hc::positions(x)});
-  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(brief)), UsageError, "room()");
+  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(brief, one)), UsageError, "room()");
   REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(x)), UsageError, "would lose their periodic shifts");
   REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::positions(x)), UsageError, "summed()");
   REQUIRE_REFUSED(halo.check_moves(stream, hc::positions(x)), UsageError, "no skin");
@@ -127,68 +127,37 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   halo.finish(stream);
 }
 
-TEST_CASE("an array of numbers says how many belong to a particle, unless its length shows that") {
+TEST_CASE("an array of plain numbers says how many belong to a particle, whatever its length") {
   const Job& job = Job::get();
   const hc::Stream stream = job.streams[0];
-  const auto numbers = [&](std::size_t count) { return hc::Buffer<float>(job.comm.device(), count); };
-  hc::Buffer<float> x = numbers(4000);
-  hc::Buffer<float> v = numbers(GENERATE(21, 2400, 3600));
-  hc::Buffer<float> f = numbers(0);
-  hc::Buffer<float> q = numbers(7);
-  hc::ParticleHalo<3> halo(job.comm, 7, slabs());
-  const auto at = hc::positions(x, {.components = 4});
-  const std::vector forgotten{at, hc::owned(v)};
-  REQUIRE_REFUSED(halo.rebuild(stream, forgotten), SetupError, "say how many");
-  const std::vector right{at, hc::owned(v, {.components = 3}), hc::summed(f, {.components = 3}),
-                          hc::ghosted(q)};
-  halo.rebuild(stream, right);
-
-  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError, "say how many");
-  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(q.span())), UsageError, "say how many");
-  const std::vector later{at, hc::owned(v, {.components = 3}), hc::summed(f), hc::ghosted(q)};
-  REQUIRE_REFUSED(halo.queue_rebuild(stream, later), UsageError, "say how many");
-  REQUIRE_REFUSED(halo.rebuild(stream, later), SetupError, "say how many");
-  halo.rebuild(stream, right);
-  hc::Buffer<float> unseen = numbers(3 * halo.room() - 1);
-  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(unseen)), UsageError, "say how many");
-  hc::Buffer<float> as_positions = numbers(1000);
-  hc::Buffer<float> as_room = numbers(halo.room());
-  halo.exchange(stream, {hc::ghosted(unseen, {.components = 1}), hc::ghosted(f, {.components = 1}),
-                         hc::ghosted(as_positions), hc::ghosted(as_room)});
-  job.comm.synchronize(stream);
-}
-
-TEST_CASE("an array of numbers that began empty must say its components once it has been made longer") {
-  const Job& job = Job::get();
-  const hc::Stream stream = job.streams[0];
-  hc::Buffer<Float3> x(job.comm.device(), 7);
-  hc::Buffer<float> f(job.comm.device());
-  hc::ParticleHalo<3> halo(job.comm, 7, slabs());
-  const std::vector arrays{hc::positions(x), hc::summed(f)};
-  halo.rebuild(stream, arrays);
-  f.resize(stream, 3 * halo.room());
-  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, arrays), UsageError, "say how many");
-  REQUIRE_REFUSED(halo.rebuild(stream, arrays), SetupError, "say how many");
-}
-
-TEST_CASE("an array of one number for each particle need not say so after the room has shrunk") {
-  const Job& job = Job::get();
-  const hc::Stream stream = job.streams[0];
-  const float in_own_slab =
-      (static_cast<float>(job.comm.rank()) + 0.5F) * 10 / static_cast<float>(job.comm.size());
-  hc::Buffer<Float3> x(job.comm.device());
-  x.assign(stream, std::vector(100'000, Float3{in_own_slab, 5, 5}));
-  hc::Buffer<float> q(job.comm.device(), 1000);
-  hc::ParticleHalo<3> halo(job.comm, 1000, slabs());
-  const std::vector arrays{hc::positions(x), hc::ghosted(q)};
-  halo.rebuild(stream, arrays);
-  hc::Buffer<float> density(job.comm.device(), halo.room());
-  halo.exchange(stream, hc::ghosted(density));
-  halo.set_owned(stream, 1);
-  halo.rebuild(stream, arrays);
-  REQUIRE(halo.room() < std::min(q.size(), density.size()));
-  REQUIRE(std::max(q.size(), density.size()) < x.size());
-  REQUIRE_NOTHROW(halo.exchange(stream, {hc::ghosted(q), hc::ghosted(density)}));
+  const std::size_t owned = GENERATE(0, 7);
+  hc::Buffer<float> x(job.comm.device(), 3 * 21);
+  hc::Buffer<float> v(job.comm.device(), GENERATE(21, 3 * 21));
+  hc::Buffer<double> f(job.comm.device());
+  hc::Buffer<std::int8_t> flags(job.comm.device(), 21);
+  hc::ParticleHalo<3> halo(job.comm, owned, slabs());
+  const std::vector right{hc::positions(x, {.components = 3}), hc::owned(v, {.components = 3}),
+                          hc::summed(f, {.components = 3}), hc::ghosted(flags, {.components = 3})};
+  const std::vector forgotten{hc::positions(x), hc::owned(v), hc::summed(f), hc::ghosted(flags)};
+  for (const bool has_rebuilt : {false, true}) {
+    for (std::size_t number = 0; number < right.size(); ++number) {
+      std::vector arrays = right;
+      arrays[number] = forgotten[number];
+      REQUIRE_REFUSED(halo.rebuild(stream, arrays), SetupError, "say how many");
+      if (!has_rebuilt) continue;
+      halo.rebuild(stream, right);
+      REQUIRE_REFUSED(halo.queue_rebuild(stream, arrays), UsageError, "say how many");
+    }
+    halo.rebuild(stream, right);
+  }
+  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError,
+                  "summed(a, {.components = 1})");
+  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(flags.span())), UsageError, "say how many");
+  struct Bond {
+    std::int32_t ends[2];
+  };
+  hc::Buffer<Bond> bonds(job.comm.device(), halo.room());
+  REQUIRE_NOTHROW(halo.exchange(stream, hc::ghosted(bonds)));
   job.comm.synchronize(stream);
 }
 
@@ -226,7 +195,7 @@ TEST_CASE("slips after the first rebuild are refused too") {
   REQUIRE_REFUSED(swarm.halo.queue_rebuild(stream, swarm.positions), UsageError, "left out");
   hc::Buffer<int> more(job.comm.device(), job.comm.rank() == 0 ? 0 : swarm.halo.room());
   std::vector longer = swarm.arrays;
-  longer.push_back(hc::ghosted(more));
+  longer.push_back(hc::ghosted(more, {.components = 1}));
   const auto on_first = [&](const auto& list) {
     swarm.halo.rebuild(stream, job.comm.rank() == 0 ? list : swarm.arrays);
   };
@@ -237,7 +206,7 @@ TEST_CASE("slips after the first rebuild are refused too") {
   swarm.rebuild();
 
   more.resize(stream, swarm.halo.room());
-  swarm.halo.start(stream, hc::ghosted(more));
+  swarm.halo.start(stream, hc::ghosted(more, {.components = 1}));
   more.resize(stream, 10 * more.size());
   REQUIRE_REFUSED(swarm.halo.finish(stream), UsageError, "between start and finish");
   swarm.rebuild();

@@ -240,7 +240,7 @@ TEST_CASE("arrays may be swapped between calls, and the largest ghost can be bro
   REQUIRE(halo.counts(stream).ghosts == 1);
   hc::Buffer<int> now(job.comm.device());
   hc::Buffer<int> next(job.comm.device());
-  const std::vector arrays{hc::ghosted(now)};
+  const std::vector arrays{hc::ghosted(now, {.components = 1})};
   for (int step = 1; step <= 3; ++step) {
     next.assign(stream, std::vector(halo.room(), 100 * step + job.comm.rank()));
     std::swap(now, next);
@@ -250,6 +250,6 @@ TEST_CASE("arrays may be swapped between calls, and the largest ghost can be bro
     REQUIRE(now.to_host(other)[1] == 100 * step + (job.comm.rank() + 1) % ranks);
   }
   now.assign(stream, std::vector(halo.room(), job.comm.rank()));
-  halo.accumulate(stream, hc::Op::max, hc::summed(now));
+  halo.accumulate(stream, hc::Op::max, hc::summed(now, {.components = 1}));
   REQUIRE(now.to_host(stream)[0] == std::max(job.comm.rank(), (job.comm.rank() + ranks - 1) % ranks));
 }

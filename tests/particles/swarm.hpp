@@ -31,7 +31,7 @@ class Swarm {
     positions = arrays;
     // The odd bytes come in the middle, where they upset the alignment of a record.
     arrays.push_back(hc::owned(tags_, {.components = 3}));
-    arrays.push_back(hc::ghosted(ids_));
+    arrays.push_back(hc::ghosted(ids_, {.components = 1}));
     arrays.push_back(hc::summed(forces_, {.components = 2}));
   }
   Swarm(const Swarm&) = delete;

@@ -10,8 +10,7 @@ namespace halocline {
 /// How the values of a ParticleArray lie in memory.
 struct ParticleArrayOptions {
   /// Elements for each particle, side by side: 3 for x y z x y z in an array of numbers. An array of plain
-  /// numbers needs it, also if it is 1, unless it is a Buffer or a `std::vector` that is as long as the
-  /// positions or as ParticleHalo::room. For other elements it is 1 by default.
+  /// numbers needs it, also if it is 1, unless it has an `axis`. For structures it is 1 by default.
   std::optional<int> components{};
   /// For positions that are kept apart by axis: the axis of this array's first number. An array with one
   /// number for each particle needs it.

@@ -44,7 +44,7 @@ class BoundArrays {
   void remember_positions() {
     positions_.clear();
     for (const Bound& each : bound_) {
-      if (is_position(each)) positions_.push_back(each);
+      if (each.use == ParticleUse::position) positions_.push_back(each);
     }
   }
 
@@ -55,34 +55,6 @@ class BoundArrays {
         continue;
       misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_), " holds ", each.length,
              " particles, but needs ", length, " for ", what);
-    }
-  }
-
-  // An array of plain numbers that has not said how many belong to a particle must show by its length that it
-  // is one. Earlier such lengths hold too, as the room may shrink. `count` particles are needed.
-  void expect_components(std::int64_t room, std::int64_t count = 0) {
-    const std::int64_t of_positions =
-        find_if(any_of(bound_, is_position) ? bound_ : positions_, is_position)->length;
-    for (const Bound& each : bound_) {
-      const auto is_as_long = [&](const Single& known) { return known.length == each.length; };
-      const bool shows_it = each.length <= count || each.length == room || each.length == of_positions;
-      if (!each.may_be_flat || (each.variable != nullptr && (shows_it || any_of(singles_, is_as_long))))
-        continue;
-      misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_),
-             " holds plain numbers, so say how many belong to a particle, as in {.components = 1} or "
-             "{.components = 3}");
-    }
-    remember_singles();
-  }
-
-  // After expect_components(), also if the arrays have grown since.
-  void remember_singles() {
-    constexpr std::size_t most_kept = 4 * max_arrays;
-    for (const Bound& each : bound_) {
-      if (!each.may_be_flat) continue;
-      singles_.erase_if([&](const Single& known) { return known.variable == each.variable; });
-      if (singles_.size() == most_kept) singles_.erase(&singles_[0], &singles_[1]);
-      singles_.push_back({each.variable, each.length});
     }
   }
 
@@ -148,10 +120,9 @@ class BoundArrays {
 
   // As in "positions of 12 bytes, owned of 8 bytes".
   [[nodiscard]] std::string text() const {
-    constexpr const char* names[] = {"positions", "ghosted", "owned", "summed"};
     Vector<std::string> all;
     for (const Bound& each : bound_)
-      all.push_back(cat(names[static_cast<int>(each.use)], " of ", each.array.bytes, " bytes"));
+      all.push_back(cat(name_of(each.use), " of ", each.array.bytes, " bytes"));
     return join(all);
   }
 
@@ -162,16 +133,17 @@ class BoundArrays {
     std::int64_t length;
     ParticleUse use;
     const void* variable;  // null unless it can grow
-    bool may_be_flat;      // it has plain numbers, and has not said how many for a particle
   };
 
-  // A variable that was last seen with one number for each particle.
-  struct Single {
-    const void* variable;
-    std::int64_t length;
-  };
+  // Characters and short integers have no Scalar.
+  static bool is_number(const ElementType& type) {
+    return type.scalar == Scalar::none ? type.size <= 2 : type.numbers() == 1;
+  }
 
-  static bool is_position(const Bound& each) { return each.use == ParticleUse::position; }
+  static const char* name_of(ParticleUse use) {
+    constexpr const char* names[] = {"positions", "ghosted", "owned", "summed"};
+    return names[static_cast<int>(use)];
+  }
 
   // Only variables can be known again, since other bare memory may well have got the address.
   void expect_no_ghosted_positions() const {
@@ -212,12 +184,17 @@ class BoundArrays {
       if (scalar != Scalar::float32 && scalar != Scalar::float64)
         refuse("cannot be positions: that needs floats or doubles (see ScalarOf), not ", array.type.name);
       if (!axis && bytes == size_of(scalar))
-        refuse("has one number for each particle, so say its axis, as in positions(y, {.axis = 1})");
+        refuse("holds plain numbers, so say how many belong to a particle, as in ",
+               "positions(x, {.components = 3}), or say its axis, as in positions(y, {.axis = 1})");
       if (axis.value_or(0) < 0 || axis.value_or(0) >= axes_)
         refuse("has the axis ", *axis, ", but those are 0 to ", axes_ - 1);
       axes = std::min<std::int64_t>(bytes / size_of(scalar), axes_ - axis.value_or(0));
     } else if (axis) {
       refuse("has an axis, but is not given as positions");
+    } else if (!given.options().components && is_number(array.type)) {
+      // No length tells x y z x y z from single values, since arrays have spare room and may be empty.
+      refuse("holds plain numbers, so say how many belong to a particle, as in ", name_of(given.use()),
+             "(a, {.components = 1}) or {.components = 3}");
     }
     for (const Bound& other : bound_) {
       const auto begin = reinterpret_cast<std::uintptr_t>(other.array.data);
@@ -234,9 +211,7 @@ class BoundArrays {
                               static_cast<std::int8_t>(axis.value_or(0)),
                               static_cast<std::int8_t>(axes),
                               address % 4 == 0 && bytes % 4 == 0};
-    bound_.push_back(
-        {described, number, array.bytes / bytes, given.use(), given.variable(),
-         !given.options().components && !axis && scalar != Scalar::none && bytes == size_of(scalar)});
+    bound_.push_back({described, number, array.bytes / bytes, given.use(), given.variable()});
   }
 
   const Context& context_;
@@ -245,7 +220,6 @@ class BoundArrays {
   const std::string& title_;
   Vector<Bound> bound_;
   Vector<Bound> positions_;  // of the last rebuild
-  Vector<Single> singles_;
   KnownMemory<std::size_t{2} * max_arrays> known_;
 };
 

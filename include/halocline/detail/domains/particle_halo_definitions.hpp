@@ -112,7 +112,6 @@ class PlannedDomains final : public ParticleDomains {
     if (job_.rank(0).arrays.is_empty())
       misuse(job_.title, sums ? " has nothing to accumulate: list the arrays with summed()"
                               : " has nothing to exchange: list the arrays with positions() or ghosted()");
-    for (const auto& rank : job_.ranks) rank->arrays.expect_components(rank->rooms.all);
     if (awaits_rebuild_ && !job_.graphs_change_counts)
       misuse(job_.title, " needs a rebuild after set_owned()");
     Mail& mail = job_.address(sums ? Purpose::sums : Purpose::ghosts, uses, checked_op(request.op));
@@ -314,7 +313,6 @@ class PlannedDomains final : public ParticleDomains {
     for (const auto& rank : job_.ranks) {
       if (rank->arrays.find_coordinates(rank->pass.coordinates) != rank->pass.wrapping.is_double)
         misuse(job_.title, " was given positions of another precision than in its last rebuild()");
-      rank->arrays.expect_components(rank->rooms.all);
     }
   }
 

@@ -61,7 +61,6 @@ class WaitingRebuild {
     rank.arrays.bind(arrays_, all_uses);
     rank.arrays.expect_length(owned, "those that it owns", true);
     const bool is_double = rank.arrays.find_coordinates(rank.pass.coordinates);
-    rank.arrays.expect_components(rank.rooms.all, owned);
     const bool was_double = std::exchange(rank.pass.wrapping.is_double, is_double);
     rank.pass.owned = 0;
     rank.counts = {.owned = owned};
@@ -83,7 +82,6 @@ class WaitingRebuild {
     rank.end_claims();
     rank.rooms = std::move(rooms);
     rank.arrays.bind(arrays_, all_uses, rank.stream, rank.rooms.all);
-    rank.arrays.remember_singles();
     rank.arrays.find_coordinates(rank.pass.coordinates);
     rank.take_rooms(rank.stream);
   }
