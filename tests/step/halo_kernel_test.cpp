@@ -44,6 +44,17 @@ TEST_CASE("A kernel with far more blocks than the GPU holds does not deadlock, a
   steps.expect_fields();
 }
 
+TEST_CASE("A kernel runs on a row of ranks, whose ends may have no neighbour on another node",
+          "[own-kernel]") {
+  needs_gpu();
+  const hc::Grid<2> grid(world(), {.cells = {5 * world().size(), 37}, .ranks = {0, 1}});
+  TwoPlanes steps(grid, {.transport = each_transport()});
+  steps.prepare({.blocks = {3, 1, 1}, .threads = {32, 1, 1}});
+  for (const Way way : {Way::own_kernel, Way::for_each, Way::update, Way::own_kernel}) steps.queue(way);
+  steps.count(4);
+  steps.expect_fields();
+}
+
 TEST_CASE("A launch shape that cannot work on one rank is refused on all", "[own-kernel]") {
   needs_gpu();
   Volume steps(slabs(world(), {4, 4, 4}), {.transport = each_transport()});

@@ -14,6 +14,12 @@ NODE = {
     "HALOCLINE_TIMEOUT": 100,
     "seconds": 250,
 }
+FAST_MPI = NODE | {
+    "HALOCLINE_TEST_TRANSPORTS": "auto",
+    "HALOCLINE_TEST_TILINGS": 3,
+    "HALOCLINE_TEST_EXCHANGES": 20,
+    "HALOCLINE_LOG": 1,
+}
 PASSED = r"All tests passed|test cases: .* passed"
 NO_TRANSPORT_SKIPPED = r"(?s)\A(?!.*skipped: '(?!the transport blocks the host|needs \d ranks))"
 WITHOUT = "~[mixed]~[for-each]"
@@ -41,17 +47,15 @@ CASES = [
     Case(
         "proxy beside a fast MPI",
         (2, *PROGRAM, "[update]~[several]~[mixed],[own-kernel]"),
-        NODE
-        | {
-            "HALOCLINE_NODE": ["a", "b"],
-            "HALOCLINE_TEST_TRANSPORTS": "auto",
-            "HALOCLINE_TEST_TILINGS": 3,
-            "HALOCLINE_TEST_EXCHANGES": 20,
-            "HALOCLINE_DISABLE": "nccl,mpi",
-            "HALOCLINE_LOG": 1,
-            "STAND_IN_SLOW": "kernel",
-        },
+        FAST_MPI | {"HALOCLINE_NODE": ["a", "b"], "HALOCLINE_DISABLE": "nccl,mpi", "STAND_IN_SLOW": "kernel"},
         (PASSED, "Graphs take proxy"),
+    ),
+    Case(
+        "peer + nccl beside a fast MPI, where only some ranks have a neighbour on another node",
+        (3, *PROGRAM, "[own-kernel]"),
+        FAST_MPI
+        | {"HALOCLINE_NODE": ["a", "a", "b"], "HALOCLINE_DISABLE": "proxy,mpi", "STAND_IN_SLOW": "nccl"},
+        (PASSED, "Graphs take peer . nccl"),
     ),
     Case(
         "the wave program",

@@ -242,7 +242,13 @@ HALOCLINE_DEFINE KernelPlan::KernelPlan(const HaloBase& halo, const KernelDescri
       set_up_(engine_of(halo).set_ups()) {
   collectively(halo.comm(), "making a HaloKernel", [&] { links_ = plan_kernel(halo.halo_engine(), kernel); });
   PreparedPlan& plan = engine_of(halo).prepared();
-  if (plan.way.route.is_by_kernel()) plan.close_shortcut("a HaloKernel can drive it");
+  if (!plan.shortcut) return;
+  // Links belong to the other way, and a rank may have them although its neighbour has none. So either all
+  // ranks leave the shortcut, or no kernel keeps its links.
+  const bool needs_links = plan.way.route.is_by_kernel() || kernel.reads_ghosts;
+  if (plan.context->group.reduce(needs_links ? 1 : 0, MPI_MAX) != 0)
+    plan.close_shortcut("a HaloKernel can drive it");
+  if (plan.takes_shortcut()) links_ = halo.halo_engine().rank(0).fused->without_links();
 }
 
 HALOCLINE_DEFINE HaloEngine& KernelPlan::halo() const {
