@@ -38,7 +38,7 @@ class Partition {
                .spare = 0.05},  // the density of a liquid hardly changes
               {.name = "molecules"}),
         arrays_{hc::positions(molecules.oxygens),
-                hc::owned(molecules.bonds),
+                hc::owned(molecules.bonds, {.components = 1}),
                 hc::owned(molecules.velocities),
                 hc::owned(molecules.ids, {.components = 1}),
                 hc::owned(molecules.holders, {.components = 1}),
@@ -93,7 +93,7 @@ class Partition {
     return answer_.data()->needs_rebuild != 0;
   }
 
-  void fill_ghosts() { halo_.exchange(queue_.stream, hc::ghosted(molecules_.shapes)); }
+  void fill_ghosts() { halo_.exchange(queue_.stream, hc::ghosted(molecules_.shapes, {.components = 1})); }
   void return_ghost_forces() { halo_.accumulate(queue_.stream, hc::Op::sum, arrays_); }
 
  private:

@@ -1,7 +1,15 @@
 // What a ParticleHalo refuses, and that no particle is lost by it.
 #include "swarm.hpp"
 
+#include <catch2/catch_template_test_macros.hpp>
+
 namespace {
+
+enum class Species { argon };
+
+struct Bond {
+  std::int32_t ends[2];
+};
 
 // Each ends with a problem in a rebuild that does not wait. Returns words of the report.
 const char* overtax(Swarm<3, double>& swarm, const std::string& how) {
@@ -127,7 +135,7 @@ TEST_CASE("wrong lists of particle arrays are refused") {
   halo.finish(stream);
 }
 
-TEST_CASE("an array of plain numbers says how many belong to a particle, whatever its length") {
+TEST_CASE("an array of numbers says how many belong to a particle, whatever its length") {
   const Job& job = Job::get();
   const hc::Stream stream = job.streams[0];
   const std::size_t owned = GENERATE(0, 7);
@@ -143,22 +151,49 @@ TEST_CASE("an array of plain numbers says how many belong to a particle, whateve
     for (std::size_t number = 0; number < right.size(); ++number) {
       std::vector arrays = right;
       arrays[number] = forgotten[number];
-      REQUIRE_REFUSED(halo.rebuild(stream, arrays), SetupError, "say how many");
+      REQUIRE_REFUSED(halo.rebuild(stream, arrays), SetupError, "say its components");
       if (!has_rebuilt) continue;
       halo.rebuild(stream, right);
-      REQUIRE_REFUSED(halo.queue_rebuild(stream, arrays), UsageError, "say how many");
+      REQUIRE_REFUSED(halo.queue_rebuild(stream, arrays), UsageError, "say its components");
     }
     halo.rebuild(stream, right);
   }
   REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError,
                   "summed(a, {.components = 1})");
-  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(flags.span())), UsageError, "say how many");
-  struct Bond {
-    std::int32_t ends[2];
-  };
-  hc::Buffer<Bond> bonds(job.comm.device(), halo.room());
-  REQUIRE_NOTHROW(halo.exchange(stream, hc::ghosted(bonds)));
-  job.comm.synchronize(stream);
+  REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(flags.span())), UsageError, "say its components");
+}
+
+TEMPLATE_TEST_CASE("only an array of vectors of numbers need not say its components", "", Species,
+                   long double, bool, Bond) {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  hc::Buffer<Float3> x(job.comm.device());
+  hc::Buffer<TestType> values(job.comm.device());
+  hc::ParticleHalo<3> halo(job.comm, 0, slabs());
+  REQUIRE_REFUSED(halo.rebuild(stream, {hc::positions(x), hc::owned(values)}), SetupError,
+                  "say its components");
+  halo.rebuild(stream, {hc::positions(x), hc::owned(values, {.components = 3})});
+  REQUIRE(values.size() == 3 * halo.room());
+}
+
+TEST_CASE("an array keeps the options that it had in the last rebuild, until it is resized") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  hc::Buffer<float> xy(job.comm.device());
+  hc::Buffer<float> z(job.comm.device());
+  hc::Buffer<float> f(job.comm.device());
+  hc::ParticleHalo<3> halo(job.comm, 0, slabs());
+  std::vector arrays{hc::positions(xy, {.components = 2}), hc::positions(z, {.axis = 2}),
+                     hc::summed(f, {.components = 3})};
+  halo.rebuild(stream, arrays);
+  REQUIRE_REFUSED(halo.exchange(stream, hc::positions(xy, {.axis = 0})), UsageError, "had other components");
+  REQUIRE_REFUSED(halo.exchange(stream, hc::positions(z, {.axis = 1})), UsageError, "had another axis");
+  arrays[2] = hc::summed(f, {.components = 1});
+  REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, arrays), UsageError, "had other components");
+  REQUIRE_REFUSED(halo.queue_rebuild(stream, arrays), UsageError, "had other components");
+  REQUIRE_REFUSED(halo.rebuild(stream, arrays), SetupError, "had other components");
+  f.resize(stream, halo.room());
+  REQUIRE_NOTHROW(halo.rebuild(stream, arrays));
 }
 
 TEST_CASE("a rebuild that is tried again with the same short arrays says so") {

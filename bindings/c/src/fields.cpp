@@ -112,7 +112,8 @@ FieldChoices::FieldChoices(const hc_field_options& given, int axes)
       stagger(read_stagger(given.stagger, max_axes)),
       layers(given.layers),
       push(given.push != 0),
-      use(given.use) {
+      use(given.use),
+      per_particle(given.per_particle) {
   if (given.axis < HC_NO_AXIS || given.axis > HC_Z)
     misuse("the axis of an array is none of x, y and z: give HC_X to HC_Z, or in Fortran 1 to 3");
   if (given.axis != HC_NO_AXIS) axis = static_cast<int>(given.axis - HC_X);
@@ -141,6 +142,7 @@ const char* FieldChoices::difference(const FieldChoices& other,
                                                   {"velocities", velocities == other.velocities},
                                                   {"push", push == other.push},
                                                   {"use", use == other.use},
+                                                  {"per_particle", per_particle == other.per_particle},
                                                   {"components", components == other.components}};
   for (const auto& [name, is_same] : options) {
     if (!is_same && std::ranges::count(ignored, name) == 0) return name;

@@ -37,6 +37,7 @@ struct FieldChoices {
   std::vector<int> velocities{};
   bool push = false;
   int use = 0;
+  std::int64_t per_particle = 0;
 
   FieldChoices() = default;
   // `axes` are those of the grid.

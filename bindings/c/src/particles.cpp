@@ -39,6 +39,23 @@ std::size_t checked_particles(std::int64_t owned) {
   return static_cast<std::size_t>(owned);
 }
 
+// A row for each particle. The shape of a flat array does not tell x y z x y z from single values.
+Rows particles_of(const hc_array& array, std::size_t number, const FieldChoices& choices, bool is_written) {
+  Rows rows = rows_of(array, {"array", number}, is_written);
+  const std::int64_t each = choices.per_particle;
+  if (each == 0 && array.axes < 2 && !choices.axis) {
+    misuse("array ", number,
+           " of a particle halo has one axis, so it must say its components, which are its ",
+           "elements for each particle: give `components=1` or more, or in C `per_particle`");
+  }
+  if (each == 0) return rows;
+  if (array.axes < 2 ? each < 0 || rows.count % each != 0 : each != rows.width) {
+    misuse("array ", number, " of a particle halo cannot have ", each, " elements for each particle: it has ",
+           rows.count, " of ", rows.kind());
+  }
+  return {rows.type, rows.count * rows.width / each, each, rows.data};
+}
+
 class ParticlePlan : public PlanObject {
  public:
   static constexpr const char* noun = "a particle halo";
@@ -71,10 +88,10 @@ class ParticlePlan : public PlanObject {
     for (const hc_field_options& field : read_sized_list(fields, arrays.size(), "hc_field_options")) {
       const std::size_t number = listed_.size();
       const FieldChoices choices(field, 1);
-      choices.expect_only({"use", "axis"}, number, noun);
+      choices.expect_only({"use", "axis", "per_particle"}, number, noun);
       if (choices.use == 0)
         misuse("array ", number, " of a particle halo needs its use: positions, ghosted, owned or summed");
-      const Rows rows = rows_of(arrays[number], {"array", number}, are_written);
+      const Rows rows = particles_of(arrays[number], number, choices, are_written);
       if (are_written && choices.use != HC_SUMMED && rows.count < least_) {
         misuse("array ", number, " of a particle halo holds ", rows.count, " particles, but needs ", least_,
                ": go on with the whole arrays that the last rebuild has filled");
@@ -89,31 +106,10 @@ class ParticlePlan : public PlanObject {
     return listed_;
   }
 
-  // Collective, after read(). An array of one axis that is several times as long as the positions has most
-  // likely lost its second axis.
-  void expect_axes(Span<const hc_array> arrays) const {
-    if (has_rebuilt_) return;
-    comm_.collectively([&] {
-      std::int64_t positions = 0;
-      for (std::size_t number = 0; number < arrays.size(); ++number) {
-        if (listed_[number].use() == detail::ParticleUse::position) positions = arrays[number].shape[0];
-      }
-      for (std::size_t number = 0; number < arrays.size() && positions > 0; ++number) {
-        const std::int64_t length = arrays[number].shape[0];
-        if (arrays[number].axes != 1 || length <= positions || length % positions != 0) continue;
-        misuse(
-            "array ", number, " of a particle halo is ", length / positions,
-            " times as long as the positions: ",
-            "give it an axis for the numbers of a particle, whose length is 1 if the array is only longer");
-      }
-    });
-  }
-
   // Collective, after read(). A rebuild that finds arrays too short has failed on all ranks, and has lost
   // nothing.
   bool rebuild(Stream stream, bool may_not_fit) try {
     domains_->rebuild(stream, listed_, true);
-    has_rebuilt_ = true;
     least_ = std::max(static_cast<std::int64_t>(domains_->room(0)),
                       std::min(std::exchange(asked_for_, 0), shortest_));
     return true;
@@ -141,7 +137,6 @@ class ParticlePlan : public PlanObject {
   // An array that a longer one has replaced is shorter than this, and must not be taken for one to lengthen.
   std::int64_t least_;
   std::int64_t asked_for_ = 0;  // by a rebuild that did not fit
-  bool has_rebuilt_ = false;
   PlanInfo info_;
 };
 
@@ -168,7 +163,6 @@ hc_status hc_particle_halo_rebuild(hc_plan plan, hc_stream stream, int count, co
                                    const hc_field_options* fields, int* fits) {
   return with_plan<ParticlePlan>(plan, [&](ParticlePlan& halo) {
     halo.read(list_of(count, arrays, "arrays"), fields, true);
-    halo.expect_axes(list_of(count, arrays, "arrays"));
     const bool has_fitted = halo.rebuild(stream_of(stream), fits != nullptr);
     if (fits != nullptr) *fits = has_fitted ? 1 : 0;
   });

@@ -55,6 +55,7 @@ module halocline_fields
     type(c_ptr) :: velocities = c_null_ptr
     integer(c_int64_t) :: velocities_length = 0
     integer(c_int) :: push = 0, use = 0
+    integer(c_int64_t) :: per_particle = 0
   end type c_field_options
 
   !> An array with what it holds, for a list. Like a pointer, it stands for the memory that the array had when
@@ -188,34 +189,43 @@ contains
     end do
   end function most_values
 
-  !> For a particle halo: positions. An array with one number for each particle says its axis, from 1 to 3.
-  type(hc_field) function hc_positions(array, axis) result(field)
+  !> For a particle halo: positions. In all its arrays, the last index counts the particles.
+  type(hc_field) function hc_positions(array, axis, components) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
-    integer, intent(in), optional :: axis
-    field = field_of(array, axis=axis)
-    field%options%use = 1
+    integer, intent(in), optional :: axis  !< From 1 to 3, for an array with one number for each particle.
+    integer, intent(in), optional :: components  !< The numbers of each particle, for a flat x y z x y z.
+    field = with_use(field_of(array, axis=axis), 1, components)
   end function hc_positions
 
   !> For a particle halo: values that ghosts get too.
-  type(hc_field) function hc_ghosted(array) result(field)
+  type(hc_field) function hc_ghosted(array, components) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
-    field = field_of(array)
-    field%options%use = 2
+    integer, intent(in), optional :: components  !< The elements of each particle. An array of rank 1 needs it.
+    field = with_use(field_of(array), 2, components)
   end function hc_ghosted
 
   !> For a particle halo: values that only the owner needs.
-  type(hc_field) function hc_owned(array) result(field)
+  type(hc_field) function hc_owned(array, components) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
-    field = field_of(array)
-    field%options%use = 3
+    integer, intent(in), optional :: components  !< The elements of each particle. An array of rank 1 needs it.
+    field = with_use(field_of(array), 3, components)
   end function hc_owned
 
   !> For a particle halo: values that hc_accumulate brings home from the ghosts.
-  type(hc_field) function hc_summed(array) result(field)
+  type(hc_field) function hc_summed(array, components) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
-    field = field_of(array)
-    field%options%use = 4
+    integer, intent(in), optional :: components  !< The elements of each particle. An array of rank 1 needs it.
+    field = with_use(field_of(array), 4, components)
   end function hc_summed
+
+  type(hc_field) function with_use(plain, kind, components) result(field)
+    type(hc_field), intent(in) :: plain
+    integer, intent(in) :: kind
+    integer, intent(in), optional :: components
+    field = plain
+    field%options%use = kind
+    if (present(components)) field%options%per_particle = components
+  end function with_use
 
   subroutine describe(given, array)
     type(*), intent(in), target, asynchronous :: given(..)

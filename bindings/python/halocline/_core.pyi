@@ -45,6 +45,7 @@ class FieldOptions:
         velocities: Sequence[int],
         push: bool,
         use: int,
+        per_particle: int,
         /,
     ) -> None: ...
 

@@ -98,6 +98,7 @@ class Field:
     shifted: bool | None = None
     axis: int | None = None
     _use: int | None = field(default=None, repr=False)  # in a ParticleHalo
+    _per_particle: int = field(default=0, repr=False)
     _read: dict[int, _core.FieldOptions] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -131,6 +132,7 @@ class Field:
             [speed for each in velocities for speed in integers("a velocity", each, 32)],
             flag("push", self.push),
             self._use or 0,
+            self._per_particle,
         )
 
     def _of(self, array: Array) -> "Field":

@@ -1,6 +1,7 @@
 """Particles in a box: their owners, their ghosts, and the exchanges between those."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from . import _core
@@ -26,31 +27,37 @@ if TYPE_CHECKING:
 Box = Sequence[float] | Sequence[Sequence[float]]
 """The lengths of a box with right angles, or a vector for each edge of any other."""
 
-# The options of each use are read once, since a step makes these Fields anew.
-_GHOSTED, _OWNED, _SUMMED = (Field(None, _use=use) for use in (2, 3, 4))
-_POSITIONS = {axis: Field(None, axis=axis, _use=1) for axis in (None, 0, 1, 2)}
+
+@cache
+def _model(use: int, axis: int | None, components: int) -> Field:
+    """Its options are read only once, though each step marks its arrays anew."""
+    return Field(None, axis=axis, _use=use, _per_particle=components)
 
 
-def positions(array: Array, axis: int | None = None) -> Field:
+def _marked(array: Array, use: int, components: int | None, axis: int | None = None) -> Field:
+    return _model(use, axis, 0 if components is None else integer("components", components))._of(array)
+
+
+def positions(array: Array, axis: int | None = None, *, components: int | None = None) -> Field:
     """Positions, which decide who owns a particle and who gets it as a ghost. An array with one number for
-    each particle says its `axis`."""
-    choice("axis", axis, list(_POSITIONS))
-    return _POSITIONS[axis]._of(array)
+    each particle says its `axis`, and a flat x y z x y z its `components`."""
+    choice("axis", axis, (None, 0, 1, 2))
+    return _marked(array, 1, components, axis)
 
 
-def ghosted(array: Array) -> Field:
+def ghosted(array: Array, *, components: int | None = None) -> Field:
     """Values that move with their particle and that its ghosts get too, such as ids, types and charges."""
-    return _GHOSTED._of(array)
+    return _marked(array, 2, components)
 
 
-def owned(array: Array) -> Field:
+def owned(array: Array, *, components: int | None = None) -> Field:
     """Values that move with their particle and that only its owner needs, such as velocities."""
-    return _OWNED._of(array)
+    return _marked(array, 3, components)
 
 
-def summed(array: Array) -> Field:
+def summed(array: Array, *, components: int | None = None) -> Field:
     """Values that ParticleHalo.accumulate brings home from the ghosts, such as forces."""
-    return _SUMMED._of(array)
+    return _marked(array, 4, components)
 
 
 class ParticleInfo(NamedTuple):
@@ -58,8 +65,8 @@ class ParticleInfo(NamedTuple):
 
     owned: These particles come first in each array.
     ghosts: These follow them.
-    room: The length that an array needs in an exchange.
-    room_wanted: How long a rebuild makes the arrays when they are too short.
+    room: The particles that an array must hold in an exchange.
+    room_wanted: The particles for which a rebuild makes room when the arrays are too short.
     lower: The fractions of the box at which the rank's domain begins.
     upper: Those at which it ends.
     """
@@ -84,8 +91,10 @@ def _vectors(box: Box, origin: float | Sequence[float]) -> tuple[list[list[float
     )
 
 
-def _lengthened(array: Array, length: int) -> Array:
+def _lengthened(field: Field, particles: int) -> Array:
     """With zeros at the end, in the array's own library."""
+    array = field.array
+    length = particles * (max(field._per_particle, 1) if len(array.shape) == 1 else 1)
     if len(array) >= length:
         return array
     shape = (length, *array.shape[1:])
@@ -105,9 +114,10 @@ class ParticleHalo(Filling):
     at first. `box` has the length of each axis, or for a triclinic box a vector for each.
 
     Each call takes arrays that positions(), ghosted(), owned() or summed() have marked. They are
-    C-contiguous, and their first axis counts the particles. exchange() renews the ghosts of the first two
-    kinds, and accumulate() brings those of the last home. Those two need counts().room rows. Between two
-    rebuilds each particle must keep its place in the arrays.
+    C-contiguous, and their first axis counts the particles. An array of one axis says its elements for each
+    particle, as in `ghosted(ids, components=1)` or `owned(v, components=3)`. exchange() renews the ghosts of
+    the first two kinds, and accumulate() brings those of the last home. Those two need arrays that hold
+    counts().room particles. Between two rebuilds each particle must keep its place in the arrays.
 
     Ghosts are chosen `skin` beyond the reach. With shell="half" each pair of particles is on one rank only.
     `ranks` has the domains on each axis, or 0 where that is to be chosen, and `spare` the share of room to
@@ -157,7 +167,7 @@ class ParticleHalo(Filling):
         while not _core.rebuild(self._core, arrays, stream):
             length = self.counts(stream).room_wanted
             self._await_copies(stream)
-            kept = tuple(_lengthened(each, length) for each in kept)
+            kept = tuple(_lengthened(each, length) for each in arrays)
             arrays = tuple(field._of(array) for field, array in zip(arrays, kept, strict=True))
             self._await_copies(stream)
         return kept

@@ -74,7 +74,7 @@ void define_plans(nb::module_& module) {
       .def("is_on_gpu", &Array::is_on_gpu);
   nb::class_<FieldOptions>(module, "FieldOptions")
       .def(nb::init<int, bool, int, const std::vector<int>&, std::int64_t, const FieldOptions::Walls&,
-                    std::vector<int>, bool, int>());
+                    std::vector<int>, bool, int, std::int64_t>());
   nb::class_<Selection>(module, "Selection")
       .def(nb::init<std::optional<std::vector<int>>, std::optional<int>, bool, bool>(), "fields"_a.none(),
            "layers"_a.none(), "by_axis"_a, "walls_only"_a);

@@ -21,7 +21,7 @@ class FieldOptions {
   using Walls = std::vector<std::pair<int, std::vector<double>>>;
 
   FieldOptions(int components, bool shifted, int axis, const std::vector<int>& stagger, std::int64_t layers,
-               const Walls& walls, std::vector<int> velocities, bool push, int use)
+               const Walls& walls, std::vector<int> velocities, bool push, int use, std::int64_t per_particle)
       : velocities_(std::move(velocities)) {
     options_.components = static_cast<hc_component_axis>(components);
     options_.shifted = shifted ? 1 : 0;
@@ -40,6 +40,7 @@ class FieldOptions {
     options_.velocities_length = std::ssize(velocities_);
     options_.push = push ? 1 : 0;
     options_.use = use;
+    options_.per_particle = per_particle;
   }
   FieldOptions(const FieldOptions&) = delete;
   FieldOptions& operator=(const FieldOptions&) = delete;

@@ -9,8 +9,8 @@ namespace halocline {
 
 /// How the values of a ParticleArray lie in memory.
 struct ParticleArrayOptions {
-  /// Elements for each particle, side by side: 3 for x y z x y z in an array of numbers. An array of plain
-  /// numbers needs it, also if it is 1, unless it has an `axis`. For structures it is 1 by default.
+  /// Elements for each particle, side by side: 3 for x y z x y z in an array of numbers. Every array needs
+  /// it, also if it is 1, unless it has an `axis` or its elements are Reducible vectors such as `float3`.
   std::optional<int> components{};
   /// For positions that are kept apart by axis: the axis of this array's first number. An array with one
   /// number for each particle needs it.

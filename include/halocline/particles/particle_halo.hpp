@@ -103,7 +103,8 @@ class ParticleHalo {
   /// @return True on all ranks if an address or room() has changed on any. Take both anew then, and capture
   ///   graphs again.
   /// @throws RoomError if an array of a fixed size is too short. No particle is lost by that, though some may
-  ///   have changed their rank. Make the arrays room_wanted() long, keep all that they hold, and call again.
+  ///   have changed their rank. Give the arrays room for room_wanted() particles, keep all that they hold,
+  ///   and call again.
   /// @throws SetupError if a position is not finite, or if the arrays are wrong or differ between ranks.
   bool rebuild(const Streams& streams, ParticleArrays arrays) {
     return domains().rebuild(streams, arrays, true);
@@ -215,10 +216,10 @@ class ParticleHalo {
   /// The number of owned particles, for a PmeChannel to follow.
   [[nodiscard]] LiveCount live_owned(int local = only_rank) const { return domains().live_owned(local); }
 
-  /// The elements that each array has at least after a rebuild. Owned particles and ghosts are never more.
+  /// The particles that each array can hold after a rebuild. Owned particles and ghosts are never more.
   [[nodiscard]] std::size_t room(int local = only_rank) const { return domains().room(local); }
 
-  /// After a rebuild has refused arrays of a fixed size: how long to make them before trying again.
+  /// After a rebuild has refused arrays of a fixed size: the particles that they should hold in the next try.
   [[nodiscard]] std::size_t room_wanted(int local = only_rank) const { return domains().room_wanted(local); }
 
   /// The present cuts.

@@ -70,7 +70,9 @@ class ParticleHalos(Case):
         )
         halo = hc.ParticleHalo(comm, len(own), BOX, 1.2, periodic=True, skin=0.3)
         self.assertTrue(halo.needs_rebuild(hc.positions(x.array)))
-        kept = halo.rebuild(hc.positions(x.array), hc.ghosted(ids.array), hc.summed(f.array))
+        kept = halo.rebuild(
+            hc.positions(x.array), hc.ghosted(ids.array, components=1), hc.summed(f.array, components=1)
+        )
         self.assertTrue(kept[0] is x.array)
         self.expect_ghosts(halo, x.read(), ids.read(), everyone, 1.2)
         counts = halo.counts()
@@ -79,7 +81,7 @@ class ParticleHalos(Case):
             and (x.view[: counts.owned] < counts.upper * BOX).all()
         )
 
-        halo.accumulate(hc.summed(f.array))
+        halo.accumulate(hc.summed(f.array, components=1))
         total = mirrored([f.read()[: counts.owned].sum(dtype=float) - counts.owned - counts.ghosts])
         hc.AllReduce(comm, total.array).run(total.array)
         self.assertEqual(total.read()[0], 0)
@@ -92,8 +94,16 @@ class ParticleHalos(Case):
             self.assertEqual(halo.needs_rebuild(hc.positions(x.array)), needs)
             if needs:
                 halo.balance(hc.positions(x.array), load=RANK + 1)
-                halo.rebuild(hc.positions(x.array), hc.ghosted(ids.array), hc.summed(f.array))
-                halo.queue_rebuild(hc.positions(x.array), hc.ghosted(ids.array), hc.summed(f.array))
+                halo.rebuild(
+                    hc.positions(x.array),
+                    hc.ghosted(ids.array, components=1),
+                    hc.summed(f.array, components=1),
+                )
+                halo.queue_rebuild(
+                    hc.positions(x.array),
+                    hc.ghosted(ids.array, components=1),
+                    hc.summed(f.array, components=1),
+                )
             else:
                 halo.start(hc.positions(x.array))
                 halo.finish()
@@ -107,21 +117,43 @@ class ParticleHalos(Case):
         count = 150 * (RANK == 0)
         x, ids = mirrored(everyone[:count]).array, mirrored(np.arange(count)).array
         halo = hc.ParticleHalo(comm, count, np.diag(BOX), 1.0, periodic=True, ranks=(RANKS, 1, 1))
-        old, (x, ids) = ids, halo.rebuild(hc.positions(x), hc.ghosted(ids))
+        old, (x, ids) = ids, halo.rebuild(hc.positions(x), hc.ghosted(ids, components=1))
         self.expect_ghosts(halo, on_host(x), on_host(ids), everyone, 1.0)
         if old is not ids:
             with self.refused(hc.UsageError, "arrays that the last rebuild has filled"):
-                halo.rebuild(hc.positions(x), hc.ghosted(old))
+                halo.rebuild(hc.positions(x), hc.ghosted(old, components=1))
         halo.set_cuts([np.linspace(0, 0.3, RANKS + 1)[1:-1], [], []])
-        x, ids = halo.rebuild(hc.positions(x), hc.ghosted(ids))
+        x, ids = halo.rebuild(hc.positions(x), hc.ghosted(ids, components=1))
         self.expect_ghosts(halo, on_host(x), on_host(ids), everyone, 1.0)
         self.assertAlmostEqual(halo.counts().lower[0], 0.3 * RANK / RANKS)
 
-    def test_a_flat_array_of_vectors_is_refused(self):
-        x, v = mirrored(np.ones((10, 3))).array, mirrored(np.ones(30)).array
-        halo = hc.ParticleHalo(comm, 10, BOX, 1.0)
-        with self.refused(hc.SetupError, "3 times as long as the positions"):
-            halo.rebuild(hc.positions(x), hc.owned(v))
+    def test_a_flat_array_says_its_components_whatever_its_length(self):
+        x = mirrored(np.ones((300, 3))).array
+        halo = hc.ParticleHalo(comm, 8, BOX, 1.0)
+        halo.rebuild(hc.positions(x))
+        for length in (0, 24, 300, 301, 900):
+            flat = mirrored(np.ones(length)).array
+            with self.refused(hc.UsageError, "must say its components"):
+                halo.rebuild(hc.positions(x), hc.owned(flat))
+            with self.refused(hc.UsageError, "must say its components"):
+                halo.accumulate(hc.summed(flat))
+        for array, components in ((flat, 7), (flat, -3), (x, 2)):
+            with self.refused(hc.UsageError, f"cannot have {components} elements"):
+                halo.exchange(hc.ghosted(array, components=components))
+
+    @unittest.skipIf(LIBRARY == "cuda", "these arrays cannot be made longer")
+    def test_flat_arrays_of_any_length_follow_their_particles(self):
+        everyone = np.random.default_rng(5).random((40 * RANKS, 3)) * BOX
+        own = np.arange(RANK, len(everyone), RANKS)
+        x, ids = mirrored(everyone[own].ravel()).array, mirrored(np.resize(own, 1000)).array
+        v = mirrored(-everyone[own, :2].ravel()).array
+        halo = hc.ParticleHalo(comm, len(own), BOX, 1.0, periodic=True)
+        x, ids, v = halo.rebuild(
+            hc.positions(x, components=3), hc.ghosted(ids, components=1), hc.owned(v, components=2)
+        )
+        self.expect_ghosts(halo, on_host(x).reshape(-1, 3), on_host(ids), everyone, 1.0)
+        owned = halo.counts().owned
+        self.assert_equal(on_host(v).reshape(-1, 2)[:owned], -everyone[on_host(ids)[:owned], :2])
 
     def test_a_plane_with_an_array_for_each_axis(self):
         x, y = mirrored(np.full(99, 0.25 + RANK)), mirrored(np.full(99, 11.5))

@@ -37,24 +37,18 @@ class BoundArrays {
     for (std::size_t number = 0; number < arrays.size(); ++number) {
       if (uses.has(arrays[number].use())) add(arrays[number], number, stream, room);
     }
-    if (!uses.has(ParticleUse::owned)) expect_no_ghosted_positions();
+    for (const Bound& each : bound_) expect_as_in_rebuild(each, uses.has(ParticleUse::owned));
   }
 
   // After a rebuild, whose arrays are bound.
-  void remember_positions() {
-    positions_.clear();
-    for (const Bound& each : bound_) {
-      if (each.use == ParticleUse::position) positions_.push_back(each);
-    }
-  }
+  void remember() { rebuilt_ = bound_; }
 
   // A summed array may begin empty if it can grow, since a force has no value before it is first computed.
   void expect_length(std::int64_t length, const char* what, bool will_grow = false) const {
     for (const Bound& each : bound_) {
       if (each.length >= length || (will_grow && each.variable != nullptr && each.use == ParticleUse::summed))
         continue;
-      misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_), " holds ", each.length,
-             " particles, but needs ", length, " for ", what);
+      refuse_array(each.number, "holds ", each.length, " particles, but needs ", length, " for ", what);
     }
   }
 
@@ -135,9 +129,9 @@ class BoundArrays {
     const void* variable;  // null unless it can grow
   };
 
-  // Characters and short integers have no Scalar.
-  static bool is_number(const ElementType& type) {
-    return type.scalar == Scalar::none ? type.size <= 2 : type.numbers() == 1;
+  template <class... Pieces>
+  [[noreturn]] void refuse_array(std::size_t number, const Pieces&... pieces) const {
+    misuse(title_, ": array ", number, " of rank ", context_.rank(local_), " ", pieces...);
   }
 
   static const char* name_of(ParticleUse use) {
@@ -146,24 +140,26 @@ class BoundArrays {
   }
 
   // Only variables can be known again, since other bare memory may well have got the address.
-  void expect_no_ghosted_positions() const {
-    for (const Bound& each : bound_) {
-      if (each.use != ParticleUse::ghosted || each.variable == nullptr || each.array.data == nullptr)
-        continue;
-      for (const Bound& earlier : positions_) {
-        if (earlier.variable != each.variable || earlier.array.data != each.array.data) continue;
-        misuse(title_, ": array ", each.number, " of rank ", context_.rank(local_),
-               " held the positions in the last rebuild, and as ghosted() its ghosts would lose their ",
-               "periodic shifts: list it with positions()");
-      }
+  void expect_as_in_rebuild(const Bound& now, bool is_rebuild) const {
+    if (now.variable == nullptr || now.array.data == nullptr) return;
+    for (const Bound& then : rebuilt_) {
+      if (then.variable != now.variable || then.array.data != now.array.data) continue;
+      const bool were_positions = then.use == ParticleUse::position;
+      if (were_positions && now.use == ParticleUse::ghosted && !is_rebuild)
+        refuse_array(now.number, "held the positions in the last rebuild, and as ghosted() its ghosts ",
+                     "would lose their periodic shifts: list it with positions()");
+      const bool is_resized = then.length * then.array.bytes != now.length * now.array.bytes;
+      const bool has_other_axis =
+          were_positions && now.use == then.use && now.array.first_axis != then.array.first_axis;
+      if (!is_resized && (now.array.bytes != then.array.bytes || has_other_axis))
+        refuse_array(now.number, "had ", has_other_axis ? "another axis" : "other components",
+                     " in the last rebuild: give it the same options in every call");
     }
   }
 
   void add(const ParticleArray& given, std::size_t number, Stream stream, std::int64_t room) {
     constexpr std::int64_t largest_value = 1 << 20;
-    const auto refuse = [&](const auto&... pieces) {
-      misuse(title_, ": array ", number, " of rank ", context_.rank(local_), " ", pieces...);
-    };
+    const auto refuse = [&](const auto&... pieces) { refuse_array(number, pieces...); };
     const int components = given.options().components.value_or(1);
     const std::optional<int> axis = given.options().axis;
     const Array array = given.array(number, local_, context_.local_size(), stream,
@@ -184,17 +180,17 @@ class BoundArrays {
       if (scalar != Scalar::float32 && scalar != Scalar::float64)
         refuse("cannot be positions: that needs floats or doubles (see ScalarOf), not ", array.type.name);
       if (!axis && bytes == size_of(scalar))
-        refuse("holds plain numbers, so say how many belong to a particle, as in ",
+        refuse("has one number for each particle, so say its components, as in ",
                "positions(x, {.components = 3}), or say its axis, as in positions(y, {.axis = 1})");
       if (axis.value_or(0) < 0 || axis.value_or(0) >= axes_)
         refuse("has the axis ", *axis, ", but those are 0 to ", axes_ - 1);
       axes = std::min<std::int64_t>(bytes / size_of(scalar), axes_ - axis.value_or(0));
     } else if (axis) {
       refuse("has an axis, but is not given as positions");
-    } else if (!given.options().components && is_number(array.type)) {
+    } else if (!given.options().components && array.type.numbers() == 1) {
       // No length tells x y z x y z from single values, since arrays have spare room and may be empty.
-      refuse("holds plain numbers, so say how many belong to a particle, as in ", name_of(given.use()),
-             "(a, {.components = 1}) or {.components = 3}");
+      refuse("must say its components, which are its elements for each particle, as in ",
+             name_of(given.use()), "(a, {.components = 1})");
     }
     for (const Bound& other : bound_) {
       const auto begin = reinterpret_cast<std::uintptr_t>(other.array.data);
@@ -219,7 +215,7 @@ class BoundArrays {
   int axes_;
   const std::string& title_;
   Vector<Bound> bound_;
-  Vector<Bound> positions_;  // of the last rebuild
+  Vector<Bound> rebuilt_;  // those of the last rebuild
   KnownMemory<std::size_t{2} * max_arrays> known_;
 };
 

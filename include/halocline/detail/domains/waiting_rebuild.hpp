@@ -20,7 +20,7 @@ class WaitingRebuild {
     rebuild.repeat_until_it_fits(ghost_phase);
     for (const auto& rank : job.ranks) {
       rank->take_report();
-      rank->arrays.remember_positions();
+      rank->arrays.remember();
       rank->refused_limit = -1;
     }
     rebuild.connect_for_steps();

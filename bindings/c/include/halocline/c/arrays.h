@@ -116,6 +116,9 @@ typedef struct hc_field_options {
   int64_t velocities_length;  ///< The entries of `velocities`.
   int push;  ///< With `velocities`: an exchange copies the ghosts that a step has pushed into to their cells.
   int use;   ///< For a particle halo: HC_POSITIONS, HC_GHOSTED, HC_OWNED or HC_SUMMED.
+  /// For a particle halo: the elements of each particle, such as 3 for x y z x y z. An array of one axis
+  /// needs it, also if it is 1, unless it has an `axis`.
+  int64_t per_particle;
 } hc_field_options;
 
 // NOLINTEND(modernize-use-using, readability-identifier-naming)

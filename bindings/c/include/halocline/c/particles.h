@@ -56,7 +56,8 @@ typedef struct hc_particle_options {
 
 /// Collective. A plan that gives each rank the particles of one domain, and after them copies of those within
 /// `reach` of it. `particles` describes the box. The first `owned` elements of this rank's arrays will be
-/// particles, which may lie anywhere. The arrays are row-major, and their first axis counts the particles.
+/// particles, which may lie anywhere. The arrays are row-major, and their first axis counts the particles. An
+/// array of one axis says its `per_particle`.
 ///
 /// All its calls take `fields`, which give each array's `use`. After a rebuild, hc_run renews the ghosts of
 /// the HC_POSITIONS and HC_GHOSTED arrays among those that it is given, or accumulates the HC_SUMMED ones.
@@ -67,8 +68,9 @@ hc_status hc_particle_halo_create(hc_comm comm, int64_t owned, double reach,
 /// Collective. Moves each particle to its owner, wraps it into the box, and chooses and fills the ghosts. It
 /// takes all arrays that belong to the particles, and waits for the counts.
 ///
-/// If the arrays of any rank are too short, `fits` becomes 0 on all ranks. Make yours `room_wanted` long,
-/// keep all that they hold, and call again. If `fits` is null, that case is HC_SETUP_ERROR.
+/// If the arrays of any rank are too short, `fits` becomes 0 on all ranks. Give yours room for
+/// `room_wanted` particles, keep all that they hold, and call again. If `fits` is null, that case is
+/// HC_SETUP_ERROR.
 hc_status hc_particle_halo_rebuild(hc_plan plan, hc_stream stream, int count, const hc_array* arrays,
                                    const hc_field_options* fields, int* fits);
 /// A rebuild that does not wait, and works in the room that the last hc_particle_halo_rebuild has left. If
@@ -96,8 +98,8 @@ typedef struct hc_particle_info {
   size_t size;
   int64_t owned;        ///< These particles come first in each array.
   int64_t ghosts;       ///< These follow them.
-  int64_t room;         ///< The length that an array needs in hc_run.
-  int64_t room_wanted;  ///< After a rebuild that did not fit: how long to make the arrays.
+  int64_t room;         ///< The particles that an array must hold in hc_run.
+  int64_t room_wanted;  ///< After a rebuild that did not fit: the particles that the arrays should hold.
   double lower[3];      ///< The fractions of the box at which the rank's domain begins.
   double upper[3];      ///< Those at which it ends.
 } hc_particle_info;
