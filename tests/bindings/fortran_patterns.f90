@@ -227,8 +227,8 @@ contains
     call hc_particle_halo_create(plan, comm, n, 1.2_real64, lengths=[24.0_real64, 4.0_real64], &
                                  periodic=[.true., .false.], skin=0.2_real64, half_shell=.true., ranks=[ranks, 1])
     do
-      call hc_particle_halo_rebuild(plan, [hc_positions(x), hc_ghosted(ids, components=1), &
-                                           hc_summed(f, components=1)], fits)
+      call hc_particle_halo_rebuild(plan, [hc_positions(x), hc_ghosted(ids, per_particle=1), &
+                                           hc_summed(f, per_particle=1)], fits)
       call hc_particle_halo_get_info(plan, info)
       if (fits) exit
       n = max(int(info%room_wanted), size(ids))
@@ -244,7 +244,7 @@ contains
         if (norm2(x(:, i) - x(:, j)) < 1.2_real64) f([i, j]) = f([i, j]) + ids([j, i])
       end do
     end do
-    call hc_accumulate(plan, hc_sum, fields=[hc_summed(f, components=1)])
+    call hc_accumulate(plan, hc_sum, fields=[hc_summed(f, per_particle=1)])
     call expect(all(nint(f(:n)) == modulo(ids(:n) - 1, 24) + modulo(ids(:n) + 1, 24)), "each pair once")
     if (me == ranks - 1) x(2, :n) = 2.15_real64
     call hc_particle_halo_needs_rebuild(plan, [hc_positions(x)], needs)

@@ -159,7 +159,7 @@ TEST_CASE("an array of numbers says how many belong to a particle, whatever its 
     halo.rebuild(stream, right);
   }
   REQUIRE_REFUSED(halo.accumulate(stream, hc::Op::sum, hc::summed(f)), UsageError,
-                  "summed(a, {.components = 1})");
+                  "summed(a, {.components = 3}) for x y z x y z, or 1");
   REQUIRE_REFUSED(halo.exchange(stream, hc::ghosted(flags.span())), UsageError, "say its components");
 }
 
@@ -194,6 +194,29 @@ TEST_CASE("an array keeps the options that it had in the last rebuild, until it 
   REQUIRE_REFUSED(halo.rebuild(stream, arrays), SetupError, "had other components");
   f.resize(stream, halo.room());
   REQUIRE_NOTHROW(halo.rebuild(stream, arrays));
+}
+
+TEST_CASE("bare memory and a swapped variable keep their components too") {
+  const Job& job = Job::get();
+  const hc::Stream stream = job.streams[0];
+  hc::Buffer<Float3> x(job.comm.device());
+  hc::Buffer<float> v(job.comm.device(), 6000);
+  hc::Buffer<float> other(job.comm.device(), 6000);
+  hc::ParticleHalo<3> halo(job.comm, 0, slabs());
+  const bool is_bare = GENERATE(true, false);
+  const auto listed = [&](int components) {
+    const hc::ParticleArrayOptions options{.components = components};
+    return std::vector{hc::positions(x), is_bare ? hc::ghosted(v.span(), options) : hc::ghosted(v, options)};
+  };
+  halo.rebuild(stream, listed(3));
+  if (!is_bare) std::swap(v, other);
+  REQUIRE_REFUSED(halo.exchange(stream, listed(1)), UsageError, "had other components");
+  REQUIRE_REFUSED(halo.rebuild(stream, listed(1)), SetupError, "had other components");
+  halo.rebuild(stream, listed(3));
+
+  // The memory may serve something else with another length, or at another place in a rebuild's list.
+  REQUIRE_NOTHROW(halo.exchange(stream, hc::ghosted(hc::Span(v.data(), halo.room()), {.components = 1})));
+  REQUIRE_NOTHROW(halo.rebuild(stream, {hc::ghosted(v.span(), {.components = 1}), hc::positions(x)}));
 }
 
 TEST_CASE("a rebuild that is tried again with the same short arrays says so") {

@@ -44,9 +44,8 @@ Rows particles_of(const hc_array& array, std::size_t number, const FieldChoices&
   Rows rows = rows_of(array, {"array", number}, is_written);
   const std::int64_t each = choices.per_particle;
   if (each == 0 && array.axes < 2 && !choices.axis) {
-    misuse("array ", number,
-           " of a particle halo has one axis, so it must say its components, which are its ",
-           "elements for each particle: give `components=1` or more, or in C `per_particle`");
+    misuse("array ", number, " of a particle halo has one axis, so it must say its components: ",
+           "`per_particle` is 3 for x y z x y z, and 1 for one value each");
   }
   if (each == 0) return rows;
   if (array.axes < 2 ? each < 0 || rows.count % each != 0 : each != rows.width) {
@@ -94,7 +93,8 @@ class ParticlePlan : public PlanObject {
       const Rows rows = particles_of(arrays[number], number, choices, are_written);
       if (are_written && choices.use != HC_SUMMED && rows.count < least_) {
         misuse("array ", number, " of a particle halo holds ", rows.count, " particles, but needs ", least_,
-               ": go on with the whole arrays that the last rebuild has filled");
+               ": its first axis (in Fortran its last) counts them. ",
+               "Go on with the whole arrays that the last rebuild has filled");
       }
       const ParticleArrayOptions options{static_cast<int>(std::min<std::int64_t>(rows.width, INT32_MAX)),
                                          choices.axis};

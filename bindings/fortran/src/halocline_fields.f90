@@ -190,41 +190,41 @@ contains
   end function most_values
 
   !> For a particle halo: positions. In all its arrays, the last index counts the particles.
-  type(hc_field) function hc_positions(array, axis, components) result(field)
+  type(hc_field) function hc_positions(array, axis, per_particle) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
     integer, intent(in), optional :: axis  !< From 1 to 3, for an array with one number for each particle.
-    integer, intent(in), optional :: components  !< The numbers of each particle, for a flat x y z x y z.
-    field = with_use(field_of(array, axis=axis), 1, components)
+    integer, intent(in), optional :: per_particle  !< The numbers of each particle, for a flat x y z x y z.
+    field = with_use(field_of(array, axis=axis), 1, per_particle)
   end function hc_positions
 
   !> For a particle halo: values that ghosts get too.
-  type(hc_field) function hc_ghosted(array, components) result(field)
+  type(hc_field) function hc_ghosted(array, per_particle) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
-    integer, intent(in), optional :: components  !< The elements of each particle. An array of rank 1 needs it.
-    field = with_use(field_of(array), 2, components)
+    integer, intent(in), optional :: per_particle  !< The elements of each particle. An array of rank 1 needs it.
+    field = with_use(field_of(array), 2, per_particle)
   end function hc_ghosted
 
   !> For a particle halo: values that only the owner needs.
-  type(hc_field) function hc_owned(array, components) result(field)
+  type(hc_field) function hc_owned(array, per_particle) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
-    integer, intent(in), optional :: components  !< The elements of each particle. An array of rank 1 needs it.
-    field = with_use(field_of(array), 3, components)
+    integer, intent(in), optional :: per_particle  !< The elements of each particle. An array of rank 1 needs it.
+    field = with_use(field_of(array), 3, per_particle)
   end function hc_owned
 
   !> For a particle halo: values that hc_accumulate brings home from the ghosts.
-  type(hc_field) function hc_summed(array, components) result(field)
+  type(hc_field) function hc_summed(array, per_particle) result(field)
     type(*), intent(in), target, asynchronous :: array(..)
-    integer, intent(in), optional :: components  !< The elements of each particle. An array of rank 1 needs it.
-    field = with_use(field_of(array), 4, components)
+    integer, intent(in), optional :: per_particle  !< The elements of each particle. An array of rank 1 needs it.
+    field = with_use(field_of(array), 4, per_particle)
   end function hc_summed
 
-  type(hc_field) function with_use(plain, kind, components) result(field)
+  type(hc_field) function with_use(plain, kind, per_particle) result(field)
     type(hc_field), intent(in) :: plain
     integer, intent(in) :: kind
-    integer, intent(in), optional :: components
+    integer, intent(in), optional :: per_particle
     field = plain
     field%options%use = kind
-    if (present(components)) field%options%per_particle = components
+    if (present(per_particle)) field%options%per_particle = per_particle
   end function with_use
 
   subroutine describe(given, array)

@@ -29,35 +29,35 @@ Box = Sequence[float] | Sequence[Sequence[float]]
 
 
 @cache
-def _model(use: int, axis: int | None, components: int) -> Field:
+def _model(use: int, axis: int | None, per_particle: int) -> Field:
     """Its options are read only once, though each step marks its arrays anew."""
-    return Field(None, axis=axis, _use=use, _per_particle=components)
+    return Field(None, axis=axis, _use=use, _per_particle=per_particle)
 
 
-def _marked(array: Array, use: int, components: int | None, axis: int | None = None) -> Field:
-    return _model(use, axis, 0 if components is None else integer("components", components))._of(array)
+def _marked(array: Array, use: int, per_particle: int | None, axis: int | None = None) -> Field:
+    return _model(use, axis, 0 if per_particle is None else integer("per_particle", per_particle))._of(array)
 
 
-def positions(array: Array, axis: int | None = None, *, components: int | None = None) -> Field:
+def positions(array: Array, axis: int | None = None, *, per_particle: int | None = None) -> Field:
     """Positions, which decide who owns a particle and who gets it as a ghost. An array with one number for
-    each particle says its `axis`, and a flat x y z x y z its `components`."""
+    each particle says its `axis`, and a flat x y z x y z its `per_particle`."""
     choice("axis", axis, (None, 0, 1, 2))
-    return _marked(array, 1, components, axis)
+    return _marked(array, 1, per_particle, axis)
 
 
-def ghosted(array: Array, *, components: int | None = None) -> Field:
+def ghosted(array: Array, *, per_particle: int | None = None) -> Field:
     """Values that move with their particle and that its ghosts get too, such as ids, types and charges."""
-    return _marked(array, 2, components)
+    return _marked(array, 2, per_particle)
 
 
-def owned(array: Array, *, components: int | None = None) -> Field:
+def owned(array: Array, *, per_particle: int | None = None) -> Field:
     """Values that move with their particle and that only its owner needs, such as velocities."""
-    return _marked(array, 3, components)
+    return _marked(array, 3, per_particle)
 
 
-def summed(array: Array, *, components: int | None = None) -> Field:
+def summed(array: Array, *, per_particle: int | None = None) -> Field:
     """Values that ParticleHalo.accumulate brings home from the ghosts, such as forces."""
-    return _marked(array, 4, components)
+    return _marked(array, 4, per_particle)
 
 
 class ParticleInfo(NamedTuple):
@@ -115,8 +115,8 @@ class ParticleHalo(Filling):
 
     Each call takes arrays that positions(), ghosted(), owned() or summed() have marked. They are
     C-contiguous, and their first axis counts the particles. An array of one axis says its elements for each
-    particle, as in `ghosted(ids, components=1)` or `owned(v, components=3)`. exchange() renews the ghosts of
-    the first two kinds, and accumulate() brings those of the last home. Those two need arrays that hold
+    particle, as in `ghosted(ids, per_particle=1)` or `owned(v, per_particle=3)`. exchange() renews the ghosts
+    of the first two kinds, and accumulate() brings those of the last home. Those two need arrays that hold
     counts().room particles. Between two rebuilds each particle must keep its place in the arrays.
 
     Ghosts are chosen `skin` beyond the reach. With shell="half" each pair of particles is on one rank only.

@@ -71,7 +71,7 @@ class ParticleHalos(Case):
         halo = hc.ParticleHalo(comm, len(own), BOX, 1.2, periodic=True, skin=0.3)
         self.assertTrue(halo.needs_rebuild(hc.positions(x.array)))
         kept = halo.rebuild(
-            hc.positions(x.array), hc.ghosted(ids.array, components=1), hc.summed(f.array, components=1)
+            hc.positions(x.array), hc.ghosted(ids.array, per_particle=1), hc.summed(f.array, per_particle=1)
         )
         self.assertTrue(kept[0] is x.array)
         self.expect_ghosts(halo, x.read(), ids.read(), everyone, 1.2)
@@ -81,7 +81,7 @@ class ParticleHalos(Case):
             and (x.view[: counts.owned] < counts.upper * BOX).all()
         )
 
-        halo.accumulate(hc.summed(f.array, components=1))
+        halo.accumulate(hc.summed(f.array, per_particle=1))
         total = mirrored([f.read()[: counts.owned].sum(dtype=float) - counts.owned - counts.ghosts])
         hc.AllReduce(comm, total.array).run(total.array)
         self.assertEqual(total.read()[0], 0)
@@ -96,13 +96,13 @@ class ParticleHalos(Case):
                 halo.balance(hc.positions(x.array), load=RANK + 1)
                 halo.rebuild(
                     hc.positions(x.array),
-                    hc.ghosted(ids.array, components=1),
-                    hc.summed(f.array, components=1),
+                    hc.ghosted(ids.array, per_particle=1),
+                    hc.summed(f.array, per_particle=1),
                 )
                 halo.queue_rebuild(
                     hc.positions(x.array),
-                    hc.ghosted(ids.array, components=1),
-                    hc.summed(f.array, components=1),
+                    hc.ghosted(ids.array, per_particle=1),
+                    hc.summed(f.array, per_particle=1),
                 )
             else:
                 halo.start(hc.positions(x.array))
@@ -117,13 +117,13 @@ class ParticleHalos(Case):
         count = 150 * (RANK == 0)
         x, ids = mirrored(everyone[:count]).array, mirrored(np.arange(count)).array
         halo = hc.ParticleHalo(comm, count, np.diag(BOX), 1.0, periodic=True, ranks=(RANKS, 1, 1))
-        old, (x, ids) = ids, halo.rebuild(hc.positions(x), hc.ghosted(ids, components=1))
+        old, (x, ids) = ids, halo.rebuild(hc.positions(x), hc.ghosted(ids, per_particle=1))
         self.expect_ghosts(halo, on_host(x), on_host(ids), everyone, 1.0)
         if old is not ids:
             with self.refused(hc.UsageError, "arrays that the last rebuild has filled"):
-                halo.rebuild(hc.positions(x), hc.ghosted(old, components=1))
+                halo.rebuild(hc.positions(x), hc.ghosted(old, per_particle=1))
         halo.set_cuts([np.linspace(0, 0.3, RANKS + 1)[1:-1], [], []])
-        x, ids = halo.rebuild(hc.positions(x), hc.ghosted(ids, components=1))
+        x, ids = halo.rebuild(hc.positions(x), hc.ghosted(ids, per_particle=1))
         self.expect_ghosts(halo, on_host(x), on_host(ids), everyone, 1.0)
         self.assertAlmostEqual(halo.counts().lower[0], 0.3 * RANK / RANKS)
 
@@ -137,9 +137,12 @@ class ParticleHalos(Case):
                 halo.rebuild(hc.positions(x), hc.owned(flat))
             with self.refused(hc.UsageError, "must say its components"):
                 halo.accumulate(hc.summed(flat))
-        for array, components in ((flat, 7), (flat, -3), (x, 2)):
-            with self.refused(hc.UsageError, f"cannot have {components} elements"):
-                halo.exchange(hc.ghosted(array, components=components))
+        for array, per_particle in ((flat, 7), (flat, -3), (x, 2)):
+            with self.refused(hc.UsageError, f"cannot have {per_particle} elements"):
+                halo.exchange(hc.ghosted(array, per_particle=per_particle))
+        halo.rebuild(hc.positions(x), hc.ghosted(flat, per_particle=3))
+        with self.refused(hc.UsageError, "had other components"):
+            halo.exchange(hc.ghosted(flat, per_particle=1))
 
     @unittest.skipIf(LIBRARY == "cuda", "these arrays cannot be made longer")
     def test_flat_arrays_of_any_length_follow_their_particles(self):
@@ -149,7 +152,7 @@ class ParticleHalos(Case):
         v = mirrored(-everyone[own, :2].ravel()).array
         halo = hc.ParticleHalo(comm, len(own), BOX, 1.0, periodic=True)
         x, ids, v = halo.rebuild(
-            hc.positions(x, components=3), hc.ghosted(ids, components=1), hc.owned(v, components=2)
+            hc.positions(x, per_particle=3), hc.ghosted(ids, per_particle=1), hc.owned(v, per_particle=2)
         )
         self.expect_ghosts(halo, on_host(x).reshape(-1, 3), on_host(ids), everyone, 1.0)
         owned = halo.counts().owned

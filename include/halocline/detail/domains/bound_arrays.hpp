@@ -139,21 +139,25 @@ class BoundArrays {
     return names[static_cast<int>(use)];
   }
 
-  // Only variables can be known again, since other bare memory may well have got the address.
   void expect_as_in_rebuild(const Bound& now, bool is_rebuild) const {
-    if (now.variable == nullptr || now.array.data == nullptr) return;
+    if (now.length == 0) return;
     for (const Bound& then : rebuilt_) {
-      if (then.variable != now.variable || then.array.data != now.array.data) continue;
-      const bool were_positions = then.use == ParticleUse::position;
-      if (were_positions && now.use == ParticleUse::ghosted && !is_rebuild)
+      const bool is_same_variable = now.variable != nullptr && now.variable == then.variable;
+      const bool is_same_memory = now.array.data == then.array.data;
+      // Before a rebuild arrays are sorted or made longer, and may get each other's addresses.
+      const bool is_known =
+          is_same_variable || (is_same_memory && (!is_rebuild || now.number == then.number));
+      if (is_known && now.array.scalar == then.array.scalar && now.array.bytes != then.array.bytes &&
+          now.length * now.array.bytes == then.length * then.array.bytes)
+        refuse_array(now.number, "had other components in the last rebuild: give it the same in every call, ",
+                     "or another length if it now holds something else");
+      // Arrays of one size may have been swapped, so neither the variable nor the memory tells enough.
+      if (!is_same_variable || !is_same_memory || then.use != ParticleUse::position) continue;
+      if (now.use == ParticleUse::ghosted && !is_rebuild)
         refuse_array(now.number, "held the positions in the last rebuild, and as ghosted() its ghosts ",
                      "would lose their periodic shifts: list it with positions()");
-      const bool is_resized = then.length * then.array.bytes != now.length * now.array.bytes;
-      const bool has_other_axis =
-          were_positions && now.use == then.use && now.array.first_axis != then.array.first_axis;
-      if (!is_resized && (now.array.bytes != then.array.bytes || has_other_axis))
-        refuse_array(now.number, "had ", has_other_axis ? "another axis" : "other components",
-                     " in the last rebuild: give it the same options in every call");
+      if (now.use == then.use && now.length == then.length && now.array.first_axis != then.array.first_axis)
+        refuse_array(now.number, "had another axis in the last rebuild: give it the same in every call");
     }
   }
 
@@ -189,8 +193,8 @@ class BoundArrays {
       refuse("has an axis, but is not given as positions");
     } else if (!given.options().components && array.type.numbers() == 1) {
       // No length tells x y z x y z from single values, since arrays have spare room and may be empty.
-      refuse("must say its components, which are its elements for each particle, as in ",
-             name_of(given.use()), "(a, {.components = 1})");
+      refuse("must say its components, which are its elements for each particle: ", name_of(given.use()),
+             "(a, {.components = 3}) for x y z x y z, or 1 for one value each");
     }
     for (const Bound& other : bound_) {
       const auto begin = reinterpret_cast<std::uintptr_t>(other.array.data);
